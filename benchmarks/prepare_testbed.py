@@ -1,0 +1,77 @@
+"""Write the test bed as a WARC file and a topics file, for `scrapy train` and `scrapy study`.
+
+python benchmarks/prepare_testbed.py ../shared/testbed OUT
+"""
+
+import argparse
+import json
+import sys
+from io import BytesIO
+from pathlib import Path
+
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from focused.extraction.document import Reply
+from focused.extraction.reading import read
+from focused.extraction.urls import normalise
+
+
+def write_response(writer, url, status, header, body):
+    headers = StatusAndHeaders(str(status), [tuple(header.split(": ", 1))], protocol="HTTP/1.1")
+    writer.write_record(writer.create_warc_record(url, "response", BytesIO(body), len(body), http_headers=headers))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("testbed", type=Path)
+    parser.add_argument("out", type=Path)
+    args = parser.parse_args()
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(args.testbed))
+    from judge import empty_stubs, relevant_pages
+    from serve import ReplayProxy, url_of
+    from snapshot import page_key
+
+    proxy = ReplayProxy()
+    args.out.mkdir(parents=True, exist_ok=True)
+    keys = [key for (key,) in proxy.db.execute("SELECT key FROM pages")]
+    topics = json.loads((args.testbed / "topics.json").read_text())
+
+    # The proxy answers to any spelling of a page's URL, and a WARC to one. So record each under the spelling that
+    # links use, and redirect the proxy's own to it.
+    sites = tuple({topic["site"] for topic in topics})
+    spellings = {key: [] for key in keys}
+    for key in keys:
+        if key.startswith(sites):
+            for link in read(Reply(url=url_of(key), body=proxy.page(key))).links:
+                known = spellings.get(page_key(link.url))
+                if known is not None and link.url not in known:
+                    known.append(link.url)
+    urls = {key: min(known, key=len, default=normalise(url_of(key))) for key, known in spellings.items()}
+    with (args.out / "testbed.warc.gz").open("wb") as file:
+        writer = WARCWriter(file)
+        for key, url in urls.items():
+            write_response(writer, url, 200, "Content-Type: text/html", proxy.page(key))
+            for other in sorted(set(spellings[key]) - {url}):
+                write_response(writer, other, 301, f"Location: {url}", b"")
+
+    labelled = []
+    for topic in topics:
+        relevant = relevant_pages(proxy, topic) & urls.keys()
+        stubs = empty_stubs(proxy, {key for key in keys if key.startswith(topic["site"])})
+        labelled.append(
+            {
+                "topic": topic["topic"],
+                "seeds": [urls[page_key(url)] for url in topic["seeds"]],
+                "far_seeds": [urls[page_key(topic["far_seed"])]],
+                "relevant": sorted(urls[key] for key in relevant),
+                "unlabelled": sorted(urls[key] for key in stubs),
+            }
+        )
+    (args.out / "topics.json").write_text(json.dumps(labelled, indent=1))
+    print(f"Wrote {len(urls)} pages and {len(labelled)} topics to {args.out}")
+
+
+if __name__ == "__main__":
+    main()

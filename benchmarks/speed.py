@@ -1,0 +1,54 @@
+"""Pages a second against stock Scrapy, and the time a page as a crawl grows. Times run from start to exit."""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from testbed import SCRAPY, TESTBED, crawl_command, proxy, timed
+
+from focused.frontier.archive import Archive
+
+PAGES = 2_000
+SITES = {"articles": "chemistry", "Java manual": "xml"}
+TOPICS = {topic["topic"]: topic for topic in json.loads((TESTBED / "topics.json").read_text())}
+
+
+def ours(environment, topic, seeds, pages):
+    """Return the seconds a page."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = crawl_command(folder, topic=topic, seeds=",".join(seeds), max_pages=pages, prune="false")
+        seconds, _ = timed([*command, "-O", f"{folder}/out.jsonl"], environment)
+        return seconds / Archive(Path(folder)).counters()["pages"]
+
+
+def stock(environment, topic, seeds, pages):
+    with tempfile.TemporaryDirectory() as folder:  # outside the project, or it would take our settings
+        Path(folder, "seeds.txt").write_text("\n".join(seeds))
+        command = [*SCRAPY, "runspider", TESTBED / "peers/stock_scrapy.py", "-O", "out.jsonl", "-a", f"topic={topic}"]
+        return timed([*command, "-a", "seeds=seeds.txt", "-a", f"max_pages={pages}"], environment, folder)[0] / pages
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=["peer", "growth"])
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    with proxy() as environment:
+        if args.measure == "growth":
+            seeds = [seed for topic in ("xml", "computing", "networking") for seed in TOPICS[topic]["seeds"]]
+            seeds += ["https://httpd.apache.org/docs/2.4/", "https://www.postgresql.org/docs/15/"]
+            short, long = (ours(environment, "xml", seeds, pages) for pages in (PAGES, 10 * PAGES))
+            print(f"{short * 1000:.1f} ms a page at 2,000, {long * 1000:.1f} ms at 20,000: {long / short:.2f}x")
+            return
+        for site, topic in SITES.items():
+            job = (environment, topic, TOPICS[topic]["seeds"], PAGES)
+            runs = [(ours(*job), stock(*job)) for _ in range(args.repeats)]
+            rates = [1 / median(seconds) for seconds in zip(*runs, strict=True)]
+            ratios = ", ".join(f"{theirs / mine:.2f}x" for mine, theirs in runs)
+            print(f"{site}: {rates[0]:.0f} pages/s, stock Scrapy {rates[1]:.0f}: {ratios}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""What the benchmarks share: the test bed's proxy, and timing a crawl through it."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+TESTBED = Path(os.environ.get("TESTBED", ROOT.parent / "shared/testbed")).resolve()
+SCRAPY = [sys.executable, "-m", "scrapy"]
+
+
+@contextmanager
+def proxy(latency=0.0):
+    """Serve the test bed, and yield the environment that sends a crawl through it."""
+    command = [sys.executable, "-B", TESTBED / "serve.py", "--port", "0", "--latency", str(latency)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield proxied(server.stdout.readline().strip())
+        finally:
+            server.kill()
+
+
+def proxied(url):
+    environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    return environment | {"http_proxy": url, "https_proxy": url}
+
+
+def crawl_command(folder, *settings, **arguments):
+    command = [*SCRAPY, "crawl", "focused", "-s", f"JOBDIR={folder}", "-s", "DOWNLOAD_DELAY=0"]
+    command += [word for setting in settings for word in ("-s", setting)]
+    return command + [word for name, value in arguments.items() for word in ("-a", f"{name}={value}")]
+
+
+def timed(command, environment, cwd=ROOT):
+    """Run a command, and return its seconds from start to exit and its peak memory in MB."""
+    began = time.monotonic()
+    process = subprocess.Popen(command, env=environment, cwd=cwd, stderr=subprocess.PIPE, text=True)
+    errors = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(errors)
+    return time.monotonic() - began, usage.ru_maxrss / 1024

@@ -1,0 +1,265 @@
+"""The loop of a crawl: lease a link, and say what came of it."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from math import inf
+
+import numpy as np
+
+from focused.arrays import Records, key_of
+from focused.core.duplicates import sketch_of
+from focused.core.learner import NEVER, TRAPPED, Learner
+from focused.core.options import Options
+from focused.core.scope import Scope
+from focused.extraction.document import Document, Link, Reply
+from focused.frontier.contract import RELEVANT, Ending, Entry, Outcome, Page, Rule, Status, Store, Wait
+from focused.frontier.evidence import pick
+from focused.intelligence.lesson import Kind, Lesson
+from focused.intelligence.models.files import Model
+from focused.intelligence.strategies.base import Setting
+from focused.limits import MAX_REDIRECTS
+from focused.representation.attributes import Observation, Observer
+from focused.representation.embeddings import Embedder, NoEmbeddings
+from focused.representation.topic import Topic, TopicReader
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Conduct:
+    """The settings that bear on which link is next."""
+
+    per_host: int = 1
+    patience: float = 2.0
+    obey_link_nofollow: bool = False
+
+
+class Crawl:
+    def __init__(
+        self,
+        options: Options,
+        store: Store,
+        model: Model,
+        embedder: Embedder,
+        scope: Scope,
+        conduct: Conduct = Conduct(),  # noqa: B008 - frozen
+    ) -> None:
+        self.options = options
+        self.store = store
+        self.scope = scope
+        self.page_budget = options.page_budget
+        self._confirmed_at = -1
+        self._model = model
+        self._conduct = conduct
+        self._embedder = NoEmbeddings() if "embeddings" in options.without else embedder
+        self.reader = TopicReader(
+            options.topic,
+            options.language,
+            self._embedder,
+            exclude=options.exclude,
+            wordnet="wordnet" not in options.without,
+        )
+        self._marks: Mapping[str, bool] = store.recall("marks") or {}
+        remembered = store.recall("senses")
+        self._is_understood = remembered is not None
+        self.sense_names: list[str] = remembered if self._is_understood else self.reader.choose_senses([])
+        self.topic, self._observer, self.learner = self._adopt()
+
+    def understand(self, samples: Sequence[str]) -> None:
+        """Settle the topic's senses by these texts, unless they are settled already."""
+        if self._is_understood:
+            return
+        self._is_understood = True
+        names = self.store.remember("senses", self.reader.choose_senses(samples), replace=False)
+        if names != self.sense_names:
+            self.sense_names = names
+            self.topic, self._observer, self.learner = self._adopt()
+        terms = sorted(self.topic.terms, key=lambda term: -self.topic.terms[term])
+        senses = {name: [asdict(sense) for sense in getattr(self.topic, name)] for name in ("senses", "other_senses")}
+        self.store.remember("reading", {**senses, "terms": terms[:60], "term_count": len(terms)})
+
+    def seed(self, urls: Sequence[str], *, priority: float = 1.0) -> None:
+        """Queue URLs to go before all links, in this order; a higher `priority` goes first."""
+        document = Document(url="http://seeds/", links=[Link(url) for url in dict.fromkeys(urls)])
+        self.offer_found(document, forced=priority + 0.5 / np.arange(1, len(document.links) + 1))
+
+    def offer_found(self, listing: Document, *, relevance: float = 0.0, forced: object = 0.0) -> int:
+        """Queue the links of something that is not a page, such as search results. Return how many were new."""
+        evidence = self._observer.observe(listing).evidence
+        self._inherit(evidence, relevance)
+        evidence["forced"] = forced
+        evidence["is_seed"] = 1
+        evidence["parents"] = evidence["forced"] == 0
+        new = self.store.offer(listing.links, None, evidence, self.learner.score)
+        self.store.remember("seeded", True)
+        return new
+
+    def lease(self) -> Entry | Wait:
+        """Hand out the next link. Dropped links are tried only when nothing else is left or under way."""
+        strategy, options = self.learner.strategy, self.options
+        rule = Rule(
+            floor=self.floor,
+            margin=strategy.margin,
+            patience=self._conduct.patience,
+            per_host=self._conduct.per_host,
+            max_pages=self.page_budget,
+            max_kept=options.max_relevant or inf,
+            max_per_host=options.max_per_host or inf,
+        )
+        if options.prune and strategy.has_run_dry():
+            rule = replace(rule, floor=0.0)  # seeds only
+        lease = self.store.lease(rule)
+        if lease == Wait(inf) and strategy.last_resort() < rule.floor < 0 and not self.store.counters()["leased"]:
+            return self.store.lease(replace(rule, floor=strategy.last_resort()))
+        return lease
+
+    @property
+    def floor(self) -> float:
+        """Links that score no more than this are dropped."""
+        return max(self.learner.strategy.floor, TRAPPED / 2) if self.options.prune else NEVER
+
+    def observe(self, document: Document) -> tuple[Document, Observation]:
+        """Return the document with only the links that may be followed, and its numbers."""
+        if not self._is_understood and self._marks.get(document.url, True):
+            self.understand(self.reader.mentions(f"{document.title}\n{document.text}"))
+        banned = self._conduct.obey_link_nofollow
+        links = [link for link in document.links if not (self.scope.objection(link.url) or (banned and link.nofollow))]
+        document = replace(document, links=() if document.nofollow else links)
+        return document, self._observer.observe(document)
+
+    def absorb(
+        self,
+        lease: Entry,
+        reply: Reply,
+        document: Document,
+        observation: Observation,
+        *,
+        pause: float = 0.0,
+        replaces: Page | None = None,
+    ) -> Page | None:
+        """Judge a downloaded page, queue its links and record it. Return None if the lease had lapsed."""
+        learner, url = self.learner, document.canonical or document.url
+        sketch = sketch_of(document.title, document.text)
+        original = None if replaces else learner.duplicates.original_of(url, sketch)
+        predicted = float(learner.strategy.probability(lease.evidence)[0])
+        lesson = learner.verdict(
+            Lesson(
+                kind=Kind.DUPLICATE if original else Kind.PAGE,
+                url=url,
+                evidence=lease.evidence,
+                impression=observation.impression,
+                sketch=None if document.noindex else sketch,  # its indexable twin must not count as a duplicate
+            )
+        )
+        self._offer_links(lease, lesson, document, observation.evidence)
+        link = lease.evidence[0]
+        page = Page(
+            url=document.url,
+            status=Status.DUPLICATE if original else Status.NOINDEX if document.noindex else Status.PAGE,
+            title=document.title,
+            text="" if document.noindex else document.text,
+            language=document.language,
+            published=document.published,
+            relevance=lesson.relevance,
+            predicted=predicted,
+            attributes=link["attributes"].tolist(),
+            anchor_text=lease.anchor,
+            parent_url=lease.parent_url,
+            depth=int(link["depth"]),
+            is_seed=bool(link["is_seed"]),
+            fetched_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            duplicate_of=original,
+            headers=reply.headers,
+            body=b"" if document.noindex or not reply.body else zlib.compress(reply.body, 1),
+        )
+        marks = [f"cut/{limit}" for limit in document.cuts]
+        marks += [page.status.value] * (page.status != Status.PAGE) + ["script shell"] * document.is_script_shell
+        marks += ["with links"] * bool(document.links)
+        outcome = Outcome(
+            ending=Ending.FETCHED,
+            page=page,
+            lesson=lesson.to_bytes(),
+            pause=pause,
+            marks=marks,
+            supersedes=(replaces.id, Status.REPLACED) if replaces else None,
+        )
+        return page if self._complete(lease, outcome) else None
+
+    def follow(self, lease: Entry, document: Document, observation: Observation, *, relevance: float) -> None:
+        """Queue the links of something that is not recorded as a page, as those of a page this relevant."""
+        parent = Lesson(kind=Kind.PAGE, url=document.url, evidence=lease.evidence, relevance=relevance)
+        self._offer_links(lease, parent, document, observation.evidence)
+
+    def confirm_kept(self) -> None:
+        """Judge the pages again, if any came since the last time, so that the count of kept pages can be relied on."""
+        if self._confirmed_at != self.learner.count:
+            self.learner.review()
+            self._confirmed_at = self.learner.count
+
+    def redirect(self, lease: Entry, target: str, *, pause: float = 0.0, gone: Page | None = None) -> None:
+        """Queue the target in the link's place, so that every rule for links holds for it too."""
+        evidence = pick(lease.evidence, [0])
+        objection = "too many redirects" if evidence["hops"][0] >= MAX_REDIRECTS else self.scope.objection(target)
+        if objection:
+            self.fail(lease, f"redirect: {objection}", pause=pause, gone=gone)
+            return
+        evidence["hops"] += 1
+        evidence["key"] = key_of(target)
+        if lease.url in self._marks:
+            self.mark({target: self._marks[lease.url]})
+        self.store.offer([Link(target, lease.anchor, payload=lease.payload)], lease.parent_url, evidence, self.learner.score)
+        supersedes = (gone.id, Status.GONE) if gone else None
+        self._complete(lease, Outcome(ending=Ending.REDIRECTED, detail=target, pause=pause, supersedes=supersedes))
+
+    def fail(self, lease: Entry, cause: str, *, pause: float = 0.0, gone: Page | None = None) -> None:
+        """Record a request that brought no page. It is a negative example too."""
+        outcome = Outcome(
+            ending=Ending.FAILED,
+            detail=cause,
+            lesson=Lesson(kind=Kind.FAILURE, url=lease.url, evidence=lease.evidence).to_bytes(),
+            pause=pause,
+            marks=[f"failed/{cause}"],
+            supersedes=(gone.id, Status.GONE) if gone else None,
+        )
+        self._complete(lease, outcome)
+
+    def skip(self, lease: Entry, cause: str) -> None:
+        """Record a link that may not be asked for."""
+        self._complete(lease, Outcome(ending=Ending.SKIPPED, detail=cause, marks=[f"skipped/{cause}"]))
+
+    def mark(self, marks: Mapping[str, bool]) -> None:
+        """Take the user's verdicts on URLs, and learn everything again in their light."""
+        if any(self._marks.get(url) != verdict for url, verdict in marks.items()):
+            self._marks = self.store.remember("marks", {**self._marks, **marks})
+            self.learner = self._new_learner(self.topic)
+
+    def _complete(self, lease: Entry, outcome: Outcome) -> bool:
+        completed = self.store.complete(lease, outcome)
+        self.learner.catch_up()
+        return completed
+
+    def _offer_links(self, lease: Entry, parent: Lesson, document: Document, evidence: Records) -> None:
+        link = lease.evidence[0]
+        self._inherit(evidence, parent.relevance)
+        evidence["depth"] = min(int(link["depth"]) + 1, 2**16 - 1)
+        evidence["distance"] = 0 if parent.relevance >= RELEVANT else min(int(link["distance"]) + 1, 255)
+        self.learner.traps.mark(parent, evidence)
+        self.learner.strategy.annotate(parent, document, evidence)
+        self.store.offer(document.links, document.url, evidence, self.learner.score)
+
+    def _inherit(self, evidence: Records, relevance: float) -> None:
+        in_content = evidence["in_menu"] == 0
+        evidence["order"] = self.learner.count + np.arange(len(evidence)) / (len(evidence) + 1)
+        evidence["parents"] = 1
+        evidence["parent_relevance"] = evidence["best_parent"] = relevance
+        evidence["share"] = in_content * relevance / (in_content.sum() + 5)
+        evidence["prominence"] = in_content * relevance / np.sqrt(np.maximum(np.cumsum(in_content), 1))
+
+    def _adopt(self) -> tuple[Topic, Observer, Learner]:
+        topic = self.reader.topic(self.sense_names)
+        return topic, Observer(topic, self._embedder), self._new_learner(topic)
+
+    def _new_learner(self, topic: Topic) -> Learner:
+        setting = Setting(model=self._model, topic=topic, without=frozenset(self.options.without))
+        marks = {key_of(url): verdict for url, verdict in self._marks.items()}
+        return Learner(self.store, self.options.strategy, setting, marks)

@@ -1,0 +1,106 @@
+"""All that a crawl has learned, kept in step with the lessons in its store."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from focused.arrays import Floats, Records
+from focused.core.duplicates import Duplicates
+from focused.core.traps import Traps
+from focused.frontier.contract import Store
+from focused.intelligence.judge import Judge
+from focused.intelligence.lesson import Kind, Lesson
+from focused.intelligence.strategies.base import Setting, make_strategy
+
+FORCED = 1e9  # added to the score of a seed or revisit
+TRAPPED = -1e9  # added to that of a link into a trap
+NEVER = -1e15
+
+RESCORED_LINKS = 4_000
+PAGES_PER_PAUSE = 100  # the gap between rescorings grows by a page for every so many lessons, up to
+LONGEST_PAUSE = 25
+JUDGED_AT_ONCE = 256
+
+
+class Learner:
+    """Nothing here is saved: a resumed crawl, or a worker that joins late, learns the stored lessons again."""
+
+    def __init__(self, store: Store, strategy: str, setting: Setting, marks: Mapping[int, bool]) -> None:
+        self._store = store
+        self.judge = Judge(setting.model.judge)
+        self.judge.mark(marks)
+        self.strategy = make_strategy(strategy, setting)
+        self.duplicates = Duplicates()
+        self.traps = Traps()
+        self._found_after = 0
+        self.count = 0
+        self._last_id = 0
+        self._met: set[int] = set()
+        self._settled_at = 0
+        for _, lesson in self._stored():
+            if lesson.kind == Kind.PAGE and lesson.impression:
+                self.judge.meet(lesson.impression)
+        for lesson_id, lesson in self._judged_anew():
+            self._learn(lesson_id, lesson)
+        self.strategy.settle()
+
+    def verdict(self, lesson: Lesson) -> Lesson:
+        """Judge a page that has just been downloaded."""
+        if lesson.kind != Kind.PAGE or lesson.impression is None:
+            return lesson
+        self.judge.meet(lesson.impression)
+        self._met.add(lesson.impression.key)
+        return replace(lesson, relevance=float(self.judge.relevance([lesson.impression])[0]))
+
+    def catch_up(self) -> None:
+        """Learn the lessons stored since the last call, by anyone, and rescore the frontier when that is due."""
+        for lesson_id, lesson in self._stored(self._last_id):
+            if lesson.kind == Kind.PAGE and lesson.impression:
+                if lesson.impression.key in self._met:
+                    self._met.remove(lesson.impression.key)
+                else:
+                    self.judge.meet(lesson.impression)
+            self._learn(lesson_id, lesson)
+        if self.count - self._settled_at > min(self.count // PAGES_PER_PAUSE, LONGEST_PAUSE):
+            self.settle()
+
+    def begin_refresh(self, lessons: int) -> None:
+        """Put the links found before this many lessons out of play, and give the strategy a fresh start."""
+        self._found_after = lessons
+        self.strategy.take_heart()
+
+    def settle(self, links: int = RESCORED_LINKS, *, always: bool = False) -> None:
+        self._settled_at = self.count
+        if self.strategy.learns or always:
+            self.strategy.settle()
+            self._store.rescore(self.score, links)
+
+    def review(self) -> None:
+        """Judge every stored page again, with all that is known now."""
+        self.catch_up()
+        self._store.revise({i: lesson.relevance for i, lesson in self._judged_anew(self._last_id) if lesson.impression})
+
+    def score(self, evidence: Records) -> Floats:
+        scores = self.strategy.score(evidence) + TRAPPED * evidence["trap"]
+        scores[evidence["order"] < self._found_after] = NEVER
+        return np.where(evidence["forced"] > 0, FORCED + evidence["forced"], scores)
+
+    def _learn(self, lesson_id: int, lesson: Lesson) -> None:
+        self._last_id = lesson_id
+        self.count += 1
+        self.strategy.learn(lesson)
+        self.traps.learn(lesson)
+        if lesson.kind == Kind.PAGE and lesson.sketch is not None:
+            self.duplicates.add(lesson.url, lesson.sketch)
+
+    def _stored(self, after: int = 0) -> Iterator[tuple[int, Lesson]]:
+        return ((lesson_id, Lesson.from_bytes(data)) for lesson_id, data in self._store.lessons(after))
+
+    def _judged_anew(self, until: float = np.inf) -> Iterator[tuple[int, Lesson]]:
+        stored = (pair for pair in self._stored() if pair[0] <= until)
+        while batch := list(islice(stored, JUDGED_AT_ONCE)):
+            pages = {i: lesson.impression for i, lesson in batch if lesson.kind == Kind.PAGE and lesson.impression}
+            verdicts = dict(zip(pages, self.judge.relevance(list(pages.values())).tolist(), strict=True)) if pages else {}
+            yield from ((i, replace(lesson, relevance=verdicts.get(i, 0.0))) for i, lesson in batch)

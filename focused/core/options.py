@@ -1,0 +1,111 @@
+"""The spider's arguments, checked before the first request."""
+
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from math import inf
+from typing import Annotated, Any, Literal, Self
+
+from ada_url import idna
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt, ValidationError, field_validator
+
+from focused.errors import FocusedError
+from focused.intelligence.models.variants import DEFAULT
+from focused.intelligence.strategies import STRATEGIES
+
+DEFAULT_PAGES = 200
+MAX_TOPIC_CHARACTERS = 200
+PARTS = ("wordnet", "embeddings", "learning", "negatives")
+
+
+def _split(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Urls = Annotated[str, BeforeValidator(_joined)]
+
+
+class Options(BaseModel):
+    """docs/reference.md describes each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    topic: str
+    seeds: Urls | None = None
+    examples: Urls | None = None
+    counterexamples: Urls | None = None
+    exclude: Words = ()
+    language: str = "en"
+    search: Literal["wikipedia", "searxng", "brave"] | None = None
+    max_pages: PositiveInt | None = None
+    max_relevant: PositiveInt | None = None
+    max_per_host: PositiveInt | None = None
+    allowed_domains: Words = ()
+    strategy: str = "adaptive"
+    model: str = DEFAULT
+    without: Words = ()
+    prune: bool = True
+    keep: Literal["relevant", "all"] = "relevant"
+    refresh: bool = False
+
+    @property
+    def page_budget(self) -> float:
+        return self.max_pages or (inf if self.max_relevant else DEFAULT_PAGES)
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, Any]) -> Self:
+        """Check `-a` arguments, or raise FocusedError with the first that is wrong."""
+        try:
+            return cls(**arguments)
+        except ValidationError as error:
+            problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        name = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            close = get_close_matches(name, cls.model_fields, 1)
+            advice = f"Did you mean {close[0]}?" if close else f"The arguments are {', '.join(cls.model_fields)}."
+            raise FocusedError(f"Unknown argument -a {name}. {advice}")
+        if problem["type"] == "missing":
+            raise FocusedError('No topic: give one, as in -a topic=java or -a "topic=stock market".')
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
+        raise FocusedError(f"Bad value -a {name}={str(arguments[name])[:80]!r}: {reason}.")
+
+    @field_validator("topic")
+    @classmethod
+    def _has_words(cls, topic: str) -> str:
+        if not re.search(r"[^\W_]", topic) or len(topic) > MAX_TOPIC_CHARACTERS:
+            raise ValueError(f"it should be a word or phrase of at most {MAX_TOPIC_CHARACTERS} characters")
+        return " ".join(topic.split())
+
+    @field_validator("language")
+    @classmethod
+    def _is_code(cls, language: str) -> str:
+        if not (code := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z]+)?", language.lower())):
+            raise ValueError("it should be a language code such as en or de")
+        return code[1]
+
+    @field_validator("strategy")
+    @classmethod
+    def _is_strategy(cls, name: str) -> str:
+        if name not in STRATEGIES:
+            raise ValueError(f"it should be one of {', '.join(STRATEGIES)}")
+        return name
+
+    @field_validator("without")
+    @classmethod
+    def _are_parts(cls, parts: tuple[str, ...]) -> tuple[str, ...]:
+        if not set(parts) <= set(PARTS):
+            raise ValueError(f"it should name some of {', '.join(PARTS)}")
+        return parts
+
+    @field_validator("allowed_domains")
+    @classmethod
+    def _are_domains(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        domains = tuple(re.sub(r"^https?://|^\*?\.|/$", "", domain.lower()) for domain in given)
+        if not all(re.fullmatch(r"(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?", domain) for domain in domains):
+            raise ValueError("it should be host names such as example.org, separated by commas")
+        return tuple(domain if domain.isascii() else idna.encode(domain).decode() for domain in domains)

@@ -1,0 +1,53 @@
+"""Which URLs a crawl may ask for."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from ipaddress import IPv6Address, IPv6Network, ip_address
+
+from focused.extraction.urls import host_of, hostname_of, is_media, repeats_itself
+
+_NAT64 = IPv6Network("64:ff9b::/96")
+
+
+@lru_cache(maxsize=10_000)
+def is_private(name: str) -> bool:
+    """Whether a literal address or `localhost` is off the public internet. Other names need a lookup."""
+    try:
+        address = ip_address(name)
+    except ValueError:
+        return f".{name.rstrip('.')}".endswith(".localhost")
+    if isinstance(address, IPv6Address):
+        if address in _NAT64 or int(address) >> 32 == 0:  # both carry an IPv4 address in their last 32 bits
+            return not ip_address(int(address) & 0xFFFFFFFF).is_global
+        address = address.ipv4_mapped or address.sixtofour or address
+    return not address.is_global or address.is_multicast
+
+
+class Scope:
+    def __init__(self, domains: Sequence[str] = (), *, allow_private: bool = False) -> None:
+        self._suffixes = tuple(f".{domain}" for domain in domains)
+        self._allow_private = allow_private
+        self._trusted: set[str] = set()
+
+    def trust(self, urls: Iterable[str]) -> None:
+        """Let the hosts of the user's own URLs be private: each with its port, and no other port."""
+        self._trusted.update(map(host_of, urls))
+
+    def is_trusted(self, url: str) -> bool:
+        return host_of(url) in self._trusted
+
+    def may_be_private(self, url: str) -> bool:
+        return self._allow_private or self.is_trusted(url)
+
+    def objection(self, url: str) -> str | None:
+        """Return why a link or redirect to `url` is not followed, if it is not."""
+        name = hostname_of(url)
+        if self._suffixes and not any(f".{host}".endswith(self._suffixes) for host in (name, host_of(url))):
+            return "outside allowed_domains"
+        if is_private(name) and not self.may_be_private(url):
+            return "private address"
+        if is_media(url):
+            return "not a page"
+        if repeats_itself(url):
+            return "repeating path"
+        return None

@@ -1,0 +1,105 @@
+"""What to search for, when to search again, and what becomes of the hits."""
+
+from collections import Counter, deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from focused.arrays import key_of
+from focused.core.crawl import Crawl
+from focused.errors import FocusedError
+from focused.extraction.document import Document, Link
+from focused.extraction.urls import normalise
+from focused.frontier.contract import Page
+from focused.intelligence.strategies.adaptive import Adaptive
+from focused.representation.words import STOP_WORDS, stemmer, words_of
+from focused.search.service import WAY_OUT, Results
+from focused.terminal import printable
+
+SEEDS = 10  # of the first hits; the rest, and all later hits, compete as links
+HIT_RELEVANCE = 0.8  # results are weighed as the links of a page this relevant
+PAGES_BETWEEN = 10
+FRUITLESS_SEARCHES = 6  # in a row, after which no relevant page turned up
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    page: int
+
+
+class Searching:
+    """Takes turns between the topic's next page of results and the topic with a word learned from kept pages."""
+
+    def __init__(self, crawl: Crawl) -> None:
+        self._crawl = crawl
+        self._stem = stemmer(crawl.options.language)
+        self._finds: deque[set[str]] = deque(maxlen=30)
+        self._searched_at = 0
+        self._kept_then = 0
+        self._fruitless = 0
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._asked())
+
+    def note(self, page: Page) -> None:
+        if page.is_kept:
+            self._finds.append({word.lower() for word in words_of(f"{page.title} {page.text[:1500]}")})
+
+    def next_query(self, *, idle: bool) -> Query | None:
+        """Return the search to make now, if any. `idle` says that the frontier has nothing left to fetch."""
+        strategy, counters = self._crawl.learner.strategy, self._crawl.store.counters()
+        is_due = idle or (counters["pages"] >= self._searched_at + PAGES_BETWEEN and strategy.wants_seeds())
+        if not is_due:
+            return None
+        asked, topic = self._asked(), self._crawl.options.topic
+        if not asked:
+            return Query(topic, 0)
+        self._searched_at = counters["pages"]
+        if counters["kept"] > self._kept_then:
+            self._kept_then, self._fruitless = counters["kept"], 0
+        if not isinstance(strategy, Adaptive) or self._fruitless >= FRUITLESS_SEARCHES:
+            return None
+        self._fruitless += 1
+        onward = [Query(text, page) for text, page in asked.items() if page]
+        if asked[topic] and asked[topic] <= len(asked):
+            return onward[0]
+        word = self._learned_word(strategy, " ".join(asked))
+        return Query(f"{topic} {word}", 0) if word else min(onward, key=lambda query: query.page, default=None)
+
+    def take(self, query: Query, results: Results) -> None:
+        """Queue the hits that are about the topic's sense. A first search with none to queue is an error."""
+        crawl, asked = self._crawl, self._asked()
+        hits = {url: hit for hit in results.hits if (url := normalise(hit.url)) and "//" in hit.url}
+        samples = [f"{hit.title}. {hit.snippet}" for hit in hits.values()]
+        if samples:
+            crawl.understand(samples)
+        fits = crawl.reader.fits(crawl.sense_names, samples)
+        links = [
+            Link(url, printable(hit.title), hit.snippet, region=f"search {query.text} {query.page}")
+            for (url, hit), fit in zip(hits.items(), fits, strict=True)
+            if (fit or not (asked or any(fits))) and not crawl.scope.objection(url)
+        ]
+        if not asked and not links and not crawl.store.recall("seeded"):
+            reasons = {crawl.scope.objection(url) or "another sense" for url in hits}
+            why = f"no hit can be used: {', '.join(sorted(reasons))}" if hits else results.note or "no hits"
+            hint = " -s FOCUSED_ALLOW_PRIVATE=true allows private addresses." * ("private address" in reasons)
+            raise FocusedError(f"The search for {query.text!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}.")
+        ranks = np.arange(len(links))
+        forced = 0.0 if asked else np.where(ranks < SEEDS, 1 + 0.5 / (ranks + 1), 0)
+        crawl.offer_found(Document(url="http://search/", links=links), relevance=HIT_RELEVANCE, forced=forced)
+        crawl.store.remember("searches", asked | {query.text: query.page + 1 if results.has_more else 0})
+
+    def _asked(self) -> dict[str, int]:
+        """Return each query so far with its next page, or 0 if it has no more."""
+        return self._crawl.store.recall("searches") or {}
+
+    def _learned_word(self, strategy: Adaptive, used: str) -> str | None:
+        taken = set(map(self._stem, words_of(used)))
+        counts = Counter(word for words in self._finds for word in sorted(words) if len(word) > 3 and word.isalpha())
+        words = [word for word, _ in counts.most_common(300) if word not in STOP_WORDS and self._stem(word) not in taken]
+        if not words:
+            return None
+        lifts = strategy.experience.word_lifts(np.array([key_of(self._stem(word)) for word in words], np.uint32))
+        return words[int(np.argmax(lifts * np.sqrt([counts[word] for word in words])))]

@@ -1,0 +1,1 @@
+"""Downloaded bytes to page text and links with their context."""

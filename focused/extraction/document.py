@@ -1,0 +1,53 @@
+"""The values that extraction takes and gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reply:
+    """An HTTP response, decompressed. Header names are in lower case."""
+
+    url: str
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = b""
+
+
+class Link(NamedTuple):
+    """One link as one page shows it."""
+
+    url: str
+    anchor: str = ""
+    context: str = ""
+    region: str = ""  # names the kind of place on the page, alike across a site's pages
+    in_menu: bool = False
+    is_next: bool = False
+    nofollow: bool = False
+    is_listing: bool = False  # a sitemap or feed
+    payload: str | None = None  # opaque; another spider's callback and meta
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Document:
+    """What a reply says. Its links are absolute, normalised and distinct."""
+
+    url: str
+    title: str = ""
+    text: str = ""
+    links: Sequence[Link] = ()
+    language: str | None = None
+    published: str | None = None
+    canonical: str | None = None
+    refresh_to: str | None = None
+    noindex: bool = False
+    nofollow: bool = False
+    is_listing: bool = False
+    is_script_shell: bool = False
+    is_not_found: bool = False
+    cuts: tuple[str, ...] = ()  # the limits that it went past
+
+
+class UnreadableError(Exception):
+    """Skip this reply, and count it under this cause."""

@@ -1,0 +1,124 @@
+"""A page's links, each with its anchor text and the text around it."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from focused.extraction.document import Link
+from focused.extraction.markup import MENUS
+from focused.extraction.urls import normalise
+from focused.limits import MAX_LINKS_PER_PAGE
+
+CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
+ANCHOR_CHARACTERS = 200
+
+_MARK = "\ufdd0"  # a noncharacter, which Unicode sets aside for a program's own use
+_LINKS = (
+    "a[href], area[href], frame[src], iframe[src], link[rel~=next][href],"
+    " link[type='application/rss+xml'][href], link[type='application/atom+xml'][href]"
+)
+_NEXT = re.compile(
+    r"\W*(?:next|older|more results|weiter|nächste|suivante?|siguiente|próxima|successiva|volgende|далее|次へ|下一页)"
+    r"(?: (?:page|posts|entries|results|seite))?\W*|[»›→>]{1,2}",
+    re.IGNORECASE,
+)
+
+
+def extract_links(tree: LexborHTMLParser, base: str, own_url: str) -> tuple[list[Link], bool]:
+    """Return the distinct links to other pages, and whether there were too many."""
+    in_menus = {a.mem_id for menu in tree.css(MENUS) if menu.tag != "body" for a in menu.css("a")}
+    chosen, too_many = _one_node_per_url(tree, base, own_url, in_menus)
+    contexts = _contexts(tree, [node for node, _ in chosen.values()])
+    links = []
+    for url, (node, is_next) in chosen.items():
+        attributes = node.attributes
+        anchor = _anchor_text(node)
+        in_menu = node.mem_id in in_menus
+        parent = node.parent
+        place = f"{parent.tag}.{(parent.attrs.get('class') or '').partition(' ')[0]}" if parent else ""
+        links.append(
+            Link(
+                url=url,
+                anchor=anchor,
+                context=contexts.get(node.mem_id, ""),
+                region=f"menu {place}" if in_menu else place,
+                in_menu=in_menu,
+                is_next=is_next or bool(_NEXT.fullmatch(anchor)),
+                nofollow="nofollow" in (attributes.get("rel") or "").lower(),
+                is_listing=node.tag == "link" and not is_next,
+            )
+        )
+    return links, too_many
+
+
+def _one_node_per_url(
+    tree: LexborHTMLParser, base: str, own_url: str, in_menus: set[int]
+) -> tuple[dict[str, tuple[LexborNode, bool]], bool]:
+    """Pick each URL's most telling link: its first in the content that has text. Note any rel=next."""
+    chosen: dict[str, tuple[LexborNode, bool]] = {}
+    settled: set[str] = set()
+    urls: dict[str, str | None] = {"": None}
+    for node in tree.css(_LINKS):
+        attributes = node.attributes
+        href = (attributes.get("href") or attributes.get("src") or "").partition("#")[0]
+        if href not in urls:
+            urls[href] = normalise(href, base)
+        url = urls[href]
+        if url is None or url == own_url or url in settled:
+            continue
+        if url not in chosen and len(chosen) == MAX_LINKS_PER_PAGE:
+            return chosen, True
+        is_next = "next" in (attributes.get("rel") or "").lower().split()
+        earlier, was_next = chosen.get(url, (node, False))
+        if node.mem_id not in in_menus and node.text(strip=True):
+            settled.add(url)
+            earlier = node
+        chosen[url] = (node if earlier.tag == "link" else earlier, is_next or was_next)
+    return chosen, False
+
+
+def _anchor_text(node: LexborNode) -> str:
+    text = node.text().strip()
+    if not text:
+        image = node.css_first("img[alt]")
+        labels = node.attributes
+        alt = image.attributes["alt"] if image else labels.get("alt")
+        text = alt or labels.get("aria-label") or labels.get("title") or ""
+    return " ".join(text[: 4 * ANCHOR_CHARACTERS].split())[:ANCHOR_CHARACTERS]
+
+
+def _contexts(tree: LexborHTMLParser, nodes: list[LexborNode]) -> dict[int, str]:
+    """Find each link's place in the page's text by marking all of them and reading the text once."""
+    if tree.body is None:
+        return {}
+    marks = []
+    for node in nodes:
+        node.insert_before(f"{_MARK}{node.mem_id}{_MARK}")
+        node.insert_after(f"{_MARK}-{node.mem_id}{_MARK}")
+        marks += [node.prev, node.next]
+    pieces = tree.body.text(separator=" ").split(_MARK)
+    for mark in marks:
+        if mark is not None:
+            mark.decompose()
+    places: dict[str, int] = {}
+    texts, length = [], 0
+    for piece, name in zip(pieces[::2], [*pieces[1::2], ""], strict=False):
+        if len(piece) > 8 * CONTEXT_CHARACTERS:  # only its ends can be near a link
+            piece = f"{piece[: 4 * CONTEXT_CHARACTERS]} {piece[-4 * CONTEXT_CHARACTERS :]}"
+        if words := piece.split():
+            texts.append(" ".join(words))
+            length += len(texts[-1]) + 1
+        places[name] = length
+    text = " ".join(texts)
+    contexts = {}
+    for node in nodes:
+        start, end = places.get(str(node.mem_id)), places.get(f"-{node.mem_id}")
+        if start is not None and end is not None:
+            before = text[max(0, start - CONTEXT_CHARACTERS) : start]
+            after = text[end : end + CONTEXT_CHARACTERS]
+            if start > CONTEXT_CHARACTERS:  # a cut word would be another word
+                before = before.partition(" ")[2] or before
+            if end + CONTEXT_CHARACTERS < len(text):
+                after = after.rpartition(" ")[0] or after
+            contexts[node.mem_id] = before + after
+    return contexts

@@ -1,0 +1,175 @@
+"""From a leased link to a request, and from anything but a page back to the frontier."""
+
+import logging
+from base64 import b64encode
+from typing import Any
+
+from scrapy import Request
+from scrapy.exceptions import CannotResolveHostError, DownloadCancelledError, DownloadTimeoutError, IgnoreRequest
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from focused.extraction.document import Reply
+from focused.extraction.urls import host_of, normalise, origin_of
+from focused.frontier.contract import GIVEN_UP, Entry
+from focused.job import Job
+from focused.limits import MAX_ATTEMPTS, MAX_FIRST_DOWNLOAD_SECONDS, MAX_ROBOTS_SECONDS
+from focused.middlewares.guard import PrivateAddressError
+from focused.politeness.hosts import MAX_FAILURES, Backoff, retry_after
+from focused.politeness.robots import Robots
+
+LEASE = "focused_lease"
+_REDIRECTS = {301, 302, 303, 307, 308}
+_PRIVATE_HEADERS = {"set-cookie", "content-encoding", "transfer-encoding", "content-length"}
+
+logger = logging.getLogger(__name__)
+
+
+def reply_of(response: Response, url: str) -> Reply:
+    """Return a response as plain values, without its cookies or the headers that no longer describe its body."""
+    headers = {
+        name.decode("latin-1").lower(): b"\n".join(values).decode("latin-1") for name, values in response.headers.items()
+    }
+    headers = {name: value for name, value in headers.items() if name not in _PRIVATE_HEADERS}
+    return Reply(url=url, status=response.status, headers=headers, body=response.body)
+
+
+def priority_of(score: float) -> int:
+    return round(1000 * max(-1000.0, min(score, 1000.0)))
+
+
+class Fetcher:
+    """Redirects, retries and robots.txt all go back through the frontier, so each obeys the host's clock."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._robots = Robots(job.configuration.focused_robots_seconds)
+        self._backoff = Backoff()
+        self._detours: dict[str, str] = {}  # a link -> the spelling of it that its server insists on
+        self.last_trouble = ""
+        self.is_hopeless = False  # the latest request got no answer, or an error with no time to come back
+
+    def request_for(self, lease: Entry) -> Request | None:
+        """Return the request to make for a link: for its robots.txt if that comes first. None if it was skipped."""
+        job, url = self._job, lease.url
+        objection = job.crawl.scope.objection(url)  # again, since a resume may have narrowed the scope
+        if objection and not (lease.evidence["forced"][0] and not lease.evidence["hops"][0] and job.crawl.scope.is_trusted(url)):
+            job.crawl.skip(lease, objection)
+            return None
+        if job.configuration.robotstxt_obey:
+            if robots_url := self._robots.missing(url):
+                return self._request(lease, robots_url, MAX_ROBOTS_SECONDS, callback=self._take_robots, is_robots=True)
+            if not self._robots.allows(url):
+                job.crawl.skip(lease, "robots.txt")
+                return None
+        timeout = None if job.store.counters()["pages"] else MAX_FIRST_DOWNLOAD_SECONDS
+        request = self._request(lease, self._detours.get(url, url), timeout)
+        if job.refresh:
+            request.headers.update(job.refresh.validators(url))
+        return request
+
+    def pause_after(self, url: str) -> float:
+        return max(self._job.configuration.download_delay, self._robots.crawl_delay(url))
+
+    def page_in(self, response: Response) -> Reply | None:
+        """Return the reply if it may be a page. Otherwise deal with it, and return None."""
+        job, lease, status = self._job, response.meta[LEASE], response.status
+        reply, pause = reply_of(response, lease.url), self.pause_after(lease.url)
+        if status in (408, 429) or status >= 500:
+            self._try_later(lease, f"HTTP {status}", wait=retry_after(reply.headers.get("retry-after")))
+            return None
+        self._backoff.succeeded(host_of(lease.url))
+        self.is_hopeless = False
+        detoured = self._detours.pop(lease.url, None)
+        if status in (200, 203):
+            return reply
+        if status == 304 and job.refresh:
+            job.refresh.unchanged(lease, pause)
+        elif status not in _REDIRECTS:
+            self.fail(lease, f"HTTP {status}", is_gone=status in (404, 410))
+        elif (target := self._location(response)) is None:
+            self.fail(lease, "redirect: no usable target")
+        elif target != lease.url:
+            job.crawl.redirect(lease, target, pause=pause, gone=job.refresh and job.refresh.earlier(lease.url))
+        elif detoured:
+            self.fail(lease, "redirect: loop")
+        else:  # to itself with a session parameter, say
+            self._detours[lease.url] = response.urljoin(reply.headers["location"])
+            job.store.release(lease, pause)
+        return None
+
+    def fail(self, lease: Entry, cause: str, *, is_gone: bool = False, pause: float = 0.0) -> None:
+        job = self._job
+        logger.info("No page at %s: %s", lease.url, cause)
+        gone = job.refresh.earlier(lease.url) if job.refresh and is_gone else None
+        job.crawl.fail(lease, cause, pause=max(pause, self.pause_after(lease.url)), gone=gone)
+
+    def _request(
+        self, lease: Entry, url: str, timeout: float | None, callback: Any = None, *, is_robots: bool = False
+    ) -> Request:
+        meta = {LEASE: lease, "download_slot": host_of(url), "handle_httpstatus_all": True, "is_robots": is_robots}
+        if timeout:
+            meta["download_timeout"] = min(timeout, self._job.configuration.download_timeout)
+        login = self._job.credentials.get(origin_of(url))
+        return Request(
+            url,
+            callback=callback,
+            errback=self._take_failure,
+            headers={"Authorization": b"Basic " + b64encode(login.encode())} if login else None,
+            meta=meta,
+            priority=priority_of(lease.score),
+            dont_filter=True,
+        )
+
+    def _location(self, response: Response) -> str | None:
+        location = response.headers.get("Location") or b""
+        try:
+            return normalise(location.decode(), response.url) if location else None
+        except UnicodeDecodeError:
+            return normalise("".join(chr(byte) if byte < 128 else f"%{byte:X}" for byte in location), response.url)
+
+    def _take_robots(self, response: Response) -> None:
+        job, lease, status = self._job, response.meta[LEASE], response.status
+        with job.guarded():
+            if status == 429 or status >= 500:
+                wait = retry_after(reply_of(response, response.url).headers.get("retry-after"))
+                self._try_later(lease, f"robots.txt: HTTP {status}", wait=wait, is_robots=True)
+                return
+            if status in _REDIRECTS:
+                target = self._location(response)
+                self._robots.redirect(lease.url, None if not target or job.crawl.scope.objection(target) else target)
+            else:
+                self._robots.learn(lease.url, response.body if status < 300 else b"")
+            job.store.pause(host_of(response.url), job.configuration.download_delay)
+            job.store.release(lease, self.pause_after(lease.url))
+
+    def _take_failure(self, failure: Failure) -> None:
+        request: Request = failure.request  # type: ignore[attr-defined]
+        lease, is_robots, error = request.meta[LEASE], request.meta["is_robots"], failure.value
+        logger.debug("%s failed: %r", request.url, error)
+        with self._job.guarded():
+            if isinstance(error, PrivateAddressError):
+                self._job.crawl.skip(lease, "private address")
+            elif isinstance(error, DownloadCancelledError | IgnoreRequest) and not is_robots:
+                self.fail(lease, "too large" if "size" in str(error).lower() else "refused by a middleware")
+            else:
+                causes = {DownloadTimeoutError: "timed out", CannotResolveHostError: "unknown host"}
+                self._try_later(lease, causes.get(type(error), "connection failed"), is_robots=is_robots)  # type: ignore[arg-type]
+
+    def _try_later(self, lease: Entry, cause: str, *, wait: float | None = None, is_robots: bool = False) -> None:
+        """Back off from the host. Its links stay in the frontier, so an unreachable robots.txt disallows for now."""
+        job, host = self._job, host_of(lease.url)
+        self.last_trouble = f"{host}: {cause}" + (f", retry after {wait:.0f} s" if wait else "")
+        job.crawler.stats.inc_value(f"focused/setbacks/{cause}")
+        self.is_hopeless = not wait
+        is_slow = cause == "timed out"
+        allowed = MAX_ATTEMPTS if is_robots or not job.store.counters()["pages"] else MAX_FAILURES
+        pause = self._backoff.failed(host, 1 if is_slow and allowed == MAX_ATTEMPTS and is_robots else allowed)
+        pause = max(pause, wait or 0.0, self.pause_after(lease.url))
+        if not is_robots and (is_slow or lease.attempts + 1 >= MAX_ATTEMPTS):  # a slow page is seldom quicker next time
+            self.fail(lease, cause, pause=pause)
+        else:
+            logger.info("Leaving %s alone for %.0f s: %s", host, pause, cause)
+            job.store.release(lease, pause, attempted=not is_robots)
+            if pause == GIVEN_UP:
+                job.crawler.stats.inc_value("focused/hosts_given_up")

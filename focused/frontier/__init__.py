@@ -1,0 +1,1 @@
+"""Waiting links, host clocks and the crawl's durable record."""

@@ -1,0 +1,1 @@
+"""The page judge, the link models and the strategies."""

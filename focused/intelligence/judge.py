@@ -1,0 +1,147 @@
+"""The page judge: is a downloaded page on topic?"""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from focused.arrays import Floats, logit, reduce_runs, sigmoid, unit
+from focused.intelligence.logistic import fit_correction
+from focused.intelligence.tally import Tally
+from focused.representation.embeddings import DIMENSIONS
+from focused.representation.impression import SIGNALS, Impression
+
+CONTEXT = ("first_look", "best_pages", "likeness", "contrast", "neighbours", "folder", "parents", "children", "words")
+FEATURES = (*SIGNALS, *CONTEXT)
+
+SAMPLE_SIZE = 512
+MAX_MARKS = 500
+EXCLUSION = 8.0  # log-odds taken from a page that is all about an excluded word
+MARK_PRECISION = 0.25
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class JudgeWeights:
+    """Two linear models, each ending in its intercept."""
+
+    first: Floats  # over SIGNALS
+    second: Floats  # over FEATURES
+
+
+class Judge:
+    """Takes a first look at a page alone, and a second at it among the crawl's other pages.
+
+    The second look is fed by first looks only, and those depend on nothing but the topic. So feedback cannot
+    feed on itself and drift from what was asked. Pages marked by the user then correct the result.
+    """
+
+    def __init__(self, weights: JudgeWeights) -> None:
+        self._weights = weights
+        self._random = random.Random(0)
+        self._count = 0
+        self._total = 0.0
+        self._vectors = np.zeros((SAMPLE_SIZE, DIMENSIONS), np.float32)
+        self._looks = np.zeros(SAMPLE_SIZE, np.float32)
+        self._keys = np.zeros(SAMPLE_SIZE, np.uint32)
+        self._pages, self._linked, self._folders, self._words = Tally(), Tally(), Tally(), Tally()
+        self._marks: Mapping[int, bool] = {}
+        self._marked: dict[int, Impression] = {}
+        self._correction: tuple[Floats, Floats, Floats] | None = None
+        self._corrected_at = 0
+
+    def mark(self, marks: Mapping[int, bool]) -> None:
+        """Take the user's verdicts, by URL hash. Call it before those pages are met."""
+        self._marks = marks
+
+    def meet(self, page: Impression) -> None:
+        """Add a page to the context in which pages are judged."""
+        look = float(self._first_look([page])[0])
+        slot = self._count if self._count < SAMPLE_SIZE else self._random.randrange(self._count + 1)
+        if slot < SAMPLE_SIZE:
+            self._vectors[slot], self._looks[slot], self._keys[slot] = page.vector, look, page.key
+        belief = float(sigmoid(look))
+        self._count += 1
+        self._total += belief
+        self._pages.add([page.key], belief)
+        self._linked.add(page.links, belief)
+        self._folders.add(page.folders, belief)
+        self._words.add(page.words, belief)
+        if page.key in self._marks and len(self._marked) < MAX_MARKS:
+            self._marked[page.key] = page
+            self._correction = None
+
+    def relevance(self, pages: Sequence[Impression]) -> Floats:
+        """Return the probability that each of these pages, all met before, is on topic."""
+        log_odds = self._log_odds(pages)
+        if self._marked:
+            log_odds = log_odds + self._corrections(pages)
+        return np.array([self._marks.get(p.key, r) for p, r in zip(pages, sigmoid(log_odds), strict=True)], float)
+
+    def features(self, pages: Sequence[Impression]) -> Floats:
+        own = self._first_look(pages)
+        belief = sigmoid(own)
+        size = min(self._count, SAMPLE_SIZE)
+        looks, beliefs = self._looks[:size], sigmoid(self._looks[:size])
+        usual = (self._total + 0.5) / (self._count + 1)
+
+        others = np.array([page.key for page in pages])[:, None] != self._keys[:size]
+        cosines = np.array([page.vector for page in pages], np.float32) @ self._vectors[:size].T
+        good, bad = others * beliefs**2, others * (1 - beliefs) ** 2
+        likeness = (good * cosines).sum(axis=1) / (good.sum(axis=1) + 0.5)
+        contrast = likeness - (bad * cosines).sum(axis=1) / (bad.sum(axis=1) + 0.5)
+        nearest = np.where(others, cosines, 0).max(axis=1, initial=0, keepdims=True)
+        closeness = others * np.exp(20 * np.minimum(cosines - nearest, 0)) * np.maximum(cosines, 0)
+        neighbours = (closeness @ looks + 0.2 * own) / (closeness.sum(axis=1) + 0.2)
+
+        def lift(totals: Floats, counts: Floats, strength: float) -> Floats:
+            return logit((totals + strength * usual) / (counts + strength)) - logit(usual)
+
+        totals, counts = self._folders.read(np.array([page.folders for page in pages]))
+        folder = np.full(len(pages), usual)
+        for level in (2, 1, 0):
+            folder = (totals[:, level] - belief + 2 * folder) / (counts[:, level] - 1 + 2)
+        parents = lift(*self._linked.read(np.array([page.key for page in pages], np.uint32)), 1)
+        lengths = np.array([len(page.links) for page in pages])
+        totals, counts = self._pages.read(np.concatenate([page.links for page in pages]))
+        children = lift(reduce_runs(np.add, totals, lengths), reduce_runs(np.add, counts, lengths), 1)
+        lengths = np.array([len(page.words) for page in pages])
+        totals, counts = self._words.read(np.concatenate([page.words for page in pages]))
+        words = reduce_runs(np.add, lift(totals - np.repeat(belief, lengths), counts - 1, 2), lengths) / (lengths + 10)
+        best = np.full(len(pages), np.sort(looks)[-10:].mean())
+        context = [own, best, likeness, contrast, neighbours, logit(folder) - logit(usual), parents, children, words]
+        return np.column_stack([np.array([page.signals for page in pages]), *context])
+
+    def _first_look(self, pages: Sequence[Impression]) -> Floats:
+        looks = np.array([page.signals for page in pages]) @ self._weights.first[:-1] + self._weights.first[-1]
+        looks = np.clip(looks, -8, 8) - EXCLUSION * np.array([page.excluded for page in pages])
+        for index, page in enumerate(pages):
+            if page.key in self._marks:
+                looks[index] = max(looks[index], 4) if self._marks[page.key] else min(looks[index], -4)
+        return np.asarray(looks)
+
+    def _log_odds(self, pages: Sequence[Impression]) -> Floats:
+        log_odds = self.features(pages) @ self._weights.second[:-1] + self._weights.second[-1]
+        return np.asarray(log_odds - EXCLUSION * np.array([page.excluded for page in pages]))
+
+    def _corrections(self, pages: Sequence[Impression]) -> Floats:
+        """Shift log-odds as the marked pages show, most for pages like them: a small Gaussian process."""
+
+        def kernel(these: Sequence[Impression], centre: Floats, marked: Floats) -> Floats:
+            vectors = unit(np.array([page.vector for page in these], np.float32) - centre)
+            return np.asarray(0.15 + np.maximum(vectors @ marked.T, 0) ** 2)
+
+        if self._correction is None or self._count > 1.1 * self._corrected_at:
+            examples = list(self._marked.values())
+            centre = self._vectors.sum(axis=0) / (min(self._count, SAMPLE_SIZE) + 5)
+            marked = unit(np.array([page.vector for page in examples], np.float32) - centre)
+            values, axes = np.linalg.eigh(kernel(examples, centre, marked))
+            root = np.sqrt(np.maximum(values, 1e-3))
+            targets = np.array([self._marks[page.key] for page in examples], float)
+            marks, self._marks = self._marks, {}
+            unaided = self._log_odds(examples)
+            self._marks = marks
+            weights = fit_correction(axes * root, targets, unaided, MARK_PRECISION, steps=12)
+            self._correction, self._corrected_at = (centre, marked, axes @ (weights / root)), self._count
+        centre, marked, weights = self._correction
+        return np.asarray(kernel(pages, centre, marked) @ weights)

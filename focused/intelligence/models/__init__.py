@@ -1,0 +1,1 @@
+"""Link models: how they are fitted, stored and applied."""

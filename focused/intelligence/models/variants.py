@@ -1,0 +1,9 @@
+"""The names of the link models."""
+
+NAIVE_BAYES = ("gaussian-nb", "bernoulli-nb", "binned-nb", "kde-nb")
+SVM = ("linear-svm", "poly-svm", "rbf-svm")
+VARIANTS = (*NAIVE_BAYES, *SVM, "logistic")
+
+# The best of each family in docs/study.md.
+ALIASES = {"nb": "kde-nb", "svm": "linear-svm"}
+DEFAULT = "svm"

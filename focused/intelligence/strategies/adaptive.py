@@ -1,0 +1,105 @@
+"""The default: a link model that takes every verdict as an example, tunnels, and knows when to stop."""
+
+from collections import deque
+from dataclasses import replace
+from math import log
+
+import numpy as np
+
+from focused.arrays import Floats, Records, log_sigmoid, logit, sigmoid
+from focused.frontier.contract import RELEVANT
+from focused.intelligence.experience import FEATURES, FOLDER, HOST, Experience
+from focused.intelligence.lesson import Lesson
+from focused.intelligence.logistic import fit_correction
+from focused.intelligence.models.files import Model
+from focused.intelligence.strategies.base import FAR_BELOW, Setting, Strategy
+
+# Set by replaying the training topics, each left out of its model.
+EXAMPLES = 1_000  # the latest verdicts, on which the correction is fitted
+PRECISION = 3.0  # how firmly the correction is held to the trained model
+CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new host
+EXCLUSION = 5.0
+LEAST_PROBABILITY = 0.02
+TUNNEL_LENGTH = 4  # irrelevant pages in a row on one path
+TUNNEL_FLOOR = -100.0  # dropped links that may be tunnelled through score above it, the rest below
+PATIENCE = 40  # irrelevant pages in a row, after which dropped links are no longer tried
+DRY_SPELL = 100  # the topic has run dry when this many pages in a row hold
+DRY_FINDS = 3  # fewer relevant ones than this
+SEARCH_SPELL = 12  # new seeds are wanted when this many pages in a row hold
+SEARCH_HARVEST = 0.4  # a smaller share than this
+
+
+class Adaptive(Strategy):
+    floor = log(LEAST_PROBABILITY)
+    margin = FAR_BELOW
+    learns = True
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.experience = Experience()
+        self._classifier = setting.model.classifiers["adaptive"]
+        self._correction = setting.model.correction
+        self._examples = np.zeros((EXAMPLES, len(FEATURES) + 1))
+        self._verdicts = np.zeros(EXAMPLES)
+        self._count = 0
+        self._recent: deque[bool] = deque(maxlen=DRY_SPELL)
+        self._misses = 0
+        self._found = 0
+
+    def learn(self, lesson: Lesson) -> None:
+        is_relevant = lesson.relevance >= RELEVANT
+        if lesson.impression is not None:
+            self._recent.append(is_relevant)
+            self._misses = 0 if is_relevant else self._misses + 1
+            self._found += is_relevant
+        if "learning" in self.setting.without or ("negatives" in self.setting.without and not is_relevant):
+            return
+        if not lesson.evidence["forced"][0]:  # a seed was nobody's prediction
+            slot = self._count % EXAMPLES
+            self._examples[slot] = [*self.experience.features(lesson.evidence)[0], 1]
+            self._verdicts[slot] = lesson.relevance
+            self._count += 1
+        self.experience.learn(lesson)
+
+    def settle(self) -> None:
+        self.experience.settle()
+        if self._count and "correction" not in self.setting.without:
+            examples, start = self._examples[: self._count], self.setting.model.correction
+            offset = self._classifier.log_odds(examples[:, :-1]) + examples @ start
+            self._correction = start + fit_correction(examples, self._verdicts[: self._count], offset, PRECISION)
+
+    def score(self, evidence: Records) -> Floats:
+        log_odds = self._log_odds(evidence)
+        for group in (HOST, FOLDER):
+            log_odds += CURIOSITY / np.sqrt(1 + self.experience.tries(evidence, group))
+        onward = np.flatnonzero(evidence["is_next"] | evidence["is_listing"])
+        if len(onward):  # the next page of a listing is as good as the listing has been
+            listing = logit(self.experience.sibling_yield(evidence[onward])) - 1
+            log_odds[onward] = np.maximum(log_odds[onward], listing)
+        scores = log_sigmoid(np.maximum(log_odds - EXCLUSION * evidence["excluded"], TUNNEL_FLOOR + 1))
+        lost = (evidence["distance"] > TUNNEL_LENGTH) | (evidence["excluded"] > 0)
+        return np.asarray(scores + TUNNEL_FLOOR * (lost & (scores <= self.floor)))
+
+    def probability(self, evidence: Records) -> Floats:
+        return sigmoid(self._log_odds(evidence))
+
+    def last_resort(self) -> float:
+        return TUNNEL_FLOOR if self._misses < PATIENCE or not self._found else self.floor
+
+    def has_run_dry(self) -> bool:
+        return len(self._recent) == DRY_SPELL and sum(self._recent) < DRY_FINDS
+
+    def take_heart(self) -> None:
+        self._recent.clear()
+        self._misses = 0
+
+    def wants_seeds(self) -> bool:
+        latest = list(self._recent)[-SEARCH_SPELL:]
+        return len(latest) == SEARCH_SPELL and sum(latest) < SEARCH_HARVEST * SEARCH_SPELL
+
+    def learned_model(self) -> Model:
+        return replace(self.setting.model, correction=self._correction)
+
+    def _log_odds(self, evidence: Records) -> Floats:
+        features = self.experience.features(evidence)
+        return np.asarray(self._classifier.log_odds(features) + features @ self._correction[:-1] + self._correction[-1])

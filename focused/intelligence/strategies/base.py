@@ -1,0 +1,72 @@
+"""The interface of a strategy."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from math import inf, log
+
+from focused.arrays import Floats, Records, sigmoid
+from focused.extraction.document import Document
+from focused.intelligence.lesson import Lesson
+from focused.intelligence.models.files import Model
+from focused.intelligence.strategies import STRATEGIES
+from focused.representation.topic import Topic
+
+FAR_BELOW = log(2)  # a link half as likely as another is not worth fetching while that one's host rests
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Setting:
+    """What a strategy may draw on."""
+
+    model: Model
+    topic: Topic
+    without: frozenset[str] = frozenset()  # parts switched off, to measure what they earn
+
+
+class Strategy:
+    """Scores links; higher is fetched sooner. All its state comes from `learn`, so lessons restore it."""
+
+    floor = -inf  # links at or below it are dropped
+    margin = inf  # finite only where scores are log-probabilities
+    learns = False  # whether lessons change the scores of waiting links
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+
+    def annotate(self, parent: Lesson, document: Document, evidence: Records) -> None:
+        """Set the `carried` evidence of the links of a page just fetched."""
+
+    def learn(self, lesson: Lesson) -> None:
+        """Take a verdict as an example."""
+
+    def settle(self) -> None:
+        """Do the costlier part of learning. The frontier is scored again next."""
+
+    def score(self, evidence: Records) -> Floats:
+        raise NotImplementedError
+
+    def probability(self, evidence: Records) -> Floats:
+        """Return how likely each link is to be relevant. A strategy with no such notion asks the paper's model."""
+        return sigmoid(self.setting.model.classifiers["paper"].log_odds(evidence["attributes"]))
+
+    def last_resort(self) -> float:
+        """Return the floor that holds when no link is above the usual one."""
+        return self.floor
+
+    def has_run_dry(self) -> bool:
+        return False
+
+    def take_heart(self) -> None:
+        """Forget any dry spell: there is new ground to try."""
+
+    def wants_seeds(self) -> bool:
+        return False
+
+    def learned_model(self) -> Model:
+        return self.setting.model
+
+
+def make_strategy(name: str, setting: Setting) -> Strategy:
+    module, _, cls = STRATEGIES[name].partition(".")
+    strategy: Strategy = getattr(import_module(f"{__package__}.{module}"), cls)(setting)
+    return strategy

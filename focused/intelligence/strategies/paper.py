@@ -1,0 +1,14 @@
+"""The rule of Safran et al. and Dahiwale et al.: a classifier on the four attributes, and nothing more."""
+
+from math import log
+
+from focused.arrays import Floats, Records, log_sigmoid
+from focused.intelligence.strategies.base import FAR_BELOW, Strategy
+
+
+class Paper(Strategy):
+    floor = log(0.5)  # P(Yes) * product of P(attribute | Yes) must exceed the same for No
+    margin = FAR_BELOW
+
+    def score(self, evidence: Records) -> Floats:
+        return log_sigmoid(self.setting.model.classifiers["paper"].log_odds(evidence["attributes"]))

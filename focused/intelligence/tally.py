@@ -1,0 +1,23 @@
+"""Running means by hashed key, in fixed memory."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from focused.arrays import Floats, Integers
+
+SLOTS = 2**20
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._sums = np.zeros(SLOTS, np.complex64)  # total and count side by side, so that one lookup gets both
+
+    def add(self, keys: ArrayLike, value: float, weight: float = 1.0) -> None:
+        """Count `value` once under each distinct key. Key 0 stands for no key."""
+        self._sums[np.asarray(keys, np.uint32) & (SLOTS - 1)] += complex(value * weight, weight)
+        self._sums[0] = 0
+
+    def read(self, keys: Integers) -> tuple[Floats, Floats]:
+        """Return the totals and the counts under `keys`."""
+        sums = self._sums.take(keys & (SLOTS - 1))
+        return sums.real, sums.imag

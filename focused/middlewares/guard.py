@@ -1,0 +1,57 @@
+"""Downloader middleware: keep a public name from leading to a private address, and media from being downloaded."""
+
+from typing import Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CannotResolveHostError, IgnoreRequest, StopDownload
+from scrapy.http import Headers
+from scrapy.utils.defer import maybe_deferred_to_future
+from scrapy.utils.httpobj import urlparse_cached
+from twisted.internet.error import DNSLookupError
+
+from focused.core.scope import Scope, is_private
+from focused.extraction.reading import may_be_readable
+from focused.job import job_of
+
+
+class PrivateAddressError(IgnoreRequest):
+    """The request would reach a private address."""
+
+
+async def resolves_to_private(name: str) -> bool:
+    """Look `name` up through Scrapy's cache, so that the connection goes to the very address that was checked."""
+    from twisted.internet import reactor
+
+    if is_private(name) or ":" in name:
+        return is_private(name)
+    try:
+        address = await maybe_deferred_to_future(reactor.resolve(name))  # type: ignore[attr-defined]
+    except (DNSLookupError, TimeoutError, UnicodeError):
+        raise CannotResolveHostError(name) from None
+    return is_private(address)
+
+
+class GuardMiddleware:
+    """Runs after the proxy middleware. Behind a proxy it looks nothing up: the name is the proxy's to resolve."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        middleware = cls(job_of(crawler).crawl.scope)
+        crawler.signals.connect(middleware._stop_media, signals.headers_received)
+        return middleware
+
+    async def process_request(self, request: Request) -> None:
+        if self._scope.may_be_private(request.url):
+            return
+        name = urlparse_cached(request).hostname or ""
+        if is_private(name) or (not request.meta.get("proxy") and await resolves_to_private(name)):
+            raise PrivateAddressError(name)
+
+    def _stop_media(self, headers: Headers, request: Request) -> None:
+        content_type = (headers.get("Content-Type") or b"").decode("latin-1")
+        if request.meta.get("is_robots") is False and not may_be_readable(content_type):
+            raise StopDownload(fail=False)

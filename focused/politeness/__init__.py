@@ -1,0 +1,1 @@
+"""When, and whether, a host may be asked."""

@@ -1,0 +1,70 @@
+"""robots.txt, by RFC 9309."""
+
+import time
+from dataclasses import dataclass
+from math import isfinite
+
+from protego import Protego
+
+from focused.extraction.metadata import AGENT
+from focused.extraction.urls import origin_of
+from focused.limits import MAX_ROBOTS_BYTES
+
+MAX_REDIRECTS = 5
+REMEMBERED_ORIGINS = 50_000
+
+
+@dataclass(slots=True)
+class _Rules:
+    parser: Protego
+    expires: float
+    is_used: bool = False  # rules serve at least one page, however short their life
+
+
+class Robots:
+    """A link waits in the frontier until its origin's rules are known, so there is no race to lose."""
+
+    def __init__(self, lifetime: float, agent: str = AGENT) -> None:
+        self._lifetime = lifetime
+        self._agent = agent
+        self._rules: dict[str, _Rules] = {}
+        self._redirects: dict[str, list[str]] = {}
+
+    def missing(self, url: str) -> str | None:
+        """Return the URL to fetch before anything can be said about `url`."""
+        origin = origin_of(url)
+        rules = self._rules.get(origin)
+        if rules and not (rules.is_used and time.monotonic() > rules.expires):
+            return None
+        return self._redirects.get(origin, [f"{origin}/robots.txt"])[-1]
+
+    def redirect(self, url: str, target: str | None) -> None:
+        """Look at `target` next. With no usable target, or too many hops, there are no rules."""
+        hops = self._redirects.setdefault(origin_of(url), [])
+        if target is None or len(hops) == MAX_REDIRECTS:
+            self.learn(url, b"")
+        else:
+            hops.append(target)
+
+    def learn(self, url: str, body: bytes) -> list[str]:
+        """Take the rules for the origin of `url`, and return the sitemaps that they name."""
+        origin = origin_of(url)
+        if len(body) > MAX_ROBOTS_BYTES:
+            body = body[:MAX_ROBOTS_BYTES].rpartition(b"\n")[0]
+        parser = Protego.parse(body.decode("utf-8-sig", "replace"))
+        self._redirects.pop(origin, None)
+        self._rules.pop(origin, None)
+        self._rules[origin] = _Rules(parser, time.monotonic() + self._lifetime)
+        if len(self._rules) > REMEMBERED_ORIGINS:
+            del self._rules[next(iter(self._rules))]
+        return list(parser.sitemaps)
+
+    def allows(self, url: str) -> bool:
+        rules = self._rules[origin_of(url)]
+        rules.is_used = True
+        return bool(rules.parser.can_fetch(url, self._agent))
+
+    def crawl_delay(self, url: str) -> float:
+        rules = self._rules.get(origin_of(url))
+        delay = rules.parser.crawl_delay(self._agent) if rules else None
+        return float(delay) if delay and isfinite(delay) else 0.0

@@ -1,0 +1,179 @@
+"""The four attributes of a page's links, the further evidence on them, and the page's own signals."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from focused.arrays import Floats, Integers, Records, key_of, reduce_runs, sum_runs, unit
+from focused.extraction.document import Document
+from focused.extraction.urls import folder_of, host_of, template_of
+from focused.frontier.evidence import EVIDENCE, LINK_DIMENSIONS, LINK_WORDS, VECTOR_SCALE
+from focused.representation.embeddings import Embedder
+from focused.representation.impression import Impression
+from focused.representation.lexicon import Lexicon
+from focused.representation.topic import Topic
+from focused.representation.words import url_words, words_of
+
+READ_CHARACTERS = 8_000  # of a page's text; reading twice as much judged no better
+OPENING_WORDS = 80
+PASSAGE_WORDS = 50
+REMEMBERED_WORDS = 400
+ON_TOPIC_PASSAGE = 0.06  # mean component along the topic; about one passage in ten of an unrelated page passes
+PART_OF_PHRASE = 0.7  # a term inside a longer text, against a text that is the term
+LINKS_AT_ONCE = 1_000  # bounds the memory that a huge index page takes
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Observation:
+    impression: Impression
+    evidence: Records  # a record for each link, less what needs the page's verdict
+
+
+@lru_cache(maxsize=20_000)
+def _url_facts(url: str) -> tuple[list[str], list[str], int, list[int]]:
+    """Return the words of the URL's name and of the rest, its hash, and the hashes of its groups."""
+    host, folder = host_of(url), folder_of(url)
+    above, _, name = url.partition(host)[2].removesuffix("index.html").rstrip("/").rpartition("/")
+    upper = folder.rpartition("/")[0] or host
+    groups = (host, f"{folder}/", f"{upper}/", f"{upper.rpartition('/')[0] or host}/", f"={template_of(url)}")
+    place = url_words(host.rpartition(".")[0]) + url_words(above)[-12:]
+    return url_words(name)[:16], place, key_of(url), list(map(key_of, groups))
+
+
+def _saturate(density: float, half: float) -> float:
+    return density / (density + half)
+
+
+class Observer:
+    """Turns documents into numbers, for one topic."""
+
+    def __init__(self, topic: Topic, embedder: Embedder) -> None:
+        self._topic = topic
+        self._lexicon = Lexicon(topic, embedder)
+
+    def observe(self, document: Document) -> Observation:
+        evidence = np.zeros(len(document.links), EVIDENCE)
+        for start in range(0, len(evidence), LINKS_AT_ONCE):
+            self._describe_links(document, start, evidence[start : start + LINKS_AT_ONCE])
+        impression, relevancy = self._read_page(document, evidence)
+        evidence["attributes"][:, 2] = relevancy
+        return Observation(impression=impression, evidence=evidence)
+
+    def _describe_links(self, document: Document, start: int, evidence: Records) -> None:
+        lexicon, count = self._lexicon, len(evidence)
+        links = document.links[start : start + count]
+        names, places, keys, url_groups = zip(*(_url_facts(link.url) for link in links), strict=True)
+        anchors = [words_of(link.anchor)[:16] for link in links]
+        numbers, lengths = lexicon.number([*names, *anchors, *places, *(words_of(link.context) for link in links)])
+        name, anchor, place, context = (slice(i * count, (i + 1) * count) for i in range(4))
+
+        bits = reduce_runs(np.bitwise_or, lexicon.keywords[numbers], lengths)
+        best_term = reduce_runs(np.maximum, lexicon.wordnet[numbers], lengths)
+        terms = PART_OF_PHRASE * best_term
+        terms[: 2 * count] = np.maximum(terms[: 2 * count], [lexicon.phrase_weight(w) for w in (*names, *anchors)])
+        around = reduce_runs(np.add, lexicon.wordnet[numbers], lengths)[context]
+        attributes = evidence["attributes"]
+        attributes[:, 0] = np.maximum(lexicon.coverage[bits[name] | bits[place]], np.maximum(terms[name], terms[place]))
+        attributes[:, 1] = np.maximum(lexicon.coverage[bits[anchor]], terms[anchor])
+        around = around + lexicon.coverage[bits[context]]
+        attributes[:, 3] = around / (around + 1)
+
+        named = numbers[: lengths[: 2 * count].sum()]
+        vectors = unit(sum_runs(lexicon.vectors[named], lengths[: 2 * count]))
+        towards = reduce_runs(np.add, lexicon.towards[numbers], lengths)
+        alignment = towards / (reduce_runs(np.add, lexicon.length[numbers], lengths) + 1e-6)
+        cosines = vectors @ self._topic.vector
+        evidence["meaning"] = np.column_stack(
+            [np.maximum(cosines[name], alignment[place]), cosines[anchor], alignment[context], alignment[context]]
+        )
+        joint = unit((vectors[name] + vectors[anchor])[:, :LINK_DIMENSIONS])
+        evidence["vector"] = np.clip(np.rint(joint * VECTOR_SCALE), -127, 127)
+        evidence["words"] = self._naming_words(named, lengths[: 2 * count], count)
+
+        host = host_of(document.url)
+        evidence["key"] = keys
+        evidence["groups"][:, :5] = url_groups
+        evidence["groups"][:, 5] = [key_of(f"{host} {link.region}") for link in links]
+        evidence["groups"][:, 6] = [key_of(f"> {link.anchor.lower()}") for link in links]
+        evidence["siblings"][:, 0] = (evidence["groups"][:, 5] * np.uint32(31) ^ np.uint32(key_of(document.url))) | 1
+        evidence["in_menu"] = [link.in_menu for link in links]
+        evidence["is_next"] = [link.is_next for link in links]
+        evidence["is_listing"] = [link.is_listing for link in links]
+        if self._topic.excluded:
+            by_word = reduce_runs(np.maximum, lexicon.excluded[numbers], lengths)[: 3 * count].reshape(3, count)
+            by_phrase = [lexicon.has_excluded_phrase([*a, *b]) for a, b in zip(names, anchors, strict=True)]
+            evidence["excluded"] = by_word.any(axis=0) | np.array(by_phrase)
+
+    def _naming_words(self, numbers: Integers, lengths: Integers, count: int) -> Integers:
+        """Return the last words of each link's name and the first of its anchor, half and half."""
+        half = LINK_WORDS // 2
+        keys = np.append(self._lexicon.keys[numbers], np.uint32(0))
+        ends, steps = np.cumsum(lengths)[:, None], np.arange(half)
+        places = np.vstack([ends[:count] - 1 - steps, ends[count:] - lengths[count:, None] + steps])
+        chosen = keys[np.where(steps < lengths[:, None], places, -1)]
+        return np.hstack([chosen[:count], chosen[count:]])
+
+    def _read_page(self, document: Document, evidence: Records) -> tuple[Impression, float]:
+        """Return the page's impression and its relevancy to the keywords, which is its links' third attribute."""
+        lexicon, along = self._lexicon, self._topic.vector
+        name, place, key, groups = _url_facts(document.url)
+        title_words, body_words = words_of(document.title), words_of(document.text[:READ_CHARACTERS])
+        numbers, lengths = lexicon.number([title_words, name + place, body_words])
+        title, url, body = np.split(numbers, np.cumsum(lengths)[:2])
+        opening = body[:OPENING_WORDS]
+        distinct, counts = np.unique(body, return_counts=True)
+        vector = unit(np.sqrt(counts).astype(np.float32) @ lexicon.vectors[distinct])
+
+        def meaning(words: Integers) -> float:
+            return float(unit(lexicon.vectors[words].sum(axis=0)) @ along)
+
+        def coverage(words: Integers) -> float:
+            return float(lexicon.coverage[np.bitwise_or.reduce(lexicon.keywords[words])])
+
+        size = len(body) + 20  # a few words are weak evidence
+        keyword_density = np.count_nonzero(lexicon.keywords[body]) * coverage(body) ** 2 / size
+        term_density = float(np.sqrt(counts) @ lexicon.wordnet[distinct]) / size
+        in_content = evidence["in_menu"] == 0
+        anchors = evidence["meaning"][in_content, 1]
+        signals = [
+            vector @ along,
+            meaning(opening),
+            meaning(title),
+            meaning(url),
+            (anchors.sum() + vector @ along) / (len(anchors) + 2),
+            self._spread(body),
+            _saturate(keyword_density, 0.005),
+            coverage(opening) ** 2,
+            coverage(title) ** 2,
+            coverage(url) ** 2,
+            _saturate(term_density, 0.01),
+            _saturate(float(lexicon.wordnet[opening].sum()), 2.0),
+            max(lexicon.phrase_weight(title_words), lexicon.phrase_weight(name), self._best_term(title)),
+            _saturate(len(self._topic.terms), 50.0),
+        ]
+        excluded = _saturate(float(lexicon.excluded[body].sum()) / size, 0.01)
+        if lexicon.has_excluded_phrase([*title_words, *name, *body_words[:20]]):
+            excluded = 1.0
+        stems = lexicon.keys[body]
+        impression = Impression(
+            key=key,
+            folders=np.array(groups[1:4], np.uint32),
+            signals=np.array(signals, np.float32),
+            excluded=excluded,
+            vector=vector.astype(np.float16),
+            words=np.fromiter(dict.fromkeys(stems[stems > 0].tolist()), np.uint32)[:REMEMBERED_WORDS],
+            links=evidence["key"][in_content],
+        )
+        return impression, _saturate(keyword_density + term_density, 0.03)
+
+    def _best_term(self, words: Integers) -> float:
+        return PART_OF_PHRASE * float(self._lexicon.wordnet[words].max(initial=0))
+
+    def _spread(self, body: Integers) -> float:
+        """Return the share of the text's passages that lean towards the topic."""
+        if not len(body):
+            return 0.0
+        starts = np.arange(0, len(body), PASSAGE_WORDS)
+        lean: Floats = np.add.reduceat(self._lexicon.towards[body], starts)
+        return float(np.mean(lean > ON_TOPIC_PASSAGE * np.add.reduceat(self._lexicon.length[body], starts)))

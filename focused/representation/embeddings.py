@@ -1,0 +1,83 @@
+"""Static word vectors behind one small interface."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from itertools import chain
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from focused.arrays import Floats, sum_runs
+from focused.errors import FocusedError
+
+DIMENSIONS = 256
+
+
+class Embedder(Protocol):
+    def embed(self, words: Sequence[str]) -> Floats:
+        """Return one row of DIMENSIONS numbers for each word. A longer row marks a more telling word."""
+
+    def knows(self, word: str) -> bool:
+        """Whether `word` is one entry of the vocabulary, and so a word in its own right."""
+
+
+class WordLlama:
+    """The vectors in the `wordllama` wheel. Importing that package would add a root log handler, so read its files."""
+
+    def __init__(self) -> None:
+        from safetensors.numpy import load_file
+        from tokenizers import Tokenizer
+
+        spec = find_spec("wordllama")
+        if spec is None or spec.origin is None:
+            raise FocusedError("The word vectors are missing: pip install wordllama")
+        folder = Path(spec.origin).parent
+        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # threads cost more than a few words take
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json"))
+        self._vectors = load_file(folder / "weights/l2_supercat_256.safetensors")["embedding.weight"].astype(np.float32)
+
+    def embed(self, words: Sequence[str]) -> Floats:
+        tokens = [code.ids for code in self._tokenizer.encode_batch_fast(words, add_special_tokens=False)]
+        return sum_runs(self._vectors[list(chain.from_iterable(tokens))], np.array([len(ids) for ids in tokens]))
+
+    def knows(self, word: str) -> bool:
+        return self._tokenizer.token_to_id(f"\u2581{word}") is not None
+
+
+class Model2Vec:
+    """A model2vec model, by hub name or folder, cut or padded to DIMENSIONS."""
+
+    def __init__(self, name: str) -> None:
+        try:
+            from model2vec import StaticModel
+        except ImportError:
+            raise FocusedError("FOCUSED_EMBEDDINGS needs the model2vec extra: pip install model2vec") from None
+        try:
+            self._model = StaticModel.from_pretrained(name, normalize=False)
+        except Exception as error:  # the hub client and the file readers each raise their own kinds
+            raise FocusedError(f"Cannot load the model2vec model {name!r}: {error}") from None
+
+    def embed(self, words: Sequence[str]) -> Floats:
+        vectors = np.asarray(self._model.encode(list(words)), np.float32)[:, :DIMENSIONS]
+        return np.pad(vectors, ((0, 0), (0, DIMENSIONS - vectors.shape[1])))
+
+    def knows(self, word: str) -> bool:
+        return len(self._model.tokenize([word])[0]) == 1
+
+
+class NoEmbeddings:
+    """Zero vectors, for measuring what embeddings earn."""
+
+    def embed(self, words: Sequence[str]) -> Floats:
+        return np.zeros((len(words), DIMENSIONS), np.float32)
+
+    def knows(self, word: str) -> bool:
+        return False
+
+
+@cache
+def load_embedder(name: str = "") -> Embedder:
+    return Model2Vec(name) if name else WordLlama()

@@ -1,0 +1,33 @@
+"""A downloaded page as numbers: all that the judge and the strategies keep of it."""
+
+from dataclasses import dataclass
+
+from focused.arrays import Floats, Integers
+
+SIGNALS = (
+    "body_meaning",
+    "opening_meaning",
+    "title_meaning",
+    "url_meaning",
+    "links_meaning",
+    "spread",
+    "keyword_density",
+    "opening_keywords",
+    "title_keywords",
+    "url_keywords",
+    "term_density",
+    "opening_terms",
+    "title_terms",
+    "has_terms",
+)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Impression:
+    key: int  # the URL's hash
+    folders: Integers  # hashes of its folder and the two above
+    signals: Floats  # named by SIGNALS; none depends on any other page
+    excluded: float  # how much it speaks of the excluded words, 0 to 1
+    vector: Floats
+    words: Integers  # hashes of its distinct stems
+    links: Integers  # hashes of the URLs that its content links to

@@ -1,0 +1,120 @@
+"""What each word says about the topic, worked out once a word."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from focused.arrays import Floats, Integers, key_of, reduce_runs, sum_runs
+from focused.representation.embeddings import DIMENSIONS, Embedder
+from focused.representation.topic import Topic
+from focused.representation.words import STOP_WORDS, is_unspaced, parts_of, stemmer, words_of
+
+MAX_WORDS = 100_000  # 100 MB of vectors; then it starts afresh
+
+
+class Lexicon:
+    """Numbers words, and keeps arrays indexed by those numbers. A number holds until the next `number` call."""
+
+    def __init__(self, topic: Topic, embedder: Embedder) -> None:
+        self._topic = topic
+        self._embedder = embedder
+        self._stem = stemmer(topic.language)
+        self._numbers: dict[str, int] = {}
+        self._keyword_bits, self.coverage = self._keywords()
+        self._excluded = {self._phrase_key(words_of(phrase)) for phrase in topic.excluded}
+        self._terms: dict[str, float] = {}
+        for term, weight in topic.terms.items():
+            key = self._phrase_key(words_of(term))
+            self._terms[key] = max(weight, self._terms.get(key, 0.0))
+        self._stems: list[str] = []
+        self._allocate(MAX_WORDS)
+
+    def _allocate(self, size: int) -> None:
+        self._numbers.clear()
+        self._stems.clear()
+        self.vectors = np.zeros((size, DIMENSIONS), np.float32)
+        self.keywords = np.zeros(size, np.uint16)  # a bit for each of the topic's words
+        self.wordnet = np.zeros(size, np.float32)
+        self.excluded = np.zeros(size, np.float32)
+        self.length = np.zeros(size, np.float32)  # of the vector
+        self.towards = np.zeros(size, np.float32)  # the vector's component along the topic
+        self.keys = np.zeros(size, np.uint32)  # the stem's hash; 0 for a stop word or number
+
+    def number(self, texts: Sequence[Sequence[str]]) -> tuple[Integers, Integers]:
+        """Return the numbers of all the words of `texts`, end to end, and each text's length."""
+        words = list(chain.from_iterable(texts))
+        new = [word for word in dict.fromkeys(words) if word not in self._numbers]
+        if len(self._numbers) + len(new) > len(self.keys):
+            new = list(dict.fromkeys(words))
+            self._allocate(max(MAX_WORDS, len(new)))
+        if new:
+            self._add(new)
+        numbers = np.fromiter(map(self._numbers.__getitem__, words), np.intp, len(words))
+        return numbers, np.fromiter(map(len, texts), np.intp, len(texts))
+
+    def phrase_weight(self, words: Sequence[str]) -> float:
+        """Return the weight of numbered `words` as one WordNet term."""
+        return self._terms.get(self._joined_stems(words), 0.0) if len(words) <= 5 else 0.0
+
+    def has_excluded_phrase(self, words: Sequence[str]) -> bool:
+        """Whether numbered `words` hold an excluded word or phrase."""
+        if not self._excluded:
+            return False
+        stems = f" {self._joined_stems(words)} "
+        return any(f" {phrase} " in stems for phrase in self._excluded)
+
+    def keyword_coverage(self, numbers: Integers, lengths: Integers) -> Floats:
+        """Return, for each text, the share it has of the words of one facet."""
+        return self.coverage[reduce_runs(np.bitwise_or, self.keywords[numbers], lengths)]
+
+    def _joined_stems(self, words: Sequence[str]) -> str:
+        return " ".join([self._stems[self._numbers[word]] for word in words])
+
+    def _phrase_key(self, words: Sequence[str]) -> str:
+        return " ".join(map(self._stem, words))
+
+    def _keywords(self) -> tuple[dict[str, int], Floats]:
+        bits: dict[str, int] = {}
+        masks = []
+        position = 0
+        for facet in self._topic.facets:
+            words = [part for word in facet for part in (parts_of(word) if is_unspaced(word) else [word])]
+            mask = 0
+            for word in words[: 16 - position]:
+                bits[self._stem(word)] = bits.get(self._stem(word), 0) | 1 << position
+                mask |= 1 << position
+                position += 1
+            joined = self._stem("".join(facet))  # "filesystems" says "file systems"
+            bits[joined] = bits.get(joined, 0) | mask
+            masks += [mask] if mask else []
+        present = np.arange(1 << position)
+        shares = [np.bitwise_count(present & mask) / mask.bit_count() for mask in masks]
+        return bits, np.max(shares, axis=0).astype(np.float32)
+
+    def _add(self, words: list[str]) -> None:
+        rows = slice(len(self._numbers), len(self._numbers) + len(words))
+        spoken, facts = [], []
+        for word in words:
+            self._numbers[word] = len(self._numbers)
+            stem = self._stem(word)
+            self._stems.append(stem)
+            parts = parts_of(word[:64])
+            if len(parts) > 1 and self._embedder.knows(word):  # JavaScript is not Java and Script
+                parts = [word]
+            bits, weight, excluded = self._keyword_bits.get(stem, 0), self._terms.get(stem, 0.0), stem in self._excluded
+            for part in map(self._stem, parts if len(parts) > 1 else ()):
+                bits |= self._keyword_bits.get(part, 0)
+                weight = max(weight, 0.5 * self._terms.get(part, 0.0))
+                excluded |= part in self._excluded
+            telling = [part for part in map(str.lower, parts) if part not in STOP_WORDS and not part.isdigit()]
+            spoken.append([word[:64]] if is_unspaced(word) else telling)
+            facts.append((bits, weight if telling else 0.0, excluded, key_of(stem) if telling else 0))
+        self.keywords[rows], self.wordnet[rows], self.excluded[rows], self.keys[rows] = zip(*facts, strict=True)
+        if pieces := list(chain.from_iterable(spoken)):
+            vectors = sum_runs(self._embedder.embed(pieces), np.array([len(parts) for parts in spoken]))
+        else:
+            vectors = np.zeros((len(words), DIMENSIONS), np.float32)
+        self.vectors[rows] = vectors
+        self.length[rows] = np.linalg.norm(vectors, axis=1)
+        self.towards[rows] = vectors @ self._topic.vector

@@ -1,0 +1,96 @@
+"""A word's senses, and the terms that WordNet's hierarchy puts under a sense."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from focused.representation.wordnet_reader import open_wordnet
+
+MAX_SYNSETS = 5_000  # takes in all animals; half a second
+SIDEWAYS = 0.7  # what is left of a term's weight after a step that is not "is a kind of"
+LEAST_WEIGHT = 0.4  # two such steps
+LEAST_TERM_WEIGHT = 0.15
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Sense:
+    word: str  # as the topic has it
+    name: str  # WordNet's, such as java.n.03
+    gloss: str
+    kind: str  # what it is a kind of; added to the topic, it asks for this sense
+    description: str  # words that tell it from the word's other senses
+
+
+def senses_of(word: str) -> list[Sense]:
+    """Return the noun senses of a word or fixed phrase, commonest first."""
+    lemma = "_".join(word.lower().split())
+    senses = []
+    for synset in dict.fromkeys(open_wordnet().synsets(lemma, "n")):
+        above = _ordered(synset.hypernyms() + synset.instance_hypernyms())
+        near = above + _ordered(synset.topic_domains() + synset.part_holonyms()) + _ordered(synset.hyponyms())[:8]
+        names = [*synset.lemma_names(), *(other.lemma_names()[0] for other in near)]
+        senses.append(
+            Sense(
+                word=word,
+                name=synset.name(),
+                gloss=synset.definition(),
+                kind=(above[0] if above else synset).lemma_names()[0].replace("_", " "),
+                description=" ".join([*names, synset.definition()]).replace("_", " "),
+            )
+        )
+    return senses
+
+
+def is_known(word: str) -> bool:
+    return open_wordnet().morphy(word.lower()) is not None
+
+
+def terms_under(senses: Sequence[Sense]) -> dict[str, float]:
+    """Return the terms under `senses`, each weighted by how near it is and how surely it means that."""
+    wordnet = open_wordnet()
+    reached = _closure([wordnet.synset(sense.name) for sense in senses])
+    weights = {(synset.pos().replace("s", "a"), synset.offset()): weight for synset, weight in reached.items()}
+    terms = {}
+    for lemma in dict.fromkeys(name.lower() for synset in reached for name in synset.lemma_names()):
+        total = inside = 0.0
+        for pos, offsets in wordnet.offsets(lemma).items():
+            for rank, offset in enumerate(offsets if pos != "s" else (), 1):
+                share = (1.0 if pos in "na" else 0.5) / rank**1.5  # senses come in order of frequency
+                total += share
+                inside += share * weights.get((pos, offset), 0.0)
+        if len(lemma) > 2 and inside > LEAST_TERM_WEIGHT * total:  # shorter ones are symbols: "in", "at", "he"
+            terms[lemma.replace("_", " ")] = inside / total
+    return terms
+
+
+def _ordered(synsets: list[Any]) -> list[Any]:
+    return sorted(synsets, key=lambda synset: synset.offset())  # nltk keeps them in sets
+
+
+def _closure(roots: list[Any]) -> dict[Any, float]:
+    order = count()
+    queue = [(-1.0, next(order), root, True) for root in roots]
+    reached: dict[Any, float] = {}
+    while queue and len(reached) < MAX_SYNSETS:
+        negated, _, synset, is_part = heapq.heappop(queue)
+        if synset not in reached:
+            reached[synset] = -negated
+            # Europe's parts are Europe; but the parts of Earth, which is a planet, are not planets.
+            parts = _ordered(synset.part_meronyms() + synset.member_meronyms()) if is_part else []
+            for step, neighbour in [*_neighbours(synset, synset in roots), *((SIDEWAYS, part) for part in parts)]:
+                if -negated * step >= LEAST_WEIGHT:
+                    heapq.heappush(queue, (negated * step, next(order), neighbour, neighbour in parts))
+    return reached
+
+
+def _neighbours(synset: Any, is_root: bool) -> Iterator[tuple[float, Any]]:
+    for below in _ordered(synset.hyponyms() + synset.instance_hyponyms()):
+        yield 1.0, below
+    related = synset.in_topic_domains()
+    if is_root:  # from chemistry to chemist and chemical
+        related += [form.synset() for lemma in synset.lemmas() for form in lemma.derivationally_related_forms()]
+    for other in _ordered(related):
+        if other.pos() != "v":
+            yield SIDEWAYS, other

@@ -1,0 +1,1 @@
+"""The files that a crawl leaves, all derived from its state."""

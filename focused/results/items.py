@@ -1,0 +1,51 @@
+"""A page as an item."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from focused.frontier.contract import RELEVANT, Page, Status
+from focused.frontier.evidence import ATTRIBUTES
+
+FIELDS = (
+    *("url", "title", "relevant", "relevance", "predicted", "attributes", "anchor_text", "parent_url", "depth"),
+    *("is_seed", "fetched_at", "language", "published", "text"),
+)
+
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def item_of(page: Page) -> dict[str, Any]:
+    return {
+        "url": page.url,
+        "title": page.title,
+        "relevant": page.relevance >= RELEVANT,
+        "relevance": round(page.relevance, 6),
+        "predicted": round(page.predicted, 6),
+        "attributes": {name: round(value, 4) for name, value in zip(ATTRIBUTES, page.attributes, strict=True)},
+        "anchor_text": without_controls(page.anchor_text),
+        "parent_url": page.parent_url,
+        "depth": page.depth,
+        "is_seed": page.is_seed,
+        "fetched_at": page.fetched_at,
+        "language": page.language,
+        "published": page.published,
+        "text": without_controls(page.text),
+    }
+
+
+def without_controls(text: str) -> str:
+    return _CONTROLS.sub("", text)
+
+
+def is_exported(page: Page, keep: str) -> bool:
+    return page.is_kept or (keep == "all" and page.status == Status.PAGE)
+
+
+def exported(pages: Iterable[Page], keep: str, max_relevant: int | None) -> Iterator[Page]:
+    """Yield the pages that the results hold. A late verdict may push the kept past `max_relevant`; those stay out."""
+    kept = 0
+    for page in pages:
+        kept += page.is_kept
+        if is_exported(page, keep) and not (page.is_kept and max_relevant and kept > max_relevant):
+            yield page

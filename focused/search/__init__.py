@@ -1,0 +1,1 @@
+"""Search services that supply seeds, one module each."""

@@ -1,0 +1,51 @@
+"""The Brave Search API."""
+
+import html
+import re
+from typing import Any
+
+from focused.search.service import Hit, Results, Service
+
+PAGE_SIZE = 20
+LAST_PAGE = 9
+MAX_QUERY_WORDS = 50
+
+_LANGUAGE_NAMES = {"zh": "zh-hans", "pt": "pt-br", "ja": "jp", "no": "nb"}
+
+
+class Brave(Service):
+    name = "Brave Search"
+    sends_key = True
+
+    def search(self, query: str, page: int) -> Results:
+        return super().search(query, page) if page <= LAST_PAGE else Results(hits=[], has_more=False)
+
+    def _parameters(self, query: str, page: int) -> dict[str, Any]:
+        return {
+            "q": " ".join(query.split()[:MAX_QUERY_WORDS])[:400],
+            "count": PAGE_SIZE,
+            "offset": page,
+            "search_lang": _LANGUAGE_NAMES.get(self._language, self._language),
+            "spellcheck": "false",  # it would rewrite a rare topic
+        }
+
+    def _headers(self) -> dict[str, str]:
+        return {"X-Subscription-Token": self._key}
+
+    def _check(self, status: int, reply: Any) -> None:
+        error = reply.get("error", {}) if isinstance(reply, dict) else {}
+        if status in (401, 403) or "TOKEN" in str(error.get("code")):
+            raise self._error("rejected the key: check FOCUSED_SEARCH_KEY.")
+        if error:
+            raise self._error(f"reported an error: {error.get('detail') or error.get('code')}")
+
+    def _results(self, reply: dict[str, Any]) -> Results:
+        hits = [
+            Hit(
+                url=hit["url"],
+                title=hit.get("title") or "",
+                snippet=html.unescape(re.sub("<[^>]*>", "", hit.get("description") or "")),
+            )
+            for hit in reply.get("web", {}).get("results", ())
+        ]
+        return Results(hits=hits, has_more=bool(reply.get("query", {}).get("more_results_available")))

@@ -1,0 +1,1 @@
+"""Training and comparing crawlers on recorded pages."""

@@ -1,0 +1,67 @@
+"""Labelled examples, gathered by replaying crawls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from focused.arrays import Flags, Floats
+from focused.frontier.contract import Status
+from focused.frontier.evidence import from_bytes
+from focused.intelligence.lesson import Lesson
+from focused.intelligence.models.files import Model
+from focused.intelligence.strategies.adaptive import Adaptive
+from focused.study.recording import Recording
+from focused.study.replay import Replay
+from focused.study.topics import LabelledTopic
+
+SNAPSHOTS = 14  # of the frontier, in each crawl
+LEADERS = 80  # in a snapshot: the best links, since only the top of the order is ever fetched
+OTHERS = 60  # and links drawn at random
+LEAST_PAGES = 120  # so that a small topic is also seen running dry
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Examples:
+    links: Floats  # the adaptive model's inputs, which begin with the four attributes
+    link_labels: Flags
+    is_random: Flags  # these alone show the true share of relevant links
+    link_urls: Any
+    pages: Floats  # the judge's inputs
+    page_labels: Flags
+    page_weights: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)})
+
+
+def gather(recording: Recording, topic: LabelledTopic, start: str, model: Model, seed: int, **arguments: Any) -> Examples:
+    """Crawl with `model`, and label what waits in the frontier now and then, and the pages at the end."""
+    random = np.random.default_rng(seed)
+    budget = max(topic.pages, LEAST_PAGES)
+    replay = Replay(recording, topic, start, model, max_pages=budget, prune=False, **arguments)
+    moments = set(np.rint(1 + (budget - 1) * random.random(SNAPSHOTS) ** 1.5).astype(int).tolist()) | {1}
+    links, urls, is_random = [], [], []
+    for count, _ in enumerate(replay, 1):
+        strategy = replay.crawl.learner.strategy
+        if count in moments and isinstance(strategy, Adaptive):
+            waiting = [e for e in replay.store.waiting_entries() if e[0] in recording.index]
+            others = random.permutation(len(waiting))[:OTHERS].tolist()
+            chosen = [waiting[index] for index in [*range(min(LEADERS, len(waiting))), *others]]
+            links.append(strategy.experience.features(from_bytes(b"".join(evidence for _, evidence in chosen))))
+            urls += [url for url, _ in chosen]
+            is_random += [False] * (len(chosen) - len(others)) + [True] * len(others)
+    lessons = dict(replay.store.lessons())
+    pages = [p for p in replay.store.pages(whole=False) if p.status == Status.PAGE and p.url not in topic.unlabelled]
+    impressions = [seen for page in pages if (seen := Lesson.from_bytes(lessons[page.id]).impression)]
+    return Examples(
+        links=np.concatenate(links),
+        link_labels=np.array([url in topic.relevant for url in urls], bool),
+        is_random=np.array(is_random, bool),
+        link_urls=np.array(urls, object),
+        pages=replay.crawl.learner.judge.features(impressions),
+        page_labels=np.array([page.url in topic.relevant for page in pages]),
+        page_weights=np.full(len(pages), LEAST_PAGES / max(len(pages), LEAST_PAGES)),  # each topic counts alike
+    )

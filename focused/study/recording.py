@@ -1,0 +1,63 @@
+"""WARC files as a web that can be crawled again."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from warcio.archiveiterator import ArchiveIterator
+
+from focused.errors import FocusedError
+from focused.extraction.document import Document, Reply, UnreadableError
+from focused.extraction.reading import read
+from focused.extraction.urls import normalise
+
+PARSED_PAGES = 6_000
+
+Index = dict[str, tuple[Path, int]]
+
+
+def index_warcs(paths: Sequence[Path]) -> Index:
+    """Return where each URL's last response is. A folder stands for the WARC files in it."""
+    index: Index = {}
+    for given in paths:
+        for path in sorted([*given.glob("*.warc"), *given.glob("*.warc.gz")]) if given.is_dir() else [given]:
+            try:
+                with path.open("rb") as file:
+                    records = ArchiveIterator(file)
+                    for record in records:
+                        url = normalise(record.rec_headers.get_header("WARC-Target-URI", "").strip("<>"))
+                        if record.rec_type == "response" and record.http_headers and url:
+                            index[url] = (path, records.get_record_offset())
+            except OSError as error:
+                raise FocusedError(f"Cannot read {path}: {error.strerror or error}.") from None
+            except Exception as error:  # warcio raises several kinds for a damaged file
+                reason = " ".join(str(error).split())[:200]
+                raise FocusedError(f"{path} is not a readable WARC file: {reason}") from None
+    if not index:
+        raise FocusedError(f"No responses in {', '.join(map(str, paths))}: give WARC files, or a folder of them.")
+    return index
+
+
+class Recording:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.fetch = lru_cache(maxsize=PARSED_PAGES)(self._fetch)
+
+    def _fetch(self, url: str) -> Document | str | None:
+        """Return the document at `url`, the URL it redirects to, or None if there is neither."""
+        if url not in self.index:
+            return None
+        path, offset = self.index[url]
+        with path.open("rb") as file:
+            file.seek(offset)
+            record = next(iter(ArchiveIterator(file)))
+            status = record.http_headers.get_statuscode()
+            headers = {name.lower(): value for name, value in record.http_headers.headers}
+            if status.startswith("3") and "location" in headers:
+                return normalise(headers["location"], url)
+            body = record.content_stream().read()
+        try:
+            document = read(Reply(url=url, headers=headers, body=body)) if status == "200" else None
+        except UnreadableError:
+            return None
+        return None if document is None or document.is_not_found else document.refresh_to or document

@@ -1,0 +1,84 @@
+"""Fit the page judge and the link models."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from focused.arrays import Flags, Floats, sigmoid
+from focused.errors import FocusedError
+from focused.frontier.evidence import ATTRIBUTES
+from focused.intelligence import experience, judge
+from focused.intelligence.judge import JudgeWeights
+from focused.intelligence.models.classifiers import Classifier
+from focused.intelligence.models.files import Model
+from focused.intelligence.models.fitting import fit
+from focused.representation.impression import SIGNALS
+from focused.study.examples import Examples
+
+JUDGE_PENALTY = 5.0
+MAY_COUNT_AGAINST = {"has_terms", "best_pages"}  # these set the bar; every other input can only speak for a page
+
+
+def untrained_model() -> Model:
+    """Return a model that simply adds up evidence, to steer the crawls that give the first examples."""
+
+    def weights(names: Sequence[str], **chosen: float) -> Floats:
+        return np.array([chosen.get(name, 0.0) for name in names])
+
+    first = np.append(weights(SIGNALS, body_meaning=10, keyword_density=2, term_density=2), -4.5)
+    link = weights(experience.FEATURES, url_words=1, anchor_text=1, anchor_meaning=2, mean_parent=2, folder_record=2)
+    return Model(
+        variant="untrained",
+        classifiers={
+            "paper": Classifier(form="linear", arrays={"weights": np.ones(len(ATTRIBUTES))}, intercept=-2),
+            "adaptive": Classifier(form="linear", arrays={"weights": link}, intercept=-3),
+        },
+        judge=JudgeWeights(first=first, second=np.append(weights(judge.FEATURES, first_look=1), 0)),
+    )
+
+
+def fit_judge(examples: Examples) -> JudgeWeights:
+    _need_both(examples.page_labels, "pages")
+    signals = examples.pages[:, : len(SIGNALS)]
+    return JudgeWeights(
+        first=_monotone_logistic(SIGNALS, signals, examples.page_labels, examples.page_weights),
+        second=_monotone_logistic(judge.FEATURES, examples.pages, examples.page_labels, examples.page_weights),
+    )
+
+
+def fit_model(variant: str, examples: Examples, judge_weights: JudgeWeights, note: str = "") -> Model:
+    attributes, labels = examples.links[examples.is_random, : len(ATTRIBUTES)], examples.link_labels[examples.is_random]
+    _need_both(labels, "links")
+    order = np.random.default_rng(0).permutation(len(examples.links))  # the slower fits take the first rows only
+    mixed = np.random.default_rng(0).permutation(len(labels))
+    classifiers = {
+        "adaptive": fit(variant, examples.links[order], examples.link_labels[order], calibrate=True),
+        "paper": fit(variant, attributes[mixed], labels[mixed]),
+        "two-attribute": fit(variant, attributes[mixed, :2], labels[mixed]),
+    }
+    return Model(variant=variant, classifiers=classifiers, judge=judge_weights, note=note)
+
+
+def _need_both(labels: Flags, what: str) -> None:
+    if labels.all() or not labels.any():
+        raise FocusedError(
+            f"The crawls met {labels.sum()} relevant {what} among {len(labels)}, and training needs both kinds:"
+            " check that the topics' URLs are those of the WARC files."
+        )
+
+
+def _monotone_logistic(names: Sequence[str], features: Floats, labels: Flags, weights: Floats) -> Floats:
+    """Fit a logistic regression with signs held, so that it stays sensible on pages unlike the training pages."""
+    mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.05)
+    scaled = np.column_stack([(features - mean) / spread, np.ones(len(features))])
+    penalty = np.append(np.full(len(names), JUDGE_PENALTY), 0)
+
+    def loss(coefficients: Floats) -> tuple[float, Floats]:
+        log_odds = scaled @ coefficients
+        value = weights @ (np.logaddexp(0, log_odds) - labels * log_odds) + penalty @ coefficients**2 / 2
+        return float(value), scaled.T @ (weights * (sigmoid(log_odds) - labels)) + penalty * coefficients
+
+    bounds = [(None if name in MAY_COUNT_AGAINST else 0, None) for name in names] + [(None, None)]
+    fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, method="L-BFGS-B").x
+    return np.append(fitted[:-1] / spread, fitted[-1] - fitted[:-1] @ (mean / spread))
