@@ -27,7 +27,7 @@ def log_sigmoid(log_odds: Floats) -> Floats:
 
 
 def logit(probability: ArrayLike) -> Floats:
-    clipped = np.clip(probability, 1e-3, 1 - 1e-3)
+    clipped = np.minimum(np.maximum(probability, 1e-3), 1 - 1e-3)
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 
@@ -46,11 +46,11 @@ def reduce_runs(operation: np.ufunc, values: NDArray[Any], lengths: Integers) ->
     return reduced
 
 
-def sum_runs(rows: Floats, lengths: Integers) -> Floats:
-    """Like `reduce_runs(np.add, ...)`, and several times faster for short runs of wide rows."""
-    starts = np.cumsum(lengths) - lengths
-    sums = np.zeros((len(lengths), rows.shape[1]), rows.dtype)
-    for step in range(int(lengths.max(initial=0))):
-        running = np.flatnonzero(lengths > step)
-        sums[running] += rows[starts[running] + step]
-    return sums
+def sum_runs(table: Floats, rows: Integers, lengths: Integers) -> Floats:
+    """Like `reduce_runs(np.add, table[rows], lengths)`, and several times faster for short runs of wide rows."""
+    order = np.argsort(-lengths, kind="stable")
+    starts = (np.cumsum(lengths) - lengths)[order]
+    sums = np.zeros((len(lengths), table.shape[1]), table.dtype)
+    for step, running in enumerate((len(lengths) - np.cumsum(np.bincount(lengths))[:-1]).tolist()):
+        sums[:running] += table.take(rows[starts[:running] + step], axis=0)
+    return sums.take(np.argsort(order), axis=0)

@@ -47,13 +47,17 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
         if options.get("overwrite"):
             start = 0
         elif start and options["format"] not in _APPENDABLE:
-            raise FocusedError(f"-o {uri} would append to a {options['format']} file and spoil it: use -O, or a .jsonl file.")
+            raise FocusedError(
+                f"-o {uri} would append to a {options['format']} file and spoil it: use -O, or a .jsonl file."
+            )
         elif start < size:
             with path.open("rb") as file:
                 file.seek(start)
                 is_ours = _holds_only(file, options["format"], {page.fetched_at for page in store.pages(whole=False)})
             if not is_ours:
-                raise FocusedError(f"Cannot tell that {uri} holds only this crawl's rows: resume with -O, or a new file.")
+                raise FocusedError(
+                    f"Cannot tell that {uri} holds only this crawl's rows: resume with -O, or a new file."
+                )
             os.truncate(path, start)
         starts[str(path)] = start
     store.remember("feeds", starts)

@@ -28,7 +28,8 @@ logger = logging.getLogger(__name__)
 def reply_of(response: Response, url: str) -> Reply:
     """Return a response as plain values, without its cookies or the headers that no longer describe its body."""
     headers = {
-        name.decode("latin-1").lower(): b"\n".join(values).decode("latin-1") for name, values in response.headers.items()
+        name.decode("latin-1").lower(): b"\n".join(values).decode("latin-1")
+        for name, values in response.headers.items()
     }
     headers = {name: value for name, value in headers.items() if name not in _PRIVATE_HEADERS}
     return Reply(url=url, status=response.status, headers=headers, body=response.body)
@@ -53,7 +54,9 @@ class Fetcher:
         """Return the request to make for a link: for its robots.txt if that comes first. None if it was skipped."""
         job, url = self._job, lease.url
         objection = job.crawl.scope.objection(url)  # again, since a resume may have narrowed the scope
-        if objection and not (lease.evidence["forced"][0] and not lease.evidence["hops"][0] and job.crawl.scope.is_trusted(url)):
+        if objection and not (
+            lease.evidence["forced"][0] and not lease.evidence["hops"][0] and job.crawl.scope.is_trusted(url)
+        ):
             job.crawl.skip(lease, objection)
             return None
         if job.configuration.robotstxt_obey:
@@ -90,7 +93,7 @@ class Fetcher:
         elif (target := self._location(response)) is None:
             self.fail(lease, "redirect: no usable target")
         elif target != lease.url:
-            job.crawl.redirect(lease, target, pause=pause, gone=job.refresh and job.refresh.earlier(lease.url))
+            job.crawl.redirect(lease, target, pause=pause, gone=job.earlier(lease.url))
         elif detoured:
             self.fail(lease, "redirect: loop")
         else:  # to itself with a session parameter, say
@@ -101,7 +104,7 @@ class Fetcher:
     def fail(self, lease: Entry, cause: str, *, is_gone: bool = False, pause: float = 0.0) -> None:
         job = self._job
         logger.info("No page at %s: %s", lease.url, cause)
-        gone = job.refresh.earlier(lease.url) if job.refresh and is_gone else None
+        gone = job.earlier(lease.url) if is_gone else None
         job.crawl.fail(lease, cause, pause=max(pause, self.pause_after(lease.url)), gone=gone)
 
     def _request(
@@ -151,7 +154,8 @@ class Fetcher:
             if isinstance(error, PrivateAddressError):
                 self._job.crawl.skip(lease, "private address")
             elif isinstance(error, DownloadCancelledError | IgnoreRequest) and not is_robots:
-                self.fail(lease, "too large" if "size" in str(error).lower() else "refused by a middleware")
+                is_large = isinstance(error, DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error)
+                self.fail(lease, "too large" if is_large else "refused by a middleware")
             else:
                 causes = {DownloadTimeoutError: "timed out", CannotResolveHostError: "unknown host"}
                 self._try_later(lease, causes.get(type(error), "connection failed"), is_robots=is_robots)  # type: ignore[arg-type]

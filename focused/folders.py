@@ -19,7 +19,7 @@ FIXED = ("topic", "language", "exclude", "without", "embeddings")
 def open_folder(given: str | None, topic: str) -> tuple[Path, BaseFileLock]:
     """Return the folder, a new one under crawls/ if none is given, and the lock on it."""
     try:
-        folder = Path(given).expanduser() if given else _new_folder(topic)
+        folder = Path(given).expanduser() if given else new_folder(topic)
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock", timeout=0)
         lock.acquire()
@@ -31,7 +31,7 @@ def open_folder(given: str | None, topic: str) -> tuple[Path, BaseFileLock]:
     return folder, lock
 
 
-def _new_folder(topic: str) -> Path:
+def new_folder(topic: str) -> Path:
     name = re.sub(r"\W+", "-", topic.lower()).strip("-")[:40] + time.strftime("-%Y%m%d-%H%M%S")
     for number in count(1):
         folder = Path("crawls", name if number == 1 else f"{name}-{number}")
@@ -49,6 +49,7 @@ def claim(store: Store, job: Mapping[str, Any], where: object) -> None:
     for name in FIXED:
         if str(earlier[name]).casefold() != str(job[name]).casefold():
             raise FocusedError(
-                f"{where} holds a crawl with {name} {earlier[name]!r}, not {job[name]!r}: give the same, or another JOBDIR."
+                f"{where} holds a crawl with {name} {earlier[name]!r}, not {job[name]!r}:"
+                " give the same, or another JOBDIR."
             )
     store.remember("job", job)

@@ -17,15 +17,17 @@ from focused.core.outbox import Outbox
 from focused.core.refresh import Refresh
 from focused.core.scope import Scope
 from focused.errors import FocusedError
-from focused.extraction.urls import origin_of
+from focused.extraction.urls import normalise, origin_of
 from focused.folders import claim, open_folder
+from focused.frontier.contract import Page
 from focused.frontier.local import LocalStore
 from focused.intelligence.models.files import load_model
 from focused.representation.embeddings import load_embedder
 from focused.search.choice import choose_service
 from focused.search.service import Service
-from focused.seedlists import read_urls
 from focused.seeding import Seeding
+from focused.search.wikipedia import Wikipedia
+from focused.seedlists import read_urls
 
 PATIENCE = 2.0  # seconds beyond its delay that a host with far better links is waited for
 EXAMPLES, SEEDS, COUNTEREXAMPLES = 4.0, 3.0, 2.0  # their order; search hits come last
@@ -52,6 +54,8 @@ class Job:
         claim(self.store, described | {"embeddings": configuration.focused_embeddings}, self.folder)
         scope = Scope(options.allowed_domains, allow_private=configuration.focused_allow_private)
         scope.trust(self._trusted([url for urls in lists.values() for url in urls]))
+        if isinstance(service, Wikipedia) and (wiki := normalise(configuration.focused_search_url.strip() or "data:")):
+            scope.trust([wiki])  # a wiki's hits are on the host that the setting names
         conduct = Conduct(
             per_host=configuration.concurrent_requests_per_domain if not configuration.download_delay else 1,
             patience=PATIENCE + configuration.download_delay,
@@ -102,6 +106,10 @@ class Job:
         for name, priority in (("examples", EXAMPLES), ("seeds", SEEDS), ("counterexamples", COUNTEREXAMPLES)):
             if lists[name]:
                 self.crawl.seed(lists[name], priority=priority)
+
+    def earlier(self, url: str) -> Page | None:
+        """Return the page that a download of `url` would replace, in a refresh."""
+        return self.refresh.earlier(url) if self.refresh else None
 
     def fail(self, error: FocusedError) -> None:
         """End the crawl with an error."""

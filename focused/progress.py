@@ -93,7 +93,9 @@ class Progress:
             changes = job.refresh.finish(is_done=reason != Stop.INTERRUPTED)
             (job.folder / "changes.json").write_text(json.dumps(changes, indent=1))
             told = ", ".join(f"{len(urls)} {name}" for name, urls in changes.items())
-            self._say(f"Refreshed: {told}, {counts['unchanged'] - job.at_start['unchanged']} unchanged; see changes.json.")
+            self._say(
+                f"Refreshed: {told}, {counts['unchanged'] - job.at_start['unchanged']} unchanged; see changes.json."
+            )
         elif pages == job.at_start["pages"] and reason != Stop.INTERRUPTED:
             self._say("This crawl had already finished.")
         if pages and not counts["with links"]:
@@ -104,4 +106,6 @@ class Progress:
             self._say(f"Nothing downloaded is on topic, so nothing was kept ({pages} pages). Try other words or seeds.")
         else:
             self._say(f"Kept {kept} of {pages} pages (harvest rate {kept / max(pages, 1):.0%}).")
-        self._say(f"Results are in {job.folder}: pages.json, pages.csv. To resume: -s {shlex.quote(f'JOBDIR={job.folder}')}")
+        self._say(
+            f"Results are in {job.folder}: pages.json, pages.csv. To resume: -s {shlex.quote(f'JOBDIR={job.folder}')}"
+        )

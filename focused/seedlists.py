@@ -15,10 +15,14 @@ from focused.textfiles import read_text
 
 _SCHEME = r"https?://"
 _HOST = r"(?:localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\]|(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?)(?::\d+)?"
-_FILE_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|jsonl?|jl|list|lst|urls|xlsx?|dat|text|md|html?|php|aspx?|pdf)", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"[^/]*\.(?:txt|csv|tsv|jsonl?|jl|list|lst|urls|xlsx?|dat|text|md|html?|php|aspx?|pdf)", re.IGNORECASE
+)
 _BARE = re.compile(rf"{_HOST}(?:[/?#].*)?", re.IGNORECASE)
 _LOCAL = re.compile(r"localhost|\d+\.\d+\.\d+\.\d+|\[|[^/]*:(?!443\b)\d+", re.IGNORECASE)
-_URL_COLUMN = re.compile(r"(?:(?:page|seed|start|source)[ _-]?)?(?:urls?|uri|links?|address|website|href|seeds?)", re.IGNORECASE)
+_URL_COLUMN = re.compile(
+    r"(?:(?:page|seed|start|source)[ _-]?)?(?:urls?|uri|links?|address|website|href|seeds?)", re.IGNORECASE
+)
 _WRAPPING = " \t\xa0\u200b\"'`<>\u201c\u201d\u2018\u2019"
 _CREDENTIALS = re.compile(r"//([^/?#]*)@")
 _DELIMITERS = ",;\t|"
@@ -26,7 +30,8 @@ _DELIMITERS = ",;\t|"
 
 def read_urls(value: str, argument: str) -> tuple[list[str], dict[str, str]]:
     """Return the distinct URLs that `value` lists or whose file it names, and any `user:password` by origin."""
-    urls, credentials = {}, {}
+    urls: dict[str, None] = {}
+    credentials = {}
     for place, text in _entries(value.strip(_WRAPPING), argument):
         url = _as_url(text)
         if url is None:
@@ -58,7 +63,9 @@ def _split(line: str) -> list[str]:
     for piece in re.split(rf"[,;]*\s+(?={_SCHEME})|[,;]\s+|[,;]+(?=[\"']?{_SCHEME})|[,;]+$", line, flags=re.IGNORECASE):
         for index, part in enumerate(piece.split(",")):
             has_path = bool(index) and "/" in urls[-1].rpartition("//")[2]
-            is_host = _BARE.fullmatch(part) and not _FILE_NAME.fullmatch(part) and (part[:4] == "www." or "//" not in piece)
+            is_host = (
+                _BARE.fullmatch(part) and not _FILE_NAME.fullmatch(part) and (part[:4] == "www." or "//" not in piece)
+            )
             if has_path and not is_host:
                 urls[-1] += f",{part}"
             else:

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from typing import Any
 
 from scrapy.commands import crawl
 from scrapy.settings import SETTINGS_PRIORITIES
@@ -35,13 +36,15 @@ class Command(crawl.Command):
         logging.getLogger("scrapy.crawler").addFilter(_is_unexpected)
         logging.raiseExceptions = False  # a full disk is reported once, by us
         crawler = self._create_crawler(SPIDER)
-        task = self.crawler_process.crawl(crawler, **opts.spargs)
+        task: Any = self.crawler_process.crawl(crawler, **opts.spargs)
         self.crawler_process.start()
-        error = task.exception() if task.done() and not task.cancelled() else None  # type: ignore[union-attr]
+        error = task.exception() if task.done() and not task.cancelled() else None
         if error is None and crawler.spider is not None:
             error = crawler.spider.focused_job.error  # type: ignore[attr-defined]
             if error is None and any("feedexport/failed" in name for name in crawler.stats.get_stats()):
-                error = FocusedError("A feed could not be stored; the log says why. Run again with this JOBDIR to send it.")
+                error = FocusedError(
+                    "A feed could not be stored; the log says why. Run again with this JOBDIR to send it."
+                )
         if isinstance(error, FocusedError):
             self.exitcode = complain(error)
         elif error is not None:

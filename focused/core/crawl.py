@@ -1,6 +1,5 @@
 """The loop of a crawl: lease a link, and say what came of it."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -14,12 +13,13 @@ from focused.core.learner import NEVER, TRAPPED, Learner
 from focused.core.options import Options
 from focused.core.scope import Scope
 from focused.extraction.document import Document, Link, Reply
+from focused.frontier.compression import pack
 from focused.frontier.contract import RELEVANT, Ending, Entry, Outcome, Page, Rule, Status, Store, Wait
 from focused.frontier.evidence import pick
 from focused.intelligence.lesson import Kind, Lesson
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.base import Setting
-from focused.limits import MAX_REDIRECTS
+from focused.limits import MAX_REDIRECTS, MAX_WAIT_SECONDS
 from focused.representation.attributes import Observation, Observer
 from focused.representation.embeddings import Embedder, NoEmbeddings
 from focused.representation.topic import Topic, TopicReader
@@ -42,7 +42,7 @@ class Crawl:
         model: Model,
         embedder: Embedder,
         scope: Scope,
-        conduct: Conduct = Conduct(),  # noqa: B008 - frozen
+        conduct: Conduct = Conduct(),
     ) -> None:
         self.options = options
         self.store = store
@@ -109,8 +109,10 @@ class Crawl:
         if options.prune and strategy.has_run_dry():
             rule = replace(rule, floor=0.0)  # seeds only
         lease = self.store.lease(rule)
-        if lease == Wait(inf) and strategy.last_resort() < rule.floor < 0 and not self.store.counters()["leased"]:
-            return self.store.lease(replace(rule, floor=strategy.last_resort()))
+        last_resort = max(strategy.last_resort(), TRAPPED / 2)
+        if isinstance(lease, Wait) and lease.seconds > MAX_WAIT_SECONDS and last_resort < rule.floor < 0 and not self.store.counters()["leased"]:
+            tunnel = self.store.lease(replace(rule, floor=last_resort))
+            return tunnel if isinstance(tunnel, Entry) or tunnel.seconds < lease.seconds else lease
         return lease
 
     @property
@@ -170,7 +172,7 @@ class Crawl:
             fetched_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
             duplicate_of=original,
             headers=reply.headers,
-            body=b"" if document.noindex or not reply.body else zlib.compress(reply.body, 1),
+            body=b"" if document.noindex else pack(reply.body),
         )
         marks = [f"cut/{limit}" for limit in document.cuts]
         marks += [page.status.value] * (page.status != Status.PAGE) + ["script shell"] * document.is_script_shell
@@ -207,7 +209,9 @@ class Crawl:
         evidence["key"] = key_of(target)
         if lease.url in self._marks:
             self.mark({target: self._marks[lease.url]})
-        self.store.offer([Link(target, lease.anchor, payload=lease.payload)], lease.parent_url, evidence, self.learner.score)
+        self.store.offer(
+            [Link(target, lease.anchor, payload=lease.payload)], lease.parent_url, evidence, self.learner.score
+        )
         supersedes = (gone.id, Status.GONE) if gone else None
         self._complete(lease, Outcome(ending=Ending.REDIRECTED, detail=target, pause=pause, supersedes=supersedes))
 
@@ -253,11 +257,14 @@ class Crawl:
         evidence["parents"] = 1
         evidence["parent_relevance"] = evidence["best_parent"] = relevance
         evidence["share"] = in_content * relevance / (in_content.sum() + 5)
-        evidence["prominence"] = in_content * relevance / np.sqrt(np.maximum(np.cumsum(in_content), 1))
 
     def _adopt(self) -> tuple[Topic, Observer, Learner]:
         topic = self.reader.topic(self.sense_names)
-        return topic, Observer(topic, self._embedder), self._new_learner(topic)
+        return (
+            topic,
+            Observer(topic, self._embedder, reads_urls="urls" not in self.options.without),
+            self._new_learner(topic),
+        )
 
     def _new_learner(self, topic: Topic) -> Learner:
         setting = Setting(model=self._model, topic=topic, without=frozenset(self.options.without))

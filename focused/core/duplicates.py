@@ -1,7 +1,6 @@
 """Telling when two pages say the same, by MinHash."""
 
 import calendar
-import re
 from zlib import crc32
 
 import numpy as np
@@ -10,7 +9,7 @@ from focused.arrays import Integers, key_of
 
 BINS = 64
 SKETCHED_CHARACTERS = 200_000
-SHAPE_CHARACTERS = 1_000
+SHAPE_CHARACTERS = 600
 REMEMBERED_PAGES = 250_000
 # Shares of three-word runs in common. Sibling classes in an API manual reach 0.9 under different titles.
 SAME_TEXT = 0.95
@@ -23,29 +22,37 @@ _EMPTY = np.uint32(2**32 - 1)
 _SLOTS = 2**22
 _NAMES = (*calendar.month_name[1:], *calendar.month_abbr[1:], *calendar.day_name)
 _DATES = frozenset(name.lower().encode() for name in _NAMES)
-_NOT_LETTERS = re.compile(rb"[\x00-`{-\x7f]+")
+_ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
+_PLAIN = bytes(32 if byte < 32 else byte for byte in range(256)).lower()
+_WIDE_LEAD = 0xE5  # begins many Chinese characters in UTF-8, and so stands in for the spaces that such text lacks
 
 
 def sketch_of(title: str, text: str) -> Integers:
     """Sketch the text, its shape (its opening without numbers and dates), and its title."""
-    data = text[:SKETCHED_CHARACTERS].encode(errors="replace").lower()
-    shape = [word for word in _NOT_LETTERS.split(data[:SHAPE_CHARACTERS]) if word and word not in _DATES]
-    return np.concatenate([_min_hashes(data.split()), _min_hashes(shape), [np.uint32(key_of(title))]])
+    data = text[:SKETCHED_CHARACTERS].encode(errors="replace")
+    shape = [word for word in data[:SHAPE_CHARACTERS].lower().translate(_ONLY_LETTERS).split() if word not in _DATES]
+    return np.concatenate([_min_hashes(data), _min_hashes(b" ".join(shape)), [np.uint32(key_of(title))]])
 
 
-def _min_hashes(words: list[bytes]) -> Integers:
-    hashes = np.fromiter(map(crc32, words), np.uint32, len(words))
-    if len(words) > 2:
-        hashes = hashes[:-2] * np.uint32(0x9E3779B1) + hashes[1:-1] * np.uint32(0x85EBCA6B) + hashes[2:]
+def _min_hashes(data: bytes) -> Integers:
+    """Hash the 16 bytes that begin at each word, about three words, and keep the least hash in each bin."""
+    padded = b" " + data.translate(_PLAIN) + b" " * 16
+    octets = np.frombuffer(padded, np.uint8)
+    is_break = (octets == ord(" ")) | (octets == _WIDE_LEAD)
+    starts = np.flatnonzero(is_break[:-1] & (octets[1:] != ord(" "))) + 1
+    windows = np.ndarray((len(padded) - 7,), "<u8", padded, strides=(1,))
+    mixed = windows[starts] * np.uint64(0x9E3779B97F4A7C15)
+    mixed = ((mixed ^ (mixed >> 29)) + windows[starts + 8]) * np.uint64(0xBF58476D1CE4E5B9)
+    hashes = (((mixed ^ (mixed >> 31)) * np.uint64(0x94D049BB133111EB)) >> 32).astype(np.uint32)
     least = np.full(BINS, _EMPTY)
-    np.minimum.at(least, (hashes >> 8) % BINS, hashes)
+    np.minimum.at(least, hashes % BINS, hashes)
     return least
 
 
 def similarity(one: Integers, other: Integers) -> float:
     """Estimate the share of runs that two texts have in common; 0 if both are empty."""
     used = (one != _EMPTY) | (other != _EMPTY)
-    return float(np.count_nonzero(used & (one == other)) / max(1, np.count_nonzero(used)))
+    return int(np.count_nonzero(used & (one == other))) / max(1, int(np.count_nonzero(used)))
 
 
 class Duplicates:

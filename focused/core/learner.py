@@ -85,7 +85,7 @@ class Learner:
     def score(self, evidence: Records) -> Floats:
         scores = self.strategy.score(evidence) + TRAPPED * evidence["trap"]
         scores[evidence["order"] < self._found_after] = NEVER
-        return np.where(evidence["forced"] > 0, FORCED + evidence["forced"], scores)
+        return np.asarray(np.where(evidence["forced"] > 0, FORCED + evidence["forced"], scores))
 
     def _learn(self, lesson_id: int, lesson: Lesson) -> None:
         self._last_id = lesson_id
@@ -102,5 +102,7 @@ class Learner:
         stored = (pair for pair in self._stored() if pair[0] <= until)
         while batch := list(islice(stored, JUDGED_AT_ONCE)):
             pages = {i: lesson.impression for i, lesson in batch if lesson.kind == Kind.PAGE and lesson.impression}
-            verdicts = dict(zip(pages, self.judge.relevance(list(pages.values())).tolist(), strict=True)) if pages else {}
+            verdicts = (
+                dict(zip(pages, self.judge.relevance(list(pages.values())).tolist(), strict=True)) if pages else {}
+            )
             yield from ((i, replace(lesson, relevance=verdicts.get(i, 0.0))) for i, lesson in batch)

@@ -15,7 +15,7 @@ from focused.intelligence.strategies import STRATEGIES
 
 DEFAULT_PAGES = 200
 MAX_TOPIC_CHARACTERS = 200
-PARTS = ("wordnet", "embeddings", "learning", "negatives")
+PARTS = ("wordnet", "embeddings", "urls", "learning", "negatives")
 
 
 def _split(value: Any) -> Any:

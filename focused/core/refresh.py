@@ -16,12 +16,16 @@ class Refresh:
     def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
         store = crawl.store
-        pages = {page.url: page for page in store.pages(whole=False) if page.status not in (Status.REPLACED, Status.GONE)}
+        pages = {
+            page.url: page for page in store.pages(whole=False) if page.status not in (Status.REPLACED, Status.GONE)
+        }
         self._ids = {url: page.id for url, page in pages.items()}
         start = store.recall("refresh")
         if start is None:
             led_to = Counter(page.parent_url for page in pages.values() if page.is_kept)
-            worth = {url: p.relevance + led_to[url] for url, p in pages.items() if p.is_kept or p.is_seed or led_to[url]}
+            worth = {
+                url: p.relevance + led_to[url] for url, p in pages.items() if p.is_kept or p.is_seed or led_to[url]
+            }
             worth |= {entry.url: led_to[entry.url] for entry in store.entries() if entry.ending == Ending.LISTED}
             store.reopen(list(worth), [2 - 1 / (1 + value) for value in worth.values()], crawl.learner.score)
             start = {"lessons": crawl.learner.count, "last_page": max(self._ids.values(), default=0)}

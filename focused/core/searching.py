@@ -85,7 +85,9 @@ class Searching:
             reasons = {crawl.scope.objection(url) or "another sense" for url in hits}
             why = f"no hit can be used: {', '.join(sorted(reasons))}" if hits else results.note or "no hits"
             hint = " -s FOCUSED_ALLOW_PRIVATE=true allows private addresses." * ("private address" in reasons)
-            raise FocusedError(f"The search for {query.text!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}.")
+            raise FocusedError(
+                f"The search for {query.text!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}."
+            )
         ranks = np.arange(len(links))
         forced = 0.0 if asked else np.where(ranks < SEEDS, 1 + 0.5 / (ranks + 1), 0)
         crawl.offer_found(Document(url="http://search/", links=links), relevance=HIT_RELEVANCE, forced=forced)
@@ -98,7 +100,9 @@ class Searching:
     def _learned_word(self, strategy: Adaptive, used: str) -> str | None:
         taken = set(map(self._stem, words_of(used)))
         counts = Counter(word for words in self._finds for word in sorted(words) if len(word) > 3 and word.isalpha())
-        words = [word for word, _ in counts.most_common(300) if word not in STOP_WORDS and self._stem(word) not in taken]
+        words = [
+            word for word, _ in counts.most_common(300) if word not in STOP_WORDS and self._stem(word) not in taken
+        ]
         if not words:
             return None
         lifts = strategy.experience.word_lifts(np.array([key_of(self._stem(word)) for word in words], np.uint32))

@@ -36,7 +36,7 @@ class Traps:
         if lesson.sketch is None:
             return
         template = int(lesson.evidence["groups"][0, TEMPLATE])
-        family = self._families[template] = self._families.pop(template, None) or _Family()
+        family = self._families[template] = self._families.pop(template, _Family())
         family.barren = family.barren + 1 if self._is_barren(lesson) else 0
         family.shapes.append(lesson.sketch[SHAPE])
         if len(self._families) > REMEMBERED_TEMPLATES:

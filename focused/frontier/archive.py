@@ -40,7 +40,14 @@ def facts_of(page: Page) -> str:
 
 
 def page_from(
-    page_id: int, url: str, status: str, relevance: float, facts: str, text: str = "", headers: str = "{}", body: bytes = b""
+    page_id: int,
+    url: str,
+    status: str,
+    relevance: float,
+    facts: str,
+    text: str = "",
+    headers: str = "{}",
+    body: bytes = b"",
 ) -> Page:
     contents = {"text": text, "headers": json.loads(headers), "body": body}
     return Page(id=page_id, url=url, status=Status(status), relevance=relevance, **json.loads(facts), **contents)

@@ -19,15 +19,15 @@ EVIDENCE = np.dtype(
         ("forced", "<f8"),  # above 0 for a seed or revisit: higher goes first, whatever the strategy says
         ("key", "<u4"),  # the URL's hash
         ("attributes", "<f4", len(ATTRIBUTES)),  # by keywords and WordNet
-        ("meaning", "<f4", 4),  # by embeddings: URL, anchor, best surroundings, mean surroundings
+        ("meaning", "<f4", 2),  # by embeddings: the best of URL and anchor, and the mean of the surroundings
+        ("definition", "<f4", 3),  # of the page's name in WordNet: whether there is one, its meaning, its keywords
         ("parents", "<f4"),
         ("parent_relevance", "<f4"),  # summed
         ("best_parent", "<f4"),
         ("share", "<f4"),  # parents' relevance, each divided among its links
-        ("prominence", "<f4"),  # best relevance of a parent, discounted down the page
         ("carried", "<f4"),  # a strategy's own score, handed from parent to child
         ("groups", "<u4", len(GROUPS)),  # hashes: links that share one are expected to turn out alike
-        ("siblings", "<u4", SIBLING_SETS),  # hashes of parent and region, for the best parents; 0 if unused
+        ("siblings", "<u4", SIBLING_SETS),  # a hash for each of the best parents; 0 if unused
         ("words", "<u4", LINK_WORDS),  # hashes of the stems that name the page; 0 if unused
         ("depth", "<u2"),
         ("distance", "u1"),  # irrelevant pages since the last relevant one
@@ -43,7 +43,7 @@ EVIDENCE = np.dtype(
 )
 VECTOR_SCALE = 255.0
 
-_HIGHEST = ("forced", "best_parent", "prominence", "carried", "is_next")
+_HIGHEST = ("forced", "best_parent", "carried", "is_next")
 _LOWEST = ("depth", "distance", "in_menu", "excluded", "trap")
 _SUMMED = ("parents", "parent_relevance", "share")
 
@@ -65,7 +65,7 @@ def pick(evidence: Records, which: object) -> Records:
 def merge(known: Records, new: Records) -> None:
     """Add to each record of `known` what one more parent says in `new`."""
     weight = new["parents"] / np.maximum(known["parents"] + new["parents"], 1)
-    for name, mean_column in (("attributes", ATTRIBUTES.index("parent_page")), ("meaning", 3)):
+    for name, mean_column in (("attributes", ATTRIBUTES.index("parent_page")), ("meaning", 1)):
         mean = known[name][:, mean_column] + weight * (new[name][:, mean_column] - known[name][:, mean_column])
         np.maximum(known[name], new[name], out=known[name])
         known[name][:, mean_column] = mean
@@ -73,7 +73,7 @@ def merge(known: Records, new: Records) -> None:
     worthy = (new["best_parent"] >= 0.5 * known["best_parent"]) | (siblings[:, -1] == 0)
     siblings[worthy] = np.column_stack([new["siblings"][:, 0], siblings[:, :-1]])[worthy]
     out_of_menu = known["in_menu"] > new["in_menu"]
-    for name in ("groups", "words", "vector"):
+    for name in ("groups", "words", "vector", "definition"):
         known[name][out_of_menu] = new[name][out_of_menu]
     known["is_seed"] |= (new["forced"] > 0) & new["is_seed"]
     for name in _HIGHEST:

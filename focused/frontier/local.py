@@ -69,7 +69,7 @@ class LocalStore(Archive):
         known = known[self._ranking.is_waiting(ids[known])]
         if not len(new) + len(known):
             return 0
-        fresh = [links[index] for index in new]
+        fresh = [links[index] for index in new.tolist()]
         ids[new] = [self._take_id(link.url) for link in fresh]
         self._rows = with_room(self._rows, self._size)
         self._rows[ids[new]] = as_rows(evidence)[new]

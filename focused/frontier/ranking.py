@@ -78,6 +78,7 @@ class Ranking:
         return worst
 
     def is_waiting(self, links: Integers) -> Flags:
+        self._block_of = with_room(self._block_of, int(links.max(initial=0)) + 1)
         return np.asarray(self._block_of[links] > 0)
 
     def all(self) -> Integers:

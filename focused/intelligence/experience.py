@@ -3,26 +3,24 @@
 import numpy as np
 
 from focused.arrays import Floats, Integers, Records, unit
-from focused.frontier.evidence import ATTRIBUTES, GROUPS, LINK_DIMENSIONS, VECTOR_SCALE
+from focused.frontier.evidence import GROUPS, LINK_DIMENSIONS, VECTOR_SCALE
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.tally import Tally
 
 FEATURES = (
-    *ATTRIBUTES,
-    "url_meaning",
-    "anchor_meaning",
-    "best_context_meaning",
-    "mean_context_meaning",
+    "name_words",
+    "url_words",
+    "parent_page",
+    "surrounding_text",
+    "name_meaning",
+    "context_meaning",
     "parents",
     "relevant_parents",
     "mean_parent",
-    "best_parent",
     "share",
-    "prominence",
     "distance",
     "in_menu",
-    "host_record",
-    "folder_record",
+    "place_record",
     "template_record",
     "region_record",
     "anchor_record",
@@ -30,9 +28,10 @@ FEATURES = (
     "name_record",
     "mention_record",
     "mentions",
-    "near_relevant",
-    "near_irrelevant",
     "like_good_links",
+    "is_defined",
+    "definition_meaning",
+    "definition_keywords",
 )
 HOST, FOLDER, UPPER_FOLDER, SECTION, TEMPLATE, REGION, ANCHOR = range(len(GROUPS))
 PRIOR_PAGES = 2.0  # a group's record starts from this many pages' worth of the wider average
@@ -44,10 +43,9 @@ class Experience:
         self._groups, self._names, self._mentions = Tally(), Tally(), Tally()
         self._count = 0.0
         self._total = 0.0
-        self._centroids = np.zeros((2, LINK_DIMENSIONS), np.float32)  # of relevant and of irrelevant pages
         self._gram = np.zeros((LINK_DIMENSIONS, LINK_DIMENSIONS), np.float32)
         self._moments = np.zeros((2, LINK_DIMENSIONS), np.float32)
-        self._directions = np.zeros((LINK_DIMENSIONS, 3), np.float32)
+        self._towards_good = np.zeros(LINK_DIMENSIONS, np.float32)  # a ridge regression of verdicts on vectors
 
     @property
     def harvest(self) -> float:
@@ -63,7 +61,6 @@ class Experience:
         self._names.add(link["words"], relevance)
         self._mentions.add(lesson.impression.words, relevance)
         page = unit(lesson.impression.vector[:LINK_DIMENSIONS].astype(np.float32))
-        self._centroids += np.outer([relevance, 1 - relevance], page)
         vectors = np.array([link["vector"] / VECTOR_SCALE, page], np.float32)
         self._gram += vectors.T @ vectors
         self._moments += np.outer([relevance, 1], vectors.sum(axis=0))
@@ -72,9 +69,7 @@ class Experience:
         """Bring up to date what is too slow to update with every lesson."""
         ridge = RIDGE * np.eye(LINK_DIMENSIONS, dtype=np.float32)
         good_links = np.linalg.solve(self._gram + ridge, self._moments[0] - self.harvest * self._moments[1])
-        weights = np.array([[self._total], [self._count - self._total]], np.float32)
-        centroids = self._centroids / (weights + 1)
-        self._directions = (np.column_stack([*centroids, good_links]) / VECTOR_SCALE).astype(np.float32)
+        self._towards_good = (good_links / VECTOR_SCALE).astype(np.float32)
 
     def sibling_yield(self, evidence: Records) -> Floats:
         """Return how well the fetched links beside each link turned out, or failing that its best parent."""
@@ -104,27 +99,27 @@ class Experience:
 
         host = record(HOST, usual)
         folder = record(FOLDER, record(UPPER_FOLDER, record(SECTION, host)))
-        parents = evidence["parents"]
-        columns = np.empty((len(FEATURES), len(evidence)), np.float32)
-        columns[:4] = evidence["attributes"].T
-        columns[4:8] = evidence["meaning"].T
-        columns[8:25] = [
+        parents, attributes, meaning = evidence["parents"], evidence["attributes"].T, evidence["meaning"].T
+        columns = [
+            # URL and anchor both name the page. Taken apart, a fit trusts the URL and sets the anchor against it.
+            np.maximum(attributes[0], attributes[1]),
+            attributes[0],
+            *attributes[2:],
+            *meaning,
             np.log1p(parents),
             np.log1p(evidence["parent_relevance"]),
             (evidence["parent_relevance"] + 0.15) / (parents + 0.5),
-            evidence["best_parent"],
             np.log(evidence["share"] + 0.002),
-            evidence["prominence"],
             np.minimum(evidence["distance"], 3),
             evidence["in_menu"],
-            host - usual,
-            folder - host,
+            folder - usual,
             record(TEMPLATE, folder) - folder,
             record(REGION, host) - host,
             record(ANCHOR, usual) - usual,
             pooled(self._groups, "siblings")[0],
             pooled(self._names, "words")[0],
             *pooled(self._mentions, "words"),
+            evidence["vector"].astype(np.float32) @ self._towards_good,
+            *evidence["definition"].T,
         ]
-        columns[25:] = (evidence["vector"].astype(np.float32) @ self._directions).T
-        return columns.T
+        return np.array(columns, np.float32).T

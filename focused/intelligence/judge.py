@@ -16,6 +16,8 @@ CONTEXT = ("first_look", "best_pages", "likeness", "contrast", "neighbours", "fo
 FEATURES = (*SIGNALS, *CONTEXT)
 
 SAMPLE_SIZE = 512
+CONTEXT_PAGES = 15  # with this many pages met, the second look counts half
+MOST_LIFT = 4.0  # log-odds; good company alone must not carry a page whose own text is about something else
 MAX_MARKS = 500
 EXCLUSION = 8.0  # log-odds taken from a page that is all about an excluded word
 MARK_PRECISION = 0.25
@@ -108,7 +110,7 @@ class Judge:
         lengths = np.array([len(page.words) for page in pages])
         totals, counts = self._words.read(np.concatenate([page.words for page in pages]))
         words = reduce_runs(np.add, lift(totals - np.repeat(belief, lengths), counts - 1, 2), lengths) / (lengths + 10)
-        best = np.full(len(pages), np.sort(looks)[-10:].mean())
+        best = np.full(len(pages), max(0.0, np.sort(looks)[-10:].mean()))
         context = [own, best, likeness, contrast, neighbours, logit(folder) - logit(usual), parents, children, words]
         return np.column_stack([np.array([page.signals for page in pages]), *context])
 
@@ -121,8 +123,12 @@ class Judge:
         return np.asarray(looks)
 
     def _log_odds(self, pages: Sequence[Impression]) -> Floats:
-        log_odds = self.features(pages) @ self._weights.second[:-1] + self._weights.second[-1]
-        return np.asarray(log_odds - EXCLUSION * np.array([page.excluded for page in pages]))
+        features = self.features(pages)
+        first = features[:, FEATURES.index("first_look")]
+        second = features @ self._weights.second[:-1] + self._weights.second[-1]
+        second -= EXCLUSION * np.array([page.excluded for page in pages])
+        trust = self._count / (self._count + CONTEXT_PAGES)
+        return np.asarray(first + trust * np.minimum(second - first, MOST_LIFT))
 
     def _corrections(self, pages: Sequence[Impression]) -> Floats:
         """Shift log-odds as the marked pages show, most for pages like them: a small Gaussian process."""

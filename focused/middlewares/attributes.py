@@ -46,7 +46,7 @@ class AttributesMiddleware:
     def _absorb(self, lease: Entry, reply: Reply, document: Document) -> Iterator[Page]:
         job, fetcher = self._job, fetcher_of(self._job.crawler)
         pause = fetcher.pause_after(lease.url)
-        earlier = job.refresh and job.refresh.earlier(lease.url)
+        earlier = job.earlier(lease.url)
         if document.refresh_to:
             job.crawl.redirect(lease, document.refresh_to, pause=pause, gone=earlier)
         elif document.is_not_found:

@@ -26,7 +26,7 @@ async def resolves_to_private(name: str) -> bool:
     if is_private(name) or ":" in name:
         return is_private(name)
     try:
-        address = await maybe_deferred_to_future(reactor.resolve(name))  # type: ignore[attr-defined]
+        address = await maybe_deferred_to_future(reactor.resolve(name))  # type: ignore[call-arg,arg-type,unused-ignore]
     except (DNSLookupError, TimeoutError, UnicodeError):
         raise CannotResolveHostError(name) from None
     return is_private(address)

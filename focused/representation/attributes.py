@@ -11,16 +11,16 @@ from focused.extraction.urls import folder_of, host_of, template_of
 from focused.frontier.evidence import EVIDENCE, LINK_DIMENSIONS, LINK_WORDS, VECTOR_SCALE
 from focused.representation.embeddings import Embedder
 from focused.representation.impression import Impression
-from focused.representation.lexicon import Lexicon
+from focused.representation.lexicon import DEFINED, Lexicon
 from focused.representation.topic import Topic
 from focused.representation.words import url_words, words_of
 
-READ_CHARACTERS = 8_000  # of a page's text; reading twice as much judged no better
+READ_CHARACTERS = 4_000  # of a page's text; reading twice as much judged no better
 OPENING_WORDS = 80
 PASSAGE_WORDS = 50
-REMEMBERED_WORDS = 400
 ON_TOPIC_PASSAGE = 0.06  # mean component along the topic; about one passage in ten of an unrelated page passes
 PART_OF_PHRASE = 0.7  # a term inside a longer text, against a text that is the term
+DEFINITION_WEIGHT = 1.5  # in a link's vector, where its name and its anchor weigh 1 each
 LINKS_AT_ONCE = 1_000  # bounds the memory that a huge index page takes
 
 
@@ -41,6 +41,16 @@ def _url_facts(url: str) -> tuple[list[str], list[str], int, list[int]]:
     return url_words(name)[:16], place, key_of(url), list(map(key_of, groups))
 
 
+def _wordless_facts(url: str) -> tuple[list[str], list[str], int, list[int]]:
+    return [], [], *_url_facts(url)[2:]
+
+
+def _title(name: list[str], anchor: list[str]) -> str:
+    """Return what to look up in WordNet: the URL's name if it looks like words, else the anchor."""
+    is_wordy = 0 < len(name) < 5 and name[0].isalpha()
+    return DEFINED + " ".join(name if is_wordy else anchor[:5])
+
+
 def _saturate(density: float, half: float) -> float:
     return density / (density + half)
 
@@ -48,8 +58,9 @@ def _saturate(density: float, half: float) -> float:
 class Observer:
     """Turns documents into numbers, for one topic."""
 
-    def __init__(self, topic: Topic, embedder: Embedder) -> None:
+    def __init__(self, topic: Topic, embedder: Embedder, *, reads_urls: bool = True) -> None:
         self._topic = topic
+        self._facts = _url_facts if reads_urls else _wordless_facts
         self._lexicon = Lexicon(topic, embedder)
 
     def observe(self, document: Document) -> Observation:
@@ -63,9 +74,12 @@ class Observer:
     def _describe_links(self, document: Document, start: int, evidence: Records) -> None:
         lexicon, count = self._lexicon, len(evidence)
         links = document.links[start : start + count]
-        names, places, keys, url_groups = zip(*(_url_facts(link.url) for link in links), strict=True)
+        names, places, keys, url_groups = zip(*(self._facts(link.url) for link in links), strict=True)
         anchors = [words_of(link.anchor)[:16] for link in links]
-        numbers, lengths = lexicon.number([*names, *anchors, *places, *(words_of(link.context) for link in links)])
+        contexts = [words_of(link.context) for link in links]
+        titles = list(map(_title, names, anchors))
+        numbers, lengths = lexicon.number([*names, *anchors, *places, *contexts, titles])
+        defined = numbers[-count:]
         name, anchor, place, context = (slice(i * count, (i + 1) * count) for i in range(4))
 
         bits = reduce_runs(np.bitwise_or, lexicon.keywords[numbers], lengths)
@@ -80,14 +94,19 @@ class Observer:
         attributes[:, 3] = around / (around + 1)
 
         named = numbers[: lengths[: 2 * count].sum()]
-        vectors = unit(sum_runs(lexicon.vectors[named], lengths[: 2 * count]))
+        vectors = unit(sum_runs(lexicon.vectors, named, lengths[: 2 * count]))
         towards = reduce_runs(np.add, lexicon.towards[numbers], lengths)
         alignment = towards / (reduce_runs(np.add, lexicon.length[numbers], lengths) + 1e-6)
         cosines = vectors @ self._topic.vector
-        evidence["meaning"] = np.column_stack(
-            [np.maximum(cosines[name], alignment[place]), cosines[anchor], alignment[context], alignment[context]]
+        evidence["meaning"][:, 0] = np.maximum(np.maximum(cosines[name], cosines[anchor]), alignment[place])
+        evidence["meaning"][:, 1] = alignment[context]
+        size = lexicon.length[defined]
+        keywords = lexicon.wordnet[defined] + lexicon.coverage[lexicon.keywords[defined]]
+        evidence["definition"] = np.column_stack(
+            [size > 0, lexicon.towards[defined] / (size + 1e-6), keywords / (keywords + 1)]
         )
-        joint = unit((vectors[name] + vectors[anchor])[:, :LINK_DIMENSIONS])
+        definitions = lexicon.vectors[defined, :LINK_DIMENSIONS] / (size[:, None] + 1e-6)
+        joint = unit((vectors[name] + vectors[anchor])[:, :LINK_DIMENSIONS] + DEFINITION_WEIGHT * definitions)
         evidence["vector"] = np.clip(np.rint(joint * VECTOR_SCALE), -127, 127)
         evidence["words"] = self._naming_words(named, lengths[: 2 * count], count)
 
@@ -96,9 +115,10 @@ class Observer:
         evidence["groups"][:, :5] = url_groups
         evidence["groups"][:, 5] = [key_of(f"{host} {link.region}") for link in links]
         evidence["groups"][:, 6] = [key_of(f"> {link.anchor.lower()}") for link in links]
-        evidence["siblings"][:, 0] = (evidence["groups"][:, 5] * np.uint32(31) ^ np.uint32(key_of(document.url))) | 1
         evidence["in_menu"] = [link.in_menu for link in links]
         evidence["is_next"] = [link.is_next for link in links]
+        is_apart = evidence["in_menu"] > evidence["is_next"]  # a menu says nothing about the page's own links
+        evidence["siblings"][:, 0] = np.where(is_apart, key_of(f"menu {document.url}"), key_of(f"in {document.url}"))
         evidence["is_listing"] = [link.is_listing for link in links]
         if self._topic.excluded:
             by_word = reduce_runs(np.maximum, lexicon.excluded[numbers], lengths)[: 3 * count].reshape(3, count)
@@ -117,7 +137,7 @@ class Observer:
     def _read_page(self, document: Document, evidence: Records) -> tuple[Impression, float]:
         """Return the page's impression and its relevancy to the keywords, which is its links' third attribute."""
         lexicon, along = self._lexicon, self._topic.vector
-        name, place, key, groups = _url_facts(document.url)
+        name, place, key, groups = self._facts(document.url)
         title_words, body_words = words_of(document.title), words_of(document.text[:READ_CHARACTERS])
         numbers, lengths = lexicon.number([title_words, name + place, body_words])
         title, url, body = np.split(numbers, np.cumsum(lengths)[:2])
@@ -135,7 +155,7 @@ class Observer:
         keyword_density = np.count_nonzero(lexicon.keywords[body]) * coverage(body) ** 2 / size
         term_density = float(np.sqrt(counts) @ lexicon.wordnet[distinct]) / size
         in_content = evidence["in_menu"] == 0
-        anchors = evidence["meaning"][in_content, 1]
+        anchors = evidence["meaning"][in_content, 0]
         signals = [
             vector @ along,
             meaning(opening),
@@ -155,14 +175,14 @@ class Observer:
         excluded = _saturate(float(lexicon.excluded[body].sum()) / size, 0.01)
         if lexicon.has_excluded_phrase([*title_words, *name, *body_words[:20]]):
             excluded = 1.0
-        stems = lexicon.keys[body]
+        stems = lexicon.keys[distinct]
         impression = Impression(
             key=key,
             folders=np.array(groups[1:4], np.uint32),
             signals=np.array(signals, np.float32),
             excluded=excluded,
             vector=vector.astype(np.float16),
-            words=np.fromiter(dict.fromkeys(stems[stems > 0].tolist()), np.uint32)[:REMEMBERED_WORDS],
+            words=np.unique(stems[stems > 0]),
             links=evidence["key"][in_content],
         )
         return impression, _saturate(keyword_density + term_density, 0.03)

@@ -1,6 +1,5 @@
 """Static word vectors behind one small interface."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -18,7 +17,7 @@ DIMENSIONS = 256
 
 class Embedder(Protocol):
     def embed(self, words: Sequence[str]) -> Floats:
-        """Return one row of DIMENSIONS numbers for each word. A longer row marks a more telling word."""
+        """Return one row of DIMENSIONS numbers for each word or phrase. A longer row marks a more telling word."""
 
     def knows(self, word: str) -> bool:
         """Whether `word` is one entry of the vocabulary, and so a word in its own right."""
@@ -35,13 +34,21 @@ class WordLlama:
         if spec is None or spec.origin is None:
             raise FocusedError("The word vectors are missing: pip install wordllama")
         folder = Path(spec.origin).parent
-        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # threads cost more than a few words take
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json"))
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json")).model
         self._vectors = load_file(folder / "weights/l2_supercat_256.safetensors")["embedding.weight"].astype(np.float32)
 
     def embed(self, words: Sequence[str]) -> Floats:
-        tokens = [code.ids for code in self._tokenizer.encode_batch_fast(words, add_special_tokens=False)]
-        return sum_runs(self._vectors[list(chain.from_iterable(tokens))], np.array([len(ids) for ids in tokens]))
+        tokens = [[token for word in phrase.split() for token in self._tokens(word)] for phrase in words]
+        lengths = np.fromiter(map(len, tokens), np.intp, len(tokens))
+        return sum_runs(self._vectors, np.fromiter(chain.from_iterable(tokens), np.intp), lengths)
+
+    def _tokens(self, word: str) -> list[int]:
+        """Prefer a spelling that is one token: pieces of a word mean less than the word."""
+        model = self._tokenizer
+        for spelling in (word.lower(), word, word.title()):
+            if (token := model.token_to_id(f"\u2581{spelling}")) is not None:
+                return [token]
+        return [token.id for token in model.tokenize(f"\u2581{word.lower()}")]
 
     def knows(self, word: str) -> bool:
         return self._tokenizer.token_to_id(f"\u2581{word}") is not None

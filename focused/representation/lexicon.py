@@ -1,15 +1,19 @@
 """What each word says about the topic, worked out once a word."""
 
 from collections.abc import Sequence
-from itertools import chain
+from functools import reduce
+from itertools import chain, repeat
+from operator import or_
 
 import numpy as np
 
-from focused.arrays import Floats, Integers, key_of, reduce_runs, sum_runs
+from focused.arrays import Floats, Integers, key_of
 from focused.representation.embeddings import DIMENSIONS, Embedder
 from focused.representation.topic import Topic
+from focused.representation.wordnet import definition_of
 from focused.representation.words import STOP_WORDS, is_unspaced, parts_of, stemmer, words_of
 
+DEFINED = "="  # before a name, makes one word that stands for WordNet's definition of the name
 MAX_WORDS = 100_000  # 100 MB of vectors; then it starts afresh
 
 
@@ -44,13 +48,13 @@ class Lexicon:
     def number(self, texts: Sequence[Sequence[str]]) -> tuple[Integers, Integers]:
         """Return the numbers of all the words of `texts`, end to end, and each text's length."""
         words = list(chain.from_iterable(texts))
-        new = [word for word in dict.fromkeys(words) if word not in self._numbers]
-        if len(self._numbers) + len(new) > len(self.keys):
-            new = list(dict.fromkeys(words))
-            self._allocate(max(MAX_WORDS, len(new)))
-        if new:
-            self._add(new)
-        numbers = np.fromiter(map(self._numbers.__getitem__, words), np.intp, len(words))
+        if len(self._numbers) + len(words) > len(self.keys):
+            self._allocate(max(MAX_WORDS, len(words)))
+        numbers = np.fromiter(map(self._numbers.get, words, repeat(-1)), np.intp, len(words))
+        if unknown := np.flatnonzero(numbers < 0).tolist():
+            new = [words[index] for index in unknown]
+            self._add(list(dict.fromkeys(new)))
+            numbers[unknown] = [self._numbers[word] for word in new]
         return numbers, np.fromiter(map(len, texts), np.intp, len(texts))
 
     def phrase_weight(self, words: Sequence[str]) -> float:
@@ -63,10 +67,6 @@ class Lexicon:
             return False
         stems = f" {self._joined_stems(words)} "
         return any(f" {phrase} " in stems for phrase in self._excluded)
-
-    def keyword_coverage(self, numbers: Integers, lengths: Integers) -> Floats:
-        """Return, for each text, the share it has of the words of one facet."""
-        return self.coverage[reduce_runs(np.bitwise_or, self.keywords[numbers], lengths)]
 
     def _joined_stems(self, words: Sequence[str]) -> str:
         return " ".join([self._stems[self._numbers[word]] for word in words])
@@ -92,6 +92,13 @@ class Lexicon:
         shares = [np.bitwise_count(present & mask) / mask.bit_count() for mask in masks]
         return bits, np.max(shares, axis=0).astype(np.float32)
 
+    def _define(self, name: str) -> tuple[str, tuple[int, float, bool, int]]:
+        definition = definition_of(name) if self._topic.uses_wordnet else ""
+        words = [word for word in words_of(definition)[:24] if word.lower() not in STOP_WORDS and not word.isdigit()]
+        stems = list(map(self._stem, words))
+        bits = reduce(or_, (self._keyword_bits.get(stem, 0) for stem in stems), 0)
+        return " ".join(words), (bits, sum(self._terms.get(stem, 0.0) for stem in stems), False, 0)
+
     def _add(self, words: list[str]) -> None:
         rows = slice(len(self._numbers), len(self._numbers) + len(words))
         spoken, facts = [], []
@@ -99,6 +106,11 @@ class Lexicon:
             self._numbers[word] = len(self._numbers)
             stem = self._stem(word)
             self._stems.append(stem)
+            if word.startswith(DEFINED):
+                definition, fact = self._define(word.removeprefix(DEFINED))
+                spoken.append(definition)
+                facts.append(fact)
+                continue
             parts = parts_of(word[:64])
             if len(parts) > 1 and self._embedder.knows(word):  # JavaScript is not Java and Script
                 parts = [word]
@@ -107,14 +119,10 @@ class Lexicon:
                 bits |= self._keyword_bits.get(part, 0)
                 weight = max(weight, 0.5 * self._terms.get(part, 0.0))
                 excluded |= part in self._excluded
-            telling = [part for part in map(str.lower, parts) if part not in STOP_WORDS and not part.isdigit()]
-            spoken.append([word[:64]] if is_unspaced(word) else telling)
+            telling = [part for part in parts if part.lower() not in STOP_WORDS and not part.isdigit()]
+            spoken.append(word[:64] if is_unspaced(word) else " ".join(telling))
             facts.append((bits, weight if telling else 0.0, excluded, key_of(stem) if telling else 0))
         self.keywords[rows], self.wordnet[rows], self.excluded[rows], self.keys[rows] = zip(*facts, strict=True)
-        if pieces := list(chain.from_iterable(spoken)):
-            vectors = sum_runs(self._embedder.embed(pieces), np.array([len(parts) for parts in spoken]))
-        else:
-            vectors = np.zeros((len(words), DIMENSIONS), np.float32)
-        self.vectors[rows] = vectors
-        self.length[rows] = np.linalg.norm(vectors, axis=1)
+        vectors = self.vectors[rows] = self._embedder.embed(spoken)
+        self.length[rows] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         self.towards[rows] = vectors @ self._topic.vector

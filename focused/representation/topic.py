@@ -13,11 +13,13 @@ from focused.representation.words import STOP_WORDS, stemmer, words_of
 
 MAX_KEYWORDS = 12
 # These were set by reading the senses chosen for the training topics and for a list of common homonyms.
-COMMONNESS = 0.03  # similarity that the commonest sense is granted; the next gets half
+COMMONNESS = 0.2  # similarity granted to a sense that nearly all of a word's many tagged uses have
 SAME_FIELD = 0.33  # senses at least this alike are used together
 CLEAR_LEAD = 0.04  # a sample belongs to a sense that it is nearer to by this much
 UNKNOWN_SENSE = 0.1  # samples that are together no nearer than this to any sense mean one that WordNet lacks
-LEAST_VOTES = 3
+LEAST_VOTES = 5
+VOTE = 0.08  # so that a few samples do not outweigh a far commoner sense, and many do
+BREADTH = 0.02  # a sense with much under it is more likely to be a topic
 QUALIFIED_WORD = 0.5  # weight of the terms under one word of a longer phrase
 
 SENSE_WEIGHT = 0.3  # of the senses' descriptions in the topic's vector
@@ -37,6 +39,7 @@ class Topic:
     other_senses: Sequence[Sense]
     terms: Mapping[str, float]
     vector: Floats
+    uses_wordnet: bool
 
 
 def facets_of(phrase: str) -> list[list[str]]:
@@ -64,7 +67,8 @@ class TopicReader:
         self._keywords = [word for facet in self._facets for word in facet]
         self._candidates: dict[str, list[Sense]] = {}
         self._qualified: set[str] = set()
-        for facet in self._facets if wordnet and language == "en" else ():
+        self._uses_wordnet = wordnet and language == "en"
+        for facet in self._facets if self._uses_wordnet else ():
             if whole := senses_of(" ".join(facet)):
                 self._candidates[" ".join(facet)] = whole
             elif all(map(is_known, facet)):  # beside jargon, as in "kubernetes operators", a word is jargon too
@@ -96,17 +100,19 @@ class TopicReader:
 
     def _choose(self, word: str, senses: list[Sense], samples: Sequence[str]) -> list[Sense]:
         signatures, vectors = self._compare(word, senses, samples)
-        prior = COMMONNESS / np.arange(1, len(senses) + 1)
-        context = self._vector(self._phrase, without=word)
+        uses = np.array([sense.uses + 1 / rank for rank, sense in enumerate(senses, 1)])
+        prior = COMMONNESS * uses / (uses.sum() + 20)
+        prior += BREADTH * np.log1p([sense.breadth for sense in senses])
+        support = prior + signatures @ self._vector(self._phrase, without=word)
         if word in self._qualified:
             others = [other for other in self._keywords if other != word]
-            named = [any(self._describes(other, sense) for other in others) for sense in senses]
-            support = signatures @ context + prior + named
+            support += [any(self._describes(other, sense) for other in others) for sense in senses]
         else:
-            support = signatures @ (context + 0.5 * self._vector(word)) + 4 * prior
+            support += 0.5 * signatures @ self._vector(word)
+        if len(self._keywords) == 1 and samples:
             if len(samples) >= LEAST_VOTES and (signatures @ unit(vectors.sum(axis=0))).max() < UNKNOWN_SENSE:
                 return []  # WordNet's python is no language
-            support += np.bincount((vectors @ signatures.T + prior).argmax(axis=1), minlength=len(senses))
+            support += VOTE * np.bincount((vectors @ signatures.T + prior / 2).argmax(axis=1), minlength=len(senses))
         unwanted = np.array([any(self._describes(other, sense) for other in self._exclude) for sense in senses])
         best = int(np.where(unwanted & ~unwanted.all(), -1, support).argmax())
         meant = signatures @ signatures[best] >= SAME_FIELD
@@ -139,6 +145,7 @@ class TopicReader:
             senses=senses,
             other_senses=[sense for name, sense in everything.items() if name not in sense_names],
             terms=terms,
+            uses_wordnet=self._uses_wordnet,
             vector=unit(unit(vector) - EXCLUDE_WEIGHT * self._vector(" ".join(self._exclude))).astype(np.float32),
         )
 
@@ -146,7 +153,7 @@ class TopicReader:
         """Return the passages of `text` that use the topic's words, as samples for `choose_senses`."""
         stems, words = set(map(self._stem, self._keywords)), words_of(text[:20_000])
         passages = (words[start : start + 40] for start in range(0, len(words), 40))
-        return [" ".join(passage) for passage in passages if not stems.isdisjoint(map(self._stem, passage))]
+        return [" ".join(passage) for passage in passages if not stems.isdisjoint(map(self._stem, passage))][:8]
 
     def _vector(self, text: str, without: str = "") -> Floats:
         skipped = set(map(self._stem, words_of(without)))

@@ -20,6 +20,8 @@ class Sense:
     name: str  # WordNet's, such as java.n.03
     gloss: str
     kind: str  # what it is a kind of; added to the topic, it asks for this sense
+    uses: int  # how often the word had this sense in WordNet's tagged texts
+    breadth: int  # how many synsets are right under it
     description: str  # words that tell it from the word's other senses
 
 
@@ -27,9 +29,10 @@ def senses_of(word: str) -> list[Sense]:
     """Return the noun senses of a word or fixed phrase, commonest first."""
     lemma = "_".join(word.lower().split())
     senses = []
+    forms = {lemma, open_wordnet().morphy(lemma, "n"), lemma.removesuffix("s")}
     for synset in dict.fromkeys(open_wordnet().synsets(lemma, "n")):
         above = _ordered(synset.hypernyms() + synset.instance_hypernyms())
-        near = above + _ordered(synset.topic_domains() + synset.part_holonyms()) + _ordered(synset.hyponyms())[:8]
+        near = above + _ordered(synset.topic_domains() + synset.part_holonyms()) + _kinds(synset)
         names = [*synset.lemma_names(), *(other.lemma_names()[0] for other in near)]
         senses.append(
             Sense(
@@ -37,10 +40,17 @@ def senses_of(word: str) -> list[Sense]:
                 name=synset.name(),
                 gloss=synset.definition(),
                 kind=(above[0] if above else synset).lemma_names()[0].replace("_", " "),
+                uses=sum(form.count() for form in synset.lemmas() if form.name().lower() in forms),
+                breadth=len(synset.hyponyms() + synset.in_topic_domains()),
                 description=" ".join([*names, synset.definition()]).replace("_", " "),
             )
         )
     return senses
+
+
+def definition_of(name: str) -> str:
+    """Return what WordNet says of the commonest sense of a noun or name, or nothing."""
+    return str(open_wordnet().noun_gloss("_".join(name.lower().split()))).partition('; "')[0]
 
 
 def is_known(word: str) -> bool:
@@ -63,6 +73,12 @@ def terms_under(senses: Sequence[Sense]) -> dict[str, float]:
         if len(lemma) > 2 and inside > LEAST_TERM_WEIGHT * total:  # shorter ones are symbols: "in", "at", "he"
             terms[lemma.replace("_", " ")] = inside / total
     return terms
+
+
+def _kinds(synset: Any) -> list[Any]:
+    """Return a few of the synset's kinds, from the two levels below it."""
+    below = _ordered(synset.hyponyms())[:8]
+    return below + [kind for child in below for kind in _ordered(child.hyponyms())[:1]]
 
 
 def _ordered(synsets: list[Any]) -> list[Any]:

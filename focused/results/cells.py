@@ -13,6 +13,8 @@ def cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if len(value) > MAX_CELL_UNITS // 2:
-        value = value[:MAX_CELL_UNITS].encode("utf-16-le", "replace")[: 2 * MAX_CELL_UNITS].decode("utf-16-le", "ignore")
+        value = (
+            value[:MAX_CELL_UNITS].encode("utf-16-le", "replace")[: 2 * MAX_CELL_UNITS].decode("utf-16-le", "ignore")
+        )
     is_formula = value[:1] in ("\t", "\r") or value.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20"))
     return f"'{value}" if is_formula else value

@@ -19,7 +19,9 @@ def choose_service(name: str, *, url: str, key: str, language: str, user_agent: 
     kind, usual_url = _SERVICES[name]
     url, key = url.strip() or usual_url.format(language), key.strip()
     if not re.match(r"https?://[^/\s\[]|https?://\[[\da-f:]+\]", url, re.IGNORECASE):
-        raise FocusedError(f"-a search={name} needs its address, as in -s FOCUSED_SEARCH_URL=http://localhost:8888/search")
+        raise FocusedError(
+            f"-a search={name} needs its address, as in -s FOCUSED_SEARCH_URL=http://localhost:8888/search"
+        )
     if kind.sends_key and not key:
         raise FocusedError(f"-a search={name} needs a key: set FOCUSED_SEARCH_KEY in the environment.")
     return kind(url, key=key, language=language, user_agent=user_agent, verify=verify)

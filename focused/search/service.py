@@ -71,7 +71,9 @@ class Service:
             if attempt == ATTEMPTS or time.monotonic() + wait > deadline:
                 break
             time.sleep(wait)
-        raise self._error(f"is busy or limiting requests ({cause}). Try again in {wait:.0f} s or more. {self._when_busy()}")
+        raise self._error(
+            f"is busy or limiting requests ({cause}). Try again in {wait:.0f} s or more. {self._when_busy()}"
+        )
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         raise NotImplementedError

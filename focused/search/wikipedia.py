@@ -32,7 +32,9 @@ class Wikipedia(Service):
 
     def _check(self, status: int, reply: Any) -> None:
         if status == 403:
-            raise self._error(f"refused the request. Give your address with -s FOCUSED_CONTACT=you@example.org. {WAY_OUT}.")
+            raise self._error(
+                f"refused the request. Give your address with -s FOCUSED_CONTACT=you@example.org. {WAY_OUT}."
+            )
         if isinstance(reply, dict) and (error := reply.get("error")):
             if _PASSING_ERRORS.search(error["code"]):
                 raise BusyError(error["code"])

@@ -8,7 +8,8 @@ import numpy as np
 
 from focused.arrays import Flags, Floats
 from focused.frontier.contract import Status
-from focused.frontier.evidence import from_bytes
+from focused.frontier.evidence import ATTRIBUTES, from_bytes
+from focused.intelligence.experience import FEATURES
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.adaptive import Adaptive
@@ -24,10 +25,10 @@ LEAST_PAGES = 120  # so that a small topic is also seen running dry
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Examples:
-    links: Floats  # the adaptive model's inputs, which begin with the four attributes
+    attributes: Floats
+    links: Floats  # the adaptive model's inputs
     link_labels: Flags
     is_random: Flags  # these alone show the true share of relevant links
-    link_urls: Any
     pages: Floats  # the judge's inputs
     page_labels: Flags
     page_weights: Floats
@@ -37,31 +38,35 @@ class Examples:
         return cls(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)})
 
 
-def gather(recording: Recording, topic: LabelledTopic, start: str, model: Model, seed: int, **arguments: Any) -> Examples:
+def gather(
+    recording: Recording, topic: LabelledTopic, start: str, model: Model, seed: int, pages: int = 0, **arguments: Any
+) -> Examples:
     """Crawl with `model`, and label what waits in the frontier now and then, and the pages at the end."""
     random = np.random.default_rng(seed)
-    budget = max(topic.pages, LEAST_PAGES)
+    budget = pages or max(topic.pages, LEAST_PAGES)
     replay = Replay(recording, topic, start, model, max_pages=budget, prune=False, **arguments)
     moments = set(np.rint(1 + (budget - 1) * random.random(SNAPSHOTS) ** 1.5).astype(int).tolist()) | {1}
-    links, urls, is_random = [], [], []
+    attributes, links, urls, is_random = [], [], [], []
     for count, _ in enumerate(replay, 1):
         strategy = replay.crawl.learner.strategy
         if count in moments and isinstance(strategy, Adaptive):
             waiting = [e for e in replay.store.waiting_entries() if e[0] in recording.index]
             others = random.permutation(len(waiting))[:OTHERS].tolist()
             chosen = [waiting[index] for index in [*range(min(LEADERS, len(waiting))), *others]]
-            links.append(strategy.experience.features(from_bytes(b"".join(evidence for _, evidence in chosen))))
+            evidence = from_bytes(b"".join(record for _, record in chosen))
+            attributes.append(evidence["attributes"])
+            links.append(strategy.experience.features(evidence))
             urls += [url for url, _ in chosen]
             is_random += [False] * (len(chosen) - len(others)) + [True] * len(others)
     lessons = dict(replay.store.lessons())
-    pages = [p for p in replay.store.pages(whole=False) if p.status == Status.PAGE and p.url not in topic.unlabelled]
-    impressions = [seen for page in pages if (seen := Lesson.from_bytes(lessons[page.id]).impression)]
+    judged = [p for p in replay.store.pages(whole=False) if p.status == Status.PAGE and p.url not in topic.unlabelled]
+    impressions = [seen for page in judged if (seen := Lesson.from_bytes(lessons[page.id]).impression)]
     return Examples(
-        links=np.concatenate(links),
+        attributes=np.concatenate([np.zeros((0, len(ATTRIBUTES))), *attributes]),
+        links=np.concatenate([np.zeros((0, len(FEATURES))), *links]),
         link_labels=np.array([url in topic.relevant for url in urls], bool),
         is_random=np.array(is_random, bool),
-        link_urls=np.array(urls, object),
         pages=replay.crawl.learner.judge.features(impressions),
-        page_labels=np.array([page.url in topic.relevant for page in pages]),
-        page_weights=np.full(len(pages), LEAST_PAGES / max(len(pages), LEAST_PAGES)),  # each topic counts alike
+        page_labels=np.array([page.url in topic.relevant for page in judged]),
+        page_weights=np.full(len(judged), LEAST_PAGES / max(len(judged), LEAST_PAGES)),  # each topic counts alike
     )

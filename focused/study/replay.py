@@ -19,7 +19,7 @@ class Replay:
     """Fetches one link at a time, as a polite crawl of one host does."""
 
     def __init__(self, recording: Recording, topic: LabelledTopic, start: str, model: Model, **arguments: Any) -> None:
-        options = Options(**{"topic": topic.topic, "language": topic.language, "max_pages": topic.pages} | arguments)
+        options = Options.parse({"topic": topic.topic, "language": topic.language, "max_pages": topic.pages} | arguments)
         self.store = LocalStore(None)
         self.crawl = Crawl(options, self.store, model, load_embedder(), Scope(allow_private=True))
         self.crawl.seed(topic.starts[start])

@@ -18,6 +18,8 @@ from focused.study.examples import Examples
 
 JUDGE_PENALTY = 5.0
 MAY_COUNT_AGAINST = {"has_terms", "best_pages"}  # these set the bar; every other input can only speak for a page
+# Where labels follow from URLs, as in manuals, an unbounded fit judges by the URL and not by the text.
+MOST_WEIGHT = {"url_keywords": 2.0, "url_meaning": 1.0, "folder": 0.8}
 
 
 def untrained_model() -> Model:
@@ -27,7 +29,7 @@ def untrained_model() -> Model:
         return np.array([chosen.get(name, 0.0) for name in names])
 
     first = np.append(weights(SIGNALS, body_meaning=10, keyword_density=2, term_density=2), -4.5)
-    link = weights(experience.FEATURES, url_words=1, anchor_text=1, anchor_meaning=2, mean_parent=2, folder_record=2)
+    link = weights(experience.FEATURES, name_words=2, name_meaning=3, mean_parent=2, place_record=2)
     return Model(
         variant="untrained",
         classifiers={
@@ -48,7 +50,7 @@ def fit_judge(examples: Examples) -> JudgeWeights:
 
 
 def fit_model(variant: str, examples: Examples, judge_weights: JudgeWeights, note: str = "") -> Model:
-    attributes, labels = examples.links[examples.is_random, : len(ATTRIBUTES)], examples.link_labels[examples.is_random]
+    attributes, labels = examples.attributes[examples.is_random], examples.link_labels[examples.is_random]
     _need_both(labels, "links")
     order = np.random.default_rng(0).permutation(len(examples.links))  # the slower fits take the first rows only
     mixed = np.random.default_rng(0).permutation(len(labels))
@@ -79,6 +81,9 @@ def _monotone_logistic(names: Sequence[str], features: Floats, labels: Flags, we
         value = weights @ (np.logaddexp(0, log_odds) - labels * log_odds) + penalty @ coefficients**2 / 2
         return float(value), scaled.T @ (weights * (sigmoid(log_odds) - labels)) + penalty * coefficients
 
-    bounds = [(None if name in MAY_COUNT_AGAINST else 0, None) for name in names] + [(None, None)]
+    bounds = [
+        (None if name in MAY_COUNT_AGAINST else 0, MOST_WEIGHT[name] * scale if name in MOST_WEIGHT else None)
+        for name, scale in zip(names, spread, strict=True)
+    ] + [(None, None)]
     fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, method="L-BFGS-B").x
     return np.append(fitted[:-1] / spread, fitted[-1] - fitted[:-1] @ (mean / spread))

@@ -55,7 +55,9 @@ def load_model(name: str) -> Model:
             warnings.filterwarnings("error", "Trying to unpickle estimator")
             stored = joblib.load(file)
     except Exception as error:  # unpickling damaged bytes can raise anything
-        raise FocusedError(f"The model file {name} is damaged or unreadable ({type(error).__name__}). {retrain}") from None
+        raise FocusedError(
+            f"The model file {name} is damaged or unreadable ({type(error).__name__}). {retrain}"
+        ) from None
     if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
         raise FocusedError(f"{name} is not a model file of focused. {retrain}")
     if stored["format"] > FORMAT_VERSION:

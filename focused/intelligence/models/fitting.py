@@ -108,7 +108,9 @@ def _machine(strength: float) -> LinearSVC:
 def _linear(features: Floats, relevant: Flags, estimator: Any) -> Classifier:
     mean, spread = features.mean(axis=0), _spread(features)
     weights = estimator.fit((features - mean) / spread, relevant).coef_[0] / spread
-    return Classifier(form="linear", arrays={"weights": weights}, intercept=float(estimator.intercept_[0] - weights @ mean))
+    return Classifier(
+        form="linear", arrays={"weights": weights}, intercept=float(estimator.intercept_[0] - weights @ mean)
+    )
 
 
 def _polynomial(features: Floats, relevant: Flags) -> Classifier:

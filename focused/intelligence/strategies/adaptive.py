@@ -16,7 +16,7 @@ from focused.intelligence.strategies.base import FAR_BELOW, Setting, Strategy
 
 # Set by replaying the training topics, each left out of its model.
 EXAMPLES = 1_000  # the latest verdicts, on which the correction is fitted
-PRECISION = 3.0  # how firmly the correction is held to the trained model
+PRECISION = 4.0  # how firmly the correction is held to the trained model
 CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new host
 EXCLUSION = 5.0
 LEAST_PROBABILITY = 0.02
@@ -45,6 +45,7 @@ class Adaptive(Strategy):
         self._recent: deque[bool] = deque(maxlen=DRY_SPELL)
         self._misses = 0
         self._found = 0
+        self._last_asked: tuple[bytes, Floats] = (b"", np.zeros(0))
 
     def learn(self, lesson: Lesson) -> None:
         is_relevant = lesson.relevance >= RELEVANT
@@ -56,7 +57,7 @@ class Adaptive(Strategy):
             return
         if not lesson.evidence["forced"][0]:  # a seed was nobody's prediction
             slot = self._count % EXAMPLES
-            self._examples[slot] = [*self.experience.features(lesson.evidence)[0], 1]
+            self._examples[slot] = np.append(self._features_of_one(lesson.evidence), 1)
             self._verdicts[slot] = lesson.relevance
             self._count += 1
         self.experience.learn(lesson)
@@ -69,7 +70,7 @@ class Adaptive(Strategy):
             self._correction = start + fit_correction(examples, self._verdicts[: self._count], offset, PRECISION)
 
     def score(self, evidence: Records) -> Floats:
-        log_odds = self._log_odds(evidence)
+        log_odds = self._log_odds(self.experience.features(evidence))
         for group in (HOST, FOLDER):
             log_odds += CURIOSITY / np.sqrt(1 + self.experience.tries(evidence, group))
         onward = np.flatnonzero(evidence["is_next"] | evidence["is_listing"])
@@ -81,7 +82,9 @@ class Adaptive(Strategy):
         return np.asarray(scores + TUNNEL_FLOOR * (lost & (scores <= self.floor)))
 
     def probability(self, evidence: Records) -> Floats:
-        return sigmoid(self._log_odds(evidence))
+        features = self.experience.features(evidence)
+        self._last_asked = (evidence.tobytes(), features)
+        return sigmoid(self._log_odds(features))
 
     def last_resort(self) -> float:
         return TUNNEL_FLOOR if self._misses < PATIENCE or not self._found else self.floor
@@ -100,6 +103,10 @@ class Adaptive(Strategy):
     def learned_model(self) -> Model:
         return replace(self.setting.model, correction=self._correction)
 
-    def _log_odds(self, evidence: Records) -> Floats:
-        features = self.experience.features(evidence)
+    def _features_of_one(self, evidence: Records) -> Floats:
+        """A page's lesson comes right after its prediction, so its features are usually at hand."""
+        asked, features = self._last_asked
+        return features if asked == evidence.tobytes() else self.experience.features(evidence)
+
+    def _log_odds(self, features: Floats) -> Floats:
         return np.asarray(self._classifier.log_odds(features) + features @ self._correction[:-1] + self._correction[-1])

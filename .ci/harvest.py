@@ -1,0 +1,13 @@
+"""A short crawl of the test bed, scored by its judge. Fails if the figures fall well below those in the docs."""
+
+import subprocess
+import sys
+
+LEAST_HARVEST, LEAST_F1 = 0.6, 0.85
+
+command = [sys.executable, "-B", f"{sys.argv[1]}/judge.py", "--only", "dinosaurs|mathematics"]
+table = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+print(table)
+_, _, harvest, _, _, f1 = table.splitlines()[-1].split()
+if float(harvest) < LEAST_HARVEST or float(f1) < LEAST_F1:
+    sys.exit(f"Expected a harvest of {LEAST_HARVEST} and a kept F1 of {LEAST_F1} at least.")

@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from focused.extraction.urls import host_of, hostname_of, normalise, origin_of, repeats_itself, template_of
+from focused.limits import MAX_URL_LENGTH
+
+BASE = "http://a.test/dir/page"
+PIECES = [
+    "http://",
+    "https://",
+    "//",
+    "/",
+    ".",
+    "..",
+    "a",
+    "É",
+    "%",
+    "%2e",
+    "%2F",
+    "%7e",
+    "?",
+    "&",
+    "=",
+    "#",
+    "@",
+    ":",
+    "80",
+]
+PIECES += [" ", "\\", "[", "]", "::1", ";jsessionid=1", "utm_x=1", "\0", "\t"]
+
+
+@pytest.mark.parametrize(
+    ("href", "url"),
+    [
+        ("x#part", "http://a.test/dir/x"),
+        ("HTTP://A.TEST:80", "http://a.test/"),
+        ("https://a.test:443/%7euser/%2f", "https://a.test/~user/%2F"),
+        ("?b=2&utm_source=x&a=1&fbclid=y&PHPSESSID=z", "http://a.test/dir/page?a=1&b=2"),
+        ("/story?sid=123", "http://a.test/story?sid=123"),
+        ("/x;jsessionid=AB12?sid=0123456789abcdef0123", "http://a.test/x"),
+        ("http://ann:secret@bücher.test/é", "http://xn--bcher-kva.test/%C3%A9"),
+        (" \n../up ", "http://a.test/up"),
+        ("http://0x7f.1/", "http://127.0.0.1/"),
+        *((href, None) for href in ("file:///etc/passwd", "javascript:go()", "mailto:a@b", "http://[bad", "x" * 3000)),
+    ],
+)
+def test_a_url_has_one_spelling(href, url):
+    assert normalise(href, BASE) == url
+
+
+@given(st.one_of(st.text(), st.lists(st.sampled_from(PIECES)).map("".join)))
+def test_any_text_gives_a_stable_plain_url_or_none(href):
+    if url := normalise(href, BASE):
+        assert normalise(url) == url
+        assert url.isascii()
+        assert url.isprintable()
+        assert len(url) <= MAX_URL_LENGTH
+        assert "#" not in url
+        assert "@" not in host_of(url)
+        assert url.startswith(origin_of(url) + "/")
+        assert hostname_of(url) in host_of(url)
+
+
+def test_repeating_paths_are_told_from_paths_that_merely_repeat_a_name():
+    assert repeats_itself("http://a.test/a/b/a/b/a/b/a/b/")
+    assert not repeats_itself("http://a.test/java/api/java/java/lang/x.html")
+
+
+def test_a_calendars_pages_share_a_template():
+    assert template_of("http://a1.test/2031/03?d=4") == template_of("http://a1.test/1999/12?d=31") == "a1.test/0/0?d"

@@ -1,0 +1,12 @@
+"""What every crawl loads, loaded once in the process that they are forked from."""
+
+import scrapy.cmdline  # noqa: F401
+
+import focused.launch
+import focused.pipelines
+import focused.progress  # noqa: F401
+from focused.representation.embeddings import load_embedder
+from focused.representation.wordnet_reader import open_wordnet
+
+load_embedder("")
+open_wordnet()

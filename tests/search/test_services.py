@@ -1,0 +1,139 @@
+"""The clients, against stand-ins built from each service's documentation."""
+
+import json
+import ssl
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from focused.errors import FocusedError
+from focused.search.choice import choose_service
+from tests.web import Answer, in_turn, link, page, redirect
+
+API = "http://search.test/api"
+KEY = "secret-key-123"
+
+
+def service(name, url=API, language="en"):
+    return choose_service(name, url=url, key=KEY, language=language, user_agent="focused/test", verify=False)
+
+
+def wiki(*titles, **more):
+    return json.dumps(
+        {"query": {"search": [{"title": t, "snippet": "a <span>bird</span> &amp; more"} for t in titles]}, **more}
+    )
+
+
+def test_wikipedia_builds_article_urls_and_pages_on(web):
+    web[f"{API}*"] = in_turn(wiki("C++ & C#?", "Rook (bird)", **{"continue": {"sroffset": 50}}), wiki("Owl"))
+    first, second = (service("wikipedia").search("birds", number) for number in (0, 1))
+    assert [hit.url for hit in first.hits] == [
+        "http://search.test/wiki/C%2B%2B_%26_C%23%3F",
+        "http://search.test/wiki/Rook_(bird)",
+    ]
+    assert (first.hits[0].snippet, first.has_more, second.has_more) == ("a bird & more", True, False)
+    assert [visit.query["sroffset"] for visit in web.visits] == ["0", "50"]
+
+
+def test_the_language_picks_the_edition():
+    assert service("wikipedia", url="", language="de").url == "https://de.wikipedia.org/w/api.php"
+
+
+@pytest.mark.parametrize(
+    "busy",
+    [
+        Answer("<html>slow down", 429, {"Retry-After": "1"}),
+        json.dumps({"error": {"code": "cirrussearch-too-busy-error", "info": "later"}}),
+    ],
+)
+def test_a_busy_service_is_waited_for(web, busy):
+    web[f"{API}*"] = in_turn(busy, wiki("Owl"))
+    assert len(service("wikipedia").search("birds", 0).hits) == 1
+    assert web.gaps("search.test")[0] >= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "told"),
+    [
+        (
+            "wikipedia",
+            json.dumps({"error": {"code": "nosrsearch", "info": "No \x1b[31mquery."}}),
+            "error: No  \\[31mquery",
+        ),
+        ("wikipedia", Answer("", 429, {"Retry-After": "600"}), "Try again in 600 s"),
+        ("wikipedia", "<html>a captive portal", "other than JSON"),
+        ("wikipedia", '{"results": []}', "unknown shape"),
+        ("searxng", Answer("", 403), "search.formats"),
+        ("brave", Answer(json.dumps({"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}), 422), "rejected the key"),
+        ("brave", Answer(json.dumps({"error": {"code": "VALIDATION", "detail": f"bad {KEY}"}}), 422), r"bad \*\*\*"),
+        ("brave", redirect("http://elsewhere.test/"), "HTTP 302"),
+    ],
+)
+def test_errors_name_their_cause(web, name, answer, told):
+    web[f"{API}*"] = answer
+    with pytest.raises(FocusedError, match=told):
+        service(name).search("birds", 0)
+    assert len(web.visits) == 1
+
+
+def certificate(folder):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    now = datetime.now(UTC)
+    made = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (folder / "cert.pem").write_bytes(made.public_bytes(pem) + private)
+    return folder / "cert.pem"
+
+
+def test_the_key_goes_only_to_a_verified_server(web, servers, tmp_path, monkeypatch):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem := certificate(tmp_path))
+    server = servers(tls=tls)
+    server[f"{server.url}/*"] = json.dumps({"web": {"results": [{"url": "http://a.test/", "title": "Owls"}]}})
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with pytest.raises(FocusedError, match="cannot be verified"):
+        service("brave", f"{server.url}/search").search("birds", 0)
+    assert not server.visits
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(pem))
+    assert service("brave", f"{server.url}/search").search("birds", 2).hits[0].title == "Owls"
+    assert (server.visits[0].headers["x-subscription-token"], server.visits[0].query["offset"]) == (KEY, "2")
+
+
+def test_a_crawl_from_a_wiki_leaves_it_by_a_nofollow_link(web, crawl):
+    outside = web.add_site("outside.test", 3)
+    web["http://search.test/robots.txt"] = "User-agent: *\nDisallow: /api"
+    web[f"{API}*"] = wiki("Bird")
+    web["http://search.test/wiki/Bird"] = page(
+        "birds", 0, link(outside[0], "birds", "birds").replace("<a", "<a rel=nofollow")
+    )
+    run = crawl(FOCUSED_SEARCH_URL=API)
+    assert sorted(run.urls) == [*outside, "http://search.test/wiki/Bird"]
+
+
+def test_no_hits_is_an_error_with_the_engines_that_failed(web, start):
+    web[f"{API}*"] = json.dumps({"results": [], "unresponsive_engines": [["bing", "timeout"]]})
+    assert "did not answer: bing" in start(search="searxng", FOCUSED_SEARCH_URL=API).error
+
+
+def test_the_key_and_passwords_reach_no_file_log_or_other_host(web, crawl, tmp_path):
+    urls = web.add_site("b.test", 2)
+    web[f"{API}*"] = json.dumps({"web": {"results": [{"url": urls[1], "title": "Birds"}]}})
+    web["http://a.test/"] = page("birds", 0, link("/away", "birds", "birds"))
+    web["http://a.test/away"] = redirect(urls[0])
+    given = {"search": "brave", "FOCUSED_SEARCH_URL": API, "FOCUSED_SEARCH_KEY": KEY}
+    run = crawl("-L", "DEBUG", "-O", "out.csv", seeds="http://ann:hunter2@a.test/", **given)
+    assert len(run.items) == 3
+    assert {v.url.split("/")[2] for v in web.visits if "authorization" in v.headers} == {"a.test"}
+    assert {v.url.split("/")[2] for v in web.visits if KEY in v.headers.values()} == {"search.test"}
+    everything = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"DEBUG" in everything
+    assert not [secret for secret in (KEY, "hunter2", "YW5uOmh1bnRlcjI") if secret.encode() in everything]

@@ -1,0 +1,163 @@
+"""One page once, traps, limits, and the address guard."""
+
+import gzip
+import itertools
+import socket
+import time
+
+import pytest
+
+from focused.core.scope import is_private
+from tests.web import Answer, link, page, prose, redirect
+
+SEED = "http://a.test/"
+
+
+def hub(web, *paths):
+    web[SEED] = page("birds", "hub", *(link(path, "birds", "birds") for path in paths))
+
+
+def paths(urls):
+    return sorted(url.removeprefix("http://a.test") for url in urls if url != SEED)
+
+
+def test_spellings_of_one_url_are_fetched_once(web, crawl):
+    hub(
+        web, "/owl", "/owl#top", "http://A.test:80/owl", "/owl?utm_source=x", "/owl;jsessionid=1", "/x/../%6Fwl", "/old"
+    )
+    web["http://a.test/owl"] = page("birds", 1)
+    web["http://a.test/old"] = redirect("/owl")
+    crawl(seeds=SEED)
+    assert paths(web.fetched) == ["/old", "/owl"]
+
+
+def test_the_same_or_nearly_the_same_text_is_exported_once(web, crawl):
+    hub(web, "/a1", "/a2", "/a3", "/b1", "/b2")
+    web["http://a.test/a1"] = web["http://a.test/a2"] = page("birds", "a")
+    web["http://a.test/a3"] = page("birds", "a", "<p>Printed on Monday.")
+    canonical = "<link rel=canonical href=/b>"
+    web["http://a.test/b1"] = page("birds", "b", head=canonical)
+    web["http://a.test/b2"] = page("birds", "b", prose("birds", "comments", 150), head=canonical)
+    run = crawl(seeds=SEED, keep="all", prune="false")
+    assert [path[:2] for path in paths(run.urls)] == ["/a", "/b"]
+    assert run.counters["pages"] == 6
+
+
+@pytest.mark.parametrize("canonical", ["/", "/index.html", "file:///home/me/site/index.html"])
+def test_a_wrong_canonical_loses_no_page(web, crawl, canonical):
+    hub(web, "/1", "/2", "/3")
+    for n in (1, 2, 3):
+        web[f"http://a.test/{n}"] = page("birds", n, title="Bird club", head=f"<link rel=canonical href={canonical}>")
+    assert paths(crawl(seeds=SEED).urls) == ["/1", "/2", "/3"]
+
+
+@pytest.mark.parametrize("strategy", ["adaptive", "bfs"])
+def test_traps_do_not_eat_the_budget(web, crawl, strategy):
+    def calendar(visit):
+        month = int(visit.query["m"])
+        steps = "".join(f"<a href='?m={month + step}'>Next</a>" for step in (-1, 1))
+        return (
+            f"<title>Birds in month {month}</title><p>Bird club walks for month {month}: no birds were counted. {steps}"
+        )
+
+    good = web.add_site("b.test", 20)
+    hub(web, "/events?m=500", "/birds/deep/", "/loop/0", "/circle", good[0], *(f"/birds/gone{n}" for n in range(30)))
+    web["http://a.test/events*"] = calendar
+    web["http://a.test/birds/deep/*"] = lambda visit: page("birds", visit.url, link("deep/", "birds", "birds"))
+    web["http://a.test/loop/*"] = lambda visit: redirect(f"/loop/{int(visit.url.rpartition('/')[2]) + 1}")
+    web["http://a.test/circle"] = redirect("/circle")
+    web["http://a.test/birds/gone*"] = "<title>Birds</title><h1>Page not found</h1>"
+    run = crawl(seeds=SEED, strategy=strategy, max_pages=200)
+    assert set(good) <= set(run.urls)
+    assert run.counters["pages"] < 40
+    assert len(web.fetched) < 90
+
+
+def test_a_server_that_insists_on_a_session_parameter_is_humoured(web, crawl):
+    web[SEED] = redirect("/?PHPSESSID=abc")
+    web[f"{SEED}?PHPSESSID=abc"] = page("birds", 0)
+    assert crawl(seeds=SEED).urls == [SEED]
+
+
+def test_past_a_limit_the_page_is_skipped_and_counted(web, crawl):
+    def trickle():
+        while True:
+            time.sleep(0.2)
+            yield b"x"
+
+    web["http://a.test/huge"] = Answer(itertools.repeat(b"x" * 2**16))
+    web["http://a.test/bomb"] = Answer(gzip.compress(b" " * 20 * 2**20, 1), headers={"Content-Encoding": "gzip"})
+    web["http://a.test/slow"] = Answer(trickle())
+    web["http://a.test/film"] = Answer(itertools.repeat(b"x" * 2**16), headers={"Content-Type": "video/mp4"})
+    web["http://a.test/owl"] = page("birds", 1)
+    hub(web, "/huge", "/bomb", "/slow", "/film", "/photo.JPG", "/owl", "/" + "long" * 600)
+    run = crawl(seeds=SEED, prune="false", DOWNLOAD_TIMEOUT=3)
+    assert paths(run.urls) == ["/owl"]
+    assert paths(web.fetched) == ["/bomb", "/film", "/huge", "/owl", "/slow"]
+    assert [run.counters[f"failed/{cause}"] for cause in ("too large", "timed out", "not a page")] == [2, 1, 1]
+
+
+def test_meta_refresh_frames_and_international_hosts(web, crawl):
+    web[SEED] = "<meta http-equiv=refresh content='0;url=http://vögel.test/frames'>"
+    web["http://xn--vgel-5qa.test/frames"] = "<frameset><frame src=birds></frameset>"
+    web["http://xn--vgel-5qa.test/birds"] = page("birds", 0)
+    run = crawl(seeds=SEED, allowed_domains="a.test,vögel.test")
+    assert (run.urls, run.counters["pages"]) == (["http://xn--vgel-5qa.test/birds"], 2)
+
+
+def test_a_script_shell_is_told_to_render(web, crawl):
+    web[SEED] = "<div id=root></div><script src=app.js></script>"
+    said = crawl(seeds=SEED).said
+    assert "no links" in said
+    assert "render=true" in said
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "127.0.0.2",
+        "10.0.0.1",
+        "169.254.0.1",
+        "100.64.0.1",
+        "0.0.0.0",
+        "::1",
+        "::ffff:7f00:1",
+        "fe80::1",
+        "a.localhost.",
+    ],
+)
+def test_private_addresses_are_known_as_such(name):
+    assert is_private(name)
+
+
+@pytest.mark.parametrize("name", ["8.8.8.8", "2606:4700::1", "example.org", "notlocalhost"])
+def test_public_ones_are_not(name):
+    assert not is_private(name)
+
+
+def fake_resolver():
+    """Resolve every name to the second loopback address."""
+    socket.gethostbyname = lambda name: name if name[0].isdigit() else "127.0.0.2"
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_no_link_redirect_or_name_leads_to_a_private_address_unless_allowed(servers, crawl, allowed):
+    site, inner, other_port = servers(), servers("127.0.0.2"), servers()
+    port = inner.url.rpartition(":")[2]
+    site[f"{site.url}/hop"] = redirect(f"{inner.url}/by-redirect")
+    targets = [
+        f"{inner.url}/by-link",
+        "/hop",
+        f"http://inner.test:{port}/by-name",
+        f"http://2130706434:{port}/by-number",
+    ]
+    site[f"{site.url}/"] = page("birds", 0, *(link(url, "birds", "birds") for url in [*targets, f"{other_port.url}/x"]))
+    crawl(seeds=site.url, prune="false", FOCUSED_ALLOW_PRIVATE=allowed, env={"no_proxy": "*"}, prepare=fake_resolver)
+    assert (len(inner.fetched), len(other_port.fetched)) == ((4, 1) if allowed else (0, 0))
+    assert bool(inner.visits) == allowed
+
+
+def test_behind_a_proxy_literals_are_refused_and_names_are_not_looked_up(web, crawl):
+    hub(web, "http://127.0.0.2:1/birds", "http://localhost:1/birds", "http://[::1]:1/birds", "http://b.test/birds")
+    crawl(seeds=SEED, prepare=fake_resolver)
+    assert web.fetched == [SEED, "http://b.test/birds"]

@@ -1,0 +1,53 @@
+"""One plain line, a non-zero exit, and no request for a mistake that can be seen beforehand."""
+
+import socket
+
+import pytest
+
+from tests.web import Answer
+
+
+@pytest.mark.parametrize(
+    ("given", "told"),
+    [
+        ({"topic": None}, "No topic"),
+        ({"topic": " ?! "}, "word or phrase"),
+        ({"max_page": 5}, "Did you mean max_pages?"),
+        ({"max_pages": "ten"}, "max_pages='ten'"),
+        ({"max_pages": 0}, "greater than 0"),
+        ({"strategy": "dfs"}, "adaptive, paper, bfs"),
+        ({"prune": "perhaps"}, "prune"),
+        ({"model": "forest"}, "No model 'forest'"),
+        ({"language": "German"}, "language code"),
+        ({"seeds": "seeds.txt"}, "no file 'seeds.txt'"),
+        ({"search": "brave"}, "FOCUSED_SEARCH_KEY"),
+        ({"search": "searxng"}, "FOCUSED_SEARCH_URL"),
+        ({"DOWNLOAD_DELAY": "slow"}, "DOWNLOAD_DELAY"),
+        ({"JOBDIR": "/dev/null/job"}, "Cannot use the folder"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_nothing(web, start, tmp_path, given, told):
+    assert told in start(**given).error
+    assert not web.visits
+    assert not (tmp_path / "job").exists()
+
+
+def test_without_internet_the_line_points_to_seeds_and_the_demo(start):
+    error = start().error
+    assert "-a seeds=" in error
+    assert "scrapy demo" in error
+
+
+@pytest.mark.parametrize(("answer", "cause"), [(Answer(status=404), "HTTP 404"), (Answer(status=500), "HTTP 500")])
+def test_dead_seeds_fail_the_crawl_and_are_tried_again_on_resume(web, start, crawl, answer, cause):
+    web["http://a.test/birds/0"] = answer
+    assert f"No seed could be downloaded ({cause}" in start(seeds="http://a.test/birds/0").error
+    web.add_site("a.test", 1)
+    assert len(crawl(seeds="http://a.test/birds/0").items) == 1
+
+
+def test_a_closed_port_fails_the_crawl(start):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        run = start(seeds=f"127.0.0.1:{closed.getsockname()[1]}", env={"no_proxy": "127.0.0.1"})
+        assert "connection failed" in run.error
