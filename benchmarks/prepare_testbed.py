@@ -1,6 +1,6 @@
 """Write the test bed as a WARC file and a topics file, for `scrapy train` and `scrapy study`.
 
-python benchmarks/prepare_testbed.py ../shared/testbed OUT
+python -m benchmarks.prepare_testbed ../shared/testbed OUT
 """
 
 import argparse

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from testbed import SCRAPY, TESTBED, crawl_command, proxy, timed
+from benchmarks.testbed import SCRAPY, TESTBED, crawl_command, proxy, timed
 
 from focused.frontier.archive import Archive
 

@@ -28,7 +28,7 @@ class ResultsPipeline:
         job.seeding.cancel()
         try:
             with storage_errors():
-                job.store.save_scores()
+                job.store.checkpoint()
                 for page in job.outbox.flush():
                     await job.crawler.engine.scraper.start_itemproc_async(item_of(page), response=None)
                 job.crawler.stats.set_value("focused/exported", write_results(job.folder, job.store))

@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from focused.arrays import Records, key_of
+from focused.arrays import Integers, Records, key_of
 from focused.core.duplicates import sketch_of
 from focused.core.learner import NEVER, TRAPPED, Learner
 from focused.core.options import Options
@@ -32,6 +32,15 @@ class Conduct:
     per_host: int = 1
     patience: float = 2.0
     obey_link_nofollow: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reading:
+    """A document, with only the links that may be followed, and its numbers."""
+
+    document: Document
+    observation: Observation
+    sketch: Integers
 
 
 class Crawl:
@@ -61,15 +70,15 @@ class Crawl:
         )
         self._marks: Mapping[str, bool] = store.recall("marks") or {}
         remembered = store.recall("senses")
-        self._is_understood = remembered is not None
-        self.sense_names: list[str] = remembered if self._is_understood else self.reader.choose_senses([])
+        self.is_understood = remembered is not None
+        self.sense_names: list[str] = remembered if self.is_understood else self.reader.choose_senses([])
         self.topic, self._observer, self.learner = self._adopt()
 
     def understand(self, samples: Sequence[str]) -> None:
         """Settle the topic's senses by these texts, unless they are settled already."""
-        if self._is_understood:
+        if self.is_understood:
             return
-        self._is_understood = True
+        self.is_understood = True
         names = self.store.remember("senses", self.reader.choose_senses(samples), replace=False)
         if names != self.sense_names:
             self.sense_names = names
@@ -110,7 +119,12 @@ class Crawl:
             rule = replace(rule, floor=0.0)  # seeds only
         lease = self.store.lease(rule)
         last_resort = max(strategy.last_resort(), TRAPPED / 2)
-        if isinstance(lease, Wait) and lease.seconds > MAX_WAIT_SECONDS and last_resort < rule.floor < 0 and not self.store.counters()["leased"]:
+        if (
+            isinstance(lease, Wait)
+            and lease.seconds > MAX_WAIT_SECONDS
+            and last_resort < rule.floor < 0
+            and not self.store.counters()["leased"]
+        ):
             tunnel = self.store.lease(replace(rule, floor=last_resort))
             return tunnel if isinstance(tunnel, Entry) or tunnel.seconds < lease.seconds else lease
         return lease
@@ -120,28 +134,27 @@ class Crawl:
         """Links that score no more than this are dropped."""
         return max(self.learner.strategy.floor, TRAPPED / 2) if self.options.prune else NEVER
 
-    def observe(self, document: Document) -> tuple[Document, Observation]:
-        """Return the document with only the links that may be followed, and its numbers."""
-        if not self._is_understood and self._marks.get(document.url, True):
+    def observe(self, document: Document) -> Reading:
+        if not self.is_understood and self._marks.get(document.url, True):
             self.understand(self.reader.mentions(f"{document.title}\n{document.text}"))
         banned = self._conduct.obey_link_nofollow
         links = [link for link in document.links if not (self.scope.objection(link.url) or (banned and link.nofollow))]
         document = replace(document, links=() if document.nofollow else links)
-        return document, self._observer.observe(document)
+        sketch = sketch_of(document.title, document.text)
+        return Reading(document=document, observation=self._observer.observe(document), sketch=sketch)
 
     def absorb(
         self,
         lease: Entry,
         reply: Reply,
-        document: Document,
-        observation: Observation,
+        reading: Reading,
         *,
         pause: float = 0.0,
         replaces: Page | None = None,
     ) -> Page | None:
         """Judge a downloaded page, queue its links and record it. Return None if the lease had lapsed."""
+        document, observation, sketch = reading.document, reading.observation, reading.sketch
         learner, url = self.learner, document.canonical or document.url
-        sketch = sketch_of(document.title, document.text)
         original = None if replaces else learner.duplicates.original_of(url, sketch)
         predicted = float(learner.strategy.probability(lease.evidence)[0])
         lesson = learner.verdict(
@@ -153,7 +166,7 @@ class Crawl:
                 sketch=None if document.noindex else sketch,  # its indexable twin must not count as a duplicate
             )
         )
-        self._offer_links(lease, lesson, document, observation.evidence)
+        self._offer_links(lease, lesson, reading)
         link = lease.evidence[0]
         page = Page(
             url=document.url,
@@ -187,10 +200,10 @@ class Crawl:
         )
         return page if self._complete(lease, outcome) else None
 
-    def follow(self, lease: Entry, document: Document, observation: Observation, *, relevance: float) -> None:
+    def follow(self, lease: Entry, reading: Reading, *, relevance: float) -> None:
         """Queue the links of something that is not recorded as a page, as those of a page this relevant."""
-        parent = Lesson(kind=Kind.PAGE, url=document.url, evidence=lease.evidence, relevance=relevance)
-        self._offer_links(lease, parent, document, observation.evidence)
+        parent = Lesson(kind=Kind.PAGE, url=lease.url, evidence=lease.evidence, relevance=relevance)
+        self._offer_links(lease, parent, reading)
 
     def confirm_kept(self) -> None:
         """Judge the pages again, if any came since the last time, so that the count of kept pages can be relied on."""
@@ -242,8 +255,8 @@ class Crawl:
         self.learner.catch_up()
         return completed
 
-    def _offer_links(self, lease: Entry, parent: Lesson, document: Document, evidence: Records) -> None:
-        link = lease.evidence[0]
+    def _offer_links(self, lease: Entry, parent: Lesson, reading: Reading) -> None:
+        link, document, evidence = lease.evidence[0], reading.document, pick(reading.observation.evidence, slice(None))
         self._inherit(evidence, parent.relevance)
         evidence["depth"] = min(int(link["depth"]) + 1, 2**16 - 1)
         evidence["distance"] = 0 if parent.relevance >= RELEVANT else min(int(link["distance"]) + 1, 255)
@@ -255,7 +268,7 @@ class Crawl:
         in_content = evidence["in_menu"] == 0
         evidence["order"] = self.learner.count + np.arange(len(evidence)) / (len(evidence) + 1)
         evidence["parents"] = 1
-        evidence["parent_relevance"] = evidence["best_parent"] = relevance
+        evidence["parent_relevance"] = evidence["best_parent"] = evidence["carried"] = relevance
         evidence["share"] = in_content * relevance / (in_content.sum() + 5)
 
     def _adopt(self) -> tuple[Topic, Observer, Learner]:

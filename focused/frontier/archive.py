@@ -114,6 +114,11 @@ class Archive:
         """Yield links; `where` is SQL, and may go on to order and limit them."""
         return map(entry_from, self._db.execute(f"SELECT {ENTRY_COLUMNS} FROM links WHERE {where}", values))
 
+    def link_counts(self, floor: float) -> dict[str, int]:
+        """Count the waiting links above `floor`, and the dropped ones, by their scores as last saved."""
+        query = "SELECT total(score > ?1), total(score <= ?1) FROM links WHERE ending IS NULL"
+        return dict(zip(("waiting", "dropped"), map(int, self._db.execute(query, (floor,)).fetchone()), strict=True))
+
     def recall(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM memory WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None

@@ -165,4 +165,7 @@ class Store(Protocol):
     def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
         """Store a JSON value durably, along with all offers so far. Return the value that now stands."""
 
+    def checkpoint(self) -> None:
+        """Save what is otherwise worked out again, for those who only read. Offers not yet stored are lost."""
+
     def close(self) -> None: ...

@@ -58,8 +58,8 @@ def as_rows(evidence: Records) -> np.ndarray[tuple[int, int], np.dtype[np.uint8]
 
 
 def pick(evidence: Records, which: object) -> Records:
-    """Return a copy of `evidence[which]`, for a mask or a list of positions."""
-    return as_rows(evidence)[which].view(EVIDENCE).ravel()  # type: ignore[call-overload,no-any-return]
+    """Return a copy of `evidence[which]`, for a mask, a slice or a list of positions."""
+    return as_rows(evidence)[which].copy().view(EVIDENCE).ravel()  # type: ignore[call-overload,no-any-return]
 
 
 def merge(known: Records, new: Records) -> None:

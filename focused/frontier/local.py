@@ -197,7 +197,7 @@ class LocalStore(Archive):
             self._db.execute(f"INSERT OR {conflict} INTO memory VALUES (?, ?)", (name, json.dumps(value)))
         return self.recall(name)
 
-    def save_scores(self) -> None:
+    def checkpoint(self) -> None:
         """Write the waiting links' current scores. Rescoring does not, since they can be worked out again."""
         self._db.rollback()  # offers whose page was never recorded
         waiting = self._ranking.all()

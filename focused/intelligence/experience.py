@@ -14,19 +14,12 @@ FEATURES = (
     "surrounding_text",
     "name_meaning",
     "context_meaning",
-    "parents",
     "relevant_parents",
     "mean_parent",
     "share",
-    "distance",
     "in_menu",
     "place_record",
-    "template_record",
-    "region_record",
-    "anchor_record",
-    "siblings_record",
-    "name_record",
-    "mention_record",
+    "look_record",
     "mentions",
     "like_good_links",
     "is_defined",
@@ -35,7 +28,8 @@ FEATURES = (
 )
 HOST, FOLDER, UPPER_FOLDER, SECTION, TEMPLATE, REGION, ANCHOR = range(len(GROUPS))
 PRIOR_PAGES = 2.0  # a group's record starts from this many pages' worth of the wider average
-RIDGE = 1.0
+RIDGE = 3.0
+SURE = 0.8  # the relevance of a page that counts as a find
 
 
 class Experience:
@@ -43,6 +37,7 @@ class Experience:
         self._groups, self._names, self._mentions = Tally(), Tally(), Tally()
         self._count = 0.0
         self._total = 0.0
+        self.finds = 0
         self._gram = np.zeros((LINK_DIMENSIONS, LINK_DIMENSIONS), np.float32)
         self._moments = np.zeros((2, LINK_DIMENSIONS), np.float32)
         self._towards_good = np.zeros(LINK_DIMENSIONS, np.float32)  # a ridge regression of verdicts on vectors
@@ -58,6 +53,7 @@ class Experience:
             return
         self._count += 1
         self._total += relevance
+        self.finds += relevance > SURE
         self._names.add(link["words"], relevance)
         self._mentions.add(lesson.impression.words, relevance)
         page = unit(lesson.impression.vector[:LINK_DIMENSIONS].astype(np.float32))
@@ -91,12 +87,14 @@ class Experience:
         def record(group: int, prior: Floats | float) -> Floats:
             return np.asarray((totals[group] + PRIOR_PAGES * prior) / (counts[group] + PRIOR_PAGES))
 
-        def pooled(tally: Tally, field: str) -> tuple[Floats, Floats]:
-            sums, sizes = tally.read(np.ascontiguousarray(evidence[field].T))
-            weights = sizes / (sizes + PRIOR_PAGES)
+        def lift(tally: Tally, keys: Integers) -> Floats:
+            sums, sizes = tally.read(keys)
             lifts = (sums - usual * sizes) / (sizes + PRIOR_PAGES)
-            return lifts.sum(axis=0) / np.maximum(1, (evidence[field] > 0).sum(axis=1)), weights.max(axis=0)
+            return np.asarray(lifts.sum(axis=0) / np.maximum(1, (keys > 0).sum(axis=0)))
 
+        words = np.ascontiguousarray(evidence["words"].T)
+        names, mentions = lift(self._names, words), self._mentions.read(words)[1]
+        siblings = lift(self._groups, np.ascontiguousarray(evidence["siblings"].T))
         host = record(HOST, usual)
         folder = record(FOLDER, record(UPPER_FOLDER, record(SECTION, host)))
         parents, attributes, meaning = evidence["parents"], evidence["attributes"].T, evidence["meaning"].T
@@ -106,19 +104,14 @@ class Experience:
             attributes[0],
             *attributes[2:],
             *meaning,
-            np.log1p(parents),
             np.log1p(evidence["parent_relevance"]),
             (evidence["parent_relevance"] + 0.15) / (parents + 0.5),
             np.log(evidence["share"] + 0.002),
-            np.minimum(evidence["distance"], 3),
             evidence["in_menu"],
-            folder - usual,
-            record(TEMPLATE, folder) - folder,
-            record(REGION, host) - host,
-            record(ANCHOR, usual) - usual,
-            pooled(self._groups, "siblings")[0],
-            pooled(self._names, "words")[0],
-            *pooled(self._mentions, "words"),
+            record(TEMPLATE, folder) - usual,
+            # Summed, since apart each is so weak that a fit may give it the wrong sign.
+            record(REGION, host) - host + record(ANCHOR, usual) - usual + siblings + names,
+            (mentions / (mentions + PRIOR_PAGES)).max(axis=0),  # a name that many pages use is seldom the topic's own
             evidence["vector"].astype(np.float32) @ self._towards_good,
             *evidence["definition"].T,
         ]

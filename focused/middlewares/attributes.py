@@ -52,9 +52,9 @@ class AttributesMiddleware:
         elif document.is_not_found:
             fetcher.fail(lease, "soft 404", is_gone=True)
         elif job.refresh and earlier and job.refresh.is_unchanged(earlier, document):
-            job.crawl.follow(lease, *job.crawl.observe(document), relevance=earlier.relevance)
+            job.crawl.follow(lease, job.crawl.observe(document), relevance=earlier.relevance)
             job.refresh.unchanged(lease, pause)
-        elif page := job.crawl.absorb(lease, reply, *job.crawl.observe(document), pause=pause, replaces=earlier):
+        elif page := job.crawl.absorb(lease, reply, job.crawl.observe(document), pause=pause, replaces=earlier):
             job.seeding.searching.note(page)
             job.crawler.signals.send_catch_log(page_judged, page=page)
             yield from job.outbox.add(page)

@@ -128,7 +128,7 @@ class TopicReader:
         terms: dict[str, float] = {}
         for word in self._candidates:
             weight = QUALIFIED_WORD if word in self._qualified else 1.0
-            for term, share in terms_under([sense for sense in senses if sense.word == word]).items():
+            for term, share in terms_under(*(sense for sense in senses if sense.word == word)).items():
                 terms[term] = max(terms.get(term, 0.0), weight * share)
         vector = unit(np.sum([self._vector(" ".join(facet)) for facet in self._facets], axis=0))
         vector = vector + SENSE_WEIGHT * self._vector(" ".join(sense.description for sense in senses))

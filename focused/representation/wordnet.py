@@ -1,8 +1,9 @@
 """A word's senses, and the terms that WordNet's hierarchy puts under a sense."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from typing import Any
 
@@ -57,7 +58,8 @@ def is_known(word: str) -> bool:
     return open_wordnet().morphy(word.lower()) is not None
 
 
-def terms_under(senses: Sequence[Sense]) -> dict[str, float]:
+@lru_cache(maxsize=8)
+def terms_under(*senses: Sense) -> Mapping[str, float]:
     """Return the terms under `senses`, each weighted by how near it is and how surely it means that."""
     wordnet = open_wordnet()
     reached = _closure([wordnet.synset(sense.name) for sense in senses])

@@ -72,6 +72,7 @@ def recording_of(index: Index) -> Recording:
     if recording.index != index:
         recording.index = index
         recording.fetch.cache_clear()
+        recording.readings("")
     return recording
 
 

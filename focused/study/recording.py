@@ -1,8 +1,9 @@
 """WARC files as a web that can be crawled again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from warcio.archiveiterator import ArchiveIterator
 
@@ -42,6 +43,7 @@ class Recording:
     def __init__(self, index: Index) -> None:
         self.index = index
         self.fetch = lru_cache(maxsize=PARSED_PAGES)(self._fetch)
+        self.readings: Callable[[str], dict[Any, Any]] = lru_cache(maxsize=1)(lambda topic: {})  # of the latest topic
 
     def _fetch(self, url: str) -> Document | str | None:
         """Return the document at `url`, the URL it redirects to, or None if there is neither."""
