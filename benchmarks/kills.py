@@ -11,7 +11,6 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.testbed import ROOT, TESTBED, crawl_command, proxied
-
 from focused.frontier.archive import Archive
 
 PAGES, KILLS = 5_000, 20

@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.testbed import SCRAPY, crawl_command, proxied, timed
-
 from focused.frontier.archive import Archive
 from tests.web import VOCABULARY, Web, page
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.testbed import SCRAPY, TESTBED, crawl_command, proxy, timed
-
 from focused.frontier.archive import Archive
 
 PAGES = 2_000

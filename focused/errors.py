@@ -1,12 +1,18 @@
 """The errors that a user can act on."""
 
 import sys
+from importlib.util import find_spec
 
 from focused.terminal import printable
 
 
 class FocusedError(Exception):
     """Stop, and show this message: one plain line with the cause and the way out."""
+
+
+def need_extra(module: str, extra: str, what: str, *, package: str = "") -> None:
+    if find_spec(module) is None:
+        raise FocusedError(f"{what} needs the {extra} extra: pip install {package or module}")
 
 
 def complain(error: FocusedError) -> int:

@@ -23,10 +23,11 @@ from focused.frontier.contract import Page
 from focused.frontier.local import LocalStore
 from focused.intelligence.models.files import load_model
 from focused.representation.embeddings import load_embedder
+from focused.representation.skos import read_skos
 from focused.search.choice import choose_service
 from focused.search.service import Service
-from focused.seeding import Seeding
 from focused.search.wikipedia import Wikipedia
+from focused.seeding import Seeding
 from focused.seedlists import read_urls
 
 PATIENCE = 2.0  # seconds beyond its delay that a host with far better links is waited for
@@ -45,6 +46,10 @@ class Job:
         lists = {name: self._urls(name) for name in ("examples", "seeds", "counterexamples")}
         service = self._service()
         model = load_model(options.model)
+        if options.ontology:
+            if options.strategy != "ontology":
+                raise FocusedError("-a ontology is for -a strategy=ontology: give that too.")
+            read_skos(options.ontology)
         embedder = load_embedder(configuration.focused_embeddings)
         threadpool_limits(1)  # the arrays are small, and idle BLAS threads spin
 

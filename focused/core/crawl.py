@@ -280,6 +280,8 @@ class Crawl:
         )
 
     def _new_learner(self, topic: Topic) -> Learner:
-        setting = Setting(model=self._model, topic=topic, without=frozenset(self.options.without))
+        setting = Setting(
+            model=self._model, topic=topic, ontology=self.options.ontology, without=frozenset(self.options.without)
+        )
         marks = {key_of(url): verdict for url, verdict in self._marks.items()}
         return Learner(self.store, self.options.strategy, setting, marks)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from math import inf
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from ada_url import idna
@@ -48,6 +49,7 @@ class Options(BaseModel):
     allowed_domains: Words = ()
     strategy: str = "adaptive"
     model: str = DEFAULT
+    ontology: Path | None = None
     without: Words = ()
     prune: bool = True
     keep: Literal["relevant", "all"] = "relevant"

@@ -1,6 +1,5 @@
 """The page judge: is a downloaded page on topic?"""
 
-import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,10 +11,9 @@ from focused.intelligence.tally import Tally
 from focused.representation.embeddings import DIMENSIONS
 from focused.representation.impression import SIGNALS, Impression
 
-CONTEXT = ("first_look", "best_pages", "likeness", "contrast", "neighbours", "folder", "parents", "children", "words")
+CONTEXT = ("first_look", "contrast", "folder", "parents", "children", "words")
 FEATURES = (*SIGNALS, *CONTEXT)
 
-SAMPLE_SIZE = 512
 CONTEXT_PAGES = 15  # with this many pages met, the second look counts half
 MOST_LIFT = 4.0  # log-odds; good company alone must not carry a page whose own text is about something else
 MAX_MARKS = 500
@@ -40,12 +38,10 @@ class Judge:
 
     def __init__(self, weights: JudgeWeights) -> None:
         self._weights = weights
-        self._random = random.Random(0)
         self._count = 0
         self._total = 0.0
-        self._vectors = np.zeros((SAMPLE_SIZE, DIMENSIONS), np.float32)
-        self._looks = np.zeros(SAMPLE_SIZE, np.float32)
-        self._keys = np.zeros(SAMPLE_SIZE, np.uint32)
+        self._sums = np.zeros((2, DIMENSIONS), np.float32)  # of the vectors of pages that look relevant, and not
+        self._masses = np.zeros(2)
         self._pages, self._linked, self._folders, self._words = Tally(), Tally(), Tally(), Tally()
         self._marks: Mapping[int, bool] = {}
         self._marked: dict[int, Impression] = {}
@@ -58,11 +54,10 @@ class Judge:
 
     def meet(self, page: Impression) -> None:
         """Add a page to the context in which pages are judged."""
-        look = float(self._first_look([page])[0])
-        slot = self._count if self._count < SAMPLE_SIZE else self._random.randrange(self._count + 1)
-        if slot < SAMPLE_SIZE:
-            self._vectors[slot], self._looks[slot], self._keys[slot] = page.vector, look, page.key
-        belief = float(sigmoid(look))
+        belief = float(sigmoid(self._first_look([page])[0]))
+        shares = np.array([belief, 1 - belief]) ** 2
+        self._sums += shares[:, None] * page.vector
+        self._masses += shares
         self._count += 1
         self._total += belief
         self._pages.add([page.key], belief)
@@ -81,20 +76,13 @@ class Judge:
         return np.array([self._marks.get(p.key, r) for p, r in zip(pages, sigmoid(log_odds), strict=True)], float)
 
     def features(self, pages: Sequence[Impression]) -> Floats:
+        """Return the inputs of the second look, named by FEATURES."""
         own = self._first_look(pages)
         belief = sigmoid(own)
-        size = min(self._count, SAMPLE_SIZE)
-        looks, beliefs = self._looks[:size], sigmoid(self._looks[:size])
         usual = (self._total + 0.5) / (self._count + 1)
-
-        others = np.array([page.key for page in pages])[:, None] != self._keys[:size]
-        cosines = np.array([page.vector for page in pages], np.float32) @ self._vectors[:size].T
-        good, bad = others * beliefs**2, others * (1 - beliefs) ** 2
-        likeness = (good * cosines).sum(axis=1) / (good.sum(axis=1) + 0.5)
-        contrast = likeness - (bad * cosines).sum(axis=1) / (bad.sum(axis=1) + 0.5)
-        nearest = np.where(others, cosines, 0).max(axis=1, initial=0, keepdims=True)
-        closeness = others * np.exp(20 * np.minimum(cosines - nearest, 0)) * np.maximum(cosines, 0)
-        neighbours = (closeness @ looks + 0.2 * own) / (closeness.sum(axis=1) + 0.2)
+        shares = np.column_stack([belief, 1 - belief]) ** 2  # throughout, a page's own part is taken out
+        vectors = np.array([page.vector for page in pages], np.float32)
+        good, bad = ((vectors @ self._sums.T - shares) / (self._masses - shares + 0.5)).T
 
         def lift(totals: Floats, counts: Floats, strength: float) -> Floats:
             return logit((totals + strength * usual) / (counts + strength)) - logit(usual)
@@ -110,8 +98,7 @@ class Judge:
         lengths = np.array([len(page.words) for page in pages])
         totals, counts = self._words.read(np.concatenate([page.words for page in pages]))
         words = reduce_runs(np.add, lift(totals - np.repeat(belief, lengths), counts - 1, 2), lengths) / (lengths + 10)
-        best = np.full(len(pages), max(0.0, np.sort(looks)[-10:].mean()))
-        context = [own, best, likeness, contrast, neighbours, logit(folder) - logit(usual), parents, children, words]
+        context = [own, good - bad, logit(folder) - logit(usual), parents, children, words]
         return np.column_stack([np.array([page.signals for page in pages]), *context])
 
     def _first_look(self, pages: Sequence[Impression]) -> Floats:
@@ -139,7 +126,7 @@ class Judge:
 
         if self._correction is None or self._count > 1.1 * self._corrected_at:
             examples = list(self._marked.values())
-            centre = self._vectors.sum(axis=0) / (min(self._count, SAMPLE_SIZE) + 5)
+            centre = self._sums.sum(axis=0) / (self._masses.sum() + 5)
             marked = unit(np.array([page.vector for page in examples], np.float32) - centre)
             values, axes = np.linalg.eigh(kernel(examples, centre, marked))
             root = np.sqrt(np.maximum(values, 1e-3))

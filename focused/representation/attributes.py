@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from focused.arrays import Floats, Integers, Records, key_of, reduce_runs, sum_runs, unit
+from focused.arrays import Integers, Records, key_of, reduce_runs, sum_runs, unit
 from focused.extraction.document import Document
 from focused.extraction.urls import folder_of, host_of, template_of
 from focused.frontier.evidence import EVIDENCE, LINK_DIMENSIONS, LINK_WORDS, VECTOR_SCALE
@@ -15,10 +15,8 @@ from focused.representation.lexicon import DEFINED, Lexicon
 from focused.representation.topic import Topic
 from focused.representation.words import url_words, words_of
 
-READ_CHARACTERS = 4_000  # of a page's text; reading twice as much judged no better
+READ_CHARACTERS = 4_000  # of a page's text; reading twice as much took a tenth longer and did no better
 OPENING_WORDS = 80
-PASSAGE_WORDS = 50
-ON_TOPIC_PASSAGE = 0.06  # mean component along the topic; about one passage in ten of an unrelated page passes
 PART_OF_PHRASE = 0.7  # a term inside a longer text, against a text that is the term
 DEFINITION_WEIGHT = 1.5  # in a link's vector, where its name and its anchor weigh 1 each
 LINKS_AT_ONCE = 1_000  # bounds the memory that a huge index page takes
@@ -138,9 +136,9 @@ class Observer:
         """Return the page's impression and its relevancy to the keywords, which is its links' third attribute."""
         lexicon, along = self._lexicon, self._topic.vector
         name, place, key, groups = self._facts(document.url)
-        title_words, body_words = words_of(document.title), words_of(document.text[:READ_CHARACTERS])
-        numbers, lengths = lexicon.number([title_words, name + place, body_words])
-        title, url, body = np.split(numbers, np.cumsum(lengths)[:2])
+        title_words, body_words = words_of(document.title)[:20], words_of(document.text[:READ_CHARACTERS])
+        numbers, _ = lexicon.number([name, place, title_words, body_words])
+        url, body = numbers[: len(name) + len(place)], numbers[len(name) + len(place) :]
         opening = body[:OPENING_WORDS]
         distinct, counts = np.unique(body, return_counts=True)
         vector = unit(np.sqrt(counts).astype(np.float32) @ lexicon.vectors[distinct])
@@ -159,17 +157,13 @@ class Observer:
         signals = [
             vector @ along,
             meaning(opening),
-            meaning(title),
             meaning(url),
             (anchors.sum() + vector @ along) / (len(anchors) + 2),
-            self._spread(body),
             _saturate(keyword_density, 0.005),
             coverage(opening) ** 2,
-            coverage(title) ** 2,
             coverage(url) ** 2,
             _saturate(term_density, 0.01),
             _saturate(float(lexicon.wordnet[opening].sum()), 2.0),
-            max(lexicon.phrase_weight(title_words), lexicon.phrase_weight(name), self._best_term(title)),
             _saturate(len(self._topic.terms), 50.0),
         ]
         excluded = _saturate(float(lexicon.excluded[body].sum()) / size, 0.01)
@@ -186,14 +180,3 @@ class Observer:
             links=evidence["key"][in_content],
         )
         return impression, _saturate(keyword_density + term_density, 0.03)
-
-    def _best_term(self, words: Integers) -> float:
-        return PART_OF_PHRASE * float(self._lexicon.wordnet[words].max(initial=0))
-
-    def _spread(self, body: Integers) -> float:
-        """Return the share of the text's passages that lean towards the topic."""
-        if not len(body):
-            return 0.0
-        starts = np.arange(0, len(body), PASSAGE_WORDS)
-        lean: Floats = np.add.reduceat(self._lexicon.towards[body], starts)
-        return float(np.mean(lean > ON_TOPIC_PASSAGE * np.add.reduceat(self._lexicon.length[body], starts)))

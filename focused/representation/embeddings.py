@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from focused.arrays import Floats, sum_runs
-from focused.errors import FocusedError
+from focused.errors import FocusedError, need_extra
 
 DIMENSIONS = 256
 
@@ -58,10 +58,9 @@ class Model2Vec:
     """A model2vec model, by hub name or folder, cut or padded to DIMENSIONS."""
 
     def __init__(self, name: str) -> None:
-        try:
-            from model2vec import StaticModel
-        except ImportError:
-            raise FocusedError("FOCUSED_EMBEDDINGS needs the model2vec extra: pip install model2vec") from None
+        need_extra("model2vec", "model2vec", "FOCUSED_EMBEDDINGS")
+        from model2vec import StaticModel
+
         try:
             self._model = StaticModel.from_pretrained(name, normalize=False)
         except Exception as error:  # the hub client and the file readers each raise their own kinds

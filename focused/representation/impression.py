@@ -7,17 +7,13 @@ from focused.arrays import Floats, Integers
 SIGNALS = (
     "body_meaning",
     "opening_meaning",
-    "title_meaning",
     "url_meaning",
     "links_meaning",
-    "spread",
     "keyword_density",
     "opening_keywords",
-    "title_keywords",
     "url_keywords",
     "term_density",
     "opening_terms",
-    "title_terms",
     "has_terms",
 )
 

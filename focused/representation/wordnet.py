@@ -1,10 +1,11 @@
 """A word's senses, and the terms that WordNet's hierarchy puts under a sense."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
+from math import inf
 from typing import Any
 
 from focused.representation.wordnet_reader import open_wordnet
@@ -52,6 +53,19 @@ def senses_of(word: str) -> list[Sense]:
 def definition_of(name: str) -> str:
     """Return what WordNet says of the commonest sense of a noun or name, or nothing."""
     return str(open_wordnet().noun_gloss("_".join(name.lower().split()))).partition('; "')[0]
+
+
+def path_length(phrase: str, senses: Sequence[Sense]) -> float:
+    """Return the fewest is-a or topic-domain links between the commonest sense of `phrase` and any of `senses`."""
+    wordnet = open_wordnet()
+    lengths = [
+        steps + length
+        for synset in wordnet.synsets(phrase.replace(" ", "_"), "n")[:1]
+        for steps, start in [(0, synset), *((1, domain) for domain in synset.topic_domains())]
+        for sense in senses
+        if (length := start.shortest_path_distance(wordnet.synset(sense.name))) is not None
+    ]
+    return float(min(lengths, default=inf))
 
 
 def is_known(word: str) -> bool:

@@ -17,8 +17,8 @@ _JOINTS = re.compile(r"_+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^
 _PAGE_EXTENSION = re.compile(r"\.(?:s?html?|xhtml|php|aspx?|jsp)\b")
 
 STOP_WORDS = frozenset(
-    "a about after all also an and any are as at be been before being between both but by can could did do does each for"
-    " from had has have"
+    "a about after all also an and any are as at be been before being between both but by can"
+    " could did do does each for from had has have"
     " he her his how i if in into is it its may more most must no not of on one only or other our out"
     " over s she should so some such than that the their them then there these they this those through to under up us"
     " was we were what when where which while who will with would you your www"

@@ -6,13 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from focused.arrays import Flags, Floats
+from focused.arrays import Flags, Floats, Integers, key_of
 from focused.frontier.contract import Status
 from focused.frontier.evidence import ATTRIBUTES, from_bytes
 from focused.intelligence.experience import FEATURES
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.adaptive import Adaptive
+from focused.intelligence.strategies.context_graph import LAYERS
+from focused.representation.impression import Impression
 from focused.study.recording import Recording
 from focused.study.replay import Replay
 from focused.study.topics import LabelledTopic
@@ -32,6 +34,7 @@ class Examples:
     pages: Floats  # the judge's inputs
     page_labels: Flags
     page_weights: Floats
+    page_layers: Integers  # link distance to a relevant page, up to LAYERS - 1
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -68,5 +71,14 @@ def gather(
         is_random=np.array(is_random, bool),
         pages=replay.crawl.learner.judge.features(impressions),
         page_labels=np.array([page.url in topic.relevant for page in judged]),
+        page_layers=_layers(impressions, topic),
         page_weights=np.full(len(judged), LEAST_PAGES / max(len(judged), LEAST_PAGES)),  # each topic counts alike
     )
+
+
+def _layers(pages: Sequence[Impression], topic: LabelledTopic) -> Integers:
+    """Go back from the relevant pages along the links that this crawl saw."""
+    layers = dict.fromkeys(map(key_of, topic.relevant), 0)
+    for layer in range(1, LAYERS - 1):
+        layers = {page.key: layer for page in pages if not layers.keys().isdisjoint(page.links.tolist())} | layers
+    return np.array([layers.get(page.key, LAYERS - 1) for page in pages])

@@ -43,18 +43,18 @@ class Laboratory:
         results = Parallel(self._jobs, return_as="generator")(delayed(_alone)(work, *task) for task in tasks)
         return list(track(results, label, total=len(tasks), console=Console(stderr=True)))
 
-    def examples(self, steering: Sequence[Model], label: str, *, thorough: bool) -> list[Examples]:
-        """Gather each topic's examples, steered by its own model."""
-        pairs = enumerate(zip(self.topics, steering, strict=True))
-        return self.each(label, _examples, [(self.index, *pair, 1000 * self.seed + i, thorough) for i, pair in pairs])
-
-    def first_examples(self) -> list[Examples]:
-        return self.examples([untrained_model()] * len(self.topics), "Crawling untrained", thorough=False)
+    def examples(
+        self, label: str, steering: Sequence[Model], *, thorough: bool, without: str = ""
+    ) -> list[list[Examples]]:
+        """Return each topic's examples, once under each of the steering models."""
+        tasks = [(self.index, t, steering, 1000 * self.seed + i, thorough, without) for i, t in enumerate(self.topics)]
+        return self.each(label, _topic_examples, tasks)
 
     def train(self, variants: Sequence[str]) -> list[Model]:
         """Crawl, fit, and crawl again with what was fitted: a model must learn on the links that it will meet."""
-        steering = _alone(fit_models, [STEERING], self.first_examples())[0]
-        examples = self.examples([steering] * len(self.topics), "Crawling for examples", thorough=True)
+        first = self.examples("Crawling untrained", [untrained_model()], thorough=False)
+        steering = _alone(fit_models, [STEERING], [own for (own,) in first])
+        examples = [own for (own,) in self.examples("Crawling for examples", steering, thorough=True)]
         note = f"seed {self.seed}; topics: {', '.join(topic.topic for topic in self.topics)}"
         return [models[0] for models in self.each("Fitting", fit_models, [([v], examples, note) for v in variants])]
 
@@ -87,11 +87,17 @@ def _alone(work: Callable[..., Result], *arguments: Any) -> Result:
         return work(*arguments)
 
 
-def _examples(index: Index, topic: LabelledTopic, model: Model, seed: int, thorough: bool) -> Examples:
+def _topic_examples(
+    index: Index, topic: LabelledTopic, steering: Sequence[Model], seed: int, thorough: bool, without: str
+) -> list[Examples]:
+    crawls: list[tuple[str, int, dict[str, str]]] = [("near", 0, {"without": without})]
+    if thorough:
+        crawls += [("far", 0, {})] * bool(topic.far_seeds)
+        # Many topics are not in WordNet, many sites have numbers for URLs, and some crawls find next to nothing.
+        crawls += [("near", ODD_PAGES, {"without": part}) for part in ("wordnet", "urls")]
+        crawls.append((list(topic.starts)[-1], ODD_PAGES, {"strategy": "bfs"}))
     recording = recording_of(index)
-    parts = [gather(recording, topic, start, model, seed) for start in (topic.starts if thorough else ["near"])]
-    if thorough:  # many topics are not in WordNet, and many sites have numbers for URLs
-        parts += [gather(recording, topic, "near", model, seed, ODD_PAGES, without=p) for p in ("wordnet", "urls")]
-        # And the judge must know a crawl that finds next to nothing.
-        parts.append(gather(recording, topic, list(topic.starts)[-1], model, seed, ODD_PAGES, strategy="bfs"))
-    return Examples.join(parts)
+    return [
+        Examples.join([gather(recording, topic, start, model, seed, pages, **given) for start, pages, given in crawls])
+        for model in steering
+    ]

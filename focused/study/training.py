@@ -1,6 +1,7 @@
 """Fit the page judge and the link models."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,11 +14,12 @@ from focused.intelligence.judge import JudgeWeights
 from focused.intelligence.models.classifiers import Classifier
 from focused.intelligence.models.files import Model
 from focused.intelligence.models.fitting import fit
+from focused.intelligence.strategies.context_graph import LAYERS
 from focused.representation.impression import SIGNALS
 from focused.study.examples import Examples
 
 JUDGE_PENALTY = 5.0
-MAY_COUNT_AGAINST = {"has_terms", "best_pages"}  # these set the bar; every other input can only speak for a page
+MAY_COUNT_AGAINST = {"has_terms"}  # it sets the bar; every other input can only speak for a page
 # Where labels follow from URLs, as in manuals, an unbounded fit judges by the URL and not by the text.
 MOST_WEIGHT = {"url_keywords": 2.0, "url_meaning": 1.0, "folder": 0.8}
 
@@ -59,7 +61,27 @@ def fit_model(variant: str, examples: Examples, judge_weights: JudgeWeights, not
         "paper": fit(variant, attributes[mixed], labels[mixed]),
         "two-attribute": fit(variant, attributes[mixed, :2], labels[mixed]),
     }
-    return Model(variant=variant, classifiers=classifiers, judge=judge_weights, note=note)
+    return Model(
+        variant=variant, classifiers=classifiers | _distance_classifiers(examples), judge=judge_weights, note=note
+    )
+
+
+def _distance_classifiers(examples: Examples) -> dict[str, Classifier]:
+    """Fit what the ordinal and context-graph strategies use: a page's link distance, from its own signals."""
+    signals, layers = examples.pages[:, : len(SIGNALS)], examples.page_layers
+    # Ordinal regression by replication: a copy of the data for each threshold, which share all weights but their own.
+    thresholds = np.repeat(np.arange(LAYERS - 1), len(layers))
+    copies = np.hstack([np.tile(signals, (LAYERS - 1, 1)), np.eye(LAYERS - 1)[thresholds]])
+    ordinal = fit("linear-svm", copies, np.tile(layers, LAYERS - 1) <= thresholds)
+    classifiers = {
+        "ordinal": replace(ordinal, arrays={"weights": ordinal.arrays["weights"][: len(SIGNALS)]}),
+        "ordinal-baseline": fit("logistic", signals, layers == 0),
+    }
+    empty = Classifier(form="linear", arrays={"weights": np.zeros(len(SIGNALS))}, intercept=-1e3)
+    for layer in range(LAYERS):
+        members = layers == layer
+        classifiers[f"layer-{layer}"] = fit("gaussian-nb", signals, members) if members.sum() > 1 else empty
+    return classifiers
 
 
 def _need_both(labels: Flags, what: str) -> None:

@@ -16,8 +16,7 @@ from focused.intelligence.strategies.base import FAR_BELOW, Setting, Strategy
 
 # Set by replaying the training topics, each left out of its model.
 EXAMPLES = 1_000  # the latest verdicts, on which the correction is fitted
-PRECISION = 0.4  # how firmly the correction is held to the trained model
-BIAS = 4.0  # the constant input: large, so that a run of misses lowers all links and does not turn their order round
+PRECISION = 0.3  # how firmly the correction is held to the trained model
 HOMING = 15.0  # log-odds for each unit of nearness to the topic; halved by each find
 CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new host
 EXCLUSION = 5.0
@@ -59,7 +58,7 @@ class Adaptive(Strategy):
             return
         if not lesson.evidence["forced"][0]:  # a seed was nobody's prediction
             slot = self._count % EXAMPLES
-            self._examples[slot] = np.append(self._features_of_one(lesson.evidence), BIAS)
+            self._examples[slot] = np.append(self._features_of_one(lesson.evidence), 1)
             self._verdicts[slot] = lesson.relevance
             self._count += 1
         self.experience.learn(lesson)
@@ -114,6 +113,4 @@ class Adaptive(Strategy):
         return features if asked == evidence.tobytes() else self.experience.features(evidence)
 
     def _log_odds(self, features: Floats) -> Floats:
-        return np.asarray(
-            self._classifier.log_odds(features) + features @ self._correction[:-1] + BIAS * self._correction[-1]
-        )
+        return np.asarray(self._classifier.log_odds(features) + features @ self._correction[:-1] + self._correction[-1])

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from importlib import import_module
 from math import inf, log
+from pathlib import Path
+
+import numpy as np
 
 from focused.arrays import Floats, Records, sigmoid
 from focused.extraction.document import Document
@@ -20,6 +23,7 @@ class Setting:
 
     model: Model
     topic: Topic
+    ontology: Path | None = None
     without: frozenset[str] = frozenset()  # parts switched off, to measure what they earn
 
 
@@ -64,6 +68,11 @@ class Strategy:
 
     def learned_model(self) -> Model:
         return self.setting.model
+
+
+def oldest_first(scores: Floats, evidence: Records) -> Floats:
+    """Break ties between `scores` by the order of discovery."""
+    return np.asarray(scores - 1e-12 * evidence["order"])
 
 
 def make_strategy(name: str, setting: Setting) -> Strategy:

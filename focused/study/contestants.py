@@ -1,0 +1,32 @@
+"""What the study compares."""
+
+from dataclasses import dataclass
+
+from focused.intelligence.models.variants import ALIASES, DEFAULT, NAIVE_BAYES, SVM, VARIANTS
+from focused.intelligence.strategies import PROBABILISTIC, STRATEGIES
+
+ABLATED = ("wordnet", "embeddings", "learning", "negatives")
+
+
+@dataclass(frozen=True, slots=True)
+class Contestant:
+    strategy: str
+    model: str = ALIASES[DEFAULT]
+    without: str = ""
+
+    def __str__(self) -> str:
+        uses_model = self.strategy in PROBABILISTIC
+        return self.strategy + f" {self.model}" * uses_model + f" without {self.without}" * bool(self.without)
+
+
+def questions() -> dict[str, list[Contestant]]:
+    """Return each question with the contestants that answer it. Each is tested against the question's best."""
+    asked = {"strategy": [Contestant(name) for name in STRATEGIES]}
+    for strategy in ("paper", "adaptive"):
+        for family, variants in (("Naive Bayes", NAIVE_BAYES), ("SVM", SVM), ("model", VARIANTS)):
+            asked[f"{family} for {strategy}"] = [Contestant(strategy, variant) for variant in variants]
+    for model in ALIASES.values():
+        asked[f"attributes for {model}"] = [Contestant("paper", model), Contestant("two-attribute", model)]
+        asked[f"WordNet for {model}"] = [Contestant("paper", model), Contestant("paper", model, "wordnet")]
+    asked["parts of adaptive"] = [Contestant("adaptive", without=part) for part in ("", *ABLATED)]
+    return asked

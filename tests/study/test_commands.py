@@ -1,0 +1,106 @@
+"""`scrapy train` and `scrapy study`, on a small recording."""
+
+import json
+from io import BytesIO
+
+import pytest
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from focused.errors import FocusedError
+from focused.intelligence.models.files import load_model
+from focused.study import comparison
+from focused.study.contestants import Contestant
+from focused.study.laboratory import Laboratory
+from focused.study.topics import read_topics
+from tests.running import read_csv
+from tests.web import link, page, prose
+
+SUBJECTS = ("birds", "tax", "cooking")
+
+
+def url(subject, number):
+    return f"http://a.test/p{SUBJECTS.index(subject)}-{number % 14}"
+
+
+@pytest.fixture
+def recorded(tmp_path, web):
+    """Three subjects whose pages all link to each other. Returns the arguments that name the files."""
+    with (tmp_path / "pages.warc.gz").open("wb") as file:
+        writer = WARCWriter(file)
+        for subject in SUBJECTS:
+            for number in range(14):
+                targets = [(other, number * 2 + step) for other in SUBJECTS for step in (1, 2)]
+                links = [link(url(*to), prose(to[0], to, 5), to[0]) for to in targets]
+                body = web[url(subject, number)] = page(subject, number, *links).encode()
+                headers = StatusAndHeaders("200 OK", [("Content-Type", "text/html")], protocol="HTTP/1.1")
+                writer.write_record(
+                    writer.create_warc_record(url(subject, number), "response", BytesIO(body), http_headers=headers)
+                )
+    topics = [{"topic": s, "seeds": [url(s, 0)], "relevant": [url(s, n) for n in range(14)]} for s in SUBJECTS]
+    (tmp_path / "topics.json").write_text(json.dumps(topics))
+    return tmp_path / "topics.json", tmp_path / "pages.warc.gz"
+
+
+def test_training_repeats_itself_and_any_classifier_steers_a_crawl(recorded, command, crawl, tmp_path):
+    models = ("--model", "svm", "--model", "sklearn.tree.DecisionTreeClassifier")
+    for out, jobs in (("one", 1), ("two", 2)):
+        command("train", *recorded, *models, "--out", out, "--jobs", jobs).wait()
+    name = f"{load_model('svm').variant}.joblib"
+    assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()
+    run = crawl(seeds=url("birds", 0), model=tmp_path / "one/DecisionTreeClassifier.joblib", max_pages=10)
+    assert len(run.items) >= 8
+    assert set(run.urls) <= {url("birds", n) for n in range(14)}
+
+
+def test_a_study_writes_its_tables_and_plots_and_agrees_with_a_live_crawl(recorded, command, crawl, web, tmp_path):
+    command("study", *recorded, "--question", "strategy", "--jobs", 1).wait()
+    summary = {row["contestant"].split()[0]: row for row in read_csv(tmp_path / "study/summary.csv")}
+    best, bfs = summary["adaptive"], summary["bfs"]
+    assert float(best["low"]) <= float(best["harvest"]) <= float(best["high"])
+    assert float(best["harvest"]) > 0.8 > 0.6 > float(bfs["harvest"])
+    assert float(bfs["p_against_best"]) == 0.25  # the least that three topics allow
+    assert all(float(row["roc_area"]) > 0.5 for row in read_csv(tmp_path / "study/predictions-summary.csv"))
+    assert (tmp_path / "study/strategy.png").read_bytes().startswith(b"\x89PNG")
+
+    crawl(seeds=url("birds", 0), strategy="bfs", max_pages=14)
+    live = sum(fetched.startswith("http://a.test/p0") for fetched in web.fetched) / 14
+    (replayed,) = (
+        row for row in read_csv(tmp_path / "study/crawls.csv") if (row["contestant"], row["topic"]) == ("bfs", "birds")
+    )
+    assert float(replayed["harvest"]) == pytest.approx(live, abs=1e-4)
+
+
+def test_a_topics_own_labels_never_touch_the_model_that_it_is_tried_with(recorded, monkeypatch):
+    tried = []
+    run_trial = comparison.run_trial
+    monkeypatch.setattr(comparison, "run_trial", lambda *given: tried.append(given[-1]) or run_trial(*given))
+    topics = read_topics(recorded[0])
+    spoilt = topics[0].model_copy(update={"relevant": frozenset(url("birds", n) for n in range(0, 14, 2))})
+    for first in (topics[0], spoilt):
+        comparison.Comparison(
+            Laboratory([first, *topics[1:]], [recorded[1]], jobs=1), [Contestant("adaptive")], 3
+        ).run()
+    weights = [(model.judge.second.tolist(), model.classifiers["adaptive"].intercept) for model in tried]
+    assert weights[0] == weights[3]
+    assert weights[1] != weights[4]
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("[{]", "line 1: not JSON"),
+        ('[{"topic": "x", "seeds": ["http://a.test/"]}]', "topic 1, relevant: Field required"),
+        ('[{"topic": "x", "seeds": ["a"], "relevant": ["http://a.test/"]}]', "topic 1, seeds.*not an http"),
+        ("[]", "one or more topics"),
+    ],
+)
+def test_a_bad_topics_file_is_explained(tmp_path, text, told):
+    (tmp_path / "topics.json").write_text(text)
+    with pytest.raises(FocusedError, match=told):
+        read_topics(tmp_path / "topics.json")
+
+
+def test_bad_input_to_train_is_one_line(recorded, command):
+    assert "not a readable WARC" in command("train", recorded[0], recorded[0]).error
+    assert "is no model" in command("train", *recorded, "--model", "os.getcwd").error
