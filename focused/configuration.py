@@ -2,12 +2,13 @@
 
 import os
 from math import inf
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 from scrapy.settings import BaseSettings
 
 from focused import __version__
+from focused.core.options import split
 from focused.errors import FocusedError
 from focused.limits import MAX_WAITING_LINKS
 
@@ -36,6 +37,7 @@ class Configuration(BaseModel):
     focused_robots_seconds: Seconds = 24 * 3600
     focused_max_links: PositiveInt = MAX_WAITING_LINKS
     focused_embeddings: str = ""
+    focused_formats: Annotated[tuple[Literal["markdown", "warc"], ...], BeforeValidator(split)] = ("markdown", "warc")
 
     @property
     def user_agent(self) -> str:

@@ -10,7 +10,8 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from focused.extraction.document import Reply
-from focused.extraction.urls import host_of, normalise, origin_of
+from focused.extraction.pdf import NO_READER, can_read_pdf
+from focused.extraction.urls import extension_of, host_of, normalise, origin_of
 from focused.frontier.contract import GIVEN_UP, Entry
 from focused.job import Job
 from focused.limits import MAX_ATTEMPTS, MAX_FIRST_DOWNLOAD_SECONDS, MAX_ROBOTS_SECONDS
@@ -19,7 +20,7 @@ from focused.politeness.hosts import MAX_FAILURES, Backoff, retry_after
 from focused.politeness.robots import Robots
 
 LEASE = "focused_lease"
-_REDIRECTS = {301, 302, 303, 307, 308}
+REDIRECTS = {301, 302, 303, 307, 308}
 _PRIVATE_HEADERS = {"set-cookie", "content-encoding", "transfer-encoding", "content-length"}
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,12 @@ def reply_of(response: Response, url: str) -> Reply:
     return Reply(url=url, status=response.status, headers=headers, body=response.body)
 
 
+def location_of(response: Response) -> str | None:
+    location = response.headers.get("Location") or b""
+    escaped = "".join(chr(byte) if byte < 128 else f"%{byte:X}" for byte in location)  # whatever its encoding
+    return normalise(escaped, response.url) if location else None
+
+
 def priority_of(score: float) -> int:
     return round(1000 * max(-1000.0, min(score, 1000.0)))
 
@@ -44,7 +51,7 @@ class Fetcher:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._robots = Robots(job.configuration.focused_robots_seconds)
+        self.robots = Robots(job.configuration.focused_robots_seconds)
         self._backoff = Backoff()
         self._detours: dict[str, str] = {}  # a link -> the spelling of it that its server insists on
         self.last_trouble = ""
@@ -59,10 +66,13 @@ class Fetcher:
         ):
             job.crawl.skip(lease, objection)
             return None
+        if extension_of(url) == "pdf" and not can_read_pdf():
+            job.crawl.skip(lease, NO_READER)
+            return None
         if job.configuration.robotstxt_obey:
-            if robots_url := self._robots.missing(url):
+            if robots_url := self.robots.missing(url):
                 return self._request(lease, robots_url, MAX_ROBOTS_SECONDS, callback=self._take_robots, is_robots=True)
-            if not self._robots.allows(url):
+            if not self.robots.allows(url):
                 job.crawl.skip(lease, "robots.txt")
                 return None
         timeout = None if job.store.counters()["pages"] else MAX_FIRST_DOWNLOAD_SECONDS
@@ -72,7 +82,7 @@ class Fetcher:
         return request
 
     def pause_after(self, url: str) -> float:
-        return max(self._job.configuration.download_delay, self._robots.crawl_delay(url))
+        return max(self._job.configuration.download_delay, self.robots.crawl_delay(url))
 
     def page_in(self, response: Response) -> Reply | None:
         """Return the reply if it may be a page. Otherwise deal with it, and return None."""
@@ -88,9 +98,9 @@ class Fetcher:
             return reply
         if status == 304 and job.refresh:
             job.refresh.unchanged(lease, pause)
-        elif status not in _REDIRECTS:
+        elif status not in REDIRECTS:
             self.fail(lease, f"HTTP {status}", is_gone=status in (404, 410))
-        elif (target := self._location(response)) is None:
+        elif (target := location_of(response)) is None:
             self.fail(lease, "redirect: no usable target")
         elif target != lease.url:
             job.crawl.redirect(lease, target, pause=pause, gone=job.earlier(lease.url))
@@ -124,27 +134,26 @@ class Fetcher:
             dont_filter=True,
         )
 
-    def _location(self, response: Response) -> str | None:
-        location = response.headers.get("Location") or b""
-        try:
-            return normalise(location.decode(), response.url) if location else None
-        except UnicodeDecodeError:
-            return normalise("".join(chr(byte) if byte < 128 else f"%{byte:X}" for byte in location), response.url)
+    def learn_robots(self, url: str, response: Response) -> bool:
+        """Take an answer on the way to the robots.txt for `url`. False means that it is unreachable for now."""
+        if response.status == 429 or response.status >= 500:
+            return False
+        if response.status in REDIRECTS:
+            target = location_of(response)
+            self.robots.redirect(url, None if not target or self._job.crawl.scope.objection(target) else target)
+        else:
+            self.robots.learn(url, response.body if response.status < 300 else b"")
+        return True
 
     def _take_robots(self, response: Response) -> None:
-        job, lease, status = self._job, response.meta[LEASE], response.status
+        job, lease = self._job, response.meta[LEASE]
         with job.guarded():
-            if status == 429 or status >= 500:
-                wait = retry_after(reply_of(response, response.url).headers.get("retry-after"))
-                self._try_later(lease, f"robots.txt: HTTP {status}", wait=wait, is_robots=True)
-                return
-            if status in _REDIRECTS:
-                target = self._location(response)
-                self._robots.redirect(lease.url, None if not target or job.crawl.scope.objection(target) else target)
+            if self.learn_robots(lease.url, response):
+                job.store.pause(host_of(response.url), job.configuration.download_delay)
+                job.store.release(lease, self.pause_after(lease.url))
             else:
-                self._robots.learn(lease.url, response.body if status < 300 else b"")
-            job.store.pause(host_of(response.url), job.configuration.download_delay)
-            job.store.release(lease, self.pause_after(lease.url))
+                wait = retry_after(reply_of(response, response.url).headers.get("retry-after"))
+                self._try_later(lease, f"robots.txt: HTTP {response.status}", wait=wait, is_robots=True)
 
     def _take_failure(self, failure: Failure) -> None:
         request: Request = failure.request  # type: ignore[attr-defined]

@@ -18,6 +18,7 @@ from focused.core.refresh import Refresh
 from focused.core.scope import Scope
 from focused.errors import FocusedError
 from focused.extraction.urls import normalise, origin_of
+from focused.feedback import read_feedback
 from focused.folders import claim, open_folder
 from focused.frontier.contract import Page
 from focused.frontier.local import LocalStore
@@ -29,6 +30,7 @@ from focused.search.service import Service
 from focused.search.wikipedia import Wikipedia
 from focused.seeding import Seeding
 from focused.seedlists import read_urls
+from focused.stopping import Stop
 
 PATIENCE = 2.0  # seconds beyond its delay that a host with far better links is waited for
 EXAMPLES, SEEDS, COUNTEREXAMPLES = 4.0, 3.0, 2.0  # their order; search hits come last
@@ -42,8 +44,10 @@ class Job:
         self.options = options
         self.configuration = configuration
         self.error: FocusedError | None = None
+        self.stop = Stop.INTERRUPTED  # until the scheduler knows better
         self.credentials: dict[str, str] = {}
         lists = {name: self._urls(name) for name in ("examples", "seeds", "counterexamples")}
+        marks = read_feedback(options.feedback) if options.feedback else {}
         service = self._service()
         model = load_model(options.model)
         if options.ontology:
@@ -56,7 +60,11 @@ class Job:
         self.folder, self._lock = open_folder(crawler.settings["JOBDIR"], options.topic)
         self.store = LocalStore(self.folder, capacity=configuration.focused_max_links)
         described = options.model_dump(mode="json", exclude=set(lists))  # URLs may hold passwords
-        claim(self.store, described | {"embeddings": configuration.focused_embeddings}, self.folder)
+        settings = {
+            "embeddings": configuration.focused_embeddings,
+            "allow_private": configuration.focused_allow_private,
+        }
+        claim(self.store, described | settings, self.folder)
         scope = Scope(options.allowed_domains, allow_private=configuration.focused_allow_private)
         scope.trust(self._trusted([url for urls in lists.values() for url in urls]))
         if isinstance(service, Wikipedia) and (wiki := normalise(configuration.focused_search_url.strip() or "data:")):
@@ -68,7 +76,7 @@ class Job:
         )
         self.crawl = Crawl(options, self.store, model, embedder, scope, conduct)
         self.at_start = self.store.counters()
-        self._begin(lists)
+        self._begin(lists, marks)
         self.refresh = Refresh(self.crawl) if options.refresh else None
         if not self.store.shared:
             self.crawl.learner.settle(self.store.waiting(), always=True)
@@ -101,10 +109,12 @@ class Job:
         origins = {*(self.store.recall("trusted") or ()), *(f"{origin_of(url)}/" for url in urls)}
         return self.store.remember("trusted", sorted(origins))
 
-    def _begin(self, lists: Mapping[str, list[str]]) -> None:
+    def _begin(self, lists: Mapping[str, list[str]], marks: dict[str, bool]) -> None:
         if self.options.refresh and not self.at_start["pages"]:
             raise FocusedError("-a refresh=true needs an earlier crawl: name its folder with -s JOBDIR=.")
-        self.crawl.mark(dict.fromkeys(lists["examples"], True) | dict.fromkeys(lists["counterexamples"], False))
+        self.store.remember("floor", self.crawl.floor)
+        self.store.remember("stop", None)
+        self.crawl.mark(dict.fromkeys(lists["examples"], True) | dict.fromkeys(lists["counterexamples"], False) | marks)
         if not self.at_start["pages"] and not self.store.shared:  # seeds that were dead last time get another try
             dead = [entry.url for entry in self.store.entries() if entry.ending]
             self.store.reopen(dead, [1.0] * len(dead), self.crawl.learner.score)

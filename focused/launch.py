@@ -6,6 +6,7 @@ from focused.configuration import Configuration
 from focused.core.options import Options
 from focused.feeds import rewind_feeds
 from focused.job import Job, storage_errors
+from focused.rendering import configure_rendering
 
 LOG_NAME = "crawl.log"
 LOG_TO_FOLDER = "FOCUSED_LOG_TO_FOLDER"  # set by the crawl command when the user has not asked for a log
@@ -18,6 +19,8 @@ def launch(crawler: Crawler, options: Options) -> Job:
         settings.set("USER_AGENT", configuration.user_agent, "spider")
     if not settings.getpriority("DEFAULT_REQUEST_HEADERS") and options.language != "en":
         settings["DEFAULT_REQUEST_HEADERS"]["Accept-Language"] = f"{options.language}, *;q=0.5"
+    if options.render:
+        configure_rendering(settings)
     with storage_errors():
         job = Job(crawler, options, configuration)
         rewind_feeds(settings, job.store)

@@ -31,7 +31,9 @@ class ResultsPipeline:
                 job.store.checkpoint()
                 for page in job.outbox.flush():
                     await job.crawler.engine.scraper.start_itemproc_async(item_of(page), response=None)
-                job.crawler.stats.set_value("focused/exported", write_results(job.folder, job.store))
+                job.store.remember("stop", "error" if job.error else job.stop)
+                exported = write_results(job.folder, job.store, job.configuration.focused_formats)
+                job.crawler.stats.set_value("focused/exported", exported)
                 save_model(job.crawl.learner.strategy.learned_model(), job.folder / MODEL_NAME)
         except FocusedError as error:
             job.error = job.error or error

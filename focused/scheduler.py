@@ -93,8 +93,8 @@ class FocusedScheduler(BaseScheduler):
             job.crawl.confirm_kept()
             if job.store.counters()["kept"] >= wanted:
                 return Stop.ENOUGH
-        failed, pages = (counters[name] - job.at_start[name] for name in ("failed", "pages"))
-        if failed > FREE_FAILURES + FAILURES_PER_PAGE * pages:
+        failed, listed, pages = (counters[name] - job.at_start[name] for name in ("failed", "listed", "pages"))
+        if failed + listed > FREE_FAILURES + FAILURES_PER_PAGE * pages:
             return Stop.FAILURES
         is_late = time.monotonic() - self._began > HOPELESS_SECONDS
         if not counters["pages"] and is_late and self.fetcher.is_hopeless:
@@ -117,6 +117,7 @@ class FocusedScheduler(BaseScheduler):
 
     def _say_why(self) -> None:
         if self._stop:
+            self._job.stop = self._stop
             raise CloseSpider(self._stop.value)
 
     def _wake_after(self, seconds: float) -> None:

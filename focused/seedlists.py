@@ -25,7 +25,7 @@ _URL_COLUMN = re.compile(
 )
 _WRAPPING = " \t\xa0\u200b\"'`<>\u201c\u201d\u2018\u2019"
 _CREDENTIALS = re.compile(r"//([^/?#]*)@")
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 
 
 def read_urls(value: str, argument: str) -> tuple[list[str], dict[str, str]]:
@@ -33,7 +33,7 @@ def read_urls(value: str, argument: str) -> tuple[list[str], dict[str, str]]:
     urls: dict[str, None] = {}
     credentials = {}
     for place, text in _entries(value.strip(_WRAPPING), argument):
-        url = _as_url(text)
+        url = as_url(text)
         if url is None:
             shown = _CREDENTIALS.sub("//", text)[:80]
             raise FocusedError(f"{place}: {shown!r} is not an http or https URL. Correct or remove it.")
@@ -52,7 +52,7 @@ def _entries(value: str, argument: str) -> Iterator[tuple[str, str]]:
     if value and os.path.exists(path):
         return ((f"{path}, {place}", text) for place, text in _file_entries(read_text(path), path))
     parts = _split(value)
-    if len(parts) == 1 and "//" not in value and (_as_url(value) is None or _FILE_NAME.fullmatch(value)):
+    if len(parts) == 1 and "//" not in value and (as_url(value) is None or _FILE_NAME.fullmatch(value)):
         raise FocusedError(f"-a {argument}: there is no file {value!r}. For a site, begin with https://.")
     return ((f"-a {argument}", part) for part in parts)
 
@@ -73,7 +73,8 @@ def _split(line: str) -> list[str]:
     return [url.strip(_WRAPPING) for url in urls if url.strip(_WRAPPING)]
 
 
-def _as_url(text: str) -> str | None:
+def as_url(text: str) -> str | None:
+    """Return the URL that a person means by `text`, with or without a scheme."""
     text = text.strip(_WRAPPING).removeprefix("//")
     if not re.match(rf"{_SCHEME}[^/\s]+(?:[/?#]|$)", text, re.IGNORECASE):
         if not _BARE.fullmatch(text) or _FILE_NAME.fullmatch(text):
@@ -107,7 +108,8 @@ def _json_entries(text: str, path: Path) -> Iterator[tuple[str, str]]:
         yield f"entry {number}", str(value)
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def table_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and cells of each row that is neither empty nor a comment."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
     line = 1
@@ -121,11 +123,11 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 def _url_column(text: str) -> tuple[str, int, int] | None:
     """Return the delimiter, column and first line of a table's URLs, or None if `text` is a plain list."""
     found = []
-    for delimiter in _DELIMITERS:
-        rows = [row for row, _ in zip(_rows(text[:100_000], delimiter), range(20), strict=False)]
+    for delimiter in DELIMITERS:
+        rows = [row for row, _ in zip(table_rows(text[:100_000], delimiter), range(20), strict=False)]
         for line, cells in rows:
             named = [i for i, cell in enumerate(cells) if _URL_COLUMN.fullmatch(cell)]
-            linked = [i for i, cell in enumerate(cells) if _as_url(cell)]
+            linked = [i for i, cell in enumerate(cells) if as_url(cell)]
             if named and not linked:
                 found.append((2, len(cells), delimiter, named[0], line + 1))
             elif len(linked) == 1 and len(cells) > 1 and _is_headless(delimiter, linked[0], rows, line):
@@ -147,7 +149,7 @@ def _is_headless(delimiter: str, column: int, rows: list[tuple[int, list[str]]],
 
 
 def _table_entries(text: str, delimiter: str, column: int, first_line: int) -> Iterator[tuple[str, str]]:
-    rows = list(_rows(text, delimiter))
+    rows = list(table_rows(text, delimiter))
     width = max((len(cells) for line, cells in rows if line < first_line), default=0)
     for line, cells in rows:
         if line >= first_line and (len(cells) <= column or cells[column]):

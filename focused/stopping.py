@@ -26,6 +26,7 @@ _WORDS: Mapping[str, str] = {
     Stop.HOSTS: "the hosts with links left do not answer, or ask for a long wait; resume it later",
     Stop.FAILURES: "too many requests failed",
     Stop.INTERRUPTED: "it was interrupted",
+    "error": "there was an error",
 }
 
 

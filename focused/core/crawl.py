@@ -1,5 +1,6 @@
 """The loop of a crawl: lease a link, and say what came of it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -13,16 +14,20 @@ from focused.core.learner import NEVER, TRAPPED, Learner
 from focused.core.options import Options
 from focused.core.scope import Scope
 from focused.extraction.document import Document, Link, Reply
+from focused.extraction.urls import host_of
 from focused.frontier.compression import pack
 from focused.frontier.contract import RELEVANT, Ending, Entry, Outcome, Page, Rule, Status, Store, Wait
-from focused.frontier.evidence import pick
+from focused.frontier.evidence import ATTRIBUTES, pick
 from focused.intelligence.lesson import Kind, Lesson
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.base import Setting
-from focused.limits import MAX_REDIRECTS, MAX_WAIT_SECONDS
+from focused.limits import FIRST_LISTINGS, MAX_REDIRECTS, MAX_WAIT_SECONDS
 from focused.representation.attributes import Observation, Observer
 from focused.representation.embeddings import Embedder, NoEmbeddings
 from focused.representation.topic import Topic, TopicReader
+
+PARENT_PAGE = ATTRIBUTES.index("parent_page")
+LISTING_PRIORITY = 0.5  # after the seeds
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -58,6 +63,7 @@ class Crawl:
         self.scope = scope
         self.page_budget = options.page_budget
         self._confirmed_at = -1
+        self._listings: defaultdict[str, set[str]] = defaultdict(set)
         self._model = model
         self._conduct = conduct
         self._embedder = NoEmbeddings() if "embeddings" in options.without else embedder
@@ -135,7 +141,7 @@ class Crawl:
         return max(self.learner.strategy.floor, TRAPPED / 2) if self.options.prune else NEVER
 
     def observe(self, document: Document) -> Reading:
-        if not self.is_understood and self._marks.get(document.url, True):
+        if not self.is_understood and not document.is_listing and self._marks.get(document.url, True):
             self.understand(self.reader.mentions(f"{document.title}\n{document.text}"))
         banned = self._conduct.obey_link_nofollow
         links = [link for link in document.links if not (self.scope.objection(link.url) or (banned and link.nofollow))]
@@ -205,6 +211,14 @@ class Crawl:
         parent = Lesson(kind=Kind.PAGE, url=lease.url, evidence=lease.evidence, relevance=relevance)
         self._offer_links(lease, parent, reading)
 
+    def absorb_listing(self, lease: Entry, listing: Document, *, pause: float = 0.0) -> None:
+        """Queue the links of a sitemap or feed, as if they stood on the best page that named it."""
+        reading, parent = self.observe(listing), lease.evidence[0]
+        reading.observation.evidence["attributes"][:, PARENT_PAGE] = parent["attributes"][PARENT_PAGE]
+        self.follow(lease, reading, relevance=float(parent["best_parent"]))
+        marks = ["listed", *(f"cut/{limit}" for limit in listing.cuts), *["with links"] * bool(listing.links)]
+        self._complete(lease, Outcome(ending=Ending.LISTED, pause=pause, marks=marks))
+
     def confirm_kept(self) -> None:
         """Judge the pages again, if any came since the last time, so that the count of kept pages can be relied on."""
         if self._confirmed_at != self.learner.count:
@@ -245,10 +259,11 @@ class Crawl:
         self._complete(lease, Outcome(ending=Ending.SKIPPED, detail=cause, marks=[f"skipped/{cause}"]))
 
     def mark(self, marks: Mapping[str, bool]) -> None:
-        """Take the user's verdicts on URLs, and learn everything again in their light."""
+        """Take the user's verdicts on URLs, and judge and learn everything again in their light."""
         if any(self._marks.get(url) != verdict for url, verdict in marks.items()):
             self._marks = self.store.remember("marks", {**self._marks, **marks})
             self.learner = self._new_learner(self.topic)
+            self.learner.review()
 
     def _complete(self, lease: Entry, outcome: Outcome) -> bool:
         completed = self.store.complete(lease, outcome)
@@ -260,6 +275,12 @@ class Crawl:
         self._inherit(evidence, parent.relevance)
         evidence["depth"] = min(int(link["depth"]) + 1, 2**16 - 1)
         evidence["distance"] = 0 if parent.relevance >= RELEVANT else min(int(link["distance"]) + 1, 255)
+        if parent.relevance >= RELEVANT or link["forced"]:  # a listing costs no budget, and has no words to go by
+            for place in np.flatnonzero(evidence["is_listing"]).tolist():
+                listings = self._listings[host_of(document.links[place].url)]
+                if len(listings) < FIRST_LISTINGS:
+                    listings.add(document.links[place].url)
+                    evidence["forced"][place] = LISTING_PRIORITY
         self.learner.traps.mark(parent, evidence)
         self.learner.strategy.annotate(parent, document, evidence)
         self.store.offer(document.links, document.url, evidence, self.learner.score)

@@ -19,7 +19,7 @@ MAX_TOPIC_CHARACTERS = 200
 PARTS = ("wordnet", "embeddings", "urls", "learning", "negatives")
 
 
-def _split(value: Any) -> Any:
+def split(value: Any) -> Any:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
@@ -27,7 +27,7 @@ def _joined(value: Any) -> Any:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
-Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Words = Annotated[tuple[str, ...], BeforeValidator(split)]
 Urls = Annotated[str, BeforeValidator(_joined)]
 
 
@@ -54,6 +54,8 @@ class Options(BaseModel):
     prune: bool = True
     keep: Literal["relevant", "all"] = "relevant"
     refresh: bool = False
+    feedback: Path | None = None
+    render: bool = False
 
     @property
     def page_budget(self) -> float:

@@ -51,7 +51,7 @@ def read_html(reply: Reply) -> Document:
         refresh_to=_refresh_target(tags.get("refresh") or reply.headers.get("refresh", ""), base, reply.url),
         noindex=bool(directives & {"noindex", "none"}),
         nofollow=bool(directives & {"nofollow", "none"}),
-        is_script_shell=has_script and is_short and not links,
+        is_script_shell=has_script and is_short and (not links or len(text) < SHORT_TEXT / 3),
         is_not_found=is_short and any(_NOT_FOUND.search(part) for part in (title, heading, text[:120])),
         cuts=("nesting",) * too_deep + ("links",) * too_many,
     )

@@ -1,41 +1,69 @@
 """Choose the reader for a reply by what it holds."""
 
+from dataclasses import replace
+
 from focused.extraction import metadata
 from focused.extraction.decoding import decode
 from focused.extraction.document import Document, Reply, UnreadableError
 from focused.extraction.html import TITLE_CHARACTERS, read_html
+from focused.extraction.listings import is_listing, read_listing
+from focused.extraction.pdf import NO_READER, can_read_pdf, read_pdf
+from focused.extraction.urls import extension_of
 from focused.terminal import printable
 
+PDF = "application/pdf"
+
 _HTML_TYPES = {"", "text/html", "application/xhtml+xml"}
+_XML_TYPES = {"text/xml", "application/xml", "application/rss+xml", "application/atom+xml", "application/rdf+xml"}
+_VAGUE_TYPES = {"application/octet-stream", "application/gzip", "application/x-gzip"}
 
 
-def media_type(content_type: str) -> str:
-    return content_type.partition(";")[0].strip().lower()
+def media_type(reply: Reply) -> str:
+    """Return the declared type, unless it is vague and the file name says more."""
+    declared = reply.headers.get("content-type", "").partition("\n")[0].partition(";")[0].strip().lower()
+    if declared in _VAGUE_TYPES:
+        return {"pdf": PDF, "xml": "text/xml"}.get(extension_of(reply.url.removesuffix(".gz")), declared)
+    return declared
 
 
-def may_be_readable(content_type: str) -> bool:
-    """Whether a reply of this type is worth downloading."""
-    return media_type(content_type) in _HTML_TYPES | {"text/plain"}
+def may_be_readable(reply: Reply) -> bool:
+    """Whether the body that follows these headers is worth downloading."""
+    kind = media_type(reply)
+    return kind in _HTML_TYPES or kind in _XML_TYPES or kind == "text/plain" or (kind == PDF and can_read_pdf())
+
+
+def is_html(reply: Reply) -> bool:
+    if reply.body.startswith(b"%PDF-"):
+        return False
+    return media_type(reply) in _HTML_TYPES or b"<html" in reply.body[:1024].lower()
 
 
 def read(reply: Reply) -> Document:
     """Return what `reply` says, or raise UnreadableError."""
-    kind = media_type(reply.headers.get("content-type", ""))
-    opening = reply.body[:1024]
-    is_binary = b"\0" in opening and not opening.startswith((b"\xff\xfe", b"\xfe\xff", b"<\0", b"\0<"))
-    if not may_be_readable(kind) or (is_binary and b"<html" not in opening.lower()):
-        raise UnreadableError("not a page")
-    if kind in _HTML_TYPES or b"<html" in opening.lower():
-        return read_html(reply)
-    return _plain_document(reply, decode(reply.body, reply.headers.get("content-type", "")).strip())
+    kind, opening = media_type(reply), reply.body[:1024]
+    if not may_be_readable(reply):
+        raise UnreadableError(NO_READER if kind == PDF else "not a page")
+    if opening.startswith(b"%PDF-"):
+        return _completed(read_pdf(reply), reply)
+    if is_listing(reply.body):
+        return read_listing(reply)
+    is_wide = opening.startswith((b"\xff\xfe", b"\xfe\xff", b"<\0", b"\0<"))
+    if b"\0" not in opening or is_wide or b"<html" in opening.lower():
+        if is_html(reply):
+            return read_html(reply)
+        if kind == "text/plain":
+            text = decode(reply.body, reply.headers["content-type"]).strip()
+            return _completed(Document(url=reply.url, text=text), reply)
+    raise UnreadableError("not a page")
 
 
-def _plain_document(reply: Reply, text: str) -> Document:
+def _completed(document: Document, reply: Reply) -> Document:
+    """Add what a document without markup cannot say itself."""
     directives = metadata.header_directives(reply.headers.get("x-robots-tag", ""))
-    return Document(
-        url=reply.url,
-        title=printable(text.partition("\n")[0]).strip()[:TITLE_CHARACTERS],
-        text=text,
-        language=metadata.language_of(text, reply.headers.get("content-language")),
+    return replace(
+        document,
+        title=printable(document.title or document.text.partition("\n")[0]).strip()[:TITLE_CHARACTERS],
+        language=metadata.language_of(document.text, reply.headers.get("content-language")),
         noindex=bool(directives & {"noindex", "none"}),
+        nofollow=bool(directives & {"nofollow", "none"}),
     )

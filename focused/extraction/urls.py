@@ -93,7 +93,7 @@ def extension_of(url: str) -> str:
 
 def is_media(url: str) -> bool:
     """Whether the file name promises an image, archive, video or the like."""
-    return extension_of(url) in _NOT_PAGES
+    return extension_of(url) in _NOT_PAGES and not url.endswith(".xml.gz")  # a sitemap
 
 
 def repeats_itself(url: str) -> bool:

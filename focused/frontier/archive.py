@@ -96,6 +96,15 @@ class Archive:
         except sqlite3.DatabaseError as error:
             raise FocusedError(f"Cannot open {path} ({error}): check the disk, or use another folder.") from None
 
+    @classmethod
+    def of_crawl(cls, folder: Path) -> "Archive":
+        """Open a folder to read it, as it is at this moment."""
+        archive = Archive(folder)
+        archive._db.execute("BEGIN")
+        if archive.recall("floor") is None:
+            raise FocusedError(f"The crawl in {folder} has not begun: run it first.")
+        return archive
+
     def counters(self) -> dict[str, int]:
         return Counter(dict(self._db.execute("SELECT name, value FROM counters")))
 

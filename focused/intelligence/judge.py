@@ -18,7 +18,8 @@ CONTEXT_PAGES = 15  # with this many pages met, the second look counts half
 MOST_LIFT = 4.0  # log-odds; good company alone must not carry a page whose own text is about something else
 MAX_MARKS = 500
 EXCLUSION = 8.0  # log-odds taken from a page that is all about an excluded word
-MARK_PRECISION = 0.25
+MARK_PRECISION = 0.15
+MOST_SURE = 3.0
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -27,6 +28,11 @@ class JudgeWeights:
 
     first: Floats  # over SIGNALS
     second: Floats  # over FEATURES
+
+
+def _doubted(log_odds: Floats) -> Floats:
+    """Bound log-odds, so that no verdict is too sure for a mark to overturn."""
+    return np.asarray(MOST_SURE * np.tanh(log_odds / MOST_SURE))
 
 
 class Judge:
@@ -72,7 +78,7 @@ class Judge:
         """Return the probability that each of these pages, all met before, is on topic."""
         log_odds = self._log_odds(pages)
         if self._marked:
-            log_odds = log_odds + self._corrections(pages)
+            log_odds = _doubted(log_odds) + self._corrections(pages)
         return np.array([self._marks.get(p.key, r) for p, r in zip(pages, sigmoid(log_odds), strict=True)], float)
 
     def features(self, pages: Sequence[Impression]) -> Floats:
@@ -132,7 +138,7 @@ class Judge:
             root = np.sqrt(np.maximum(values, 1e-3))
             targets = np.array([self._marks[page.key] for page in examples], float)
             marks, self._marks = self._marks, {}
-            unaided = self._log_odds(examples)
+            unaided = _doubted(self._log_odds(examples))
             self._marks = marks
             weights = fit_correction(axes * root, targets, unaided, MARK_PRECISION, steps=12)
             self._correction, self._corrected_at = (centre, marked, axes @ (weights / root)), self._count

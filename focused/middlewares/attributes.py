@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from focused.extraction.document import Document, Reply
+from focused.extraction.document import Document, Link, Reply
 from focused.fetching import LEASE
 from focused.frontier.contract import Entry, Page
 from focused.job import Job, job_of
@@ -47,7 +48,13 @@ class AttributesMiddleware:
         job, fetcher = self._job, fetcher_of(self._job.crawler)
         pause = fetcher.pause_after(lease.url)
         earlier = job.earlier(lease.url)
-        if document.refresh_to:
+        linked = {lease.url, *(link.url for link in document.links)}
+        if sitemaps := [url for url in dict.fromkeys(fetcher.robots.sitemaps(lease.url)) if url not in linked]:
+            links = [Link(url, region="robots.txt", in_menu=True, is_listing=True) for url in sitemaps]
+            document = replace(document, links=[*document.links, *links])
+        if document.is_listing:
+            job.crawl.absorb_listing(lease, document, pause=pause)
+        elif document.refresh_to:
             job.crawl.redirect(lease, document.refresh_to, pause=pause, gone=earlier)
         elif document.is_not_found:
             fetcher.fail(lease, "soft 404", is_gone=True)

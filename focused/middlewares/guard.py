@@ -11,6 +11,7 @@ from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.error import DNSLookupError
 
 from focused.core.scope import Scope, is_private
+from focused.extraction.document import Reply
 from focused.extraction.reading import may_be_readable
 from focused.job import job_of
 
@@ -52,6 +53,6 @@ class GuardMiddleware:
             raise PrivateAddressError(name)
 
     def _stop_media(self, headers: Headers, request: Request) -> None:
-        content_type = (headers.get("Content-Type") or b"").decode("latin-1")
-        if request.meta.get("is_robots") is False and not may_be_readable(content_type):
+        head = Reply(url=request.url, headers={"content-type": (headers.get("Content-Type") or b"").decode("latin-1")})
+        if request.meta.get("is_robots") is False and not may_be_readable(head):
             raise StopDownload(fail=False)

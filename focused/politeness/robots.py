@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import dataclass
+from itertools import islice
 from math import isfinite
 
 from protego import Protego
 
 from focused.extraction.metadata import AGENT
-from focused.extraction.urls import origin_of
-from focused.limits import MAX_ROBOTS_BYTES
+from focused.extraction.urls import normalise, origin_of
+from focused.limits import FIRST_LISTINGS, MAX_ROBOTS_BYTES
 
 MAX_REDIRECTS = 5
 REMEMBERED_ORIGINS = 50_000
@@ -46,8 +47,8 @@ class Robots:
         else:
             hops.append(target)
 
-    def learn(self, url: str, body: bytes) -> list[str]:
-        """Take the rules for the origin of `url`, and return the sitemaps that they name."""
+    def learn(self, url: str, body: bytes) -> None:
+        """Take the rules for the origin of `url`."""
         origin = origin_of(url)
         if len(body) > MAX_ROBOTS_BYTES:
             body = body[:MAX_ROBOTS_BYTES].rpartition(b"\n")[0]
@@ -57,7 +58,11 @@ class Robots:
         self._rules[origin] = _Rules(parser, time.monotonic() + self._lifetime)
         if len(self._rules) > REMEMBERED_ORIGINS:
             del self._rules[next(iter(self._rules))]
-        return list(parser.sitemaps)
+
+    def sitemaps(self, url: str) -> list[str]:
+        rules = self._rules.get(origin_of(url))
+        named = islice(rules.parser.sitemaps, FIRST_LISTINGS) if rules else ()
+        return [sitemap for address in named if (sitemap := normalise(address, url))]
 
     def allows(self, url: str) -> bool:
         rules = self._rules[origin_of(url)]

@@ -19,6 +19,8 @@ READ_CHARACTERS = 4_000  # of a page's text; reading twice as much took a tenth 
 OPENING_WORDS = 80
 PART_OF_PHRASE = 0.7  # a term inside a longer text, against a text that is the term
 DEFINITION_WEIGHT = 1.5  # in a link's vector, where its name and its anchor weigh 1 each
+FEW_WORDS = 20  # added to every length, since a few words are weak evidence
+STAND_IN = 0.45  # where vectors say nothing, keywords count as this near: usual for an English page on its topic
 LINKS_AT_ONCE = 1_000  # bounds the memory that a huge index page takes
 
 
@@ -98,6 +100,8 @@ class Observer:
         cosines = vectors @ self._topic.vector
         evidence["meaning"][:, 0] = np.maximum(np.maximum(cosines[name], cosines[anchor]), alignment[place])
         evidence["meaning"][:, 1] = alignment[context]
+        if not self._topic.has_meaning:
+            evidence["meaning"] = STAND_IN * np.column_stack([attributes[:, :2].max(axis=1), attributes[:, 3] / 2])
         size = lexicon.length[defined]
         keywords = lexicon.wordnet[defined] + lexicon.coverage[lexicon.keywords[defined]]
         evidence["definition"] = np.column_stack(
@@ -144,21 +148,26 @@ class Observer:
         vector = unit(np.sqrt(counts).astype(np.float32) @ lexicon.vectors[distinct])
 
         def meaning(words: Integers) -> float:
+            if not self._topic.has_meaning:
+                return STAND_IN * _saturate(density(words), 0.005)
             return float(unit(lexicon.vectors[words].sum(axis=0)) @ along)
 
         def coverage(words: Integers) -> float:
             return float(lexicon.coverage[np.bitwise_or.reduce(lexicon.keywords[words])])
 
-        size = len(body) + 20  # a few words are weak evidence
-        keyword_density = np.count_nonzero(lexicon.keywords[body]) * coverage(body) ** 2 / size
+        def density(words: Integers) -> float:
+            return int(np.count_nonzero(lexicon.keywords[words])) * coverage(words) ** 2 / (len(words) + FEW_WORDS)
+
+        size, keyword_density = len(body) + FEW_WORDS, density(body)
+        whole = float(vector @ along) if self._topic.has_meaning else meaning(body)
         term_density = float(np.sqrt(counts) @ lexicon.wordnet[distinct]) / size
         in_content = evidence["in_menu"] == 0
         anchors = evidence["meaning"][in_content, 0]
         signals = [
-            vector @ along,
+            whole,
             meaning(opening),
             meaning(url),
-            (anchors.sum() + vector @ along) / (len(anchors) + 2),
+            (anchors.sum() + whole) / (len(anchors) + 2),
             _saturate(keyword_density, 0.005),
             coverage(opening) ** 2,
             coverage(url) ** 2,

@@ -22,6 +22,9 @@ class Embedder(Protocol):
     def knows(self, word: str) -> bool:
         """Whether `word` is one entry of the vocabulary, and so a word in its own right."""
 
+    def understands(self, language: str) -> bool:
+        """Whether nearness of vectors is nearness of meaning in this language."""
+
 
 class WordLlama:
     """The vectors in the `wordllama` wheel. Importing that package would add a root log handler, so read its files."""
@@ -53,6 +56,9 @@ class WordLlama:
     def knows(self, word: str) -> bool:
         return self._tokenizer.token_to_id(f"\u2581{word}") is not None
 
+    def understands(self, language: str) -> bool:
+        return language == "en"  # any two German or Russian texts are about as near as two on one subject
+
 
 class Model2Vec:
     """A model2vec model, by hub name or folder, cut or padded to DIMENSIONS."""
@@ -73,6 +79,9 @@ class Model2Vec:
     def knows(self, word: str) -> bool:
         return len(self._model.tokenize([word])[0]) == 1
 
+    def understands(self, language: str) -> bool:
+        return True  # the user chose it
+
 
 class NoEmbeddings:
     """Zero vectors, for measuring what embeddings earn."""
@@ -82,6 +91,9 @@ class NoEmbeddings:
 
     def knows(self, word: str) -> bool:
         return False
+
+    def understands(self, language: str) -> bool:
+        return True  # or keywords would stand in for it
 
 
 @cache

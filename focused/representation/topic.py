@@ -40,6 +40,7 @@ class Topic:
     terms: Mapping[str, float]
     vector: Floats
     uses_wordnet: bool
+    has_meaning: bool  # whether `vector` says what the topic is about, and not merely its language
 
 
 def facets_of(phrase: str) -> list[list[str]]:
@@ -146,6 +147,7 @@ class TopicReader:
             other_senses=[sense for name, sense in everything.items() if name not in sense_names],
             terms=terms,
             uses_wordnet=self._uses_wordnet,
+            has_meaning=self._embedder.understands(self._language if re.search("[A-Za-z]", self._phrase) else ""),
             vector=unit(unit(vector) - EXCLUDE_WEIGHT * self._vector(" ".join(self._exclude))).astype(np.float32),
         )
 

@@ -1,7 +1,8 @@
 """The spider: responses in, pages with their links out. Heavy imports wait until a crawl starts."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from scrapy import Spider
@@ -13,6 +14,7 @@ from focused.limits import MAX_BODY_BYTES, MAX_DOWNLOAD_SECONDS
 
 if TYPE_CHECKING:
     from focused.job import Job
+    from focused.rendering import Renderer
 
 _SCRAPYD_ARGUMENTS = ("_job", "_version")
 
@@ -71,7 +73,7 @@ class FocusedSpider(Spider):
         return
         yield
 
-    def parse(self, response: Response) -> Iterator[Fetched]:
+    async def parse(self, response: Response) -> AsyncIterator[Fetched]:
         from focused.extraction.reading import read
         from focused.fetching import LEASE
         from focused.scheduler import fetcher_of
@@ -80,6 +82,16 @@ class FocusedSpider(Spider):
         with self.focused_job.guarded():
             try:
                 if reply := fetcher.page_in(response):
-                    yield Fetched(reply, read(reply))
+                    document = read(reply)
+                    if document.is_script_shell and self.focused_job.options.render:
+                        document = read(reply := await self._renderer.render(reply))
+                    yield Fetched(reply, document)
             except UnreadableError as error:
                 fetcher.fail(response.meta[LEASE], str(error))
+
+    @cached_property
+    def _renderer(self) -> "Renderer":
+        from focused.rendering import Renderer
+        from focused.scheduler import fetcher_of
+
+        return Renderer(self.focused_job, fetcher_of(self.crawler))

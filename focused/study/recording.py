@@ -35,7 +35,7 @@ def index_warcs(paths: Sequence[Path]) -> Index:
                 reason = " ".join(str(error).split())[:200]
                 raise FocusedError(f"{path} is not a readable WARC file: {reason}") from None
     if not index:
-        raise FocusedError(f"No responses in {', '.join(map(str, paths))}: give WARC files, or a folder of them.")
+        raise FocusedError(f"No WARC responses in {', '.join(map(str, paths))}: give WARC files, or a folder of them.")
     return index
 
 

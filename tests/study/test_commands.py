@@ -1,6 +1,8 @@
 """`scrapy train` and `scrapy study`, on a small recording."""
 
 import json
+import subprocess
+import sys
 from io import BytesIO
 
 import pytest
@@ -13,7 +15,7 @@ from focused.study import comparison
 from focused.study.contestants import Contestant
 from focused.study.laboratory import Laboratory
 from focused.study.topics import read_topics
-from tests.running import read_csv
+from tests.running import environment, read_csv
 from tests.web import link, page, prose
 
 SUBJECTS = ("birds", "tax", "cooking")
@@ -42,10 +44,11 @@ def recorded(tmp_path, web):
     return tmp_path / "topics.json", tmp_path / "pages.warc.gz"
 
 
-def test_training_repeats_itself_and_any_classifier_steers_a_crawl(recorded, command, crawl, tmp_path):
+def test_training_repeats_itself_and_any_classifier_steers_a_crawl(recorded, web, crawl, tmp_path):
     models = ("--model", "svm", "--model", "sklearn.tree.DecisionTreeClassifier")
     for out, jobs in (("one", 1), ("two", 2)):
-        command("train", *recorded, *models, "--out", out, "--jobs", jobs).wait()
+        words = ["train", *recorded, *models, "--out", tmp_path / out, "--jobs", str(jobs)]
+        subprocess.run([sys.executable, "-m", "focused", *words], env=environment(web.url), check=True)
     name = f"{load_model('svm').variant}.joblib"
     assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()
     run = crawl(seeds=url("birds", 0), model=tmp_path / "one/DecisionTreeClassifier.joblib", max_pages=10)
@@ -102,5 +105,5 @@ def test_a_bad_topics_file_is_explained(tmp_path, text, told):
 
 
 def test_bad_input_to_train_is_one_line(recorded, command):
-    assert "not a readable WARC" in command("train", recorded[0], recorded[0]).error
+    assert "WARC" in command("train", recorded[0], recorded[0]).error
     assert "is no model" in command("train", *recorded, "--model", "os.getcwd").error

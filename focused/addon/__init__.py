@@ -1,0 +1,11 @@
+"""Ordering and dropping for a spider of your own: ADDONS = {"focused.addon.Addon": 0}."""
+
+from scrapy.settings import BaseSettings
+
+
+class Addon:
+    def update_settings(self, settings: BaseSettings) -> None:
+        settings.set("FOCUSED_INNER_SCHEDULER", settings["SCHEDULER"], "addon")
+        settings.set("SCHEDULER", "focused.addon.scheduler.AddonScheduler", settings.maxpriority())
+        # Nearest to the engine, so that Scrapy's own middlewares have seen each request.
+        settings["SPIDER_MIDDLEWARES"]["focused.addon.middleware.AddonMiddleware"] = 1

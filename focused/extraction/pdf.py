@@ -1,0 +1,51 @@
+"""PDF files, with the pdf extra."""
+
+import io
+import time
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+from focused.extraction.document import Document, Link, Reply, UnreadableError
+from focused.extraction.urls import normalise
+from focused.limits import MAX_LINKS_PER_PAGE, MAX_PDF_PAGES, MAX_PDF_SECONDS
+
+NO_READER = "PDF without the pdf extra"
+
+
+@cache
+def can_read_pdf() -> bool:
+    return find_spec("pypdf") is not None
+
+
+def read_pdf(reply: Reply) -> Document:
+    if not can_read_pdf():
+        raise UnreadableError(NO_READER)
+    from pypdf import PdfReader
+
+    deadline = time.monotonic() + MAX_PDF_SECONDS
+    texts: list[str] = []
+    urls: list[str | None] = []
+    try:
+        reader = PdfReader(io.BytesIO(reply.body))
+        for page in reader.pages[:MAX_PDF_PAGES]:
+            texts.append(page.extract_text())
+            urls += [normalise(target, reply.url) for target in _targets(page)]
+            if time.monotonic() > deadline:
+                break
+        title, is_cut = str((reader.metadata and reader.metadata.title) or ""), len(texts) < len(reader.pages)
+    except Exception:  # a damaged file can raise nearly anything
+        raise UnreadableError("unreadable PDF") from None
+    links = [Link(url, region="pdf") for url in dict.fromkeys(urls) if url and url != reply.url]
+    return Document(
+        url=reply.url,
+        title=title.encode(errors="ignore").decode(),
+        text="\n\n".join(texts).strip().encode(errors="ignore").decode(),
+        links=links[:MAX_LINKS_PER_PAGE],
+        cuts=("PDF pages",) * is_cut,
+    )
+
+
+def _targets(page: Any) -> list[str]:
+    actions = (annotation.get_object().get("/A") for annotation in page.annotations or ())
+    return [str(action.get_object()["/URI"]) for action in actions if action and "/URI" in action.get_object()]

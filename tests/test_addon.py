@@ -1,0 +1,55 @@
+import re
+
+import pytest
+
+from tests.running import ROOT, read_lines
+from tests.web import Answer, in_turn, link, page, redirect
+
+SEED = "http://example.test/"
+EXAMPLE = re.search(r"```python\n(.*?)```", (ROOT / "docs/add-on.md").read_text(), re.DOTALL)[1]
+MORE = """
+        if via == "start":
+            yield scrapy.Request("http://example.test/form", method="POST", callback=self.other)
+            yield scrapy.Request("http://example.test/tax/0?kept", callback=self.other, meta={"object": self})
+
+    def other(self, response):
+        yield {"url": response.url, "via": "other"}
+"""
+
+
+@pytest.fixture
+def run_spider(web, command, tmp_path):
+    def run(source, *words):
+        (tmp_path / "notes.py").write_text(source)
+        quiet = ("-s", "DOWNLOAD_DELAY=0", "-s", "ROBOTSTXT_OBEY=0", "-L", "ERROR")
+        command("runspider", "notes.py", "-O", "out.jsonl", *quiet, *words).wait()
+        return {item["url"].removeprefix(SEED): item["via"] for item in read_lines(tmp_path / "out.jsonl")}
+
+    bad = [link(f"/tax/{n}", f"payroll invoice {n}", "tax") for n in range(80)]
+    web[SEED] = page("birds", 0, *bad, *(link(f"/birds/{name}", "birds", "birds") for name in ("a", "b", "c", "d")))
+    web[f"{SEED}*"] = lambda visit: page("birds" if "birds" in visit.url else "tax", visit.url)
+    return run
+
+
+def test_the_example_in_the_docs_takes_good_links_first_and_drops_bad_ones(run_spider, web):
+    items = run_spider(EXAMPLE)
+    assert sorted(web.fetched[1:5]) == [f"{SEED}birds/{name}" for name in "abcd"]
+    assert items["birds/a"] == SEED
+    assert len(items) == len(web.fetched) < 60
+
+
+def test_ordinary_requests_redirects_retries_and_failures_work_as_before(run_spider, web):
+    web[f"{SEED}birds/a"] = redirect("/birds/moved")
+    web[f"{SEED}birds/b"] = in_turn(Answer(status=503), page("birds", 1))
+    web[f"{SEED}birds/c"] = Answer(status=404)
+    items = run_spider(EXAMPLE + MORE, "-s", 'FOCUSED_ARGUMENTS={"strategy": "paper"}')
+    assert items == {"": "start", "form": "other", "tax/0?kept": "other"} | {
+        f"birds/{n}": SEED for n in ("moved", "b", "d")
+    }
+
+
+def test_waiting_links_are_kept_in_jobdir(run_spider):
+    first, second = (
+        run_spider(EXAMPLE, "-s", "JOBDIR=job", "-s", f'FOCUSED_ARGUMENTS={{"max_pages": {pages}}}') for pages in (3, 5)
+    )
+    assert sorted(path for path in [*first, *second] if path) == [f"birds/{name}" for name in "abcd"]

@@ -1,0 +1,105 @@
+"""Sitemaps, feeds, PDFs and script-only pages."""
+
+import gzip
+import sys
+from io import BytesIO
+
+from pypdf import PdfWriter
+from pypdf.annotations import Link
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+from tests.programs import needs_browser
+from tests.web import Answer, link, page, prose, redirect
+
+SEED = "http://a.test/"
+XML = {"Content-Type": "application/xml"}
+JS = {"Content-Type": "text/javascript"}
+
+
+def test_links_from_sitemaps_and_feeds_are_scored_like_any_and_cost_no_budget(web, crawl):
+    feeds = "".join(f"<link rel=alternate type='application/{kind}+xml' href=/{kind}>" for kind in ("rss", "atom"))
+    web[SEED] = page("birds", 0, head=feeds)
+    web["http://a.test/robots.txt"] = "Sitemap: http://a.test/index.xml"
+    web["http://a.test/index.xml"] = Answer(
+        "<sitemapindex><sitemap><loc>/map.xml.gz</loc></sitemap></sitemapindex>", headers=XML
+    )
+    urls = "".join(f"<url><loc> http://a.test/{path} </loc></url>" for path in ("tax/1", "birds/1"))
+    sitemap = f"<?xml version='1.0'?><urlset xmlns='http://www.sitemaps.org/schemas/sitemap/0.9'>{urls}</urlset>"
+    web["http://a.test/map.xml.gz"] = Answer(
+        gzip.compress(sitemap.encode()), headers={"Content-Type": "application/gzip"}
+    )
+    items = "".join(
+        f"<item><title>{t}</title><link>/p/{n}</link></item>" for n, t in ((1, "Payroll"), (2, "Garden birds"))
+    )
+    entity = "<!DOCTYPE rss [<!ENTITY x SYSTEM 'http://a.test/entity'>]>"
+    web["http://a.test/rss"] = Answer(f"{entity}<rss><channel>&x;{items}</channel></rss>", headers=XML)
+    entry = "<entry><title>Sea birds</title><link rel='edit' href='/edit'/><link href='/p/3'/></entry>"
+    web["http://a.test/atom"] = Answer(f"<feed xmlns='http://www.w3.org/2005/Atom'>{entry}</feed>", headers=XML)
+    for path in ("birds/1", "p/2", "p/3"):
+        web[SEED + path] = page("birds", path)
+    run = crawl(seeds=SEED, strategy="paper")
+    assert sorted(run.urls) == [SEED, f"{SEED}birds/1", f"{SEED}p/2", f"{SEED}p/3"]
+    assert (run.counters["pages"], len(web.fetched)) == (4, 8)
+    assert "Garden birds" in [item["anchor_text"] for item in run.items]
+
+
+def pdf(text, target):
+    def names(**entries):
+        return DictionaryObject(
+            {NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in entries.items()}
+        )
+
+    writer, content = PdfWriter(), DecodedStreamObject()
+    sheet = writer.add_blank_page(600, 800)
+    sheet.update(names(Resources=names(Font=names(F=names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")))))
+    content.set_data(f"BT /F 9 Tf 20 700 Td ({text}) Tj ET".encode())
+    sheet.replace_contents(content)
+    writer.add_annotation(0, Link(rect=(0, 0, 9, 9), url=target))
+    writer.add_metadata({"/Title": "A paper"})
+    writer.write(file := BytesIO())
+    return Answer(file.getvalue(), headers={"Content-Type": "application/pdf"})
+
+
+def without_extras():
+    sys.modules.update(dict.fromkeys(["pypdf", "scrapy_playwright", "redis", "rdflib"]))
+
+
+def test_pdfs_are_read_judged_and_followed(web, crawl, tmp_path):
+    web[SEED] = page("birds", 0, *(link(f"/{name}.pdf", "birds", "birds") for name in ("owls", "tax", "broken")))
+    web["http://a.test/owls.pdf"] = pdf(prose("birds", 1), "http://a.test/birds")
+    web["http://a.test/tax.pdf"] = pdf(prose("tax", 1), "file:///etc/passwd")
+    web["http://a.test/broken.pdf"] = Answer(b"%PDF-1.4 nonsense", headers={"Content-Type": "application/pdf"})
+    web["http://a.test/birds"] = page("birds", 2)
+    run = crawl(seeds=SEED)
+    assert run.urls == [SEED, "http://a.test/owls.pdf", "http://a.test/birds"]
+    assert (run.items[1]["title"], run.items[1]["text"]) == ("A paper", prose("birds", 1))
+    web.visits.clear()
+    assert "pip install pypdf" in crawl(seeds=SEED, JOBDIR=tmp_path / "bare", prepare=without_extras).said
+    assert web.fetched == [SEED]
+
+
+def test_a_missing_extra_is_named_with_its_install_command(start):
+    assert "render extra: pip install scrapy-playwright" in start(render="true", prepare=without_extras).error
+    assert "pip install rdflib" in start(strategy="ontology", ontology="x.ttl", prepare=without_extras).error
+
+
+@needs_browser
+def test_a_script_only_page_is_rendered_politely_and_under_the_guard(servers, crawl):
+    site, inner = servers(), servers("127.0.0.2")
+    socket = inner.url.replace("http", "ws")
+    site[f"{site.url}/robots.txt"] = "User-agent: *\nDisallow: /secret"
+    site[f"{site.url}/"] = f"<div id=root></div><script src=/app.js></script><iframe src={inner.url}/frame></iframe>"
+    site[f"{site.url}/hop"] = redirect(f"{inner.url}/by-redirect")
+    site[f"{site.url}/app.js"] = Answer(
+        f"for (const url of ['{inner.url}/direct', '/hop', '/secret']) fetch(url).catch(() => 0); new WebSocket('{socket}');"
+        "fetch('/data').then(reply => reply.text()).then(text => root.innerHTML = text);",
+        headers=JS,
+    )
+    site[f"{site.url}/data"] = f"<p>{prose('birds', 0)}</p>{link('/birds', 'birds', 'birds')}"
+    site[f"{site.url}/birds"] = page("birds", 1)
+    run = crawl(seeds=site.url, render="true", env={"no_proxy": "127.0.0.1,127.0.0.2"}, DOWNLOAD_DELAY=0.2)
+    assert run.urls == [f"{site.url}/", f"{site.url}/birds"]
+    assert prose("birds", 0) in run.items[0]["text"]
+    assert sorted(url.removeprefix(site.url) for url in site.fetched) == ["/", "/app.js", "/birds", "/data", "/hop"]
+    assert min(site.gaps(site.url.removeprefix("http://"))) >= 0.2
+    assert not inner.visits
