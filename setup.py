@@ -5,5 +5,8 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages(include=["focused", "focused.*"]), "focused.models"],
     package_dir={"focused.models": "models"},
-    package_data={"focused.models": ["*.joblib", "README.md"], "focused": ["py.typed", "results/templates/*"]},
+    package_data={
+        "focused.models": ["*.joblib", "README.md"],
+        "focused": ["py.typed", "results/templates/*", "frontier/*.lua"],
+    },
 )

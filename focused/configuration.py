@@ -14,7 +14,7 @@ from focused.limits import MAX_WAITING_LINKS
 
 Seconds = Annotated[float, Field(ge=0, lt=inf)]
 
-_FROM_ENVIRONMENT = ("FOCUSED_SEARCH_KEY", "FOCUSED_CONTACT")
+_FROM_ENVIRONMENT = ("FOCUSED_SEARCH_KEY", "FOCUSED_CONTACT", "FOCUSED_REDIS_URL")
 
 
 class Configuration(BaseModel):
@@ -36,8 +36,16 @@ class Configuration(BaseModel):
     focused_obey_link_nofollow: bool = False
     focused_robots_seconds: Seconds = 24 * 3600
     focused_max_links: PositiveInt = MAX_WAITING_LINKS
+    focused_redis_url: str = Field("", repr=False)
+    redis_url: str = Field("", repr=False)
+    redis_start_urls_key: str = "%(name)s:start_urls"
+    redis_items_key: str = "%(spider)s:items"
     focused_embeddings: str = ""
     focused_formats: Annotated[tuple[Literal["markdown", "warc"], ...], BeforeValidator(split)] = ("markdown", "warc")
+
+    @property
+    def shared_url(self) -> str:
+        return self.focused_redis_url or self.redis_url
 
     @property
     def user_agent(self) -> str:

@@ -36,7 +36,7 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
 
     A killed process loses buffered rows and leaves half a row, so appending could be neither whole nor valid.
     """
-    starts = store.recall("feeds") or {}
+    starts = {} if store.shared else store.recall("feeds") or {}  # a worker sends nothing twice
     for uri, options in settings.getdict("FEEDS").items():
         path = _local_path(str(uri))
         if path is None:
@@ -50,6 +50,8 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
             raise FocusedError(
                 f"-o {uri} would append to a {options['format']} file and spoil it: use -O, or a .jsonl file."
             )
+        elif start == size > 0 and not _ends_a_line(path):
+            raise FocusedError(f"{uri} ends in half a row, so appending would spoil it: use -O, or a new file.")
         elif start < size:
             with path.open("rb") as file:
                 file.seek(start)
@@ -60,13 +62,20 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
                 )
             os.truncate(path, start)
         starts[str(path)] = start
-    store.remember("feeds", starts)
+    if not store.shared:
+        store.remember("feeds", starts)
 
 
 def _local_path(uri: str) -> Path | None:
     if "%(" in uri or (re.match(r"\w\w+:", uri) and not uri.startswith("file:")):
         return None
     return Path(file_uri_to_path(uri) if uri.startswith("file:") else uri).resolve()
+
+
+def _ends_a_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n"
 
 
 def _check_writable(path: Path) -> None:

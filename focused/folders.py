@@ -16,10 +16,16 @@ from focused.frontier.contract import Store
 FIXED = ("topic", "language", "exclude", "without", "embeddings")
 
 
-def open_folder(given: str | None, topic: str) -> tuple[Path, BaseFileLock]:
-    """Return the folder, a new one under crawls/ if none is given, and the lock on it."""
+def open_folder(given: str | None, topic: str, job_id: str = "") -> tuple[Path, BaseFileLock]:
+    """Return the folder, and the lock on it. If none is given it is a new one, or that of the scrapyd job."""
     try:
-        folder = Path(given).expanduser() if given else new_folder(topic)
+        folder = (
+            Path(given).expanduser()
+            if given
+            else Path("crawls", _name(f"{topic[:40]} {job_id}"))
+            if job_id
+            else new_folder(topic)
+        )
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock", timeout=0)
         lock.acquire()
@@ -31,8 +37,12 @@ def open_folder(given: str | None, topic: str) -> tuple[Path, BaseFileLock]:
     return folder, lock
 
 
+def _name(text: str) -> str:
+    return re.sub(r"\W+", "-", text.lower()).strip("-")
+
+
 def new_folder(topic: str) -> Path:
-    name = re.sub(r"\W+", "-", topic.lower()).strip("-")[:40] + time.strftime("-%Y%m%d-%H%M%S")
+    name = _name(topic[:40]) + time.strftime("-%Y%m%d-%H%M%S")
     for number in count(1):
         folder = Path("crawls", name if number == 1 else f"{name}-{number}")
         try:
@@ -50,6 +60,6 @@ def claim(store: Store, job: Mapping[str, Any], where: object) -> None:
         if str(earlier[name]).casefold() != str(job[name]).casefold():
             raise FocusedError(
                 f"{where} holds a crawl with {name} {earlier[name]!r}, not {job[name]!r}:"
-                " give the same, or another JOBDIR."
+                " give the same, or start elsewhere."
             )
     store.remember("job", job)

@@ -12,7 +12,7 @@ LOG_NAME = "crawl.log"
 LOG_TO_FOLDER = "FOCUSED_LOG_TO_FOLDER"  # set by the crawl command when the user has not asked for a log
 
 
-def launch(crawler: Crawler, options: Options) -> Job:
+def launch(crawler: Crawler, options: Options, job_id: str) -> Job:
     settings = crawler.settings
     configuration = Configuration.read(settings)
     if not settings.getpriority("USER_AGENT"):
@@ -22,7 +22,7 @@ def launch(crawler: Crawler, options: Options) -> Job:
     if options.render:
         configure_rendering(settings)
     with storage_errors():
-        job = Job(crawler, options, configuration)
+        job = Job(crawler, options, configuration, job_id)
         rewind_feeds(settings, job.store)
     settings.set("DOWNLOAD_DELAY", 0, settings.maxpriority())  # the frontier keeps it; Scrapy would apply it again
     if settings.getbool(LOG_TO_FOLDER):

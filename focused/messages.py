@@ -44,5 +44,9 @@ def closing_lines(job: Job, reason: str, counts: Mapping[str, int]) -> Iterator[
         yield f"Nothing downloaded is on topic, so nothing was kept ({pages} pages). Try other words or seeds."
     else:
         yield f"Kept {kept:,} of {pages:,} pages (harvest rate {kept / max(pages, 1):.0%})."
+    if job.team:
+        yield f"This worker's share is in {job.folder}. For all results and the report, give the same Redis URL to:"
+        yield f"scrapy gather -a {shlex.quote(f'topic={job.options.topic}')}"
+        return
     yield f"Results are in {job.folder}: pages.json, pages.csv, report.html."
     yield f"To carry on, add -s {shlex.quote(f'JOBDIR={job.folder}')}"

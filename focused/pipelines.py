@@ -5,10 +5,12 @@ from typing import Self
 from scrapy.crawler import Crawler
 
 from focused.errors import FocusedError
+from focused.frontier.archive import Archive
 from focused.intelligence.models.files import save_model
 from focused.job import Job, job_of, storage_errors
 from focused.results.folder import write_results
 from focused.results.items import item_of
+from focused.results.tables import write_tables
 
 MODEL_NAME = "model.joblib"
 
@@ -32,7 +34,10 @@ class ResultsPipeline:
                 for page in job.outbox.flush():
                     await job.crawler.engine.scraper.start_itemproc_async(item_of(page), response=None)
                 job.store.remember("stop", "error" if job.error else job.stop)
-                exported = write_results(job.folder, job.store, job.configuration.focused_formats)
+                if isinstance(job.store, Archive):
+                    exported = write_results(job.folder, job.store, job.configuration.focused_formats)
+                else:  # a worker's own share; `scrapy gather` writes the whole
+                    exported = write_tables(job.folder, map(job.store.page, job.team.published if job.team else ()))
                 job.crawler.stats.set_value("focused/exported", exported)
                 save_model(job.crawl.learner.strategy.learned_model(), job.folder / MODEL_NAME)
         except FocusedError as error:

@@ -16,6 +16,7 @@ from focused.frontier.contract import Entry
 from focused.job import Job, job_of
 from focused.limits import FAILURES_PER_PAGE, FREE_FAILURES, MAX_WAIT_SECONDS
 from focused.stopping import Stop
+from focused.team import POLL_SECONDS
 
 SKIPS_AT_ONCE = 200  # then downloads get a turn
 HOPELESS_SECONDS = 18.0  # with no page yet and only failures, however many seeds are left
@@ -70,14 +71,18 @@ class FocusedScheduler(BaseScheduler):
     def _next_link(self) -> Request | None:
         job = self._job
         self._stop = None
+        if job.team:
+            job.team.keep_up()
+            self._wake_after(POLL_SECONDS)
         for _ in range(SKIPS_AT_ONCE):
             if reason := self._reason_to_stop():
                 self._stop_when_quiet(reason)
                 return None
             job.seeding.poll(idle=False, then=self._wake)
+            is_quiet = not job.store.counters()["leased"]  # asked first: another worker may finish a page meanwhile
             lease = job.crawl.lease()
             if not isinstance(lease, Entry):
-                self._wait(lease.seconds)
+                self._wait(lease.seconds, is_quiet=is_quiet)
                 return None
             if request := self.fetcher.request_for(lease):
                 return request
@@ -101,14 +106,14 @@ class FocusedScheduler(BaseScheduler):
             return Stop.FAILURES
         return None
 
-    def _wait(self, seconds: float) -> None:
+    def _wait(self, seconds: float, *, is_quiet: bool) -> None:
         job = self._job
         if seconds <= MAX_WAIT_SECONDS:
-            self._wake_after(seconds)
+            self._wake_after(min(seconds, POLL_SECONDS) if job.team else seconds)
             return
-        if not job.store.counters()["leased"]:
+        if is_quiet:
             job.seeding.poll(idle=True, then=self._wake)
-        if not job.seeding.is_busy:
+        if is_quiet and not job.seeding.is_busy:
             self._stop_when_quiet(Stop.HOSTS if seconds < inf else Stop.DRY if job.store.waiting() else Stop.NO_LINKS)
 
     def _stop_when_quiet(self, reason: Stop) -> None:

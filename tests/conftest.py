@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from tests.programs import RedisServer
 from tests.running import Run, environment
 from tests.web import Web
 
@@ -20,6 +21,13 @@ def servers():
     yield start
     for server in started:
         server.close()
+
+
+@pytest.fixture
+def redis(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.stop()
 
 
 @pytest.fixture

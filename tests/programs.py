@@ -1,11 +1,37 @@
-"""Tests that need a program are skipped without it, except in CI, which installs them all."""
+"""Other programs. Tests that need one are skipped without it, except in CI, which installs them all."""
 
 import os
 import shutil
+import socket
+import subprocess
 
 import pytest
+from redis import Redis
 
 CHROMIUM, REDIS = shutil.which("chromium"), shutil.which("redis-server")
 
 needs_browser = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium")
 needs_redis = pytest.mark.skipif(not REDIS and not os.environ.get("CI"), reason="needs redis-server")
+
+
+def free_port():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        return unused.getsockname()[1]
+
+
+class RedisServer:
+    def __init__(self, folder):
+        self._folder, self._port = folder, free_port()
+        self.url = f"redis://:hunter2@127.0.0.1:{self._port}/0"
+        self.client = Redis.from_url(self.url)
+        self.start()
+
+    def start(self):
+        options = f"--port {self._port} --bind 127.0.0.1 --requirepass hunter2 --appendonly yes"
+        self._process = subprocess.Popen([REDIS, *options.split()], cwd=self._folder, stdout=subprocess.PIPE, text=True)
+        assert any("Ready to accept" in line for line in self._process.stdout)
+
+    def stop(self):
+        self._process.terminate()
+        self._process.communicate()

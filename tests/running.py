@@ -4,6 +4,7 @@ import csv
 import json
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import time
@@ -108,3 +109,8 @@ def read_csv(path):
 
 def read_lines(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def copy_project(folder):
+    ignored = shutil.ignore_patterns(".*", "build", "dist", "crawls", "__pycache__", "*.egg-info", "tests", "docs")
+    return shutil.copytree(ROOT, folder, ignore=ignored)

@@ -1,15 +1,9 @@
 import json
-import shutil
 import subprocess
 import sys
 import zipfile
 
-from tests.running import ROOT, environment
-
-
-def copy_project(folder):
-    ignored = shutil.ignore_patterns(".*", "build", "dist", "crawls", "__pycache__", "*.egg-info", "tests", "docs")
-    return shutil.copytree(ROOT, folder, ignore=ignored)
+from tests.running import ROOT, copy_project, environment
 
 
 def test_a_wheel_crawls_from_any_folder_with_its_own_models(web, tmp_path):

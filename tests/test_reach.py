@@ -80,6 +80,7 @@ def test_pdfs_are_read_judged_and_followed(web, crawl, tmp_path):
 
 def test_a_missing_extra_is_named_with_its_install_command(start):
     assert "render extra: pip install scrapy-playwright" in start(render="true", prepare=without_extras).error
+    assert "pip install redis" in start(FOCUSED_REDIS_URL="redis://127.0.0.1", prepare=without_extras).error
     assert "pip install rdflib" in start(strategy="ontology", ontology="x.ttl", prepare=without_extras).error
 
 
@@ -91,7 +92,8 @@ def test_a_script_only_page_is_rendered_politely_and_under_the_guard(servers, cr
     site[f"{site.url}/"] = f"<div id=root></div><script src=/app.js></script><iframe src={inner.url}/frame></iframe>"
     site[f"{site.url}/hop"] = redirect(f"{inner.url}/by-redirect")
     site[f"{site.url}/app.js"] = Answer(
-        f"for (const url of ['{inner.url}/direct', '/hop', '/secret']) fetch(url).catch(() => 0); new WebSocket('{socket}');"
+        f"for (const url of ['{inner.url}/direct', '/hop', '/secret']) fetch(url).catch(() => 0);"
+        f"new WebSocket('{socket}');"
         "fetch('/data').then(reply => reply.text()).then(text => root.innerHTML = text);",
         headers=JS,
     )

@@ -12,6 +12,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from focused.addon.payloads import request_of
 from focused.core.crawl import Conduct, Crawl, Reading
+from focused.core.learner import FORCED
 from focused.core.options import Options
 from focused.core.scope import Scope
 from focused.errors import FocusedError
@@ -109,7 +110,7 @@ class AddonScheduler(BaseScheduler):
         lease = self._leases.pop(link or "", None)
         if lease is None:
             crawl.seed([url])
-            leased = crawl.store.lease(Rule(floor=0.0 + 1e8, per_host=2**30))
+            leased = crawl.store.lease(Rule(floor=FORCED, per_host=2**30))
             lease = leased if isinstance(leased, Entry) else None
         if lease is None:  # seen before, and its new links must not be lost
             crawl.offer_found(reading.document, relevance=0.5)

@@ -14,7 +14,7 @@ from focused.core.learner import NEVER, TRAPPED, Learner
 from focused.core.options import Options
 from focused.core.scope import Scope
 from focused.extraction.document import Document, Link, Reply
-from focused.extraction.urls import host_of
+from focused.extraction.urls import host_of, origin_of
 from focused.frontier.compression import pack
 from focused.frontier.contract import RELEVANT, Ending, Entry, Outcome, Page, Rule, Status, Store, Wait
 from focused.frontier.evidence import ATTRIBUTES, pick
@@ -63,6 +63,7 @@ class Crawl:
         self.scope = scope
         self.page_budget = options.page_budget
         self._confirmed_at = -1
+        self._own_origins: set[str] = set()
         self._listings: defaultdict[str, set[str]] = defaultdict(set)
         self._model = model
         self._conduct = conduct
@@ -92,6 +93,20 @@ class Crawl:
         terms = sorted(self.topic.terms, key=lambda term: -self.topic.terms[term])
         senses = {name: [asdict(sense) for sense in getattr(self.topic, name)] for name in ("senses", "other_senses")}
         self.store.remember("reading", {**senses, "terms": terms[:60], "term_count": len(terms)})
+
+    def trust(self, urls: Sequence[str]) -> None:
+        """Let the hosts of the user's own URLs be private, along with those of earlier runs and other workers."""
+        self._own_origins.update(f"{origin_of(url)}/" for url in urls)
+        stored = set(self.store.recall("trusted") or ())
+        if not stored >= self._own_origins:
+            self.store.remember("trusted", sorted(stored | self._own_origins))
+        self.scope.trust(stored | self._own_origins)
+
+    def catch_up(self) -> None:
+        """Take in what other workers have done."""
+        if not self.is_understood and self.store.recall("senses") is not None:
+            self.understand([])
+        self.learner.catch_up()
 
     def seed(self, urls: Sequence[str], *, priority: float = 1.0) -> None:
         """Queue URLs to go before all links, in this order; a higher `priority` goes first."""
@@ -204,7 +219,8 @@ class Crawl:
             marks=marks,
             supersedes=(replaces.id, Status.REPLACED) if replaces else None,
         )
-        return page if self._complete(lease, outcome) else None
+        page_id = self._complete(lease, outcome)
+        return None if page_id is None else replace(page, id=page_id)
 
     def follow(self, lease: Entry, reading: Reading, *, relevance: float) -> None:
         """Queue the links of something that is not recorded as a page, as those of a page this relevant."""
@@ -265,7 +281,7 @@ class Crawl:
             self.learner = self._new_learner(self.topic)
             self.learner.review()
 
-    def _complete(self, lease: Entry, outcome: Outcome) -> bool:
+    def _complete(self, lease: Entry, outcome: Outcome) -> int | None:
         completed = self.store.complete(lease, outcome)
         self.learner.catch_up()
         return completed

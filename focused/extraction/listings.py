@@ -13,7 +13,8 @@ from focused.extraction.urls import normalise
 from focused.limits import MAX_BODY_BYTES, MAX_SITEMAP_LINKS
 
 _ROOT = re.compile(
-    rb"\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^[>]*(?:\[.*?\])?>\s*)*<(?:\w+:)?(urlset|sitemapindex|rss|feed|RDF)\b", re.DOTALL
+    rb"\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^[>]*(?:\[.*?\])?>\s*)*<(?:\w+:)?(urlset|sitemapindex|rss|feed|RDF)\b",
+    re.DOTALL,
 )
 _GZIP = b"\x1f\x8b"
 

@@ -63,6 +63,9 @@ class Page:
     def is_kept(self) -> bool:
         return self.status == Status.PAGE and self.relevance >= RELEVANT
 
+    def is_exported(self, keep: str) -> bool:
+        return self.is_kept or (keep == "all" and self.status == Status.PAGE)
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Entry:
@@ -75,6 +78,7 @@ class Entry:
     evidence: Records  # of length 1
     score: float
     attempts: int = 0
+    token: str = ""  # tells this lease from a later one on the same link
     ending: Ending | None = None
     detail: str = ""  # the cause of a failure or skip, or where it redirected
 
@@ -125,8 +129,11 @@ class Store(Protocol):
     def lease(self, rule: Rule) -> Entry | Wait:
         """Hand out a link. Leases count against the rule's budgets, so that those are never passed."""
 
-    def complete(self, lease: Entry, outcome: Outcome) -> bool:
-        """End a lease and record its outcome, all or nothing. False means that the lease had lapsed."""
+    def complete(self, lease: Entry, outcome: Outcome) -> int | None:
+        """End a lease and record its outcome, all or nothing.
+
+        Return the lesson's id, 0 if there is no lesson, or None if the lease had lapsed and nothing was recorded.
+        """
 
     def release(self, lease: Entry, pause: float = 0.0, *, attempted: bool = False) -> None:
         """Put a leased link back, and leave its host alone for `pause` seconds."""

@@ -13,8 +13,20 @@ import numpy as np
 from focused.arrays import Floats, Integers, Records
 from focused.extraction.document import Link
 from focused.extraction.urls import host_of
-from focused.frontier.archive import Archive, facts_of
-from focused.frontier.contract import GIVEN_UP, RELEVANT, Ending, Entry, Outcome, Page, Rule, Scorer, Status, Wait
+from focused.frontier.archive import ENTRY_COLUMNS, Archive, facts_of
+from focused.frontier.contract import (
+    GIVEN_UP,
+    RELEVANT,
+    Ending,
+    Entry,
+    Outcome,
+    Page,
+    Rule,
+    Scorer,
+    Status,
+    Store,
+    Wait,
+)
 from focused.frontier.evidence import EVIDENCE, as_rows, merge, pick
 from focused.frontier.ranking import Ranking, with_room
 from focused.limits import MAX_WAITING_LINKS
@@ -115,10 +127,11 @@ class LocalStore(Archive):
             attempts=attempts,
         )
 
-    def complete(self, lease: Entry, outcome: Outcome) -> bool:
+    def complete(self, lease: Entry, outcome: Outcome) -> int | None:
         if lease.url not in self._leased:
-            return False
+            return None
         link = self._end_lease(lease, outcome.pause)
+        lesson_id: int | None = 0
         changes = Counter(outcome.marks)
         changes["failed"] += outcome.ending == Ending.FAILED
         with self._db:
@@ -138,7 +151,7 @@ class LocalStore(Archive):
                     changes.update(pages=1, kept=int(outcome.page.is_kept))
             self._count(changes)
         self._counters.update(changes)
-        return True
+        return lesson_id
 
     def release(self, lease: Entry, pause: float = 0.0, *, attempted: bool = False) -> None:
         if lease.url in self._leased:
@@ -205,6 +218,33 @@ class LocalStore(Archive):
             for part in np.array_split(waiting, len(waiting) // 50_000 + 1):
                 rows = zip(self._ranking.scores[part].tolist(), part.tolist(), strict=True)
                 self._db.executemany("UPDATE links SET score = ? WHERE id = ?", rows)
+
+    def copy_from(self, other: Store) -> None:
+        """Fill an empty file with another store's links, pages and counters. Open it anew to crawl on."""
+        with self._db:
+            self._db.executemany(
+                f"INSERT INTO links ({ENTRY_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    (
+                        e.url,
+                        e.anchor,
+                        e.parent_url,
+                        e.payload,
+                        e.evidence.tobytes(),
+                        e.score,
+                        e.attempts,
+                        e.ending,
+                        e.detail,
+                    )
+                    for e in other.entries()
+                ),
+            )
+            counters = other.counters() | {"leased": 0, "pages": 0, "kept": 0}
+            for page in other.pages():  # before the lessons, so that none lacks its lesson while workers still run
+                self._insert_page(page.id, page)
+                counters["pages"] += 1
+            self._db.executemany("INSERT INTO lessons VALUES (?, ?)", other.lessons())
+            self._count(counters)
 
     def _insert_page(self, page_id: int, page: Page) -> None:
         row = (page_id, page.url, page.status, page.relevance, facts_of(page))

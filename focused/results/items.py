@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from focused.frontier.contract import RELEVANT, Page, Status
+from focused.frontier.contract import RELEVANT, Page
 from focused.frontier.evidence import ATTRIBUTES
 
 FIELDS = (
@@ -38,14 +38,10 @@ def without_controls(text: str) -> str:
     return _CONTROLS.sub("", text)
 
 
-def is_exported(page: Page, keep: str) -> bool:
-    return page.is_kept or (keep == "all" and page.status == Status.PAGE)
-
-
 def exported(pages: Iterable[Page], keep: str, max_relevant: int | None) -> Iterator[Page]:
     """Yield the pages that the results hold. A late verdict may push the kept past `max_relevant`; those stay out."""
     kept = 0
     for page in pages:
         kept += page.is_kept
-        if is_exported(page, keep) and not (page.is_kept and max_relevant and kept > max_relevant):
+        if page.is_exported(keep) and not (page.is_kept and max_relevant and kept > max_relevant):
             yield page

@@ -65,7 +65,7 @@ class FocusedSpider(Spider):
         from focused.launch import launch
 
         spider = super().from_crawler(crawler)
-        spider.focused_job = launch(crawler, options)
+        spider.focused_job = launch(crawler, options, kwargs.get("_job", ""))
         return spider
 
     async def start(self) -> AsyncIterator[Any]:

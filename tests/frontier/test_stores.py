@@ -12,18 +12,23 @@ from focused.extraction.document import Link
 from focused.frontier.contract import Ending, Entry, Outcome, Page, Rule, Status, Wait
 from focused.frontier.evidence import EVIDENCE
 from focused.frontier.local import LocalStore
+from focused.frontier.shared import SharedStore
+from tests.programs import needs_redis
 
 ANY = Rule(per_host=10**6)
 A, B = "http://a.test/", "http://b.test/"
 
 
-@pytest.fixture(params=["local"])
+@pytest.fixture(params=["local", pytest.param("shared", marks=needs_redis)])
 def opened(request, tmp_path):
     """Open the same store, as often as wanted."""
     stores = []
 
     def opened(**options):
-        stores.append(LocalStore(tmp_path, **options))
+        if request.param == "local":
+            stores.append(LocalStore(tmp_path, **options))
+        else:
+            stores.append(SharedStore(request.getfixturevalue("redis").url, "birds", **options))
         return stores[-1]
 
     yield opened
@@ -154,3 +159,19 @@ def test_a_reopened_link_may_replace_its_page(store):
     store.complete(lease, fetched(A, supersedes=(1, Status.REPLACED)))
     assert [page.status for page in store.pages(whole=False)] == [Status.REPLACED, Status.PAGE]
     assert store.counters()["kept"] == 1
+
+
+@needs_redis
+def test_a_lease_lives_with_its_worker_and_lapses_without_it(redis):
+    first, second = (SharedStore(redis.url, "birds", lease_seconds=1) for _ in range(2))
+    offer(first, {A: -1})
+    lease = first.lease(ANY)
+    time.sleep(1.5)
+    assert isinstance(second.lease(ANY), Wait)
+    first.close()
+    time.sleep(1.5)
+    again = second.lease(ANY)
+    assert first.complete(lease, fetched(A)) is None
+    assert second.complete(again, fetched(A)) == second.complete(again, fetched(A)) == 1  # as if the reply was lost
+    assert second.counters()["pages"] == 1
+    second.close()

@@ -11,7 +11,8 @@ from tests.web import Answer, link, page, prose, redirect
 
 SEED = "http://a.test/"
 ARTICLE = """<nav>Shop</nav><h2>Owls</h2><ul><li>Barn<li>Tawny</ul><pre><code>if a &lt; b: hoot()</code></pre>
-<table><tr><th>Owl<th>Span<tr><td>Barn<td>90</table><p>&lt;script&gt;go()&lt;/script&gt; <a href="javascript:go()">bad</a>"""
+<table><tr><th>Owl<th>Span<tr><td>Barn<td>90</table>
+<p>&lt;script&gt;go()&lt;/script&gt; <a href="javascript:go()">bad</a>"""
 
 
 def test_json_lines_markdown_and_a_warc_that_replays(web, crawl):
@@ -57,6 +58,6 @@ def test_json_lines_markdown_and_a_warc_that_replays(web, crawl):
     ],
 )
 def test_language_and_publication_date(markup, language, published):
-    text = "Les oiseaux construisent leurs nids dans les arbres et partent vers le sud quand les jours deviennent plus courts."
+    text = "Les oiseaux construisent leurs nids dans les arbres et partent vers le sud quand il fait froid."
     document = read(Reply(url=SEED, body=f"{markup}<p>{text}".encode()))
     assert (document.language, document.published) == (language, published)

@@ -1,0 +1,34 @@
+"""`scrapy gather`: the results and the report of a crawl that workers share."""
+
+import argparse
+
+from focused.command import PlainCommand
+from focused.errors import FocusedError
+
+
+class Command(PlainCommand):
+    def syntax(self) -> str:
+        return "-s FOCUSED_REDIS_URL=URL -a topic=TOPIC [folder]"
+
+    def short_desc(self) -> str:
+        return "Gather the results and the report of a crawl shared through Redis"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("-a", dest="topic", required=True, metavar="topic=TOPIC", help="the workers' topic")
+        parser.add_argument("folder", nargs="?", help="default: JOBDIR, or a new folder under crawls/")
+
+    def execute(self, opts: argparse.Namespace) -> None:
+        from focused.configuration import Configuration
+        from focused.frontier.shared import SharedStore
+        from focused.gathering import gather
+        from focused.job import storage_errors
+
+        assert self.settings is not None
+        configuration = Configuration.read(self.settings)
+        if not configuration.shared_url:
+            raise FocusedError("Name the workers' Redis, as in -s FOCUSED_REDIS_URL=redis://localhost:6379/0.")
+        store = SharedStore(configuration.shared_url, " ".join(opts.topic.removeprefix("topic=").split()), create=False)
+        with storage_errors():
+            folder, count = gather(store, opts.folder or self.settings["JOBDIR"], configuration.focused_formats)
+        print(f"Gathered {count} pages in {folder}: pages.json, pages.csv, report.html.")
