@@ -72,7 +72,7 @@ class Progress:
 
     def _take(self, page: Page) -> None:
         if not self._recent:
-            for line in topic_lines(self._job.crawl.topic):
+            for line in topic_lines(self._job.crawl.understanding.topic):
                 self._say(line)
         self._recent.append(page.is_kept)
         if page.is_kept:

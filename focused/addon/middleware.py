@@ -10,7 +10,7 @@ from scrapy.http import HtmlResponse, Response
 
 from focused.addon.payloads import payload_of
 from focused.addon.scheduler import LINK, AddonScheduler
-from focused.core.crawl import Reading
+from focused.core.understanding import Reading
 from focused.extraction.html import read_html
 from focused.extraction.urls import normalise
 from focused.fetching import reply_of

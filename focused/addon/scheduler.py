@@ -11,10 +11,11 @@ from scrapy.crawler import Crawler
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from focused.addon.payloads import request_of
-from focused.core.crawl import Conduct, Crawl, Reading
+from focused.core.crawl import Conduct, Crawl
 from focused.core.learner import FORCED
 from focused.core.options import Options
 from focused.core.scope import Scope
+from focused.core.understanding import Reading
 from focused.errors import FocusedError
 from focused.extraction.document import Reply
 from focused.fetching import priority_of

@@ -1,33 +1,29 @@
 """The loop of a crawl: lease a link, and say what came of it."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
 from math import inf
 
 import numpy as np
 
-from focused.arrays import Integers, Records, key_of
-from focused.core.duplicates import sketch_of
+from focused.arrays import key_of
+from focused.core.inheritance import Listings, inherit_path, inherit_relevance
 from focused.core.learner import NEVER, TRAPPED, Learner
 from focused.core.options import Options
+from focused.core.records import counters_for, page_of
 from focused.core.scope import Scope
+from focused.core.understanding import Reading, Understanding
 from focused.extraction.document import Document, Link, Reply
-from focused.extraction.urls import host_of, origin_of
-from focused.frontier.compression import pack
-from focused.frontier.contract import RELEVANT, Ending, Entry, Outcome, Page, Rule, Status, Store, Wait
+from focused.extraction.urls import origin_of
+from focused.frontier.contract import Ending, Entry, Outcome, Page, Rule, Status, Store, Wait
 from focused.frontier.evidence import ATTRIBUTES, pick
 from focused.intelligence.lesson import Kind, Lesson
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.base import Setting
-from focused.limits import FIRST_LISTINGS, MAX_REDIRECTS, MAX_WAIT_SECONDS
-from focused.representation.attributes import Observation, Observer
-from focused.representation.embeddings import Embedder, NoEmbeddings
-from focused.representation.topic import Topic, TopicReader
+from focused.limits import MAX_REDIRECTS, MAX_WAIT_SECONDS
+from focused.representation.embeddings import Embedder
 
 PARENT_PAGE = ATTRIBUTES.index("parent_page")
-LISTING_PRIORITY = 0.5  # after the seeds
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -37,15 +33,6 @@ class Conduct:
     per_host: int = 1
     patience: float = 2.0
     obey_link_nofollow: bool = False
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Reading:
-    """A document, with only the links that may be followed, and its numbers."""
-
-    document: Document
-    observation: Observation
-    sketch: Integers
 
 
 class Crawl:
@@ -64,35 +51,17 @@ class Crawl:
         self.page_budget = options.page_budget
         self._confirmed_at = -1
         self._own_origins: set[str] = set()
-        self._listings: defaultdict[str, set[str]] = defaultdict(set)
+        self._listings = Listings()
         self._model = model
         self._conduct = conduct
-        self._embedder = NoEmbeddings() if "embeddings" in options.without else embedder
-        self.reader = TopicReader(
-            options.topic,
-            options.language,
-            self._embedder,
-            exclude=options.exclude,
-            wordnet="wordnet" not in options.without,
-        )
         self._marks: Mapping[str, bool] = store.recall("marks") or {}
-        remembered = store.recall("senses")
-        self.is_understood = remembered is not None
-        self.sense_names: list[str] = remembered if self.is_understood else self.reader.choose_senses([])
-        self.topic, self._observer, self.learner = self._adopt()
+        self.understanding = Understanding(options, store, embedder)
+        self.learner = self._new_learner()
 
     def understand(self, samples: Sequence[str]) -> None:
         """Settle the topic's senses by these texts, unless they are settled already."""
-        if self.is_understood:
-            return
-        self.is_understood = True
-        names = self.store.remember("senses", self.reader.choose_senses(samples), replace=False)
-        if names != self.sense_names:
-            self.sense_names = names
-            self.topic, self._observer, self.learner = self._adopt()
-        terms = sorted(self.topic.terms, key=lambda term: -self.topic.terms[term])
-        senses = {name: [asdict(sense) for sense in getattr(self.topic, name)] for name in ("senses", "other_senses")}
-        self.store.remember("reading", {**senses, "terms": terms[:60], "term_count": len(terms)})
+        if self.understanding.settle(samples):
+            self.learner = self._new_learner()
 
     def trust(self, urls: Sequence[str]) -> None:
         """Let the hosts of the user's own URLs be private, along with those of earlier runs and other workers."""
@@ -104,7 +73,7 @@ class Crawl:
 
     def catch_up(self) -> None:
         """Take in what other workers have done."""
-        if not self.is_understood and self.store.recall("senses") is not None:
+        if not self.understanding.is_settled and self.store.recall("senses") is not None:
             self.understand([])
         self.learner.catch_up()
 
@@ -113,16 +82,15 @@ class Crawl:
         document = Document(url="http://seeds/", links=[Link(url) for url in dict.fromkeys(urls)])
         self.offer_found(document, forced=priority + 0.5 / np.arange(1, len(document.links) + 1))
 
-    def offer_found(self, listing: Document, *, relevance: float = 0.0, forced: object = 0.0) -> int:
-        """Queue the links of something that is not a page, such as search results. Return how many were new."""
-        evidence = self._observer.observe(listing).evidence
-        self._inherit(evidence, relevance)
+    def offer_found(self, listing: Document, *, relevance: float = 0.0, forced: object = 0.0) -> None:
+        """Queue the links of something that is not a page, such as search results."""
+        evidence = self.understanding.observer.observe(listing).evidence
+        inherit_relevance(evidence, relevance, self.learner.count)
         evidence["forced"] = forced
         evidence["is_seed"] = 1
         evidence["parents"] = evidence["forced"] == 0
-        new = self.store.offer(listing.links, None, evidence, self.learner.score)
+        self.store.offer(listing.links, None, evidence, self.learner.score)
         self.store.remember("seeded", True)
-        return new
 
     def lease(self) -> Entry | Wait:
         """Hand out the next link. Dropped links are tried only when nothing else is left or under way."""
@@ -140,12 +108,9 @@ class Crawl:
             rule = replace(rule, floor=0.0)  # seeds only
         lease = self.store.lease(rule)
         last_resort = max(strategy.last_resort(), TRAPPED / 2)
-        if (
-            isinstance(lease, Wait)
-            and lease.seconds > MAX_WAIT_SECONDS
-            and last_resort < rule.floor < 0
-            and not self.store.counters()["leased"]
-        ):
+        if isinstance(lease, Entry) or lease.seconds <= MAX_WAIT_SECONDS:
+            return lease
+        if last_resort < rule.floor < 0 and not self.store.counters()["leased"]:
             tunnel = self.store.lease(replace(rule, floor=last_resort))
             return tunnel if isinstance(tunnel, Entry) or tunnel.seconds < lease.seconds else lease
         return lease
@@ -156,13 +121,12 @@ class Crawl:
         return max(self.learner.strategy.floor, TRAPPED / 2) if self.options.prune else NEVER
 
     def observe(self, document: Document) -> Reading:
-        if not self.is_understood and not document.is_listing and self._marks.get(document.url, True):
-            self.understand(self.reader.mentions(f"{document.title}\n{document.text}"))
+        if not self.understanding.is_settled and not document.is_listing and self._marks.get(document.url, True):
+            self.understand(self.understanding.reader.mentions(f"{document.title}\n{document.text}"))
         banned = self._conduct.obey_link_nofollow
         links = [link for link in document.links if not (self.scope.objection(link.url) or (banned and link.nofollow))]
         document = replace(document, links=() if document.nofollow else links)
-        sketch = sketch_of(document.title, document.text)
-        return Reading(document=document, observation=self._observer.observe(document), sketch=sketch)
+        return self.understanding.read(document)
 
     def absorb(
         self,
@@ -188,35 +152,13 @@ class Crawl:
             )
         )
         self._offer_links(lease, lesson, reading)
-        link = lease.evidence[0]
-        page = Page(
-            url=document.url,
-            status=Status.DUPLICATE if original else Status.NOINDEX if document.noindex else Status.PAGE,
-            title=document.title,
-            text="" if document.noindex else document.text,
-            language=document.language,
-            published=document.published,
-            relevance=lesson.relevance,
-            predicted=predicted,
-            attributes=link["attributes"].tolist(),
-            anchor_text=lease.anchor,
-            parent_url=lease.parent_url,
-            depth=int(link["depth"]),
-            is_seed=bool(link["is_seed"]),
-            fetched_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
-            duplicate_of=original,
-            headers=reply.headers,
-            body=b"" if document.noindex else pack(reply.body),
-        )
-        marks = [f"cut/{limit}" for limit in document.cuts]
-        marks += [page.status.value] * (page.status != Status.PAGE) + ["script shell"] * document.is_script_shell
-        marks += ["with links"] * bool(document.links)
+        page = page_of(lease, reply, document, relevance=lesson.relevance, predicted=predicted, duplicate_of=original)
         outcome = Outcome(
             ending=Ending.FETCHED,
             page=page,
             lesson=lesson.to_bytes(),
             pause=pause,
-            marks=marks,
+            marks=counters_for(document, page.status.value),
             supersedes=(replaces.id, Status.REPLACED) if replaces else None,
         )
         page_id = self._complete(lease, outcome)
@@ -232,7 +174,7 @@ class Crawl:
         reading, parent = self.observe(listing), lease.evidence[0]
         reading.observation.evidence["attributes"][:, PARENT_PAGE] = parent["attributes"][PARENT_PAGE]
         self.follow(lease, reading, relevance=float(parent["best_parent"]))
-        marks = ["listed", *(f"cut/{limit}" for limit in listing.cuts), *["with links"] * bool(listing.links)]
+        marks = counters_for(listing, "listed")
         self._complete(lease, Outcome(ending=Ending.LISTED, pause=pause, marks=marks))
 
     def confirm_kept(self) -> None:
@@ -278,7 +220,7 @@ class Crawl:
         """Take the user's verdicts on URLs, and judge and learn everything again in their light."""
         if any(self._marks.get(url) != verdict for url, verdict in marks.items()):
             self._marks = self.store.remember("marks", {**self._marks, **marks})
-            self.learner = self._new_learner(self.topic)
+            self.learner = self._new_learner()
             self.learner.review()
 
     def _complete(self, lease: Entry, outcome: Outcome) -> int | None:
@@ -287,38 +229,20 @@ class Crawl:
         return completed
 
     def _offer_links(self, lease: Entry, parent: Lesson, reading: Reading) -> None:
-        link, document, evidence = lease.evidence[0], reading.document, pick(reading.observation.evidence, slice(None))
-        self._inherit(evidence, parent.relevance)
-        evidence["depth"] = min(int(link["depth"]) + 1, 2**16 - 1)
-        evidence["distance"] = 0 if parent.relevance >= RELEVANT else min(int(link["distance"]) + 1, 255)
-        if parent.relevance >= RELEVANT or link["forced"]:  # a listing costs no budget, and has no words to go by
-            for place in np.flatnonzero(evidence["is_listing"]).tolist():
-                listings = self._listings[host_of(document.links[place].url)]
-                if len(listings) < FIRST_LISTINGS:
-                    listings.add(document.links[place].url)
-                    evidence["forced"][place] = LISTING_PRIORITY
+        document, evidence = reading.document, pick(reading.observation.evidence, slice(None))
+        inherit_relevance(evidence, parent.relevance, self.learner.count)
+        inherit_path(evidence, parent)
+        self._listings.promote(parent, document.links, evidence)
         self.learner.traps.mark(parent, evidence)
         self.learner.strategy.annotate(parent, document, evidence)
         self.store.offer(document.links, document.url, evidence, self.learner.score)
 
-    def _inherit(self, evidence: Records, relevance: float) -> None:
-        in_content = evidence["in_menu"] == 0
-        evidence["order"] = self.learner.count + np.arange(len(evidence)) / (len(evidence) + 1)
-        evidence["parents"] = 1
-        evidence["parent_relevance"] = evidence["best_parent"] = evidence["carried"] = relevance
-        evidence["share"] = in_content * relevance / (in_content.sum() + 5)
-
-    def _adopt(self) -> tuple[Topic, Observer, Learner]:
-        topic = self.reader.topic(self.sense_names)
-        return (
-            topic,
-            Observer(topic, self._embedder, reads_urls="urls" not in self.options.without),
-            self._new_learner(topic),
-        )
-
-    def _new_learner(self, topic: Topic) -> Learner:
+    def _new_learner(self) -> Learner:
         setting = Setting(
-            model=self._model, topic=topic, ontology=self.options.ontology, without=frozenset(self.options.without)
+            model=self._model,
+            topic=self.understanding.topic,
+            ontology=self.options.ontology,
+            without=frozenset(self.options.without),
         )
         marks = {key_of(url): verdict for url, verdict in self._marks.items()}
         return Learner(self.store, self.options.strategy, setting, marks)

@@ -75,7 +75,7 @@ class Searching:
         samples = [f"{hit.title}. {hit.snippet}" for hit in hits.values()]
         if samples:
             crawl.understand(samples)
-        fits = crawl.reader.fits(crawl.sense_names, samples)
+        fits = crawl.understanding.reader.fits(crawl.understanding.sense_names, samples)
         links = [
             Link(url, printable(hit.title), hit.snippet, region=f"search {query.text} {query.page}")
             for (url, hit), fit in zip(hits.items(), fits, strict=True)

@@ -223,7 +223,8 @@ def _entry(url: bytes, record: bytes, **state: Any) -> Entry:
     return Entry(url=url.decode(), anchor=anchor, parent_url=parent_url, payload=payload, evidence=evidence, **state)
 
 
-def _contents(stored: bytes) -> tuple[str, str, bytes]:
+def _contents(stored: bytes) -> tuple[Any, ...]:
+    """Return text, headers and body, as the columns of a crawl's file have them."""
     end = 4 + int.from_bytes(stored[:4], "little")
     text, headers = json.loads(unpack(stored[4:end]))
     return text, json.dumps(headers), stored[end:]

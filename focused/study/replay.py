@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from focused.core.crawl import Crawl, Reading
+from focused.core.crawl import Crawl
 from focused.core.options import Options
 from focused.core.scope import Scope
+from focused.core.understanding import Reading
 from focused.extraction.document import Document, Reply
 from focused.frontier.contract import Entry, Page
 from focused.frontier.local import LocalStore
@@ -41,11 +42,11 @@ class Replay:
     def _observe(self, document: Document) -> Reading:
         """A page reads the same in every crawl that takes the topic the same way, so read it once."""
         crawl, options = self.crawl, self.crawl.options
-        if not crawl.is_understood:
+        if not crawl.understanding.is_settled:
             return crawl.observe(document)
         parts = tuple(part for part in options.without if part not in ("learning", "negatives"))
-        readings = self._recording.readings(options.topic)
-        key = (document.url, *crawl.sense_names, *parts)
+        readings: dict[tuple[str, ...], Reading] = self._recording.readings(options.topic)
+        key = (document.url, *crawl.understanding.sense_names, *parts)
         if key not in readings:
             readings[key] = crawl.observe(document)
         return readings[key]

@@ -51,6 +51,8 @@ class Adaptive(Strategy):
     def learn(self, lesson: Lesson) -> None:
         is_relevant = lesson.relevance >= RELEVANT
         if lesson.impression is not None:
+            if is_relevant and lesson.evidence["forced"][0]:
+                self.take_heart()  # a good seed, added to a crawl that ran dry
             self._recent.append(is_relevant)
             self._misses = 0 if is_relevant else self._misses + 1
             self._found += is_relevant
@@ -94,7 +96,7 @@ class Adaptive(Strategy):
         return TUNNEL_FLOOR if self._misses < PATIENCE or not self._found else self.floor
 
     def has_run_dry(self) -> bool:
-        return len(self._recent) == DRY_SPELL and sum(self._recent) < DRY_FINDS
+        return len(self._recent) == DRY_SPELL and sum(self._recent) < DRY_FINDS and self._misses >= PATIENCE / 2
 
     def take_heart(self) -> None:
         self._recent.clear()
