@@ -1,6 +1,8 @@
 """What our commands share."""
 
 import argparse
+import io
+import sys
 from abc import abstractmethod
 from pathlib import Path
 
@@ -18,6 +20,8 @@ class PlainCommand(ScrapyCommand):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if args:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a title may not fit the terminal's encoding
         try:
             self.execute(opts)
         except FocusedError as error:

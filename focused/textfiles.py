@@ -16,7 +16,7 @@ def read_text(path: Path) -> str:
         raise FocusedError(f"{path} is a workbook or an archive, not text: save it as CSV or plain text.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", "replace")
-    elif b"\0" in data[:200]:
+    elif data[:200].count(0) > len(data[:200]) / 4:
         text = data.decode("utf-16-be" if data[:200].index(0) % 2 == 0 else "utf-16-le", "replace")
     else:
         try:

@@ -48,12 +48,14 @@ class Lexicon:
     def number(self, texts: Sequence[Sequence[str]]) -> tuple[Integers, Integers]:
         """Return the numbers of all the words of `texts`, end to end, and each text's length."""
         words = list(chain.from_iterable(texts))
-        if len(self._numbers) + len(words) > len(self.keys):
-            self._allocate(max(MAX_WORDS, len(words)))
         numbers = np.fromiter(map(self._numbers.get, words, repeat(-1)), np.intp, len(words))
         if unknown := np.flatnonzero(numbers < 0).tolist():
             new = [words[index] for index in unknown]
-            self._add(list(dict.fromkeys(new)))
+            distinct = list(dict.fromkeys(new))
+            if len(self._numbers) + len(distinct) > len(self.keys):
+                self._allocate(max(MAX_WORDS, len(words)))
+                return self.number(texts)
+            self._add(distinct)
             numbers[unknown] = [self._numbers[word] for word in new]
         return numbers, np.fromiter(map(len, texts), np.intp, len(texts))
 

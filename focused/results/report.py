@@ -47,6 +47,7 @@ def write_report(folder: Path, archive: Archive) -> Path:
 def _facts(archive: Archive) -> dict[str, Any]:
     job, counters, floor = archive.recall("job"), archive.counters(), archive.recall("floor")
     pages = [page for page in archive.pages(whole=False) if page.status != Status.REPLACED]
+    kept = sum(page.is_kept for page in pages)
     followed = [page for page in pages if not page.is_seed]
     dropped = archive.entries(f"ending IS NULL AND score <= ? ORDER BY score DESC LIMIT {ROWS}", floor)
     avoided = [
@@ -56,7 +57,7 @@ def _facts(archive: Archive) -> dict[str, Any]:
             ("Anchor text", lambda p: p.anchor_text.lower()),
         )
         for group in _groups(followed, key)
-        if group.pages >= LEAST_TRIES and group.kept < 0.5 * group.pages * fmean(page.is_kept for page in pages)
+        if group.pages >= LEAST_TRIES and group.kept < 0.5 * group.pages * kept / len(pages)
     ]
     stop = archive.recall("stop")
     return {
@@ -65,7 +66,7 @@ def _facts(archive: Archive) -> dict[str, Any]:
         "searches": list(archive.recall("searches") or ()),
         "stop": f"Stopped: {why_stopped(stop)}." if stop else "Still running, or killed. The verdicts are provisional.",
         "downloaded": len(pages),
-        "kept": sum(page.is_kept for page in pages),
+        "kept": kept,
         "links": archive.link_counts(floor),
         "curves": _curves([page.is_kept for page in pages]),
         "calibration": _calibration(followed),
