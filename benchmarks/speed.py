@@ -10,7 +10,7 @@ from benchmarks.testbed import SCRAPY, TESTBED, crawl_command, proxy, timed
 from focused.frontier.archive import Archive
 
 PAGES = 2_000
-SITES = {"articles": "chemistry", "Java manual": "xml"}
+SITES = {"articles": "chemistry", "manual": "xml"}
 TOPICS = {topic["topic"]: topic for topic in json.loads((TESTBED / "topics.json").read_text())}
 
 
@@ -33,6 +33,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=["peer", "growth"])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--site", choices=list(SITES), action="append")
     args = parser.parse_args()
     with proxy() as environment:
         if args.measure == "growth":
@@ -41,8 +42,8 @@ def main():
             short, long = (ours(environment, "xml", seeds, pages) for pages in (PAGES, 10 * PAGES))
             print(f"{short * 1000:.1f} ms a page at 2,000, {long * 1000:.1f} ms at 20,000: {long / short:.2f}x")
             return
-        for site, topic in SITES.items():
-            job = (environment, topic, TOPICS[topic]["seeds"], PAGES)
+        for site in args.site or SITES:
+            job = (environment, SITES[site], TOPICS[SITES[site]]["seeds"], PAGES)
             runs = [(ours(*job), stock(*job)) for _ in range(args.repeats)]
             rates = [1 / median(seconds) for seconds in zip(*runs, strict=True)]
             ratios = ", ".join(f"{theirs / mine:.2f}x" for mine, theirs in runs)

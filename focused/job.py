@@ -65,6 +65,7 @@ class Job:
             self, inputs.service if searches else None, after_examples=bool(inputs.lists["examples"])
         )
         gc.freeze()  # or every full collection walks all of WordNet
+        gc.set_threshold(20_000)  # a page makes thousands of objects that die with it
 
     def _begin(self, inputs: Inputs) -> None:
         store, crawl = self.store, self.crawl

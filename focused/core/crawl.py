@@ -120,11 +120,15 @@ class Crawl:
         """Links that score no more than this are dropped."""
         return max(self.learner.strategy.floor, TRAPPED / 2) if self.options.prune else NEVER
 
-    def observe(self, document: Document) -> Reading:
+    def observe(self, document: Document, *, reusable: bool = False) -> Reading:
+        """Read a document. Unless the reading is for other crawls too, spare the work on links already fetched."""
         if not self.understanding.is_settled and not document.is_listing and self._marks.get(document.url, True):
             self.understand(self.understanding.reader.mentions(f"{document.title}\n{document.text}"))
         banned = self._conduct.obey_link_nofollow
         links = [link for link in document.links if not (self.scope.objection(link.url) or (banned and link.nofollow))]
+        if not reusable:
+            ended = self.store.has_ended([link.url for link in links])
+            links = [link._replace(context="") if done else link for link, done in zip(links, ended, strict=True)]
         document = replace(document, links=() if document.nofollow else links)
         return self.understanding.read(document)
 

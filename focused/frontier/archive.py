@@ -79,6 +79,7 @@ class Archive:
     """Reads a crawl's state, also while the crawl runs. With no folder, the state is in memory."""
 
     def __init__(self, folder: Path | None, *, create: bool = False) -> None:
+        self.folder = folder
         path = folder / FILE_NAME if folder else None
         if not create and not (path and path.is_file()):
             raise FocusedError(f"{folder} is not a crawl's folder: it has no {FILE_NAME}.")

@@ -8,8 +8,11 @@ else:
     from backports import zstd
 
 
+_COMPRESSOR = zstd.ZstdCompressor(1)  # making one costs as much as using it
+
+
 def pack(body: bytes) -> bytes:
-    return zstd.compress(body, 1) if body else b""
+    return _COMPRESSOR.compress(body, _COMPRESSOR.FLUSH_FRAME) if body else b""
 
 
 def unpack(packed: bytes) -> bytes:

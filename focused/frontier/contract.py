@@ -126,6 +126,9 @@ class Store(Protocol):
     def offer(self, links: Sequence[Link], parent_url: str | None, evidence: Records, scorer: Scorer) -> int:
         """Queue new links, merge evidence into waiting ones, and return how many were new. URLs are distinct."""
 
+    def has_ended(self, urls: Sequence[str]) -> list[bool]:
+        """Return True for URLs that are known to need no more evidence. It may miss some."""
+
     def lease(self, rule: Rule) -> Entry | Wait:
         """Hand out a link. Leases count against the rule's budgets, so that those are never passed."""
 

@@ -102,6 +102,10 @@ class LocalStore(Archive):
             self._shed()
         return len(new)
 
+    def has_ended(self, urls: Sequence[str]) -> list[bool]:
+        ids = np.array([self._ids.get(url, -1) for url in urls], np.intp)
+        return [] if not urls else list(map(bool, (ids >= 0) & ~self._ranking.is_waiting(ids)))
+
     def lease(self, rule: Rule) -> Entry | Wait:
         leased, now = len(self._leased), self._clock()
         if self._counters["pages"] + leased >= rule.max_pages or self._counters["kept"] + leased >= rule.max_kept:

@@ -76,6 +76,9 @@ class SharedStore:
         triples = zip(urls, records, scorer(evidence).tolist(), strict=True)
         return int(self._redis.run("offer", self._capacity, *chain.from_iterable(triples)))
 
+    def has_ended(self, urls: Sequence[str]) -> list[bool]:
+        return [False] * len(urls)  # asking would cost more than it saves
+
     def lease(self, rule: Rule) -> Entry | Wait:
         token = secrets.token_hex(8)
         limits = (

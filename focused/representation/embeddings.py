@@ -1,7 +1,7 @@
 """Static word vectors behind one small interface."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
@@ -39,13 +39,14 @@ class WordLlama:
         folder = Path(spec.origin).parent
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json")).model
         self._vectors = load_file(folder / "weights/l2_supercat_256.safetensors")["embedding.weight"].astype(np.float32)
+        self._tokens = lru_cache(maxsize=50_000)(self._tokenize)  # definitions repeat their words
 
     def embed(self, words: Sequence[str]) -> Floats:
         tokens = [[token for word in phrase.split() for token in self._tokens(word)] for phrase in words]
         lengths = np.fromiter(map(len, tokens), np.intp, len(tokens))
         return sum_runs(self._vectors, np.fromiter(chain.from_iterable(tokens), np.intp), lengths)
 
-    def _tokens(self, word: str) -> list[int]:
+    def _tokenize(self, word: str) -> list[int]:
         """Prefer a spelling that is one token: pieces of a word mean less than the word."""
         model = self._tokenizer
         for spelling in (word.lower(), word, word.title()):

@@ -1,6 +1,8 @@
 """All the results in a crawl's folder."""
 
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from focused.frontier.archive import Archive
@@ -21,9 +23,16 @@ def write_results(folder: Path, archive: Archive, formats: Collection[str]) -> i
         return map(archive.page, ids)
 
     write_tables(folder, pages())
-    write_report(folder, archive)
-    if "markdown" in formats:
-        write_markdown(folder / "markdown", pages())
-    if "warc" in formats:
-        write_warc(folder / "pages.warc.gz", archive.pages(), archive.entries("ending = ?", Ending.REDIRECTED))
+    with ThreadPoolExecutor(1) as beside:  # most of the WARC's work releases the GIL
+        warc = beside.submit(_write_warc, folder, archive.folder) if "warc" in formats else None
+        write_report(folder, archive)
+        if "markdown" in formats:
+            write_markdown(folder / "markdown", pages())
+        if warc:
+            warc.result()
     return len(ids)
+
+
+def _write_warc(folder: Path, state_folder: Path | None) -> None:
+    with closing(Archive(state_folder)) as archive:
+        write_warc(folder / "pages.warc.gz", archive.pages(), archive.entries("ending = ?", Ending.REDIRECTED))

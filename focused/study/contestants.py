@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 
-from focused.intelligence.models.variants import ALIASES, DEFAULT, NAIVE_BAYES, SVM, VARIANTS
+from focused.intelligence.models.variants import ALIASES, NAIVE_BAYES, SVM, VARIANTS
 from focused.intelligence.strategies import PROBABILISTIC, STRATEGIES
 
+REFERENCE = "linear-svm"  # where the question is not about the model
 ABLATED = ("wordnet", "embeddings", "learning", "negatives")
 
 
 @dataclass(frozen=True, slots=True)
 class Contestant:
     strategy: str
-    model: str = ALIASES[DEFAULT]
+    model: str = REFERENCE
     without: str = ""
 
     def __str__(self) -> str:

@@ -48,5 +48,5 @@ class Replay:
         readings: dict[tuple[str, ...], Reading] = self._recording.readings(options.topic)
         key = (document.url, *crawl.understanding.sense_names, *parts)
         if key not in readings:
-            readings[key] = crawl.observe(document)
+            readings[key] = crawl.observe(document, reusable=True)
         return readings[key]
