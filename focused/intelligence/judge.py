@@ -16,6 +16,7 @@ FEATURES = (*SIGNALS, *CONTEXT)
 
 CONTEXT_PAGES = 15  # with this many pages met, the second look counts half
 MOST_LIFT = 4.0  # log-odds; good company alone must not carry a page whose own text is about something else
+TYPICAL_PAGES = 20  # until this many pages look relevant, being unlike them says little against a page
 MAX_MARKS = 500
 EXCLUSION = 8.0  # log-odds taken from a page that is all about an excluded word
 MARK_PRECISION = 0.15
@@ -121,7 +122,9 @@ class Judge:
         second = features @ self._weights.second[:-1] + self._weights.second[-1]
         second -= EXCLUSION * np.array([page.excluded for page in pages])
         trust = self._count / (self._count + CONTEXT_PAGES)
-        return np.asarray(first + trust * np.minimum(second - first, MOST_LIFT))
+        shift = np.minimum(second - first, MOST_LIFT)
+        shift[shift < 0] *= min(1.0, self._masses[0] / TYPICAL_PAGES)
+        return np.asarray(first + trust * shift)
 
     def _corrections(self, pages: Sequence[Impression]) -> Floats:
         """Shift log-odds as the marked pages show, most for pages like them: a small Gaussian process."""

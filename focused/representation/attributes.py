@@ -160,7 +160,7 @@ class Observer:
 
         size, keyword_density = len(body) + FEW_WORDS, density(body)
         whole = float(vector @ along) if self._topic.has_meaning else meaning(body)
-        term_density = float(np.sqrt(counts) @ lexicon.wordnet[distinct]) / size
+        term_density = lexicon.term_weight(body, damped=True) / size
         in_content = evidence["in_menu"] == 0
         anchors = evidence["meaning"][in_content, 0]
         signals = [
@@ -169,10 +169,10 @@ class Observer:
             meaning(url),
             (anchors.sum() + whole) / (len(anchors) + 2),
             _saturate(keyword_density, 0.005),
-            coverage(opening) ** 2,
+            max(coverage(opening) ** 2, lexicon.best_pair(opening)),
             coverage(url) ** 2,
             _saturate(term_density, 0.01),
-            _saturate(float(lexicon.wordnet[opening].sum()), 2.0),
+            _saturate(lexicon.term_weight(opening), 2.0),
             _saturate(len(self._topic.terms), 50.0),
         ]
         excluded = _saturate(float(lexicon.excluded[body].sum()) / size, 0.01)

@@ -1,8 +1,9 @@
 """What each word says about the topic, worked out once a word."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from operator import or_
 
 import numpy as np
@@ -31,6 +32,9 @@ class Lexicon:
         for term, weight in topic.terms.items():
             key = self._phrase_key(words_of(term))
             self._terms[key] = max(weight, self._terms.get(key, 0.0))
+        # The terms of a phrase are nearly all phrases too, so its text must be read in pairs of words.
+        is_phrase = any(len(facet) > 1 for facet in topic.facets)
+        self._pairs = {tuple(key.split()): w for key, w in self._terms.items() if is_phrase and key.count(" ") == 1}
         self._stems: list[str] = []
         self._allocate(MAX_WORDS)
 
@@ -62,6 +66,21 @@ class Lexicon:
     def phrase_weight(self, words: Sequence[str]) -> float:
         """Return the weight of numbered `words` as one WordNet term."""
         return self._terms.get(self._joined_stems(words), 0.0) if len(words) <= 5 else 0.0
+
+    def term_weight(self, numbers: Integers, *, damped: bool = False) -> float:
+        """Add up the weights of the terms in a text. If `damped`, a term counts by the root of its repeats."""
+        power = 0.5 if damped else 1
+        distinct, counts = np.unique(numbers, return_counts=True)
+        weight = float(counts**power @ self.wordnet[distinct])
+        return float(weight + sum(self._pairs[pair] * count**power for pair, count in self._pairs_in(numbers).items()))
+
+    def best_pair(self, numbers: Integers) -> float:
+        """Return the weight of the best two-word term in a text: "stock exchange" says all of "stock market"."""
+        return max(map(self._pairs.__getitem__, self._pairs_in(numbers)), default=0.0)
+
+    def _pairs_in(self, numbers: Integers) -> Counter[tuple[str, ...]]:
+        stems = map(self._stems.__getitem__, numbers.tolist() if self._pairs else ())
+        return Counter(filter(self._pairs.__contains__, pairwise(stems)))
 
     def has_excluded_phrase(self, words: Sequence[str]) -> bool:
         """Whether numbered `words` hold an excluded word or phrase."""

@@ -54,6 +54,12 @@ def test_other_languages_match(language, topic, anchor):
     assert attributes(topic, Link("http://a.test/x", anchor), language=language)[1] == 1
 
 
+def test_a_phrases_terms_are_found_in_text():
+    link = Link("http://a.test/x")
+    assert attributes("stock market", link, "a technical analysis")[2] > 0
+    assert attributes("stock market", link, "an analysis, technical")[2] == 0
+
+
 def test_wordnet_knows_that_a_zebra_is_a_mammal():
     zebra = Link("http://a.test/x", "zebra")
     assert attributes("mammals", zebra)[1] > 0.9
