@@ -10,7 +10,6 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from focused.errors import FocusedError
-from focused.intelligence.models.files import load_model
 from focused.study import comparison
 from focused.study.contestants import Contestant
 from focused.study.laboratory import Laboratory
@@ -49,7 +48,7 @@ def test_training_repeats_itself_and_any_classifier_steers_a_crawl(recorded, web
     for out, jobs in (("one", 1), ("two", 2)):
         words = ["train", *recorded, *models, "--out", tmp_path / out, "--jobs", str(jobs)]
         subprocess.run([sys.executable, "-m", "focused", *words], env=environment(web.url), check=True)
-    name = f"{load_model('svm').variant}.joblib"
+    name = "linear-svm.joblib"
     assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()
     run = crawl(seeds=url("birds", 0), model=tmp_path / "one/DecisionTreeClassifier.joblib", max_pages=10)
     assert len(run.items) >= 8

@@ -1,5 +1,6 @@
 """Model files: versioned plain arrays, through joblib."""
 
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -38,7 +39,16 @@ def save_model(model: Model, path: Path) -> None:
     import joblib
 
     with replacing(path) as file:
-        joblib.dump({"format": FORMAT_VERSION, "inputs": INPUTS, **asdict(model)}, file, compress=3)
+        joblib.dump(_canonical({"format": FORMAT_VERSION, "inputs": INPUTS, **asdict(model)}), file, compress=3)
+
+
+def _canonical(value: Any) -> Any:
+    """Make equal values one object. A pickle records which are, and would differ from process to process."""
+    if isinstance(value, dict):
+        return {sys.intern(name): _canonical(part) for name, part in value.items()}
+    if isinstance(value, np.ndarray):
+        return np.ascontiguousarray(value).view(np.dtype(value.dtype.name))
+    return sys.intern(value) if isinstance(value, str) else value
 
 
 def load_model(name: str) -> Model:
