@@ -4,6 +4,7 @@ import logging
 from base64 import b64encode
 from typing import Any
 
+from ada_url import join_url
 from scrapy import Request
 from scrapy.exceptions import CannotResolveHostError, DownloadCancelledError, DownloadTimeoutError, IgnoreRequest
 from scrapy.http import Response
@@ -12,9 +13,9 @@ from twisted.python.failure import Failure
 from focused.extraction.document import Reply
 from focused.extraction.pdf import NO_READER, can_read_pdf
 from focused.extraction.urls import extension_of, host_of, normalise, origin_of
-from focused.frontier.contract import GIVEN_UP, Entry
+from focused.frontier.contract import Entry
 from focused.job import Job
-from focused.limits import MAX_ATTEMPTS, MAX_FIRST_DOWNLOAD_SECONDS, MAX_ROBOTS_SECONDS
+from focused.limits import MAX_ATTEMPTS, MAX_DOWNLOAD_SECONDS, MAX_FIRST_DOWNLOAD_SECONDS, MAX_ROBOTS_SECONDS
 from focused.middlewares.guard import PrivateAddressError
 from focused.politeness.hosts import MAX_FAILURES, Backoff, retry_after
 from focused.politeness.robots import Robots
@@ -60,10 +61,9 @@ class Fetcher:
     def request_for(self, lease: Entry) -> Request | None:
         """Return the request to make for a link: for its robots.txt if that comes first. None if it was skipped."""
         job, url = self._job, lease.url
-        objection = job.crawl.scope.objection(url)  # again, since a resume may have narrowed the scope
-        if objection and not (
-            lease.evidence["forced"][0] and not lease.evidence["hops"][0] and job.crawl.scope.is_trusted(url)
-        ):
+        link, scope = lease.evidence[0], job.crawl.scope
+        is_users_own = link["is_seed"] and not link["hops"] and scope.is_trusted(url)
+        if not is_users_own and (objection := scope.objection(url)):  # again: a resume may have narrowed the scope
             job.crawl.skip(lease, objection)
             return None
         if extension_of(url) == "pdf" and not can_read_pdf():
@@ -107,7 +107,7 @@ class Fetcher:
         elif detoured:
             self.fail(lease, "redirect: loop")
         else:  # to itself with a session parameter, say
-            self._detours[lease.url] = response.urljoin(reply.headers["location"])
+            self._detours[lease.url] = join_url(response.url, reply.headers["location"])
             job.store.release(lease, pause)
         return None
 
@@ -121,8 +121,8 @@ class Fetcher:
         self, lease: Entry, url: str, timeout: float | None, callback: Any = None, *, is_robots: bool = False
     ) -> Request:
         meta = {LEASE: lease, "download_slot": host_of(url), "handle_httpstatus_all": True, "is_robots": is_robots}
-        if timeout:
-            meta["download_timeout"] = min(timeout, self._job.configuration.download_timeout)
+        if timeout and self._job.configuration.download_timeout == MAX_DOWNLOAD_SECONDS:  # the user's own holds for all
+            meta["download_timeout"] = timeout
         login = self._job.credentials.get(origin_of(url))
         return Request(
             url,
@@ -177,12 +177,10 @@ class Fetcher:
         self.is_hopeless = not wait
         is_slow = cause == "timed out"
         allowed = MAX_ATTEMPTS if is_robots or not job.store.counters()["pages"] else MAX_FAILURES
-        pause = self._backoff.failed(host, 1 if is_slow and allowed == MAX_ATTEMPTS and is_robots else allowed)
+        pause = self._backoff.failed(host, 1 if is_slow and is_robots else allowed)
         pause = max(pause, wait or 0.0, self.pause_after(lease.url))
         if not is_robots and (is_slow or lease.attempts + 1 >= MAX_ATTEMPTS):  # a slow page is seldom quicker next time
             self.fail(lease, cause, pause=pause)
         else:
             logger.info("Leaving %s alone for %.0f s: %s", host, pause, cause)
             job.store.release(lease, pause, attempted=not is_robots)
-            if pause == GIVEN_UP:
-                job.crawler.stats.inc_value("focused/hosts_given_up")

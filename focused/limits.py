@@ -2,7 +2,7 @@
 
 MAX_BODY_BYTES = 16 * 2**20  # large API indexes reach 6 MB
 MAX_DOWNLOAD_SECONDS = 60
-MAX_FIRST_DOWNLOAD_SECONDS = 15  # until a page has arrived, so that dead seeds are reported quickly
+MAX_FIRST_DOWNLOAD_SECONDS = 10  # until a page has arrived, so that dead seeds are reported quickly
 MAX_ROBOTS_BYTES = 512 * 2**10  # RFC 9309 asks for at least 500 KiB
 MAX_ROBOTS_SECONDS = 10
 MAX_LINKS_PER_PAGE = 10_000

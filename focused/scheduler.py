@@ -19,7 +19,7 @@ from focused.stopping import Stop
 from focused.team import POLL_SECONDS
 
 SKIPS_AT_ONCE = 200  # then downloads get a turn
-HOPELESS_SECONDS = 18.0  # with no page yet and only failures, however many seeds are left
+HOPELESS_SECONDS = 14.0  # with no page yet and only failures, however many seeds are left
 
 
 class FocusedScheduler(BaseScheduler):

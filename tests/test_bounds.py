@@ -74,7 +74,7 @@ def test_traps_do_not_eat_the_budget(web, crawl, strategy):
 
 
 def test_a_server_that_insists_on_a_session_parameter_is_humoured(web, crawl):
-    web[SEED] = redirect("/?PHPSESSID=abc")
+    web[SEED] = redirect("http://a.test?PHPSESSID=abc")
     web[f"{SEED}?PHPSESSID=abc"] = page("birds", 0)
     assert crawl(seeds=SEED).urls == [SEED]
 
