@@ -9,7 +9,7 @@ from benchmarks.testbed import ROOT, crawl_command, proxied
 from tests.programs import RedisServer
 from tests.web import Web, link, page
 
-HOSTS, PAGES, LATENCY, CONCURRENCY = 200, 900, 0.4, 8
+HOSTS, PAGES, LATENCY, CONCURRENCY = 200, 400, 1.0, 8
 
 
 def site(visit):

@@ -1,5 +1,6 @@
 """All that a crawl has learned, kept in step with the lessons in its store."""
 
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
@@ -21,6 +22,7 @@ NEVER = -1e15
 RESCORED_LINKS = 4_000
 PAGES_PER_PAUSE = 100  # the gap between rescorings grows by a page for every so many lessons, up to
 LONGEST_PAUSE = 25
+RESCORING_SHARE = 0.1  # of a worker's time: through Redis it is slow, and all workers' lessons make it due
 JUDGED_AT_ONCE = 256
 
 
@@ -39,6 +41,7 @@ class Learner:
         self._last_id = 0
         self._met: set[int] = set()
         self._settled_at = 0
+        self._resting_until = 0.0
         for _, lesson in self._stored():
             if lesson.kind == Kind.PAGE and lesson.impression:
                 self.judge.meet(lesson.impression)
@@ -63,8 +66,11 @@ class Learner:
                 else:
                     self.judge.meet(lesson.impression)
             self._learn(lesson_id, lesson)
-        if self.count - self._settled_at > min(self.count // PAGES_PER_PAUSE, LONGEST_PAUSE):
+        is_due = self.count - self._settled_at > min(self.count // PAGES_PER_PAUSE, LONGEST_PAUSE)
+        if is_due and (began := time.monotonic()) >= self._resting_until:
             self.settle()
+            if self._store.shared:
+                self._resting_until = began + (time.monotonic() - began) / RESCORING_SHARE
 
     def begin_refresh(self, lessons: int) -> None:
         """Put the links found before this many lessons out of play, and give the strategy a fresh start."""

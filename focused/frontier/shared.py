@@ -123,7 +123,7 @@ class SharedStore:
                 self._redis.run("reopen", url, evidence.tobytes() + record[_SIZE:], float(scorer(evidence)[0]))
 
     def rescore(self, scorer: Scorer, count: int) -> None:
-        each = max(1, int(count * RESCORED_SHARE / 2)) if count < self.waiting() else max(1, count)
+        each = max(1, int(count * RESCORED_SHARE / 2))
         self._cursor, in_turn = self._redis.ask("zscan", "waiting", self._cursor, count=each)
         urls = list(
             dict.fromkeys([*self._redis.ask("zrevrange", "waiting", 0, each - 1), *(url for url, _ in in_turn)])
