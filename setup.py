@@ -7,6 +7,6 @@ setup(
     package_dir={"focused.models": "models"},
     package_data={
         "focused.models": ["*.joblib", "README.md"],
-        "focused": ["py.typed", "results/templates/*", "frontier/*.lua"],
+        "focused": ["py.typed", "results/templates/*", "store/redis/*.lua"],
     },
 )

@@ -6,11 +6,10 @@ The marks go to the ten pages whose relevance is nearest to 0.5, as the report a
 import argparse
 import json
 import random
-import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.testbed import TESTBED, crawl_command, proxied, timed
+from benchmarks.testbed import TESTBED, crawl_command, import_testbed, proxied, timed
 
 MARKS = 10
 
@@ -26,8 +25,7 @@ def main():
     parser.add_argument("topics", nargs="+")
     parser.add_argument("--random", action="store_true")
     args = parser.parse_args()
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(TESTBED))
+    import_testbed()
     from judge import MAX_BUDGET, relevant_pages
     from serve import ReplayProxy
     from snapshot import page_key

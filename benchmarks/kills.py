@@ -10,15 +10,14 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.testbed import ROOT, TESTBED, crawl_command, proxied
-from focused.frontier.archive import Archive
+from benchmarks.testbed import ROOT, crawl_command, import_testbed, proxied
+from focused.results.snapshot import Snapshot
 
 PAGES, KILLS = 5_000, 20
 
 
 def main():
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(TESTBED))
+    import_testbed()
     from serve import ReplayProxy
     from snapshot import page_key
 
@@ -37,7 +36,8 @@ def main():
                 crawl.kill()
         subprocess.run(command, env=environment, cwd=ROOT, check=True)
 
-        pages = list(Archive(folder).pages(whole=False))
+        with Snapshot.of_folder(folder) as snapshot:
+            pages = list(snapshot.record.pages(whole=False))
         expected = Counter(page.url for page in pages if page.status == "page")
         csv.field_size_limit(2**20)
         with (folder / "pages.csv").open(encoding="utf-8-sig", newline="") as table:

@@ -4,8 +4,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from benchmarks.testbed import SCRAPY, crawl_command, proxied, timed
-from focused.frontier.archive import Archive
+from benchmarks.testbed import SCRAPY, counts_of, crawl_command, proxied, timed
 from tests.web import VOCABULARY, Web, page
 
 LINKS, PER_PAGE = 1_000_000, 2_000
@@ -41,8 +40,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         arguments = {"topic": "birds", "seeds": "http://site0.test/", "prune": "false"}
         _, ours = timed(crawl_command(folder, max_pages=LINKS // PER_PAGE + 1, **arguments), proxied(web.url))
-        archive = Archive(Path(folder))
-        waiting = sum(archive.link_counts(0).values())
+        waiting = counts_of(folder)["waiting"]
         state = sum(path.stat().st_size for path in Path(folder).glob("state.*"))
         print(
             f"focused: {ours:.0f} MB with {waiting:,} links waiting; {state / waiting:.0f} bytes a link on disk",

@@ -5,13 +5,13 @@ python -m benchmarks.prepare_testbed ../shared/testbed OUT
 
 import argparse
 import json
-import sys
 from io import BytesIO
 from pathlib import Path
 
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
+from benchmarks.testbed import import_testbed
 from focused.extraction.document import Reply
 from focused.extraction.reading import read
 from focused.extraction.urls import normalise
@@ -27,9 +27,8 @@ def main():
     parser.add_argument("testbed", type=Path)
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(args.testbed))
-    from judge import empty_stubs, relevant_pages
+    import_testbed(args.testbed)
+    from judge import link_lists, relevant_pages
     from serve import ReplayProxy, url_of
     from snapshot import page_key
 
@@ -59,14 +58,14 @@ def main():
     labelled = []
     for topic in topics:
         relevant = relevant_pages(proxy, topic) & urls.keys()
-        stubs = empty_stubs(proxy, {key for key in keys if key.startswith(topic["site"])})
+        lists = link_lists({key for key in keys if key.startswith(topic["site"])})
         labelled.append(
             {
                 "topic": topic["topic"],
                 "seeds": [urls[page_key(url)] for url in topic["seeds"]],
                 "far_seeds": [urls[page_key(topic["far_seed"])]],
                 "relevant": sorted(urls[key] for key in relevant),
-                "unlabelled": sorted(urls[key] for key in stubs),
+                "unlabelled": sorted(urls[key] for key in lists),
             }
         )
     (args.out / "topics.json").write_text(json.dumps(labelled, indent=1))

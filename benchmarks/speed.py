@@ -6,8 +6,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks.testbed import SCRAPY, TESTBED, crawl_command, proxy, timed
-from focused.frontier.archive import Archive
+from benchmarks.testbed import SCRAPY, TESTBED, counts_of, crawl_command, proxy, timed
 
 PAGES = 2_000
 SITES = {"articles": "chemistry", "manual": "xml"}
@@ -19,7 +18,7 @@ def ours(environment, topic, seeds, pages):
     with tempfile.TemporaryDirectory() as folder:
         command = crawl_command(folder, topic=topic, seeds=",".join(seeds), max_pages=pages, prune="false")
         seconds, _ = timed([*command, "-O", f"{folder}/out.jsonl"], environment)
-        return seconds / Archive(Path(folder)).counters()["pages"]
+        return seconds / counts_of(folder)["pages"]
 
 
 def stock(environment, topic, seeds, pages):

@@ -7,6 +7,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from focused.results.snapshot import Snapshot
+
 ROOT = Path(__file__).parents[1]
 TESTBED = Path(os.environ.get("TESTBED", ROOT.parent / "shared/testbed")).resolve()
 SCRAPY = [sys.executable, "-m", "scrapy"]
@@ -43,3 +45,14 @@ def timed(command, environment, cwd=ROOT):
     if status:
         sys.exit(errors)
     return time.monotonic() - began, usage.ru_maxrss / 1024
+
+
+def counts_of(folder):
+    with Snapshot.of_folder(Path(folder)) as snapshot:
+        return snapshot.counts()
+
+
+def import_testbed(folder=TESTBED):
+    """Make the test bed's modules importable, without writing to its folder."""
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(folder))

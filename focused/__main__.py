@@ -6,6 +6,9 @@ import sys
 
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "focused.settings"
+    import focused.commands  # noqa: F401  (first, so that Ctrl-C during the next import is one line)
+
+    # isort: split
     from scrapy.cmdline import execute
 
     execute(["focused", *sys.argv[1:]])

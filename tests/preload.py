@@ -2,9 +2,6 @@
 
 import scrapy.cmdline  # noqa: F401
 
-import focused.launch
-import focused.pipelines
-import focused.progress  # noqa: F401
 from focused.representation.embeddings import load_embedder
 from focused.representation.wordnet_reader import open_wordnet
 

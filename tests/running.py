@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from focused.frontier.archive import Archive
+from focused.results.snapshot import Snapshot
 
 ROOT = Path(__file__).parents[1]
 
@@ -99,7 +99,8 @@ class Run:
 
     @property
     def counters(self):
-        return Archive(self.folder).counters()
+        with Snapshot.of_folder(self.folder) as snapshot:
+            return snapshot.counts()
 
 
 def read_csv(path):

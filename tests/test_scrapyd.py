@@ -77,4 +77,4 @@ def test_two_topics_run_at_once_and_a_cancelled_job_resumes(api, web, tmp_path):
         "cooking-two",
     ]
     with zipfile.ZipFile(next(tmp_path.glob("server/eggs/focused/*.egg"))) as egg:
-        assert {"focused/models/linear-svm.joblib", "focused/frontier/shared.lua"} < set(egg.namelist())
+        assert {"focused/models/linear-svm.joblib", "focused/store/redis/shared.lua"} < set(egg.namelist())

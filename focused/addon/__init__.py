@@ -2,10 +2,12 @@
 
 from scrapy.settings import BaseSettings
 
+from focused.runtime.wiring import add_components
+
 
 class Addon:
     def update_settings(self, settings: BaseSettings) -> None:
         settings.set("FOCUSED_INNER_SCHEDULER", settings["SCHEDULER"], "addon")
         settings.set("SCHEDULER", "focused.addon.scheduler.AddonScheduler", settings.maxpriority())
         # Nearest to the engine, so that Scrapy's own middlewares have seen each request.
-        settings["SPIDER_MIDDLEWARES"]["focused.addon.middleware.AddonMiddleware"] = 1
+        add_components(settings, "SPIDER_MIDDLEWARES", {"focused.addon.middleware.AddonMiddleware": 1})

@@ -10,11 +10,10 @@ from scrapy.http import HtmlResponse, Response
 
 from focused.addon.payloads import payload_of
 from focused.addon.scheduler import LINK, AddonScheduler
-from focused.core.understanding import Reading
-from focused.extraction.html import read_html
+from focused.core.reader import Download, Reading
 from focused.extraction.urls import normalise
-from focused.fetching import reply_of
-from focused.frontier.evidence import pick
+from focused.representation.evidence import pick
+from focused.runtime.replies import reply_of
 
 
 class AddonMiddleware:
@@ -29,12 +28,10 @@ class AddonMiddleware:
         scheduler, spider, url = self._crawler.engine.scheduler, self._crawler.spider, normalise(response.url)
         assert isinstance(scheduler, AddonScheduler)
         assert spider is not None
-        if not isinstance(response, HtmlResponse) or response.status != 200 or url is None:
-            async for output in result:
-                yield output
-            return
-        reading = scheduler.crawl.observe(read_html(reply_of(response, url)))
-        places = {link.url: place for place, link in enumerate(reading.document.links)}
+        is_page = isinstance(response, HtmlResponse) and response.status == 200
+        reading = await scheduler.read(reply_of(response, url)) if url and is_page else None
+        links = reading.document.links if reading else ()
+        places = {link.url: place for place, link in enumerate(links)}
         payloads: dict[int, str] = {}
         link = response.meta.get(LINK)
         try:
@@ -47,11 +44,18 @@ class AddonMiddleware:
                         continue
                 yield output
         finally:
-            scheduler.absorb(link, _with_only(reading, payloads))
+            if reading:
+                scheduler.take(link, _as_the_spider_takes_it(reading, payloads))
 
 
-def _with_only(reading: Reading, payloads: dict[int, str]) -> Reading:
-    """Keep the links that the spider asked for, each with its request."""
-    links = [reading.document.links[place]._replace(payload=payload) for place, payload in payloads.items()]
-    observation = replace(reading.observation, evidence=pick(reading.observation.evidence, list(payloads)))
-    return replace(reading, document=replace(reading.document, links=links), observation=observation)
+def _as_the_spider_takes_it(reading: Reading, payloads: dict[int, str]) -> Reading:
+    """Keep the links that it asked for, each with its request, and none of the content: that is in its own items."""
+    document = reading.document
+    links = [document.links[place]._replace(payload=payload) for place, payload in payloads.items()]
+    is_not_found = document.is_not_found and not links
+    return replace(
+        reading,
+        document=replace(document, links=links, text="", refresh_to=None, is_not_found=is_not_found),
+        observation=replace(reading.observation, evidence=pick(reading.observation.evidence, list(payloads))),
+        download=Download(),
+    )

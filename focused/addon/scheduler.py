@@ -1,6 +1,6 @@
 """The add-on's scheduler: the project's own for ordinary requests, and the frontier for links."""
 
-from dataclasses import replace
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any, Self
@@ -8,22 +8,23 @@ from typing import Any, Self
 from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
+from scrapy.utils.asyncio import run_in_thread
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from focused.addon.payloads import request_of
+from focused.base.errors import FocusedError
 from focused.core.crawl import Conduct, Crawl
-from focused.core.learner import FORCED
 from focused.core.options import Options
-from focused.core.scope import Scope
-from focused.core.understanding import Reading
-from focused.errors import FocusedError
+from focused.core.reader import Failure, Reading, load_for
 from focused.extraction.document import Reply
-from focused.fetching import priority_of
-from focused.folders import claim
-from focused.frontier.contract import Entry, Rule
-from focused.frontier.local import LocalStore
+from focused.frontier.contract import Entry
 from focused.intelligence.models.files import load_model
-from focused.representation.embeddings import load_embedder
+from focused.results.snapshot import Snapshot
+from focused.runtime.errands import priority_of
+from focused.runtime.pool import AbandonedError, Pool
+from focused.store.folders import claim
+from focused.store.names import Count, Memo
+from focused.store.sqlite.store import LocalStore
 
 LINK = "focused_link"  # in a request's meta; it survives redirects and retries
 ARGUMENTS = {"strategy", "model", "prune", "language", "exclude", "max_pages", "max_relevant", "max_per_host"}
@@ -43,43 +44,47 @@ def _open_crawl(crawler: Crawler) -> Crawl:
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     store = LocalStore(folder)
-    claim(store, options.model_dump(mode="json") | {"embeddings": embeddings, "allow_private": True}, folder)
+    fixed = claim(
+        store.record, options.model_dump(mode="json") | {"embeddings": embeddings, "allow_private": True}, folder
+    )
     # With a delay, a second request would only wait in Scrapy's queue for its host, and go stale there.
     per_host = 1 if settings.getfloat("DOWNLOAD_DELAY") else settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-    model, scope = load_model(options.model), Scope(allow_private=True)
-    crawl = Crawl(options, store, model, load_embedder(embeddings), scope, Conduct(per_host=per_host))
+    conduct = Conduct(embeddings=embeddings, allow_private=True, per_host=per_host)
+    crawl = Crawl(options.spelt_as(fixed), store, load_model(options.model), conduct)
     crawl.page_budget = options.max_pages or inf
-    store.remember("floor", crawl.floor)
+    store.record.remember(Memo.FLOOR, crawl.floor)
     return crawl
 
 
 class AddonScheduler(BaseScheduler):
     """Ordinary requests go first. Politeness, retries and redirects stay with the project's own settings."""
 
-    def __init__(self, crawler: Crawler, inner: Any, crawl: Crawl) -> None:
+    def __init__(self, crawler: Crawler, inner: Any, crawl: Crawl, pool: Pool) -> None:
         self._crawler = crawler
         self._inner = inner
-        self.crawl = crawl
+        self._crawl = crawl
+        self._pool = pool
         self._leases: dict[str, Entry] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         inner = build_from_crawler(load_object(crawler.settings["FOCUSED_INNER_SCHEDULER"]), crawler)
-        return cls(crawler, inner, _open_crawl(crawler))
+        crawl = _open_crawl(crawler)
+        return cls(crawler, inner, crawl, Pool(partial(load_for, crawl.options, crawl.reader.embeddings)))
 
     def open(self, spider: Spider) -> Any:
         return self._inner.open(spider)
 
     def close(self, reason: str) -> Any:
-        store = self.crawl.store
-        counts = store.counters() | {"dropped": store.waiting() - store.waiting(self.crawl.floor)}
-        for name in ("pages", "kept", "dropped"):
-            self._crawler.stats.set_value(f"focused/{name}", counts.get(name, 0))
-        store.close()
+        counts = Snapshot.of(self._crawl.store).counts()
+        for name in (Count.PAGES, Count.KEPT, "dropped"):
+            self._crawler.stats.set_value(f"focused/{name}", counts[name])
+        self._pool.close()
+        self._crawl.store.close()
         return self._inner.close(reason)
 
     def __len__(self) -> int:
-        return len(self._inner) + self.crawl.store.waiting()
+        return len(self._inner) + self._crawl.store.frontier.waiting()
 
     def has_pending_requests(self) -> bool:
         return bool(self._leases) or bool(self._inner.has_pending_requests())
@@ -93,11 +98,11 @@ class AddonScheduler(BaseScheduler):
             return request
         self._end_lost_leases()
         assert self._crawler.spider is not None
-        while isinstance(lease := self.crawl.lease(), Entry):
+        while isinstance(lease := self._crawl.lease(), Entry):
             request = request_of(lease.payload, self._crawler.spider) if lease.payload else None
             seen = getattr(self._inner, "df", None)
             if request is None or (seen and seen.request_seen(request)):
-                self.crawl.skip(lease, "already requested")
+                self._crawl.skip(lease, "already requested")
                 continue
             self._leases[lease.url] = lease
             request.meta[LINK] = lease.url
@@ -105,18 +110,22 @@ class AddonScheduler(BaseScheduler):
             return request
         return None
 
-    def absorb(self, link: str | None, reading: Reading) -> None:
+    async def read(self, reply: Reply) -> Reading | None:
+        """Return None for what cannot be read as a page. All that the spider asks for from it is then ordinary."""
+        try:
+            reading = await run_in_thread(self._pool.submit(self._crawl.read, reply).result)  # under any reactor
+        except AbandonedError:
+            return None
+        return (
+            self._crawl.settled(reading) if isinstance(reading, Reading) and not reading.document.is_listing else None
+        )
+
+    def take(self, link: str | None, reading: Reading) -> None:
         """Learn from a page, and queue its links. `link` is the one that led to it, unless an ordinary request did."""
-        crawl, url = self.crawl, reading.document.url
-        lease = self._leases.pop(link or "", None)
-        if lease is None:
-            crawl.seed([url])
-            leased = crawl.store.lease(Rule(floor=FORCED, per_host=2**30))
-            lease = leased if isinstance(leased, Entry) else None
-        if lease is None:  # seen before, and its new links must not be lost
-            crawl.offer_found(reading.document, relevance=0.5)
-        else:
-            crawl.absorb(lease, Reply(url=url), replace(reading, document=replace(reading.document, text="")))
+        if lease := self._leases.pop(link or "", None) or self._crawl.adopt(reading.document.url):
+            self._crawl.take(lease, reading)
+        else:  # seen before, and its new links must not be lost
+            self._crawl.offer_found(reading.document, relevance=0.5)
 
     def _end_lost_leases(self) -> None:
         """Fail the links whose requests have left the engine without bringing a page."""
@@ -125,4 +134,4 @@ class AddonScheduler(BaseScheduler):
         assert scraping is not None
         requests = (*engine.downloader.active, *scraping.active, *(queued[1] for queued in scraping.queue))
         for url in self._leases.keys() - {request.meta.get(LINK) for request in requests}:
-            self.crawl.fail(self._leases.pop(url), "no page")
+            self._crawl.take(self._leases.pop(url), Failure("no page"))

@@ -4,10 +4,13 @@ import argparse
 import logging
 from typing import Any
 
+from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.settings import SETTINGS_PRIORITIES
 
-from focused.errors import FocusedError, complain
+from focused.base.errors import FocusedError, complain
+from focused.console.process import tune_for_crawling
+from focused.runtime.wiring import LOG_TO_FOLDER
 
 SPIDER = "focused"
 
@@ -26,7 +29,7 @@ class Command(crawl.Command):
         args[:] = args or [SPIDER]
         priorities = [settings.getpriority(name) or 0 for name in ("LOG_LEVEL", "LOG_ENABLED")]
         if args == [SPIDER] and not settings["LOG_FILE"] and max(priorities) < SETTINGS_PRIORITIES["cmdline"]:
-            settings.setdict({"LOG_ENABLED": False, "FOCUSED_LOG_TO_FOLDER": True}, "cmdline")
+            settings.setdict({"LOG_ENABLED": False, LOG_TO_FOLDER: True}, "cmdline")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if args != [SPIDER]:
@@ -35,12 +38,13 @@ class Command(crawl.Command):
         assert self.crawler_process is not None
         logging.getLogger("scrapy.crawler").addFilter(_is_unexpected)
         logging.raiseExceptions = False  # a full disk is reported once, by us
-        crawler = self._create_crawler(SPIDER)
+        crawler = self.crawler_process.create_crawler(SPIDER)
+        crawler.signals.connect(tune_for_crawling, signals.spider_opened)
         task: Any = self.crawler_process.crawl(crawler, **opts.spargs)
         self.crawler_process.start()
         error = task.exception() if task.done() and not task.cancelled() else None
         if error is None and crawler.spider is not None:
-            error = crawler.spider.focused_job.error  # type: ignore[attr-defined]
+            error = crawler.spider.job.faults.error  # type: ignore[attr-defined]
             if error is None and any("feedexport/failed" in name for name in crawler.stats.get_stats()):
                 error = FocusedError(
                     "A feed could not be stored; the log says why. Run again with this JOBDIR to send it."

@@ -2,7 +2,7 @@
 
 import argparse
 
-from focused.command import PlainCommand
+from focused.console.command import PlainCommand
 
 
 class Command(PlainCommand):
@@ -20,6 +20,6 @@ class Command(PlainCommand):
         )
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.demo import run_demo
+        from focused.console.demo import run_demo
 
         self.exitcode = run_demo(" ".join(opts.topic), opts.arguments, opts.set)

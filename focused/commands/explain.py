@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from focused.command import PlainCommand
-from focused.errors import FocusedError
-from focused.terminal import printable
+from focused.base.errors import FocusedError
+from focused.base.terminal import printable
+from focused.console.command import PlainCommand
 
 
 class Command(PlainCommand):
@@ -21,12 +21,12 @@ class Command(PlainCommand):
         parser.add_argument("url")
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.frontier.archive import Archive
+        from focused.inputs.seedlists import as_url
         from focused.results.explanation import explain
-        from focused.seedlists import as_url
+        from focused.results.snapshot import Snapshot
 
-        archive = Archive.of_crawl(opts.folder)
         if not (url := as_url(opts.url)):
             raise FocusedError(f"{opts.url!r} is not an http or https URL.")
-        for line in explain(archive, url):
-            print(printable(line))
+        with Snapshot.of_folder(opts.folder) as snapshot:
+            for line in explain(snapshot, url):
+                print(printable(line))

@@ -2,8 +2,8 @@
 
 import argparse
 
-from focused.command import PlainCommand
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
+from focused.console.command import PlainCommand
 
 
 class Command(PlainCommand):
@@ -19,10 +19,10 @@ class Command(PlainCommand):
         parser.add_argument("folder", nargs="?", help="default: JOBDIR, or a new folder under crawls/")
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.configuration import Configuration
-        from focused.frontier.shared import SharedStore
-        from focused.gathering import gather
-        from focused.job import storage_errors
+        from focused.inputs.configuration import Configuration
+        from focused.results.gathering import gather
+        from focused.runtime.faults import storage_errors
+        from focused.store.redis.store import SharedStore
 
         assert self.settings is not None
         configuration = Configuration.read(self.settings)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from focused.command import PlainCommand
+from focused.console.command import PlainCommand
 
 
 class Command(PlainCommand):
@@ -18,7 +18,8 @@ class Command(PlainCommand):
         parser.add_argument("folder", type=Path)
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.frontier.archive import Archive
         from focused.results.report import write_report
+        from focused.results.snapshot import Snapshot
 
-        print(write_report(opts.folder, Archive.of_crawl(opts.folder)))
+        with Snapshot.of_folder(opts.folder) as snapshot:
+            print(write_report(opts.folder, snapshot))

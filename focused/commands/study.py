@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from focused.command import PlainCommand, add_recording_options
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
+from focused.console.command import PlainCommand, add_recording_options
 
 
 class Command(PlainCommand):

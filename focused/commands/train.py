@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from focused.command import PlainCommand, add_recording_options
+from focused.console.command import PlainCommand, add_recording_options
 from focused.intelligence.models.variants import ALIASES, VARIANTS
 
 

@@ -5,7 +5,7 @@ from zlib import crc32
 
 import numpy as np
 
-from focused.arrays import Integers, key_of
+from focused.base.arrays import Integers, key_of
 
 BINS = 64
 SKETCHED_CHARACTERS = 200_000

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from focused.arrays import Records
+from focused.base.arrays import Records
+from focused.base.limits import FIRST_LISTINGS
 from focused.extraction.document import Link
 from focused.extraction.urls import host_of
-from focused.frontier.contract import RELEVANT
-from focused.intelligence.lesson import Lesson
-from focused.limits import FIRST_LISTINGS
-
-LISTING_PRIORITY = 0.5  # after the seeds
+from focused.frontier.tiers import Precedence
+from focused.intelligence.lesson import RELEVANT, Lesson
 
 
 def inherit_relevance(evidence: Records, relevance: float, moment: int) -> None:
@@ -41,4 +39,4 @@ class Listings:
                 promoted = self._by_host[host_of(links[place].url)]
                 if len(promoted) < FIRST_LISTINGS:
                     promoted.add(links[place].url)
-                    evidence["forced"][place] = LISTING_PRIORITY
+                    evidence["forced"][place] = Precedence.LISTING.value

@@ -7,17 +7,14 @@ from itertools import islice
 
 import numpy as np
 
-from focused.arrays import Floats, Records
+from focused.base.arrays import Floats, Records
 from focused.core.duplicates import Duplicates
 from focused.core.traps import Traps
-from focused.frontier.contract import Store
+from focused.frontier.tiers import Tier
 from focused.intelligence.judge import Judge
-from focused.intelligence.lesson import Kind, Lesson
+from focused.intelligence.lesson import Lesson, Occasion
 from focused.intelligence.strategies.base import Setting, make_strategy
-
-FORCED = 1e9  # added to the score of a seed or revisit
-TRAPPED = -1e9  # added to that of a link into a trap
-NEVER = -1e15
+from focused.store.contract import Store
 
 RESCORED_LINKS = 4_000
 PAGES_PER_PAUSE = 100  # the gap between rescorings grows by a page for every so many lessons, up to
@@ -41,9 +38,10 @@ class Learner:
         self._last_id = 0
         self._met: set[int] = set()
         self._settled_at = 0
+        self._reviewed_at = -1
         self._resting_until = 0.0
-        for _, lesson in self._stored():
-            if lesson.kind == Kind.PAGE and lesson.impression:
+        for _, lesson in self._store.record.lessons():
+            if lesson.occasion == Occasion.PAGE and lesson.impression:
                 self.judge.meet(lesson.impression)
         for lesson_id, lesson in self._judged_anew():
             self._learn(lesson_id, lesson)
@@ -51,7 +49,7 @@ class Learner:
 
     def verdict(self, lesson: Lesson) -> Lesson:
         """Judge a page that has just been downloaded."""
-        if lesson.kind != Kind.PAGE or lesson.impression is None:
+        if lesson.occasion != Occasion.PAGE or lesson.impression is None:
             return lesson
         self.judge.meet(lesson.impression)
         self._met.add(lesson.impression.key)
@@ -59,8 +57,8 @@ class Learner:
 
     def catch_up(self) -> None:
         """Learn the lessons stored since the last call, by anyone, and rescore the frontier when that is due."""
-        for lesson_id, lesson in self._stored(self._last_id):
-            if lesson.kind == Kind.PAGE and lesson.impression:
+        for lesson_id, lesson in self._store.record.lessons(self._last_id):
+            if lesson.occasion == Occasion.PAGE and lesson.impression:
                 if lesson.impression.key in self._met:
                     self._met.remove(lesson.impression.key)
                 else:
@@ -69,7 +67,7 @@ class Learner:
         is_due = self.count - self._settled_at > min(self.count // PAGES_PER_PAUSE, LONGEST_PAUSE)
         if is_due and (began := time.monotonic()) >= self._resting_until:
             self.settle()
-            if self._store.shared:
+            if self._store.is_shared:
                 self._resting_until = began + (time.monotonic() - began) / RESCORING_SHARE
 
     def begin_refresh(self, lessons: int) -> None:
@@ -81,33 +79,35 @@ class Learner:
         self._settled_at = self.count
         if self.strategy.learns or always:
             self.strategy.settle()
-            self._store.rescore(self.score, links)
+            self._store.frontier.rescore(self.score, links)
 
     def review(self) -> None:
-        """Judge every stored page again, with all that is known now."""
+        """Judge every stored page again with all that is known now, unless nothing has been learned since."""
         self.catch_up()
-        self._store.revise({i: lesson.relevance for i, lesson in self._judged_anew(self._last_id) if lesson.impression})
+        if self._reviewed_at != self.count:
+            judged = self._judged_anew(self._last_id)
+            self._store.record.revise({i: lesson.relevance for i, lesson in judged if lesson.impression})
+            self._reviewed_at = self.count
 
     def score(self, evidence: Records) -> Floats:
-        scores = self.strategy.score(evidence) + TRAPPED * evidence["trap"]
-        scores[evidence["order"] < self._found_after] = NEVER
-        return np.asarray(np.where(evidence["forced"] > 0, FORCED + evidence["forced"], scores))
+        scores = self.strategy.score(evidence) + Tier.TRAPPED.value * evidence["trap"]
+        scores[evidence["order"] < self._found_after] = Tier.SHELVED.value
+        return np.asarray(np.where(evidence["forced"] > 0, Tier.FORCED.value + evidence["forced"], scores))
 
     def _learn(self, lesson_id: int, lesson: Lesson) -> None:
         self._last_id = lesson_id
         self.count += 1
         self.strategy.learn(lesson)
         self.traps.learn(lesson)
-        if lesson.kind == Kind.PAGE and lesson.sketch is not None:
+        if lesson.occasion == Occasion.PAGE and lesson.sketch is not None:
             self.duplicates.add(lesson.url, lesson.sketch)
 
-    def _stored(self, after: int = 0) -> Iterator[tuple[int, Lesson]]:
-        return ((lesson_id, Lesson.from_bytes(data)) for lesson_id, data in self._store.lessons(after))
-
     def _judged_anew(self, until: float = np.inf) -> Iterator[tuple[int, Lesson]]:
-        stored = (pair for pair in self._stored() if pair[0] <= until)
+        stored = (pair for pair in self._store.record.lessons() if pair[0] <= until)
         while batch := list(islice(stored, JUDGED_AT_ONCE)):
-            pages = {i: lesson.impression for i, lesson in batch if lesson.kind == Kind.PAGE and lesson.impression}
+            pages = {
+                i: lesson.impression for i, lesson in batch if lesson.occasion == Occasion.PAGE and lesson.impression
+            }
             verdicts = (
                 dict(zip(pages, self.judge.relevance(list(pages.values())).tolist(), strict=True)) if pages else {}
             )

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from ada_url import idna
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt, ValidationError, field_validator
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
 from focused.intelligence.models.variants import DEFAULT
 from focused.intelligence.strategies import STRATEGIES
 
@@ -60,6 +60,10 @@ class Options(BaseModel):
     @property
     def page_budget(self) -> float:
         return self.max_pages or (inf if self.max_relevant else DEFAULT_PAGES)
+
+    def spelt_as(self, fixed: Mapping[str, Any]) -> Self:
+        """Return the options with the words that the crawl was begun with."""
+        return self.model_copy(update={"topic": fixed["topic"], "exclude": tuple(fixed["exclude"])})
 
     @classmethod
     def parse(cls, arguments: Mapping[str, Any]) -> Self:

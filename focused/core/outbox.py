@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from focused.core.crawl import Crawl
-from focused.frontier.contract import Page
+from focused.store.names import Count
+from focused.store.pages import Page
 
 SETTLED_PAGES = 100  # by then a verdict of the moment rarely differs from the final one
 
@@ -20,6 +21,7 @@ class Outbox:
         self._crawl = crawl
         self._sent: set[int] = set()
         self._is_settled = False
+        self._is_closed = False
         self._sent_relevant = 0
 
     def add(self, page: Page) -> Iterator[Page]:
@@ -27,15 +29,22 @@ class Outbox:
         if self._is_settled:
             if self._admit(page) and self._claim(page):
                 yield page
-        elif self._crawl.store.counters()["pages"] >= SETTLED_PAGES and not self._crawl.options.refresh:
+        elif self._crawl.store.record.counts()[Count.PAGES] >= SETTLED_PAGES and not self._crawl.options.refresh:
             self._is_settled = True
-            yield from self.flush()
+            yield from self._flush()
 
-    def flush(self) -> Iterator[Page]:
+    def close(self) -> Iterator[Page]:
+        """Yield the last pages, once."""
+        if not self._is_closed:
+            self._is_closed = True
+            self._crawl.store.checkpoint()
+            yield from self._flush()
+
+    def _flush(self) -> Iterator[Page]:
         """Judge all pages again, and yield those that are to be exported and have not been."""
-        store = self._crawl.store
+        record = self._crawl.store.record
         self._crawl.learner.review()
-        yield from filter(self._claim, map(store.page, [p.id for p in store.pages(whole=False) if self._admit(p)]))
+        yield from filter(self._claim, map(record.page, [p.id for p in record.pages(whole=False) if self._admit(p)]))
 
     def _admit(self, page: Page) -> bool:
         options = self._crawl.options

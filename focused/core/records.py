@@ -1,23 +1,20 @@
 """A download, as it is stored."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
-from focused.extraction.document import Document, Reply
-from focused.frontier.compression import pack
-from focused.frontier.contract import Entry, Page, Status
+from focused.core.reader import Reading
+from focused.extraction.document import Document
+from focused.frontier.contract import Entry
+from focused.store.names import Count
+from focused.store.pages import Page, Status
 
 
-def page_of(
-    lease: Entry, reply: Reply, document: Document, *, relevance: float, predicted: float, duplicate_of: str | None
-) -> Page:
-    link = lease.evidence[0]
-    return Page(
+def page_of(lease: Entry, reading: Reading, *, relevance: float, predicted: float, duplicate_of: str | None) -> Page:
+    link, document = lease.evidence[0], reading.document
+    page = Page(
         url=document.url,
         status=Status.DUPLICATE if duplicate_of else Status.NOINDEX if document.noindex else Status.PAGE,
-        title=document.title,
-        text="" if document.noindex else document.text,
-        language=document.language,
-        published=document.published,
         relevance=relevance,
         predicted=predicted,
         attributes=link["attributes"].tolist(),
@@ -27,12 +24,19 @@ def page_of(
         is_seed=bool(link["is_seed"]),
         fetched_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
         duplicate_of=duplicate_of,
-        headers=reply.headers,
-        body=b"" if document.noindex else pack(reply.body),
+        headers=reading.download.headers,
+        body_key=reading.download.key,
     )
+    return described(page, document)
 
 
-def counters_for(document: Document, kind: str) -> list[str]:
-    """Return the names of the counters that a document raises. `kind` is its status, or "listed"."""
-    flags = {kind: kind != Status.PAGE, "script shell": document.is_script_shell, "with links": bool(document.links)}
-    return [*(name for name, is_raised in flags.items() if is_raised), *(f"cut/{limit}" for limit in document.cuts)]
+def described(page: Page, document: Document) -> Page:
+    """Return the page with what its document says."""
+    text = "" if document.noindex else document.text
+    return replace(page, title=document.title, text=text, language=document.language, published=document.published)
+
+
+def counts_for(document: Document) -> list[str]:
+    """Return the names of the counts that a document raises."""
+    flags = {Count.SCRIPT_SHELLS: document.is_script_shell, Count.WITH_LINKS: bool(document.links)}
+    return [*(name for name, is_raised in flags.items() if is_raised), *map(Count.CUT.by, document.cuts)]

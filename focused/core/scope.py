@@ -29,9 +29,11 @@ class Scope:
         self._allow_private = allow_private
         self._trusted: set[str] = set()
 
-    def trust(self, urls: Iterable[str]) -> None:
-        """Let the hosts of the user's own URLs be private: each with its port, and no other port."""
-        self._trusted.update(map(host_of, urls))
+    def trust(self, urls: Iterable[str]) -> bool:
+        """Let the hosts of the user's own URLs be private, each with its own port only. Return whether any is new."""
+        hosts = set(map(host_of, urls)) - self._trusted
+        self._trusted = self._trusted | hosts  # not in place: another thread may be pickling it
+        return bool(hosts)
 
     def is_trusted(self, url: str) -> bool:
         return host_of(url) in self._trusted

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focused.arrays import key_of
+from focused.base.arrays import key_of
+from focused.base.errors import FocusedError
+from focused.base.terminal import printable
 from focused.core.crawl import Crawl
-from focused.errors import FocusedError
 from focused.extraction.document import Document, Link
 from focused.extraction.urls import normalise
-from focused.frontier.contract import Page
+from focused.frontier.tiers import Precedence
 from focused.intelligence.strategies.adaptive import Adaptive
 from focused.representation.words import STOP_WORDS, stemmer, words_of
 from focused.search.service import WAY_OUT, Results
-from focused.terminal import printable
+from focused.store.names import Count, Memo
+from focused.store.pages import Page
 
 SEEDS = 10  # of the first hits; the rest, and all later hits, compete as links
 HIT_RELEVANCE = 0.8  # results are weighed as the links of a page this relevant
@@ -49,16 +51,17 @@ class Searching:
 
     def next_query(self, *, idle: bool) -> Query | None:
         """Return the search to make now, if any. `idle` says that the frontier has nothing left to fetch."""
-        strategy, counters = self._crawl.learner.strategy, self._crawl.store.counters()
-        is_due = idle or (counters["pages"] >= self._searched_at + PAGES_BETWEEN and strategy.wants_seeds())
+        strategy, counts = self._crawl.learner.strategy, self._crawl.store.record.counts()
+        is_due = idle or (counts[Count.PAGES] >= self._searched_at + PAGES_BETWEEN and strategy.wants_seeds())
         if not is_due:
             return None
-        asked, topic = self._asked(), self._crawl.options.topic
+        asked = self._asked()
+        topic = next(iter(asked), self._crawl.options.topic)  # as first typed: a resume may spell it otherwise
         if not asked:
             return Query(topic, 0)
-        self._searched_at = counters["pages"]
-        if counters["kept"] > self._kept_then:
-            self._kept_then, self._fruitless = counters["kept"], 0
+        self._searched_at = counts[Count.PAGES]
+        if counts[Count.KEPT] > self._kept_then:
+            self._kept_then, self._fruitless = counts[Count.KEPT], 0
         if not isinstance(strategy, Adaptive) or self._fruitless >= FRUITLESS_SEARCHES:
             return None
         self._fruitless += 1
@@ -75,13 +78,13 @@ class Searching:
         samples = [f"{hit.title}. {hit.snippet}" for hit in hits.values()]
         if samples:
             crawl.understand(samples)
-        fits = crawl.understanding.reader.fits(crawl.understanding.sense_names, samples)
+        fits = crawl.understanding.reader.fits(crawl.understanding.topic.sense_names, samples)
         links = [
             Link(url, printable(hit.title), hit.snippet, region=f"search {query.text} {query.page}")
             for (url, hit), fit in zip(hits.items(), fits, strict=True)
             if (fit or not (asked or any(fits))) and not crawl.scope.objection(url)
         ]
-        if not asked and not links and not crawl.store.recall("seeded"):
+        if not asked and not links and not crawl.store.record.recall(Memo.SEEDED):
             reasons = {crawl.scope.objection(url) or "another sense" for url in hits}
             why = f"no hit can be used: {', '.join(sorted(reasons))}" if hits else results.note or "no hits"
             hint = " -s FOCUSED_ALLOW_PRIVATE=true allows private addresses." * ("private address" in reasons)
@@ -89,13 +92,13 @@ class Searching:
                 f"The search for {query.text!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}."
             )
         ranks = np.arange(len(links))
-        forced = 0.0 if asked else np.where(ranks < SEEDS, 1 + 0.5 / (ranks + 1), 0)
+        forced = 0.0 if asked else np.where(ranks < SEEDS, Precedence.FOUND.value + 0.5 / (ranks + 1), 0)
         crawl.offer_found(Document(url="http://search/", links=links), relevance=HIT_RELEVANCE, forced=forced)
-        crawl.store.remember("searches", asked | {query.text: query.page + 1 if results.has_more else 0})
+        crawl.store.record.remember(Memo.SEARCHES, asked | {query.text: query.page + 1 if results.has_more else 0})
 
     def _asked(self) -> dict[str, int]:
         """Return each query so far with its next page, or 0 if it has no more."""
-        return self._crawl.store.recall("searches") or {}
+        return self._crawl.store.record.recall(Memo.SEARCHES) or {}
 
     def _learned_word(self, strategy: Adaptive, used: str) -> str | None:
         taken = set(map(self._stem, words_of(used)))

@@ -4,11 +4,10 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
-from focused.arrays import Integers, Records
+from focused.base.arrays import Integers, Records
 from focused.core.duplicates import SHAPE, similarity
-from focused.frontier.contract import RELEVANT
 from focused.intelligence.experience import TEMPLATE
-from focused.intelligence.lesson import Kind, Lesson
+from focused.intelligence.lesson import RELEVANT, Lesson, Occasion
 
 BARREN_PAGES = 8
 SAME_SHAPE = 0.8
@@ -49,7 +48,7 @@ class Traps:
             evidence["trap"] = [family is not None and family.barren >= BARREN_PAGES for family in families]
 
     def _is_barren(self, lesson: Lesson) -> bool:
-        if lesson.kind == Kind.DUPLICATE or (lesson.relevance < RELEVANT and _DATED.search(lesson.url)):
+        if lesson.occasion == Occasion.DUPLICATE or (lesson.relevance < RELEVANT and _DATED.search(lesson.url)):
             return True
         family = self._families.get(int(lesson.evidence["groups"][0, TEMPLATE]))
         if family is None or lesson.sketch is None:

@@ -13,6 +13,7 @@ class Reply:
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes = b""
+    sitemaps: Sequence[str] = ()  # those that its site's robots.txt names
 
 
 class Link(NamedTuple):

@@ -4,13 +4,13 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
+from focused.base.terminal import printable
 from focused.extraction import metadata
 from focused.extraction.content import main_markup, main_text
 from focused.extraction.document import Document, Reply
 from focused.extraction.links import extract_links
 from focused.extraction.markup import INVISIBLE, parse
 from focused.extraction.urls import normalise
-from focused.terminal import printable
 
 SHORT_TEXT = 600  # characters: above an error message or a script's placeholder, below an article
 MAX_REFRESH_SECONDS = 10  # a slower meta refresh is a page that means to be read
@@ -26,7 +26,7 @@ _NOT_FOUND = re.compile(
 
 
 def read_html(reply: Reply) -> Document:
-    tree, too_deep = parse(reply)
+    tree, cuts = parse(reply)
     tags = metadata.meta_tags(tree)
     base = _target(tree, "base[href]", reply.url) or reply.url
     canonical = _target(tree, "link[rel~=canonical][href]", base)
@@ -53,7 +53,7 @@ def read_html(reply: Reply) -> Document:
         nofollow=bool(directives & {"nofollow", "none"}),
         is_script_shell=has_script and is_short and (not links or len(text) < SHORT_TEXT / 3),
         is_not_found=is_short and any(_NOT_FOUND.search(part) for part in (title, heading, text[:120])),
-        cuts=("nesting",) * too_deep + ("links",) * too_many,
+        cuts=cuts + ("links",) * too_many,
     )
 
 

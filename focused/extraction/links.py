@@ -4,10 +4,10 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from focused.base.limits import MAX_LINKS_PER_PAGE
 from focused.extraction.document import Link
 from focused.extraction.markup import MENUS
 from focused.extraction.urls import normalise
-from focused.limits import MAX_LINKS_PER_PAGE
 
 CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
 ANCHOR_CHARACTERS = 200

@@ -7,20 +7,22 @@ from typing import Any
 
 from lxml import etree
 
+from focused.base.limits import MAX_BODY_BYTES, MAX_SITEMAP_LINKS
 from focused.extraction.document import Document, Link, Reply, UnreadableError
 from focused.extraction.links import ANCHOR_CHARACTERS, CONTEXT_CHARACTERS
 from focused.extraction.urls import normalise
-from focused.limits import MAX_BODY_BYTES, MAX_SITEMAP_LINKS
 
+# Each part of the prolog is atomic. Otherwise every further comment doubles the ways in which a match can fail.
 _ROOT = re.compile(
-    rb"\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^[>]*(?:\[.*?\])?>\s*)*<(?:\w+:)?(urlset|sitemapindex|rss|feed|RDF)\b",
+    rb"(?>\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^[>]*+(?:\[.*?\]\s*)?>)*+<(?:\w+:)?(urlset|sitemapindex|rss|feed|RDF)\b",
     re.DOTALL,
 )
+_PROLOG_BYTES = 16_384
 _GZIP = b"\x1f\x8b"
 
 
 def is_listing(body: bytes) -> bool:
-    return body.startswith(_GZIP) or _ROOT.match(body[:2048].removeprefix(b"\xef\xbb\xbf")) is not None
+    return body.startswith(_GZIP) or _ROOT.match(body[:_PROLOG_BYTES].removeprefix(b"\xef\xbb\xbf")) is not None
 
 
 def read_listing(reply: Reply) -> Document:

@@ -1,13 +1,13 @@
-"""A reply's HTML as a tree, within the nesting limit."""
+"""A reply's HTML as a tree, within the limits."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 
 from selectolax.lexbor import LexborHTMLParser
 
+from focused.base.limits import MAX_NESTING, MAX_TAGS
 from focused.extraction.decoding import decode
 from focused.extraction.document import Reply
-from focused.limits import MAX_NESTING
 
 MAIN = "main, [role=main]"
 MENUS = (
@@ -16,8 +16,10 @@ MENUS = (
     " #nav, #navbar, #navigation, #menu, #sidebar, #footer"
 )
 INVISIBLE = ["script", "style", "template", "svg", "select"]
+UNCHECKED_TAGS = 5_000  # however they nest, so few are parsed within a second
 
-_TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*)")
+# A tag's name, or a stretch in which a parser sees no tags.
+_TAG = re.compile(r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(?i:(script|style)\b.*?(?:</\1|\Z))|(/?[a-zA-Z][\w-]*))", re.DOTALL)
 _NEVER_NESTED = frozenset(
     "a area base br col dd dt embed hr img input li link meta option p param source tbody td th thead tr track wbr"
     " path circle rect line polygon use stop".split()
@@ -25,28 +27,33 @@ _NEVER_NESTED = frozenset(
 _SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|a)\b([^<>]*)/>", re.IGNORECASE)
 
 
-def parse(reply: Reply) -> tuple[LexborHTMLParser, bool]:
-    """Return the page's tree, and whether it was cut for nesting too deeply."""
+def parse(reply: Reply) -> tuple[LexborHTMLParser, tuple[str, ...]]:
+    """Return the page's tree, and the limit at which it was cut, if any."""
     content_type = reply.headers.get("content-type", "")
-    whole = decode(reply.body, content_type)
-    if "xml" in content_type or whole.startswith("<?xml"):  # to an HTML parser, <script/> swallows the page
-        whole = _SELF_CLOSED.sub(r"<\1\2></\1>", whole)
-    markup = _within_nesting(whole)
-    return LexborHTMLParser(markup), len(markup) < len(whole)
+    markup = decode(reply.body, content_type)
+    if "xml" in content_type or markup.startswith("<?xml"):  # to an HTML parser, <script/> swallows the page
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+    end, cuts = _end_within_limits(markup)
+    return LexborHTMLParser(markup[:end]), cuts
 
 
-def _within_nesting(markup: str) -> str:
-    if markup.count("<") <= 2 * MAX_NESTING:
-        return markup
+def _end_within_limits(markup: str) -> tuple[int, tuple[str, ...]]:
+    """This is a guess at what the parser will see. Markup that fools it is left to the deadline for a page."""
+    if markup.count("<") <= UNCHECKED_TAGS:
+        return len(markup), ()
     depth = 0
-    unclosed: Counter[str] = Counter()
-    for tag in _TAG.finditer(markup):
-        closing, name = tag[1], tag[2].lower()
-        if name in _NEVER_NESTED or (closing and not unclosed[name]):
-            continue
-        step = -1 if closing else 1
-        unclosed[name] += step
-        depth += step
-        if depth > MAX_NESTING:
-            return markup[: tag.start()]
-    return markup
+    unclosed: defaultdict[str, int] = defaultdict(int)
+    for count, tag in enumerate(_TAG.finditer(markup)):
+        if count == MAX_TAGS:
+            return tag.start(), ("tags",)
+        name = (tag[2] or "").lower()
+        if name.startswith("/"):
+            if unclosed[name := name[1:]]:
+                unclosed[name] -= 1
+                depth -= 1
+        elif name and name not in _NEVER_NESTED:
+            unclosed[name] += 1
+            depth += 1
+            if depth > MAX_NESTING:
+                return tag.start(), ("nesting",)
+    return len(markup), ()

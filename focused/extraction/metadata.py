@@ -7,6 +7,7 @@ from resiliparse.parse.lang import detect_fast
 from selectolax.lexbor import LexborHTMLParser
 
 AGENT = "focused"
+MAX_META_TAGS = 2_000
 
 _VALUED_DIRECTIVES = {"unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"}
 _DATE_NAMES = (
@@ -35,7 +36,7 @@ def header_directives(header: str) -> set[str]:
 def meta_tags(tree: LexborHTMLParser) -> dict[str, str]:
     """Return each <meta> name, in lower case, with its content. Repeated names are joined by commas."""
     tags: dict[str, str] = {}
-    for node in tree.css("meta[content]"):
+    for node in tree.css("meta[content]")[:MAX_META_TAGS]:
         given = node.attributes
         name = given.get("name") or given.get("property") or given.get("http-equiv") or given.get("itemprop") or ""
         name, content = name.strip().lower(), given["content"] or ""

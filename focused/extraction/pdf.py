@@ -6,9 +6,9 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
+from focused.base.limits import MAX_LINKS_PER_PAGE, MAX_PDF_PAGES, MAX_PDF_SECONDS
 from focused.extraction.document import Document, Link, Reply, UnreadableError
 from focused.extraction.urls import normalise
-from focused.limits import MAX_LINKS_PER_PAGE, MAX_PDF_PAGES, MAX_PDF_SECONDS
 
 NO_READER = "PDF without the pdf extra"
 

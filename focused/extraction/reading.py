@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from focused.base.terminal import printable
 from focused.extraction import metadata
 from focused.extraction.decoding import decode
 from focused.extraction.document import Document, Reply, UnreadableError
@@ -9,7 +10,6 @@ from focused.extraction.html import TITLE_CHARACTERS, read_html
 from focused.extraction.listings import is_listing, read_listing
 from focused.extraction.pdf import NO_READER, can_read_pdf, read_pdf
 from focused.extraction.urls import extension_of
-from focused.terminal import printable
 
 PDF = "application/pdf"
 
@@ -32,8 +32,12 @@ def may_be_readable(reply: Reply) -> bool:
     return kind in _HTML_TYPES or kind in _XML_TYPES or kind == "text/plain" or (kind == PDF and can_read_pdf())
 
 
+def is_pdf(reply: Reply) -> bool:
+    return reply.body.startswith(b"%PDF-")
+
+
 def is_html(reply: Reply) -> bool:
-    if reply.body.startswith(b"%PDF-"):
+    if is_pdf(reply):
         return False
     return media_type(reply) in _HTML_TYPES or b"<html" in reply.body[:1024].lower()
 
@@ -43,7 +47,7 @@ def read(reply: Reply) -> Document:
     kind, opening = media_type(reply), reply.body[:1024]
     if not may_be_readable(reply):
         raise UnreadableError(NO_READER if kind == PDF else "not a page")
-    if opening.startswith(b"%PDF-"):
+    if is_pdf(reply):
         return _completed(read_pdf(reply), reply)
     if is_listing(reply.body):
         return read_listing(reply)

@@ -6,7 +6,7 @@ from collections import Counter
 
 from ada_url import join_url
 
-from focused.limits import MAX_SEGMENT_REPEATS, MAX_URL_LENGTH
+from focused.base.limits import MAX_SEGMENT_REPEATS, MAX_URL_LENGTH
 
 _PARTS = re.compile(r"(https?://)(?:[^/]*@)?([^/]+)([^?#]*)(?:\?([^#]*))?")
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}|%")

@@ -1,1 +1,1 @@
-"""Waiting links, host clocks and the crawl's durable record."""
+"""Waiting links, host clocks and the scheduling rule."""

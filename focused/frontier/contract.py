@@ -1,29 +1,15 @@
-"""The interface of a crawl's store, and the values that cross it."""
+"""The interface of a frontier, and the values that cross it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
-from typing import Any, Protocol
+from typing import Protocol
 
-from focused.arrays import Floats, Records
+from focused.base.arrays import Floats, Records
 from focused.extraction.document import Link
 
-FORMAT_VERSION = 1
-RELEVANT = 0.5  # the least relevance of a relevant page
-GIVEN_UP = 1800.5  # the pause of a host that does not answer; unlike one that a host asks for, a resume forgets it
-
 Scorer = Callable[[Records], Floats]
-
-
-class Status(StrEnum):
-    """What a downloaded page is. Only a PAGE is exported."""
-
-    PAGE = "page"
-    DUPLICATE = "duplicate"
-    NOINDEX = "noindex"
-    REPLACED = "replaced"  # by a later version
-    GONE = "gone"
 
 
 class Ending(StrEnum):
@@ -37,39 +23,8 @@ class Ending(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Page:
-    """One download. `id` is that of its lesson, and is given by the store."""
-
-    id: int = 0
-    url: str
-    status: Status = Status.PAGE
-    title: str = ""
-    text: str = ""
-    language: str | None = None
-    published: str | None = None
-    relevance: float = 0.0
-    predicted: float = 0.0
-    attributes: Sequence[float] = ()
-    anchor_text: str = ""
-    parent_url: str | None = None
-    depth: int = 0
-    is_seed: bool = False
-    fetched_at: str = ""
-    duplicate_of: str | None = None
-    headers: Mapping[str, str] = field(default_factory=dict)
-    body: bytes = b""  # compressed
-
-    @property
-    def is_kept(self) -> bool:
-        return self.status == Status.PAGE and self.relevance >= RELEVANT
-
-    def is_exported(self, keep: str) -> bool:
-        return self.is_kept or (keep == "all" and self.status == Status.PAGE)
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
 class Entry:
-    """A link in the store. While it is leased, nobody else is given it."""
+    """A link in the frontier. While it is leased, nobody else is given it."""
 
     url: str
     anchor: str
@@ -81,17 +36,6 @@ class Entry:
     token: str = ""  # tells this lease from a later one on the same link
     ending: Ending | None = None
     detail: str = ""  # the cause of a failure or skip, or where it redirected
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Outcome:
-    ending: Ending
-    detail: str = ""
-    page: Page | None = None
-    lesson: bytes | None = None  # there is one with every page
-    pause: float = 0.0  # seconds until the host may be asked again
-    marks: Sequence[str] = ()  # names of counters to raise
-    supersedes: tuple[int, Status] | None = None  # an earlier download of the URL, and what it is now
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -118,64 +62,41 @@ class Wait:
     seconds: float
 
 
-class Store(Protocol):
-    """The frontier and the record of one crawl. Each call does bounded work, unless it returns an iterator."""
+class Links(Protocol):
+    """What can be read of a frontier."""
 
-    shared: bool  # whether other processes change it too
+    def waiting(self, floor: float = -inf) -> int:
+        """Count the waiting links above `floor`."""
 
-    def offer(self, links: Sequence[Link], parent_url: str | None, evidence: Records, scorer: Scorer) -> int:
-        """Queue new links, merge evidence into waiting ones, and return how many were new. URLs are distinct."""
+    def best(self, ceiling: float, count: int) -> list[Entry]:
+        """Return the best waiting links that score no more than `ceiling`."""
 
-    def has_ended(self, urls: Sequence[str]) -> list[bool]:
-        """Return True for URLs that are known to need no more evidence. It may miss some."""
+    def find(self, url: str) -> Entry | None: ...
+
+    def entries(self, ending: Ending | None = None) -> Iterator[Entry]:
+        """Yield every link, or those that ended so."""
+
+
+class Frontier(Links, Protocol):
+    """The links of one crawl. Each call does bounded work. A lease ends by `release`, or by the record's `complete`."""
+
+    def offer(self, links: Sequence[Link], parent_url: str | None, evidence: Records, scorer: Scorer) -> None:
+        """Queue new links, and merge evidence into waiting ones. URLs are distinct."""
 
     def lease(self, rule: Rule) -> Entry | Wait:
         """Hand out a link. Leases count against the rule's budgets, so that those are never passed."""
 
-    def complete(self, lease: Entry, outcome: Outcome) -> int | None:
-        """End a lease and record its outcome, all or nothing.
-
-        Return the lesson's id, 0 if there is no lesson, or None if the lease had lapsed and nothing was recorded.
-        """
+    def vacate(self, lease: Entry) -> None:
+        """Say that a lease's download is over, so that its host can be asked again while the page is read."""
 
     def release(self, lease: Entry, pause: float = 0.0, *, attempted: bool = False) -> None:
         """Put a leased link back, and leave its host alone for `pause` seconds."""
 
-    def pause(self, host: str, seconds: float) -> None: ...
+    def pause(self, host: str, seconds: float, *, lasting: bool = True) -> None:
+        """Leave a host alone. A resumed crawl forgets a pause that is not `lasting`."""
 
     def reopen(self, urls: Sequence[str], forced: Sequence[float], scorer: Scorer) -> None:
         """Make links that have ended wait again, with this `forced` evidence."""
 
     def rescore(self, scorer: Scorer, count: int) -> None:
         """Score again about `count` waiting links: the best ones, and the rest in turn."""
-
-    def waiting(self, floor: float = -inf) -> int:
-        """Count the waiting links above `floor`."""
-
-    def counters(self) -> dict[str, int]:
-        """Return `pages`, `kept`, `failed`, `leased`, `shed` and any outcome's marks."""
-
-    def lessons(self, after: int = 0) -> Iterator[tuple[int, bytes]]:
-        """Yield lessons and their ids, which rise, in the order of completion."""
-
-    def pages(self, *, whole: bool = True) -> Iterator[Page]:
-        """Yield pages in order. Unless `whole`, they may lack text, headers and body."""
-
-    def page(self, page_id: int) -> Page: ...
-
-    def entries(self) -> Iterator[Entry]:
-        """Yield every link, waiting or ended."""
-
-    def revise(self, relevance: Mapping[int, float]) -> None:
-        """Replace the relevance of the pages with these ids."""
-
-    def recall(self, name: str) -> Any:
-        """Return a remembered JSON value, or None."""
-
-    def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
-        """Store a JSON value durably, along with all offers so far. Return the value that now stands."""
-
-    def checkpoint(self) -> None:
-        """Save what is otherwise worked out again, for those who only read. Offers not yet stored are lost."""
-
-    def close(self) -> None: ...

@@ -1,29 +1,17 @@
-"""The order of the waiting links, and their hosts' clocks, in memory."""
+"""The order of the waiting links, in memory, and the scheduling rule."""
 
 from array import array
 from collections.abc import Sequence
 from math import inf
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from focused.arrays import Flags, Floats, Integers
+from focused.base.arrays import Flags, Floats, Integers, with_room
 from focused.frontier.contract import Rule, Wait
+from focused.frontier.hosts import Hosts
 
 BLOCK_SIZE = 1024
 LEADING_BLOCKS = 16
-
-_HOST = np.dtype([("ready_at", "f8"), ("leased_at", "f8"), ("leased", "i4"), ("pages", "i4")])
-
-
-def with_room(values: NDArray[Any], size: int) -> NDArray[Any]:
-    """Return `values`, or a zero-padded copy, with at least `size` rows."""
-    if len(values) >= size:
-        return values
-    grown = np.zeros((2 * size, *values.shape[1:]), values.dtype)
-    grown[: len(values)] = values
-    return grown
 
 
 class Ranking:
@@ -41,8 +29,7 @@ class Ranking:
         self._bounds = np.zeros(0)
         self._block_hosts = np.zeros(0, np.intp)
         self._open_blocks: dict[str, int] = {}
-        self._host_numbers: dict[str, int] = {}
-        self._hosts = np.zeros(0, _HOST)
+        self.hosts = Hosts()
         self._cursor = 0
 
     def add(self, links: Sequence[int], hosts: Sequence[str]) -> None:
@@ -99,17 +86,11 @@ class Ranking:
             self._cursor = 0
         return np.concatenate([best, in_turn])
 
-    def host(self, name: str) -> Any:
-        """Return the host's record, to read or change at once."""
-        number = self._host_numbers.setdefault(name, len(self._host_numbers))
-        self._hosts = with_room(self._hosts, number + 1)
-        return self._hosts[number]
-
     def choose(self, rule: Rule, now: float) -> int | Wait:
         """Apply the scheduling rule."""
-        hosts = self._hosts[: len(self._host_numbers)]
+        hosts = self.hosts.table
         has_room = hosts["pages"] + hosts["leased"] < rule.max_per_host
-        is_busy = hosts["leased"] >= rule.per_host
+        is_busy = hosts["busy"] >= rule.per_host
         is_ready = has_room & ~is_busy & (hosts["ready_at"] <= now)
         ready = self._best(is_ready, rule.floor)
         if ready is None:
@@ -118,7 +99,7 @@ class Ranking:
             if self._best(resting, rule.floor) is None:
                 return Wait(inf)
             return Wait(float(hosts["ready_at"][wanted[resting[wanted]]].min()) - now)
-        until = np.where(is_busy, hosts["leased_at"] + rule.patience, hosts["ready_at"])
+        until = np.where(is_busy, hosts["busy_since"] + rule.patience, hosts["ready_at"])
         soon = has_room & (until > now) & (until <= now + rule.patience)
         far_better = self.scores[ready] + rule.margin
         if far_better < 0 and self._best(soon, far_better) is not None:
@@ -143,9 +124,8 @@ class Ranking:
         return np.array(self._blocks[block], np.intp)
 
     def _new_block(self, host: str) -> int:
-        self.host(host)
         block = self._open_blocks[host] = len(self._blocks)
         self._blocks.append(array("q"))
         self._bounds, self._block_hosts = with_room(self._bounds, block + 1), with_room(self._block_hosts, block + 1)
-        self._bounds[block], self._block_hosts[block] = -inf, self._host_numbers[host]
+        self._bounds[block], self._block_hosts[block] = -inf, self.hosts.number(host)
         return block

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from focused.arrays import Floats, Integers, Records, unit
-from focused.frontier.evidence import GROUPS, LINK_DIMENSIONS, VECTOR_SCALE
+from focused.base.arrays import Floats, Integers, Records, unit
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.tally import Tally
+from focused.representation.evidence import GROUPS, LINK_DIMENSIONS, VECTOR_SCALE
 
 FEATURES = (
     "name_words",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focused.arrays import Floats, logit, reduce_runs, sigmoid, unit
+from focused.base.arrays import Floats, logit, reduce_runs, sigmoid, unit
 from focused.intelligence.logistic import fit_correction
 from focused.intelligence.tally import Tally
 from focused.representation.embeddings import DIMENSIONS

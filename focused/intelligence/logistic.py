@@ -5,7 +5,7 @@ scikit-learn's takes no offset, prior mean or soft targets, and importing it cos
 
 import numpy as np
 
-from focused.arrays import Floats, sigmoid
+from focused.base.arrays import Floats, sigmoid
 
 
 def fit_correction(features: Floats, targets: Floats, offset: Floats, precision: float, steps: int = 4) -> Floats:

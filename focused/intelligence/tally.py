@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from focused.arrays import Floats, Integers
+from focused.base.arrays import Floats, Integers
 
 SLOTS = 2**20
 

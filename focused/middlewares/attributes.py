@@ -2,66 +2,68 @@
 
 import logging
 from collections.abc import AsyncIterator, Iterator
-from dataclasses import replace
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.signalmanager import SignalManager
 
-from focused.extraction.document import Document, Link, Reply
-from focused.fetching import LEASE
-from focused.frontier.contract import Entry, Page
-from focused.job import Job, job_of
+from focused.core.outbox import Outbox
+from focused.core.reader import Failure
+from focused.core.searching import Searching
 from focused.results.items import item_of
-from focused.scheduler import fetcher_of
-from focused.signals import page_judged
-from focused.spiders.focused import Fetched
+from focused.runtime.errands import errand_of
+from focused.runtime.faults import Faults
+from focused.runtime.fetching import Fetcher
+from focused.runtime.reading import Fetched
+from focused.runtime.signals import page_judged
+from focused.store.pages import Page
 
 logger = logging.getLogger(__name__)
 
 
 class AttributesMiddleware:
-    """Takes each `Fetched` from the spider, hands its links to the frontier in one batch, and passes on items."""
+    """Awaits each `Fetched` with its links' attributes, hands those to the crawl in one batch, and passes on items."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(
+        self, fetcher: Fetcher, searching: Searching, outbox: Outbox, faults: Faults, signals: SignalManager
+    ) -> None:
+        self._fetcher = fetcher
+        self._searching = searching
+        self._outbox = outbox
+        self._faults = faults
+        self._signals = signals
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(job_of(crawler))
+        job = crawler.spider.job  # type: ignore[union-attr]
+        return cls(job.fetcher, job.searching, job.outbox, job.faults, crawler.signals)
 
     async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        errand = errand_of(response.request)
+        lease = errand.lease if errand else None
         try:
             async for output in result:
                 if not isinstance(output, Fetched):
                     yield output
-                elif self._job.error is None:
-                    with self._job.guarded():
-                        for page in self._absorb(response.meta[LEASE], output.reply, output.document):
-                            yield item_of(page)
-        except Exception:  # or the lease would never end
+                    continue
+                lease = output.lease
+                with self._faults.guarded():
+                    for page in await self._take(output):
+                        yield item_of(page)
+        except Exception:
+            if lease is None:  # the user's own callback
+                raise
             logger.exception("Could not process %s", response.url)
-            with self._job.guarded():
-                fetcher_of(self._job.crawler).fail(response.meta[LEASE], "could not be processed")
+            with self._faults.guarded():  # or the lease would never end
+                self._fetcher.take(lease, Failure("could not be processed"))
 
-    def _absorb(self, lease: Entry, reply: Reply, document: Document) -> Iterator[Page]:
-        job, fetcher = self._job, fetcher_of(self._job.crawler)
-        pause = fetcher.pause_after(lease.url)
-        earlier = job.earlier(lease.url)
-        linked = {lease.url, *(link.url for link in document.links)}
-        if sitemaps := [url for url in dict.fromkeys(fetcher.robots.sitemaps(lease.url)) if url not in linked]:
-            links = [Link(url, region="robots.txt", in_menu=True, is_listing=True) for url in sitemaps]
-            document = replace(document, links=[*document.links, *links])
-        if document.is_listing:
-            job.crawl.absorb_listing(lease, document, pause=pause)
-        elif document.refresh_to:
-            job.crawl.redirect(lease, document.refresh_to, pause=pause, gone=earlier)
-        elif document.is_not_found:
-            fetcher.fail(lease, "soft 404", is_gone=True)
-        elif job.refresh and earlier and job.refresh.is_unchanged(earlier, document):
-            job.crawl.follow(lease, job.crawl.observe(document), relevance=earlier.relevance)
-            job.refresh.unchanged(lease, pause)
-        elif page := job.crawl.absorb(lease, reply, job.crawl.observe(document), pause=pause, replaces=earlier):
-            job.seeding.searching.note(page)
-            job.crawler.signals.send_catch_log(page_judged, page=page)
-            yield from job.outbox.add(page)
+    async def _take(self, fetched: Fetched) -> Iterator[Page]:
+        """Return the pages that are due to be exported now."""
+        reading = await fetched.reading()
+        page = None if self._faults.error else self._fetcher.take(fetched.lease, reading)
+        if page is None:
+            return iter(())
+        self._searching.note(page)
+        self._signals.send_catch_log(page_judged, page=page)
+        return self._outbox.add(page)

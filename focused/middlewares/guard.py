@@ -4,7 +4,7 @@ from typing import Self
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CannotResolveHostError, IgnoreRequest, StopDownload
+from scrapy.exceptions import CannotResolveHostError, StopDownload
 from scrapy.http import Headers
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.httpobj import urlparse_cached
@@ -13,11 +13,7 @@ from twisted.internet.error import DNSLookupError
 from focused.core.scope import Scope, is_private
 from focused.extraction.document import Reply
 from focused.extraction.reading import may_be_readable
-from focused.job import job_of
-
-
-class PrivateAddressError(IgnoreRequest):
-    """The request would reach a private address."""
+from focused.runtime.errands import PrivateAddressError, errand_of
 
 
 async def resolves_to_private(name: str) -> bool:
@@ -41,7 +37,7 @@ class GuardMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = cls(job_of(crawler).crawl.scope)
+        middleware = cls(crawler.spider.job.crawl.scope)  # type: ignore[union-attr]
         crawler.signals.connect(middleware._stop_media, signals.headers_received)
         return middleware
 
@@ -54,5 +50,5 @@ class GuardMiddleware:
 
     def _stop_media(self, headers: Headers, request: Request) -> None:
         head = Reply(url=request.url, headers={"content-type": (headers.get("Content-Type") or b"").decode("latin-1")})
-        if request.meta.get("is_robots") is False and not may_be_readable(head):
+        if (errand := errand_of(request)) and not errand.is_robots and not may_be_readable(head):
             raise StopDownload(fail=False)

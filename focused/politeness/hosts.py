@@ -4,10 +4,9 @@ import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from focused.frontier.contract import GIVEN_UP
-
 MAX_RETRY_AFTER = 24 * 3600.0
-MAX_FAILURES = 6  # in a row; then the host is given up for a while
+MAX_FAILURES = 6  # in a row; then the host is given up
+GIVEN_UP_SECONDS = 1800.0  # or until the crawl is resumed
 
 
 def retry_after(header: str | None) -> float | None:
@@ -32,6 +31,7 @@ class Backoff:
     def succeeded(self, host: str) -> None:
         self._failures.pop(host, None)
 
-    def failed(self, host: str, allowed: int = MAX_FAILURES) -> float:
+    def failed(self, host: str, allowed: int = MAX_FAILURES) -> float | None:
+        """Return the pause, or None if the host is to be given up."""
         failures = self._failures[host] = self._failures.get(host, 0) + 1
-        return GIVEN_UP if failures >= allowed else 2.0 ** (failures - 1)
+        return None if failures >= allowed else 2.0 ** (failures - 1)

@@ -7,9 +7,9 @@ from math import isfinite
 
 from protego import Protego
 
+from focused.base.limits import FIRST_LISTINGS, MAX_ROBOTS_BYTES
 from focused.extraction.metadata import AGENT
 from focused.extraction.urls import normalise, origin_of
-from focused.limits import FIRST_LISTINGS, MAX_ROBOTS_BYTES
 
 MAX_REDIRECTS = 5
 REMEMBERED_ORIGINS = 50_000
@@ -59,10 +59,10 @@ class Robots:
         if len(self._rules) > REMEMBERED_ORIGINS:
             del self._rules[next(iter(self._rules))]
 
-    def sitemaps(self, url: str) -> list[str]:
+    def sitemaps(self, url: str) -> tuple[str, ...]:
         rules = self._rules.get(origin_of(url))
         named = islice(rules.parser.sitemaps, FIRST_LISTINGS) if rules else ()
-        return [sitemap for address in named if (sitemap := normalise(address, url))]
+        return tuple(dict.fromkeys(sitemap for address in named if (sitemap := normalise(address, url))))
 
     def allows(self, url: str) -> bool:
         rules = self._rules[origin_of(url)]

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from focused.arrays import Integers, Records, key_of, reduce_runs, sum_runs, unit
+from focused.base.arrays import Integers, Records, key_of, reduce_runs, sum_runs, unit
 from focused.extraction.document import Document
 from focused.extraction.urls import folder_of, host_of, template_of
-from focused.frontier.evidence import EVIDENCE, LINK_DIMENSIONS, LINK_WORDS, VECTOR_SCALE
 from focused.representation.embeddings import Embedder
+from focused.representation.evidence import EVIDENCE, LINK_DIMENSIONS, LINK_WORDS, VECTOR_SCALE
 from focused.representation.impression import Impression
 from focused.representation.lexicon import DEFINED, Lexicon
 from focused.representation.topic import Topic
@@ -59,7 +59,7 @@ class Observer:
     """Turns documents into numbers, for one topic."""
 
     def __init__(self, topic: Topic, embedder: Embedder, *, reads_urls: bool = True) -> None:
-        self._topic = topic
+        self.topic = topic
         self._facts = _url_facts if reads_urls else _wordless_facts
         self._lexicon = Lexicon(topic, embedder)
 
@@ -97,10 +97,10 @@ class Observer:
         vectors = unit(sum_runs(lexicon.vectors, named, lengths[: 2 * count]))
         towards = reduce_runs(np.add, lexicon.towards[numbers], lengths)
         alignment = towards / (reduce_runs(np.add, lexicon.length[numbers], lengths) + 1e-6)
-        cosines = vectors @ self._topic.vector
+        cosines = vectors @ self.topic.vector
         evidence["meaning"][:, 0] = np.maximum(np.maximum(cosines[name], cosines[anchor]), alignment[place])
         evidence["meaning"][:, 1] = alignment[context]
-        if not self._topic.has_meaning:
+        if not self.topic.has_meaning:
             evidence["meaning"] = STAND_IN * np.column_stack([attributes[:, :2].max(axis=1), attributes[:, 3] / 2])
         size = lexicon.length[defined]
         keywords = lexicon.wordnet[defined] + lexicon.coverage[lexicon.keywords[defined]]
@@ -122,7 +122,7 @@ class Observer:
         is_apart = evidence["in_menu"] > evidence["is_next"]  # a menu says nothing about the page's own links
         evidence["siblings"][:, 0] = np.where(is_apart, key_of(f"menu {document.url}"), key_of(f"in {document.url}"))
         evidence["is_listing"] = [link.is_listing for link in links]
-        if self._topic.excluded:
+        if self.topic.excluded:
             by_word = reduce_runs(np.maximum, lexicon.excluded[numbers], lengths)[: 3 * count].reshape(3, count)
             by_phrase = [lexicon.has_excluded_phrase([*a, *b]) for a, b in zip(names, anchors, strict=True)]
             evidence["excluded"] = by_word.any(axis=0) | np.array(by_phrase)
@@ -138,7 +138,7 @@ class Observer:
 
     def _read_page(self, document: Document, evidence: Records) -> tuple[Impression, float]:
         """Return the page's impression and its relevancy to the keywords, which is its links' third attribute."""
-        lexicon, along = self._lexicon, self._topic.vector
+        lexicon, along = self._lexicon, self.topic.vector
         name, place, key, groups = self._facts(document.url)
         title_words, body_words = words_of(document.title)[:20], words_of(document.text[:READ_CHARACTERS])
         numbers, _ = lexicon.number([name, place, title_words, body_words])
@@ -148,7 +148,7 @@ class Observer:
         vector = unit(np.sqrt(counts).astype(np.float32) @ lexicon.vectors[distinct])
 
         def meaning(words: Integers) -> float:
-            if not self._topic.has_meaning:
+            if not self.topic.has_meaning:
                 return STAND_IN * _saturate(density(words), 0.005)
             return float(unit(lexicon.vectors[words].sum(axis=0)) @ along)
 
@@ -159,7 +159,7 @@ class Observer:
             return int(np.count_nonzero(lexicon.keywords[words])) * coverage(words) ** 2 / (len(words) + FEW_WORDS)
 
         size, keyword_density = len(body) + FEW_WORDS, density(body)
-        whole = float(vector @ along) if self._topic.has_meaning else meaning(body)
+        whole = float(vector @ along) if self.topic.has_meaning else meaning(body)
         term_density = lexicon.term_weight(body, damped=True) / size
         in_content = evidence["in_menu"] == 0
         anchors = evidence["meaning"][in_content, 0]
@@ -173,7 +173,7 @@ class Observer:
             coverage(url) ** 2,
             _saturate(term_density, 0.01),
             _saturate(lexicon.term_weight(opening), 2.0),
-            _saturate(len(self._topic.terms), 50.0),
+            _saturate(len(self.topic.terms), 50.0),
         ]
         excluded = _saturate(float(lexicon.excluded[body].sum()) / size, 0.01)
         if lexicon.has_excluded_phrase([*title_words, *name, *body_words[:20]]):

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from focused.arrays import Floats, sum_runs
-from focused.errors import FocusedError, need_extra
+from focused.base.arrays import Floats, sum_runs
+from focused.base.errors import FocusedError, need_extra
 
 DIMENSIONS = 256
 
@@ -97,6 +97,10 @@ class NoEmbeddings:
         return True  # or keywords would stand in for it
 
 
+def load_embedder(name: str = "", *, is_off: bool = False) -> Embedder:
+    return NoEmbeddings() if is_off else _load(name)
+
+
 @cache
-def load_embedder(name: str = "") -> Embedder:
+def _load(name: str) -> Embedder:
     return Model2Vec(name) if name else WordLlama()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from focused.arrays import Floats, Integers
+from focused.base.arrays import Floats, Integers
 
 SIGNALS = (
     "body_meaning",

@@ -8,7 +8,7 @@ from operator import or_
 
 import numpy as np
 
-from focused.arrays import Floats, Integers, key_of
+from focused.base.arrays import Floats, Integers, key_of
 from focused.representation.embeddings import DIMENSIONS, Embedder
 from focused.representation.topic import Topic
 from focused.representation.wordnet import definition_of

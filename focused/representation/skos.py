@@ -6,10 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from focused.errors import FocusedError, need_extra
+from focused.base.errors import FocusedError, need_extra
+from focused.base.textfiles import read_text
 from focused.representation.topic import Topic
 from focused.representation.words import words_of
-from focused.textfiles import read_text
 
 
 @lru_cache(maxsize=1)

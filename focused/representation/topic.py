@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focused.arrays import Floats, unit
+from focused.base.arrays import Floats, unit
 from focused.representation.embeddings import DIMENSIONS, Embedder
 from focused.representation.wordnet import Sense, is_known, senses_of, terms_under
 from focused.representation.words import STOP_WORDS, stemmer, words_of
@@ -41,6 +41,10 @@ class Topic:
     vector: Floats
     uses_wordnet: bool
     has_meaning: bool  # whether `vector` says what the topic is about, and not merely its language
+
+    @property
+    def sense_names(self) -> tuple[str, ...]:
+        return tuple(sense.name for sense in self.senses)
 
 
 def facets_of(phrase: str) -> list[list[str]]:

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
 
 _PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 
@@ -31,24 +31,21 @@ def open_wordnet() -> Any:
     def read(name: str) -> bytes:
         return (folder / name).read_bytes().replace(b"\r", b"")  # offsets count one byte for a line end
 
-    counts = read("cntlist.rev")
+    counts, nouns = read("cntlist.rev"), read("data.noun")
+    index = _LazyIndex({pos: read(f"index.{name}") for pos, name in _PARTS_OF_SPEECH.items()})
 
     class Reader(WordNetCorpusReader):  # type: ignore[misc]
         def open(self, file: str) -> "_Lines":
-            return _Lines(read(file))
+            return _Lines(nouns if file == "data.noun" else read(file))
 
         def offsets(self, lemma: str) -> dict[str, list[int]]:
             """Return the lemma's senses for each part of speech, commonest first, without reading them."""
-            return self._lemma_pos_offset_map[lemma]
+            return index[lemma]
 
         def noun_gloss(self, lemma: str) -> str:
             """Like the first synset's definition, without building and caching the synset."""
-            offsets = self._lemma_pos_offset_map.look_up(lemma, "n")
-            if not offsets:
-                return ""
-            file = self._data_file("n")
-            file.seek(offsets[0])
-            return str(file.readline().partition("| ")[2])
+            offsets = index.look_up(lemma, "n")
+            return nouns[offsets[0] : nouns.index(b"\n", offsets[0])].partition(b"| ")[2].decode() if offsets else ""
 
         def lemma_count(self, lemma: Any) -> int:
             key = f"\n{lemma.key()} ".encode()
@@ -58,11 +55,12 @@ def open_wordnet() -> Any:
         def map_wn(self, version: str = "wordnet") -> None:
             return None
 
+        # These two private methods read all of WordNet at the start. They are why nltk has an upper bound.
         def _scan_satellites(self) -> None:
             self.satellite_offsets: set[int] = set()
 
         def _load_lemma_pos_offset_map(self) -> None:
-            self._lemma_pos_offset_map = _LazyIndex({pos: read(f"index.{n}") for pos, n in _PARTS_OF_SPEECH.items()})
+            self._lemma_pos_offset_map = index
 
     nltk.data.path.append(str(folder))
     with warnings.catch_warnings():

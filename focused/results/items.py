@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from focused.frontier.contract import RELEVANT, Page
-from focused.frontier.evidence import ATTRIBUTES
+from focused.intelligence.lesson import RELEVANT
+from focused.representation.evidence import ATTRIBUTES
+from focused.store.pages import Page
 
 FIELDS = (
     *("url", "title", "relevant", "relevance", "predicted", "attributes", "anchor_text", "parent_url", "depth"),

@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from html_to_markdown import ConversionOptions, convert
 
+from focused.base.files import replacing
 from focused.extraction.content import main_markup
 from focused.extraction.document import Reply
 from focused.extraction.markup import parse
 from focused.extraction.reading import is_html
 from focused.extraction.urls import normalise
-from focused.files import replacing
-from focused.frontier.compression import unpack
-from focused.frontier.contract import Page
 from focused.results.items import without_controls
+from focused.store.pages import Page
 
 _OPTIONS = ConversionOptions(
     extract_metadata=False, skip_images=True, escape_misc=True, autolinks=False, compact_tables=True
@@ -23,7 +22,7 @@ _OPTIONS = ConversionOptions(
 _OURS = re.compile(r"\d{6,}-.*\.md")
 
 
-def write_markdown(folder: Path, pages: Iterable[Page]) -> None:
+def write_markdown(folder: Path, pages: Iterable[Page], reply_of: Callable[[Page], Reply]) -> None:
     """Add the pages that have no file yet, and remove the files of pages that are no longer in the results."""
     folder.mkdir(exist_ok=True)
     stale = {path.name for path in folder.iterdir() if _OURS.fullmatch(path.name)}
@@ -34,20 +33,19 @@ def write_markdown(folder: Path, pages: Iterable[Page]) -> None:
             stale.remove(name)
         else:
             with replacing(folder / name) as file:
-                file.write(markdown_of(page).encode())
+                file.write(markdown_of(page, reply_of(page)).encode())
     for name in stale:
         (folder / name).unlink()
 
 
-def markdown_of(page: Page) -> str:
+def markdown_of(page: Page, reply: Reply) -> str:
     facts = {name: getattr(page, name) for name in ("url", "title", "language", "published", "fetched_at")}
     front = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items())
     front = front.replace("<", "\\u003c")  # a renderer that knows no front matter would take a title's tags for HTML
-    return without_controls(f"---\n{front}---\n\n{_content(page).strip()}\n")
+    return without_controls(f"---\n{front}---\n\n{_content(page, reply).strip()}\n")
 
 
-def _content(page: Page) -> str:
-    reply = Reply(url=page.url, headers=page.headers, body=unpack(page.body))
+def _content(page: Page, reply: Reply) -> str:
     if is_html(reply):
         tree, _ = parse(reply)
         node = tree.css_first("base[href]")

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
+from focused.base.files import replacing
+from focused.core.stopping import in_words as why_stopped
 from focused.extraction.urls import folder_of, host_of
-from focused.files import replacing
-from focused.frontier.archive import Archive
-from focused.frontier.contract import Page, Status
 from focused.results.items import without_controls
 from focused.results.scores import in_words
-from focused.stopping import in_words as why_stopped
+from focused.results.snapshot import Snapshot
+from focused.store.names import Memo
+from focused.store.pages import Page, Status
 
 NAME = "report.html"
 ROWS = 10  # in each short table
@@ -33,23 +34,23 @@ class Group(NamedTuple):
     kept: int
 
 
-def write_report(folder: Path, archive: Archive) -> Path:
+def write_report(folder: Path, snapshot: Snapshot) -> Path:
     assets = files("focused.results") / "templates"
     script, style, template = ((assets / f"report.{kind}").read_text("utf-8") for kind in ("js", "css", "html"))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     digest = b64encode(sha256(script.encode()).digest()).decode()
-    markup = environment.from_string(template).render(script=script, style=style, digest=digest, **_facts(archive))
+    markup = environment.from_string(template).render(script=script, style=style, digest=digest, **_facts(snapshot))
     with replacing(folder / NAME) as file:
         file.write(without_controls(markup).encode(errors="replace"))
     return folder / NAME
 
 
-def _facts(archive: Archive) -> dict[str, Any]:
-    job, counters, floor = archive.recall("job"), archive.counters(), archive.recall("floor")
-    pages = [page for page in archive.pages(whole=False) if page.status != Status.REPLACED]
+def _facts(snapshot: Snapshot) -> dict[str, Any]:
+    job, counts, record = snapshot.job, snapshot.counts(), snapshot.record
+    pages = [page for page in record.pages(whole=False) if page.status != Status.REPLACED]
     kept = sum(page.is_kept for page in pages)
     followed = [page for page in pages if not page.is_seed]
-    dropped = archive.entries(f"ending IS NULL AND score <= ? ORDER BY score DESC LIMIT {ROWS}", floor)
+    dropped = snapshot.links.best(snapshot.floor, ROWS)
     avoided = [
         (kind, group)
         for kind, key in (
@@ -59,15 +60,15 @@ def _facts(archive: Archive) -> dict[str, Any]:
         for group in _groups(followed, key)
         if group.pages >= LEAST_TRIES and group.kept < 0.5 * group.pages * kept / len(pages)
     ]
-    stop = archive.recall("stop")
+    stop = record.recall(Memo.STOP)
     return {
         "job": job,
-        "reading": archive.recall("reading"),
-        "searches": list(archive.recall("searches") or ()),
+        "reading": record.recall(Memo.READING),
+        "searches": list(record.recall(Memo.SEARCHES) or ()),
         "stop": f"Stopped: {why_stopped(stop)}." if stop else "Still running, or killed. The verdicts are provisional.",
         "downloaded": len(pages),
         "kept": kept,
-        "links": archive.link_counts(floor),
+        "links": counts,
         "curves": _curves([page.is_kept for page in pages]),
         "calibration": _calibration(followed),
         "best": sorted((page for page in pages if page.is_kept), key=lambda page: -page.relevance)[:ROWS],
@@ -75,9 +76,9 @@ def _facts(archive: Archive) -> dict[str, Any]:
         "hubs": [g for g in sorted(_groups(pages, lambda page: page.parent_url), key=_by_yield)[:ROWS] if g.kept],
         "avoided": sorted(avoided, key=lambda pair: pair[1].kept - pair[1].pages)[:ROWS],
         "dropped": [(entry, in_words(entry, job["strategy"])) for entry in dropped],
-        "failures": Counter({name: n for name, n in counters.items() if "/" in name}).most_common(),
+        "failures": Counter({name: n for name, n in counts.items() if "/" in name}).most_common(),
         "data": {
-            "marks": archive.recall("marks") or {},
+            "marks": record.recall(Memo.MARKS) or {},
             "pages": [
                 [
                     n,

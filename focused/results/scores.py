@@ -3,7 +3,9 @@
 from math import exp
 
 from focused.frontier.contract import Entry
+from focused.frontier.tiers import Tier
 from focused.intelligence.strategies import PROBABILISTIC
+from focused.intelligence.strategies.adaptive import TUNNEL_FLOOR
 
 
 def in_words(entry: Entry, strategy: str) -> str:
@@ -14,8 +16,10 @@ def in_words(entry: Entry, strategy: str) -> str:
         return "looks like a trap"
     if link["excluded"] and strategy == "adaptive":
         return "names an excluded word"
-    if entry.score < -1e12:
+    if Tier.of(entry.score) == Tier.SHELVED:
         return "left out of the refresh"
     if strategy not in PROBABILISTIC:
         return f"{entry.score:.3f}"
-    return f"{exp(entry.score):.1%} likely" if entry.score > -100 else "unlikely, and far from any relevant page"
+    return (
+        f"{exp(entry.score):.1%} likely" if entry.score > TUNNEL_FLOOR else "unlikely, and far from any relevant page"
+    )

@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from focused.files import replacing
-from focused.frontier.contract import Page
+from focused.base.files import replacing
 from focused.results.cells import cell
 from focused.results.items import FIELDS, item_of
+from focused.store.pages import Page
 
 
 def write_tables(folder: Path, pages: Iterable[Page]) -> int:

@@ -44,7 +44,7 @@ class Brave(Service):
             Hit(
                 url=hit["url"],
                 title=hit.get("title") or "",
-                snippet=html.unescape(re.sub("<[^>]*>", "", hit.get("description") or "")),
+                snippet=html.unescape(re.sub("<[^<>]*>", "", hit.get("description") or "")),
             )
             for hit in reply.get("web", {}).get("results", ())
         ]

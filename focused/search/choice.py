@@ -2,7 +2,7 @@
 
 import re
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
 from focused.search.brave import Brave
 from focused.search.searxng import Searxng
 from focused.search.service import Service

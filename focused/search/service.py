@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import requests
 from urllib3.exceptions import HTTPError
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
+from focused.base.terminal import printable
 from focused.politeness.hosts import retry_after
-from focused.terminal import printable
 
 # A search and its retries end within about 20 s, so that a dead service is reported within 30 s.
 TIMEOUT = (5, 8)

@@ -51,7 +51,7 @@ class Wikipedia(Service):
             Hit(
                 url=pattern.replace("$1", quote(hit["title"].replace(" ", "_"), safe=";@$!*(),/~:")),
                 title=hit["title"],
-                snippet=html.unescape(re.sub("<[^>]*>", "", hit.get("snippet", ""))),
+                snippet=html.unescape(re.sub("<[^<>]*>", "", hit.get("snippet", ""))),
             )
             for hit in reply["query"]["search"]
         ]

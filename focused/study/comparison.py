@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
 from focused.intelligence.models.files import Model
 from focused.study.contestants import Contestant
 from focused.study.examples import Examples

@@ -6,15 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from focused.arrays import Flags, Floats, Integers, key_of
-from focused.frontier.contract import Status
-from focused.frontier.evidence import ATTRIBUTES, from_bytes
+from focused.base.arrays import Flags, Floats, Integers, key_of
 from focused.intelligence.experience import FEATURES
-from focused.intelligence.lesson import Lesson
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.adaptive import Adaptive
 from focused.intelligence.strategies.context_graph import LAYERS
+from focused.representation.evidence import ATTRIBUTES, pick
 from focused.representation.impression import Impression
+from focused.store.pages import Status
 from focused.study.recording import Recording
 from focused.study.replay import Replay
 from focused.study.topics import LabelledTopic
@@ -53,17 +52,20 @@ def gather(
     for count, _ in enumerate(replay, 1):
         strategy = replay.crawl.learner.strategy
         if count in moments and isinstance(strategy, Adaptive):
-            waiting = [e for e in replay.store.waiting_entries() if e[0] in recording.index]
+            ranked, records = replay.store.frontier.in_order()
+            waiting = [place for place, url in enumerate(ranked) if url in recording.index]
             others = random.permutation(len(waiting))[:OTHERS].tolist()
             chosen = [waiting[index] for index in [*range(min(LEADERS, len(waiting))), *others]]
-            evidence = from_bytes(b"".join(record for _, record in chosen))
+            evidence = pick(records, chosen)
             attributes.append(evidence["attributes"])
             links.append(strategy.experience.features(evidence))
-            urls += [url for url, _ in chosen]
+            urls += [ranked[place] for place in chosen]
             is_random += [False] * (len(chosen) - len(others)) + [True] * len(others)
-    lessons = dict(replay.store.lessons())
-    judged = [p for p in replay.store.pages(whole=False) if p.status == Status.PAGE and p.url not in topic.unlabelled]
-    impressions = [seen for page in judged if (seen := Lesson.from_bytes(lessons[page.id]).impression)]
+    lessons = dict(replay.store.record.lessons())
+    judged = [
+        p for p in replay.store.record.pages(whole=False) if p.status == Status.PAGE and p.url not in topic.unlabelled
+    ]
+    impressions = [seen for page in judged if (seen := lessons[page.id].impression)]
     return Examples(
         attributes=np.concatenate([np.zeros((0, len(ATTRIBUTES))), *attributes]),
         links=np.concatenate([np.zeros((0, len(FEATURES))), *links]),

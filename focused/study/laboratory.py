@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import track
 from threadpoolctl import threadpool_limits
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
 from focused.intelligence.models.files import Model
 from focused.study.examples import Examples, gather
 from focused.study.recording import Index, Recording, index_warcs
@@ -82,9 +82,13 @@ def _shared_recording() -> Recording:
 
 
 def _alone(work: Callable[..., Result], *arguments: Any) -> Result:
+    usual = gc.get_threshold()
     gc.set_threshold(50_000)  # the parsed pages are many small objects that never die
-    with threadpool_limits(1):  # or sums would depend on the number of threads
-        return work(*arguments)
+    try:
+        with threadpool_limits(1):  # or sums would depend on the number of threads
+            return work(*arguments)
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _topic_examples(

@@ -7,7 +7,8 @@ from typing import Any
 
 from warcio.archiveiterator import ArchiveIterator
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
+from focused.core.reader import Failure, Redirect
 from focused.extraction.document import Document, Reply, UnreadableError
 from focused.extraction.reading import read
 from focused.extraction.urls import normalise
@@ -45,10 +46,9 @@ class Recording:
         self.fetch = lru_cache(maxsize=PARSED_PAGES)(self._fetch)
         self.readings: Callable[[str], dict[Any, Any]] = lru_cache(maxsize=1)(lambda topic: {})  # of the latest topic
 
-    def _fetch(self, url: str) -> Document | str | None:
-        """Return the document at `url`, the URL it redirects to, or None if there is neither."""
+    def _fetch(self, url: str) -> Document | Redirect | Failure:
         if url not in self.index:
-            return None
+            return Failure("not recorded")
         path, offset = self.index[url]
         with path.open("rb") as file:
             file.seek(offset)
@@ -56,10 +56,10 @@ class Recording:
             status = record.http_headers.get_statuscode()
             headers = {name.lower(): value for name, value in record.http_headers.headers}
             if status.startswith("3") and "location" in headers:
-                return normalise(headers["location"], url)
+                target = normalise(headers["location"], url)
+                return Redirect(target) if target else Failure("redirect: no usable target")
             body = record.content_stream().read()
         try:
-            document = read(Reply(url=url, headers=headers, body=body)) if status == "200" else None
-        except UnreadableError:
-            return None
-        return None if document is None or document.is_not_found else document.refresh_to or document
+            return read(Reply(url=url, headers=headers, body=body)) if status == "200" else Failure(f"HTTP {status}")
+        except UnreadableError as error:
+            return Failure(str(error))

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from focused.core.crawl import Crawl
+from focused.core.crawl import Conduct, Crawl
 from focused.core.options import Options
-from focused.core.scope import Scope
-from focused.core.understanding import Reading
-from focused.extraction.document import Document, Reply
-from focused.frontier.contract import Entry, Page
-from focused.frontier.local import LocalStore
+from focused.core.reader import Reading
+from focused.extraction.document import Document
+from focused.frontier.contract import Entry
 from focused.intelligence.models.files import Model
-from focused.representation.embeddings import load_embedder
+from focused.store.pages import Page
+from focused.store.sqlite.store import LocalStore
 from focused.study.recording import Recording
 from focused.study.topics import LabelledTopic
 
@@ -24,29 +23,22 @@ class Replay:
             {"topic": topic.topic, "language": topic.language, "max_pages": topic.pages} | arguments
         )
         self.store = LocalStore(None)
-        self.crawl = Crawl(options, self.store, model, load_embedder(), Scope(allow_private=True))
+        self.crawl = Crawl(options, self.store, model, Conduct(allow_private=True))
         self.crawl.seed(topic.starts[start])
         self._recording = recording
 
     def __iter__(self) -> Iterator[Page]:
-        crawl = self.crawl
-        while isinstance(lease := crawl.lease(), Entry):
+        while isinstance(lease := self.crawl.lease(), Entry):
             found = self._recording.fetch(lease.url)
-            if found is None:
-                crawl.fail(lease, "not recorded")
-            elif isinstance(found, str):
-                crawl.redirect(lease, found)
-            elif page := crawl.absorb(lease, Reply(url=lease.url), self._observe(found)):
+            if page := self.crawl.take(lease, self._read(found) if isinstance(found, Document) else found):
                 yield page
 
-    def _observe(self, document: Document) -> Reading:
+    def _read(self, document: Document) -> Reading:
         """A page reads the same in every crawl that takes the topic the same way, so read it once."""
-        crawl, options = self.crawl, self.crawl.options
-        if not crawl.understanding.is_settled:
-            return crawl.observe(document)
+        options, topic = self.crawl.options, self.crawl.understanding.topic
         parts = tuple(part for part in options.without if part not in ("learning", "negatives"))
         readings: dict[tuple[str, ...], Reading] = self._recording.readings(options.topic)
-        key = (document.url, *crawl.understanding.sense_names, *parts)
+        key = (document.url, *topic.sense_names, *parts)
         if key not in readings:
-            readings[key] = crawl.observe(document, reusable=True)
+            readings[key] = self.crawl.reader.observe(document, topic)
         return readings[key]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import permutation_test
 
-from focused.arrays import Floats
+from focused.base.arrays import Floats
 from focused.results.cells import cell
 from focused.study.comparison import Findings
 from focused.study.contestants import Contestant

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
+from focused.base.textfiles import read_text
 from focused.extraction.urls import normalise
-from focused.textfiles import read_text
 
 MAX_BUDGET = 300
 

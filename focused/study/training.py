@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from focused.arrays import Flags, Floats, sigmoid
-from focused.errors import FocusedError
-from focused.frontier.evidence import ATTRIBUTES
+from focused.base.arrays import Flags, Floats, sigmoid
+from focused.base.errors import FocusedError
 from focused.intelligence import experience, judge
 from focused.intelligence.judge import JudgeWeights
 from focused.intelligence.models.classifiers import Classifier
 from focused.intelligence.models.files import Model
 from focused.intelligence.models.fitting import fit
 from focused.intelligence.strategies.context_graph import LAYERS
+from focused.representation.evidence import ATTRIBUTES
 from focused.representation.impression import SIGNALS
 from focused.study.examples import Examples
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from focused.arrays import Flags
+from focused.base.arrays import Flags
 from focused.intelligence.models.files import Model
 from focused.study.contestants import Contestant
 from focused.study.recording import Recording
@@ -41,7 +41,7 @@ def run_trial(recording: Recording, topic: LabelledTopic, start: str, contestant
         meter.attach(replay.crawl.learner.strategy)  # the first page may settle the sense, and so renew the strategy
         fetched.append(page.url)
     replay.crawl.learner.review()
-    kept = {page.url for page in replay.store.pages(whole=False) if page.is_kept} - topic.unlabelled
+    kept = {page.url for page in replay.store.record.pages(whole=False) if page.is_kept} - topic.unlabelled
     found = topic.relevant.intersection(fetched) - topic.unlabelled
     finds = np.zeros(topic.pages, bool)
     finds[: len(fetched)] = [url in topic.relevant for url in fetched]

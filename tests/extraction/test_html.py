@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from focused.base.limits import MAX_LINKS_PER_PAGE, MAX_NESTING
 from focused.extraction.document import Reply, UnreadableError
 from focused.extraction.reading import read
-from focused.limits import MAX_LINKS_PER_PAGE, MAX_NESTING
 
 URL = "http://a.test/dir/page"
 RUSSIAN = "Птицы живут в лесах и вьют гнёзда на деревьях, а осенью улетают на юг. " * 3

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from focused.base.limits import MAX_URL_LENGTH
 from focused.extraction.urls import host_of, hostname_of, normalise, origin_of, repeats_itself, template_of
-from focused.limits import MAX_URL_LENGTH
 
 BASE = "http://a.test/dir/page"
 PIECES = [

@@ -9,14 +9,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
-from focused.arrays import sigmoid
-from focused.errors import FocusedError
-from focused.frontier.evidence import EVIDENCE
-from focused.intelligence.models.files import load_model, save_model
+from focused.base.arrays import sigmoid
+from focused.base.errors import FocusedError
+from focused.intelligence.models.files import INPUTS, load_model, save_model
 from focused.intelligence.models.fitting import fit
 from focused.intelligence.models.variants import VARIANTS
 from focused.intelligence.strategies.base import Setting
 from focused.intelligence.strategies.paper import Paper
+from focused.representation.evidence import EVIDENCE
 
 ALL = [*VARIANTS, "sklearn.ensemble.ExtraTreesClassifier"]
 
@@ -79,7 +79,7 @@ def test_shipped_models_are_plain_arrays_that_prefer_a_good_link(name):
     [
         (lambda path: path.write_bytes(path.read_bytes()[:500]), "damaged.*scrapy train"),
         (lambda path: joblib.dump(GaussianNB(), path), "not a model file.*scrapy train"),
-        (lambda path: joblib.dump(joblib.load(path) | {"inputs": ["other"]}, path), "other attributes.*scrapy train"),
+        (lambda path: joblib.dump(joblib.load(path) | {"inputs": INPUTS | {"link": ["x"]}}, path), "input x.*train"),
         (lambda path: joblib.dump(joblib.load(path) | {"classifiers": {}}, path), "incomplete.*scrapy train"),
         (lambda path: joblib.dump(joblib.load(path) | {"format": 99}, path), "upgrade"),
     ],

@@ -2,16 +2,14 @@
 
 import pytest
 
+from focused.base.errors import FocusedError
 from focused.core.crawl import Crawl
 from focused.core.options import Options
-from focused.core.scope import Scope
-from focused.errors import FocusedError
-from focused.extraction.document import Document, Link, Reply
+from focused.extraction.document import Document, Link
 from focused.frontier.contract import Entry
-from focused.frontier.local import LocalStore
 from focused.intelligence.models.files import load_model
 from focused.intelligence.strategies import STRATEGIES
-from focused.representation.embeddings import load_embedder
+from focused.store.sqlite.store import LocalStore
 from tests.web import prose
 
 SITE = "http://a.test/"
@@ -23,7 +21,7 @@ SKOS = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> . @prefix : <http
 def order(strategy, site, seeds=("s",), **arguments):
     """Crawl a site of name -> (subject, links), and return the names as fetched. A link is a name or a tuple."""
     options = Options(topic="birds", strategy=strategy, **arguments)
-    crawl = Crawl(options, LocalStore(None), load_model("svm"), load_embedder(), Scope())
+    crawl = Crawl(options, LocalStore(None), load_model("svm"))
     crawl.seed([SITE + name for name in seeds])
     names = []
     while isinstance(lease := crawl.lease(), Entry):
@@ -31,7 +29,8 @@ def order(strategy, site, seeds=("s",), **arguments):
         subject, targets = site.get(names[-1], ("tax", []))
         links = [Link(SITE + to) if isinstance(to, str) else Link(SITE + to[0], *to[1:]) for to in targets]
         text = " ".join(prose(part, lease.url) for part in subject.split("+"))
-        crawl.absorb(lease, Reply(url=lease.url), crawl.observe(Document(url=lease.url, text=text, links=links)))
+        document = Document(url=lease.url, text=text, links=links)
+        crawl.take(lease, crawl.reader.observe(document, crawl.understanding.topic))
     return names[len(seeds) :]
 
 

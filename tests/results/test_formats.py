@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from focused.core.reader import Redirect
 from focused.extraction.document import Reply
 from focused.extraction.reading import read
 from focused.study.recording import Recording, index_warcs
@@ -38,7 +39,7 @@ def test_json_lines_markdown_and_a_warc_that_replays(web, crawl):
     )
     assert checked.stdout.count("digest pass") == 4
     recording = Recording(index_warcs([run.folder]))
-    assert recording.fetch("http://a.test/old") == "http://a.test/tax"
+    assert recording.fetch("http://a.test/old") == Redirect("http://a.test/tax")
     assert recording.fetch("http://a.test/tax").text == prose("tax", 0)
     assert recording.fetch(SEED).text == run.items[0]["text"]
     assert b"id=secret" not in (run.folder / "state.sqlite").read_bytes()

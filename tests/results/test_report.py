@@ -11,8 +11,8 @@ import sys
 import pytest
 from playwright.sync_api import sync_playwright
 
-from focused.errors import FocusedError
-from focused.feedback import read_feedback
+from focused.base.errors import FocusedError
+from focused.inputs.feedback import read_feedback
 from tests.programs import CHROMIUM, needs_browser
 from tests.running import environment, wait_until
 from tests.web import link, page, redirect

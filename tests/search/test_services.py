@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
 from focused.search.choice import choose_service
 from tests.web import Answer, in_turn, link, page, redirect
 

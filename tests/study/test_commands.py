@@ -9,7 +9,7 @@ import pytest
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from focused.errors import FocusedError
+from focused.base.errors import FocusedError
 from focused.study import comparison
 from focused.study.contestants import Contestant
 from focused.study.laboratory import Laboratory

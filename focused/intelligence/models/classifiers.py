@@ -1,12 +1,12 @@
 """Fitted classifiers as plain arrays, which need no scikit-learn to apply and outlive its upgrades."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from focused.arrays import Floats, logit
+from focused.base.arrays import Floats, logit
 
 
 def _linear(arrays: Mapping[str, Any], features: Floats) -> Any:
@@ -53,9 +53,12 @@ class Classifier:
     arrays: Mapping[str, Any]
     slope: float = 1.0
     intercept: float = 0.0
+    columns: Sequence[int] | None = None  # of the inputs that it was fitted to, if those are not all of today's
 
     def log_odds(self, features: Floats) -> Floats:
         """Return, for each row, the log-odds that its link is relevant."""
         if not len(features):
             return np.zeros(0)
+        if self.columns is not None:
+            features = features[:, self.columns]
         return np.asarray(self.slope * FORMS[self.form](self.arrays, features) + self.intercept, np.float64)

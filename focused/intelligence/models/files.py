@@ -1,8 +1,8 @@
-"""Model files: versioned plain arrays, through joblib."""
+"""Model files: versioned plain arrays, through joblib. Inputs are matched by name, so a release may add some."""
 
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from focused.arrays import Floats
-from focused.errors import FocusedError
-from focused.files import replacing
-from focused.frontier.evidence import ATTRIBUTES
+from focused.base.arrays import Floats, by_name
+from focused.base.errors import FocusedError
+from focused.base.files import replacing
 from focused.intelligence import experience, judge
 from focused.intelligence.judge import JudgeWeights
 from focused.intelligence.models.classifiers import Classifier
 from focused.intelligence.models.variants import ALIASES, VARIANTS
+from focused.representation.evidence import ATTRIBUTES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INPUTS = {"attributes": list(ATTRIBUTES), "link": list(experience.FEATURES), "page": list(judge.FEATURES)}
 
 
@@ -38,14 +38,30 @@ class Model:
 def save_model(model: Model, path: Path) -> None:
     import joblib
 
+    stored = {"format": FORMAT_VERSION, "inputs": INPUTS, **asdict(model)}
+    for name, classifier in stored["classifiers"].items():
+        inputs, columns = _inputs_of(name, INPUTS), classifier.pop("columns")
+        classifier["inputs"] = inputs if columns is None else [inputs[column] for column in columns]
     with replacing(path) as file:
-        joblib.dump(_canonical({"format": FORMAT_VERSION, "inputs": INPUTS, **asdict(model)}), file, compress=3)
+        joblib.dump(_canonical(stored), file, compress=3)
+
+
+def _inputs_of(classifier: str, inputs: Mapping[str, list[str]]) -> list[str]:
+    """Return the names of the inputs that a classifier's strategy gives it."""
+    by_classifier = {
+        "adaptive": inputs["link"],
+        "paper": inputs["attributes"],
+        "two-attribute": inputs["attributes"][:2],
+    }
+    return by_classifier.get(classifier, inputs["page"][: inputs["page"].index(judge.CONTEXT[0])])
 
 
 def _canonical(value: Any) -> Any:
     """Make equal values one object. A pickle records which are, and would differ from process to process."""
     if isinstance(value, dict):
         return {sys.intern(name): _canonical(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return list(map(_canonical, value))
     if isinstance(value, np.ndarray):
         return np.ascontiguousarray(value).view(np.dtype(value.dtype.name))
     return sys.intern(value) if isinstance(value, str) else value
@@ -72,20 +88,35 @@ def load_model(name: str) -> Model:
         raise FocusedError(f"{name} is not a model file of focused. {retrain}")
     if stored["format"] > FORMAT_VERSION:
         raise FocusedError(f"{name} has model format {stored['format']}, newer than this release: upgrade focused.")
-    if stored.get("inputs") != INPUTS:
-        raise FocusedError(f"The model file {name} was trained on other attributes. {retrain}")
     try:
+        if unknown := [each for part, known in INPUTS.items() for each in stored["inputs"][part] if each not in known]:
+            raise FocusedError(
+                f"The model file {name} needs the input {unknown[0]}, which this release lacks. {retrain}"
+            )
         return _from_arrays(stored)
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError):
         raise FocusedError(f"The model file {name} is incomplete. {retrain}") from None
 
 
 def _from_arrays(stored: dict[str, Any]) -> Model:
+    """An input that the file does not know of gets no weight."""
+    inputs = stored["inputs"]
+
+    def aligned(weights: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
+        return by_name(weights, [*names, "intercept"], [*wanted, "intercept"])
+
+    def classifier(name: str, parts: dict[str, Any]) -> Classifier:
+        own, today = parts.pop("inputs", None) or _inputs_of(name, inputs), _inputs_of(name, INPUTS)
+        return Classifier(**parts, columns=None if own == today else list(map(today.index, own)))
+
     model = Model(
         variant=stored["variant"],
-        classifiers={name: Classifier(**parts) for name, parts in stored["classifiers"].items()},
-        judge=JudgeWeights(**stored["judge"]),
-        correction=stored["correction"],
+        classifiers={name: classifier(name, parts) for name, parts in stored["classifiers"].items()},
+        judge=JudgeWeights(
+            first=aligned(stored["judge"]["first"], _inputs_of("ordinal", inputs), _inputs_of("ordinal", INPUTS)),
+            second=aligned(stored["judge"]["second"], inputs["page"], INPUTS["page"]),
+        ),
+        correction=aligned(stored["correction"], inputs["link"], INPUTS["link"]),
         note=stored["note"],
     )
     model.classifiers["paper"].log_odds(np.zeros((1, len(ATTRIBUTES))))

@@ -13,8 +13,8 @@ from sklearn.neighbors import KernelDensity
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import LinearSVC
 
-from focused.arrays import Flags, Floats
-from focused.errors import FocusedError
+from focused.base.arrays import Flags, Floats
+from focused.base.errors import FocusedError
 from focused.intelligence.models.classifiers import Classifier
 from focused.intelligence.models.variants import NAIVE_BAYES, VARIANTS
 

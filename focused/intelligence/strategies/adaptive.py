@@ -6,10 +6,9 @@ from math import log
 
 import numpy as np
 
-from focused.arrays import Floats, Records, log_sigmoid, logit, sigmoid
-from focused.frontier.contract import RELEVANT
+from focused.base.arrays import Floats, Records, log_sigmoid, logit, sigmoid
 from focused.intelligence.experience import FEATURES, FOLDER, HOST, Experience
-from focused.intelligence.lesson import Lesson
+from focused.intelligence.lesson import RELEVANT, Lesson
 from focused.intelligence.logistic import fit_correction
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.base import FAR_BELOW, Setting, Strategy

@@ -1,6 +1,6 @@
 """Order by the number of links seen to a page (Cho et al. 1998)."""
 
-from focused.arrays import Floats, Records
+from focused.base.arrays import Floats, Records
 from focused.intelligence.strategies.base import Strategy, oldest_first
 
 

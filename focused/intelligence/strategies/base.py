@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from focused.arrays import Floats, Records, sigmoid
+from focused.base.arrays import Floats, Records, sigmoid
 from focused.extraction.document import Document
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.models.files import Model

@@ -1,6 +1,6 @@
 """Best-first: a link is as good as its best parent."""
 
-from focused.arrays import Floats, Records
+from focused.base.arrays import Floats, Records
 from focused.intelligence.strategies.base import Strategy, oldest_first
 
 

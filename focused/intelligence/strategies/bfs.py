@@ -1,6 +1,6 @@
 """The baseline: links in the order they were found."""
 
-from focused.arrays import Floats, Records
+from focused.base.arrays import Floats, Records
 from focused.intelligence.strategies.base import Strategy
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from focused.arrays import Floats, Records, sigmoid
+from focused.base.arrays import Floats, Records, sigmoid
 from focused.extraction.document import Document
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.strategies.base import Strategy, oldest_first

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from focused.arrays import Floats, Records
-from focused.frontier.contract import RELEVANT
+from focused.base.arrays import Floats, Records
+from focused.intelligence.lesson import RELEVANT
 from focused.intelligence.strategies.base import oldest_first
 from focused.intelligence.strategies.graph import ITERATIONS, Graph, GraphStrategy
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focused.arrays import Floats, Integers, Records
+from focused.base.arrays import Floats, Integers, Records
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.strategies.base import Setting, Strategy
 

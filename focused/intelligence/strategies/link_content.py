@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from focused.arrays import Floats, Records, unit
+from focused.base.arrays import Floats, Records, unit
 from focused.extraction.document import Document
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.strategies.base import Setting, Strategy, oldest_first

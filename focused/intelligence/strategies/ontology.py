@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import inf
 
-from focused.arrays import Floats, Records
+from focused.base.arrays import Floats, Records
 from focused.extraction.document import Document
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.strategies.base import Setting, Strategy, oldest_first

@@ -1,6 +1,6 @@
 """Ordinal regression on a page's link distance to a relevant one (Babaria et al. 2007), and its baseline."""
 
-from focused.arrays import Floats, Records, sigmoid
+from focused.base.arrays import Floats, Records, sigmoid
 from focused.extraction.document import Document
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.strategies.base import Strategy, oldest_first

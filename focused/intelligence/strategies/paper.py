@@ -2,7 +2,7 @@
 
 from math import log
 
-from focused.arrays import Floats, Records, log_sigmoid
+from focused.base.arrays import Floats, Records, log_sigmoid
 from focused.intelligence.strategies.base import FAR_BELOW, Strategy
 
 

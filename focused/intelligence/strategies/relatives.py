@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from focused.arrays import Floats, Records
+from focused.base.arrays import Floats, Records
 from focused.intelligence.strategies.base import oldest_first
 from focused.intelligence.strategies.graph import Graph, GraphStrategy
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from focused.arrays import Floats, Records
+from focused.base.arrays import Floats, Records
 from focused.extraction.document import Document
-from focused.frontier.contract import RELEVANT
-from focused.intelligence.lesson import Lesson
+from focused.intelligence.lesson import RELEVANT, Lesson
 from focused.intelligence.strategies.base import Strategy, oldest_first
 
 DECAY = 0.5

@@ -1,6 +1,6 @@
 """The forerunner of the paper's rule: URL words and anchor text only."""
 
-from focused.arrays import Floats, Records, log_sigmoid, sigmoid
+from focused.base.arrays import Floats, Records, log_sigmoid, sigmoid
 from focused.intelligence.strategies.paper import Paper
 
 

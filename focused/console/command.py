@@ -1,0 +1,42 @@
+"""What our commands share."""
+
+import argparse
+import io
+import sys
+from abc import abstractmethod
+from pathlib import Path
+
+from scrapy.commands import ScrapyCommand
+from scrapy.exceptions import UsageError
+
+from focused.base.errors import FocusedError, complain
+
+
+class PlainCommand(ScrapyCommand):
+    """A command that runs no crawler of its own, and whose errors are one line."""
+
+    requires_crawler_process = False
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if args:
+            raise UsageError(f"unrecognized arguments: {' '.join(args)}")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a title may not fit the terminal's encoding
+        try:
+            self.execute(opts)
+        except FocusedError as error:
+            self.exitcode = complain(error)
+        except BrokenPipeError:
+            pass  # whoever read the output has seen enough
+        except OSError as error:
+            self.exitcode = complain(FocusedError(f"{error.filename or 'A file'}: {error.strerror}."))
+
+    @abstractmethod
+    def execute(self, opts: argparse.Namespace) -> None: ...
+
+
+def add_recording_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("topics", type=Path, help="a JSON file of labelled topics; see docs/training.md")
+    parser.add_argument("warcs", type=Path, nargs="+", metavar="warc", help="WARC files, or folders of them")
+    parser.add_argument("--seed", type=int, default=0, help="for everything drawn at random (default: 0)")
+    parser.add_argument("--jobs", type=int, default=-1, help="processes (default: one a core)")

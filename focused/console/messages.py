@@ -1,0 +1,56 @@
+"""What a crawl says when it has read the topic, and when it ends."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+
+from focused.core.stopping import Stop, in_words
+from focused.extraction.pdf import NO_READER
+from focused.results.snapshot import Snapshot
+from focused.runtime.run import Run
+from focused.store.names import Count, Memo
+
+OTHER_SENSES = 3
+
+
+def topic_lines(snapshot: Snapshot) -> Iterator[str]:
+    phrase, reading = snapshot.job["topic"], snapshot.record.recall(Memo.READING) or {}
+    senses = reading.get("senses", [])
+    for word in dict.fromkeys(sense["word"] for sense in senses):
+        yield f'Reading "{word}" as: {next(sense["gloss"] for sense in senses if sense["word"] == word)}.'
+    others = [sense for sense in reading.get("other_senses", ()) if sense["word"] == phrase]
+    if others and not senses:
+        yield f'Reading "{phrase}" as the first pages use it, which is none of its senses in WordNet.'
+    if asks := list(dict.fromkeys(f'-a "topic={sense["word"]} {sense["kind"]}"' for sense in others)):
+        yield f"For another sense, add a word: {', '.join(asks[:OTHER_SENSES])}"
+
+
+def closing_lines(run: Run, reason: str, counts: Counter[str]) -> Iterator[str]:
+    options, pages = run.options, counts[Count.PAGES]
+    kept = min(counts[Count.KEPT], options.max_relevant or counts[Count.KEPT])
+    if run.changes is not None:
+        told = ", ".join(f"{len(urls)} {name}" for name, urls in run.changes.items())
+        unchanged = counts[Count.UNCHANGED] - run.at_start[Count.UNCHANGED]
+        yield f"Refreshed: {told}, {unchanged} unchanged; see changes.json."
+    elif options.feedback:
+        yield f"Judged all pages again with {options.feedback}; {run.at_start[Count.KEPT]} were kept before."
+    elif pages == run.at_start[Count.PAGES] and reason not in (Stop.INTERRUPTED, Stop.HOSTS):
+        yield "This crawl had already finished."
+    if pages and not counts[Count.WITH_LINKS]:
+        yield "The pages downloaded have no links to follow."
+    shells = counts[Count.SCRIPT_SHELLS]
+    if shells and not options.render and (2 * shells > pages or not kept):
+        yield f"{shells} of the pages look like script shells: try -a render=true."
+    if unread := counts[Count.SKIPPED.by(NO_READER)] + counts[Count.FAILED.by(NO_READER)]:
+        yield f"{unread} PDF files were passed over. Reading them needs the pdf extra: pip install pypdf"
+    yield f"Stopped: {in_words(reason)}."
+    if pages and not kept:
+        yield f"Nothing downloaded is on topic, so nothing was kept ({pages} pages). Try other words or seeds."
+    else:
+        yield f"Kept {kept:,} of {pages:,} pages (harvest rate {kept / max(pages, 1):.0%})."
+    if run.is_worker:
+        yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
+        yield f"scrapy gather -a {shlex.quote(f'topic={options.topic}')}"
+        return
+    yield f"Results are in {run.folder}: pages.json, pages.csv, report.html."
+    yield f"To carry on, add -s {shlex.quote(f'JOBDIR={run.folder}')}"

@@ -1,0 +1,130 @@
+"""The extension that keeps the user and Scrapy's stats informed."""
+
+import logging
+import sys
+import time
+from collections import Counter, deque
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.statscollectors import StatsCollector
+from scrapy.utils.asyncio import create_looping_call
+
+from focused.base.terminal import printable, say
+from focused.console.messages import closing_lines, topic_lines
+from focused.results.snapshot import Snapshot
+from focused.runtime.faults import Faults
+from focused.runtime.run import Run
+from focused.runtime.signals import notice, page_judged
+from focused.store.names import Count
+from focused.store.pages import Page
+
+if TYPE_CHECKING:
+    from focused.console.display import Display
+
+RECENT_PAGES = 50
+LATEST_FINDS = 5
+REDRAW_SECONDS = 0.5
+LINE_SECONDS = 10.0  # when there is no terminal
+
+logger = logging.getLogger(__name__)
+
+
+class Progress:
+    def __init__(
+        self, snapshot: Snapshot, run: Run, faults: Faults, stats: StatsCollector, *, on_terminal: bool, logs: bool
+    ) -> None:
+        self._snapshot = snapshot
+        self._run = run
+        self._faults = faults
+        self._stats = stats
+        self._on_terminal = on_terminal
+        self._logs = logs
+        self._display: Display | None = None
+        self._recent: deque[bool] = deque(maxlen=RECENT_PAGES)
+        self._finds: deque[Page] = deque(maxlen=LATEST_FINDS)
+        self._said_at = time.monotonic()
+        self._clock: Any = None
+        self._measure = Count.KEPT if run.options.max_relevant else Count.PAGES
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        job, has_file = crawler.spider.job, bool(crawler.settings["LOG_FILE"])  # type: ignore[union-attr]
+        logs_here = crawler.settings.getbool("LOG_ENABLED") and not has_file
+        on_terminal = bool(sys.stderr and sys.stderr.isatty()) and not logs_here
+        progress = cls(job.snapshot, job.run, job.faults, crawler.stats, on_terminal=on_terminal, logs=has_file)
+        crawler.signals.connect(progress._open, signals.spider_opened)
+        crawler.signals.connect(progress._take, page_judged)
+        crawler.signals.connect(progress._say, notice)
+        crawler.signals.connect(progress._close, signals.spider_closed)
+        return progress
+
+    def _open(self) -> None:
+        run = self._run
+        if self._on_terminal:
+            from focused.console.display import Display
+
+            total = run.options.max_relevant or run.page_budget
+            self._display = Display(self._measure, run.at_start[self._measure], total)
+        self._clock = create_looping_call(self._tick)
+        self._clock.start(REDRAW_SECONDS if self._display else 2 * REDRAW_SECONDS, now=False)
+
+    def _say(self, line: str) -> None:
+        line = printable(line)
+        if self._logs:
+            logger.info("%s", line)
+        if self._display:
+            with suppress(OSError):  # the terminal has gone
+                self._display.say(line)
+        else:
+            say(line)
+
+    def _take(self, page: Page) -> None:
+        if not self._recent:
+            for line in topic_lines(self._snapshot):
+                self._say(line)
+        self._recent.append(page.is_kept)
+        if page.is_kept:
+            self._finds.appendleft(page)
+
+    def _tick(self) -> None:
+        counts = self._counts()
+        line = (
+            f"{counts[Count.KEPT]:,} kept, recent harvest {self._recent_harvest():.0%},"
+            f" {counts['waiting']:,} links waiting, {counts['dropped']:,} dropped"
+        )
+        if self._display:
+            with suppress(OSError):
+                self._display.show(counts[self._measure], line, self._finds)
+        elif time.monotonic() - self._said_at > LINE_SECONDS:
+            self._said_at = time.monotonic()
+            self._say(f"{counts[Count.PAGES]:,} pages, {line}")
+
+    def _recent_harvest(self) -> float:
+        return sum(self._recent) / max(len(self._recent), 1)
+
+    def _counts(self) -> Counter[str]:
+        """Return the counts, and put them in Scrapy's stats."""
+        counts: Counter[str] = Counter()
+        with self._faults.guarded():
+            counts = self._snapshot.counts()
+            for name in {Count.PAGES, Count.KEPT, Count.FAILED, *counts}:
+                self._stats.set_value(f"focused/{name.replace(' ', '_')}", counts[name])
+            self._stats.set_value("focused/recent_harvest", self._recent_harvest())
+        return counts
+
+    def _close(self, reason: str) -> None:
+        if self._clock is not None and self._clock.running:
+            self._clock.stop()
+        if self._display:
+            with suppress(OSError):
+                self._display.close()
+            self._display = None
+        counts = self._counts()
+        if self._faults.error:
+            logger.error("%s", self._faults.error)
+            return
+        for line in closing_lines(self._run, reason, counts):
+            self._say(line)

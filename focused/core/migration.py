@@ -1,0 +1,46 @@
+"""Bringing a crawl that an earlier release stored up to date, by reading its stored pages again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from focused.base.arrays import Records
+from focused.base.compression import unpack
+from focused.core.reader import Reader, Reading
+from focused.core.records import described
+from focused.extraction.document import Document, Link, Reply
+from focused.intelligence.lesson import Lesson
+from focused.representation.evidence import renew
+from focused.representation.topic import Topic
+from focused.store.contract import Reread, Store
+from focused.store.pages import Page
+
+
+class Migration:
+    """Nothing is downloaded. A page with no stored body keeps the numbers that it had, matched by name."""
+
+    def __init__(self, store: Store, reader: Reader, topic: Topic) -> None:
+        self._store = store
+        self._reader = reader
+        self._topic = topic
+
+    def run(self) -> None:
+        self._store.rewrite(self._relink, self._lessons())
+
+    def _relink(self, links: Sequence[Link], evidence: Records) -> None:
+        listing = Document(url="http://stored/", links=links)
+        renew(evidence, self._reader.observer(self._topic).observe(listing).evidence)
+
+    def _lessons(self) -> Iterator[Reread]:
+        record = self._store.record
+        for lesson_id, lesson in record.lessons():
+            page = record.page(lesson_id) if lesson.impression else None
+            self._relink([Link(page.url, page.anchor_text) if page else Link(lesson.url)], lesson.evidence)
+            yield lesson_id, *(self._read_again(lesson, page) if page else (lesson, None))
+
+    def _read_again(self, lesson: Lesson, page: Page) -> tuple[Lesson, Page | None]:
+        body = unpack(self._store.bodies.get(page.body_key))
+        reading = body and self._reader.read(Reply(url=page.url, headers=page.headers, body=body), self._topic)
+        if not isinstance(reading, Reading):
+            return lesson, None
+        lesson = replace(lesson, impression=reading.observation.impression, sketch=reading.sketch)
+        return lesson, described(page, reading.document)

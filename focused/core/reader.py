@@ -1,0 +1,111 @@
+"""From a reply to all that can be said of it without the rest of the crawl."""
+
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+from typing import Any
+
+from focused.base.arrays import Integers
+from focused.base.compression import pack
+from focused.core.duplicates import sketch_of
+from focused.core.options import Options
+from focused.core.scope import Scope
+from focused.extraction.document import Document, Link, Reply, UnreadableError
+from focused.extraction.reading import read
+from focused.representation.attributes import Observation, Observer
+from focused.representation.embeddings import load_embedder
+from focused.representation.topic import Topic
+from focused.representation.wordnet_reader import open_wordnet
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Download:
+    """What is stored of a reply."""
+
+    headers: dict[str, str] = field(default_factory=dict)
+    packed: bytes = b""
+    key: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reading:
+    """A document, with only the links that may be followed, and its numbers."""
+
+    document: Document
+    observation: Observation
+    sketch: Integers
+    senses: tuple[str, ...]  # of the topic that it was read for
+    download: Download = field(default_factory=Download)
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A request that brought no page."""
+
+    cause: str
+    is_gone: bool = False  # there is no page there, as opposed to none for now
+
+
+@dataclass(frozen=True, slots=True)
+class Redirect:
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unchanged:
+    """The answer to a conditional request."""
+
+
+Result = Reading | Failure | Redirect | Unchanged
+
+
+@dataclass(kw_only=True)
+class Reader:
+    """Pure and picklable, so it runs inline or in another process."""
+
+    scope: Scope
+    embeddings: str = ""
+    without: frozenset[str] = frozenset()
+    obey_link_nofollow: bool = False
+    _observer: Observer | None = field(default=None, init=False, repr=False)  # it keeps what it knows of each word
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_observer": None}
+
+    def read(self, reply: Reply, topic: Topic) -> Reading | Failure:
+        try:
+            document = read(reply)
+        except UnreadableError as error:
+            return Failure(str(error))
+        linked = {reply.url, *(link.url for link in document.links)}
+        named = [Link(url, region="robots.txt", in_menu=True, is_listing=True) for url in reply.sitemaps]
+        if named := [link for link in named if link.url not in linked]:
+            document = replace(document, links=[*document.links, *named])
+        packed = b"" if document.noindex or document.is_listing else pack(reply.body)
+        key = blake2b(packed, digest_size=16).hexdigest() if packed else ""
+        download = Download(headers=dict(reply.headers), packed=packed, key=key)
+        return replace(self.observe(document, topic), download=download)
+
+    def observe(self, document: Document, topic: Topic) -> Reading:
+        """Read a document that is parsed already."""
+        banned = self.obey_link_nofollow
+        links = [link for link in document.links if not (self.scope.objection(link.url) or (banned and link.nofollow))]
+        document = replace(document, links=() if document.nofollow else links)
+        return Reading(
+            document=document,
+            observation=self.observer(topic).observe(document),
+            sketch=sketch_of(document.title, document.text),
+            senses=topic.sense_names,
+        )
+
+    def observer(self, topic: Topic) -> Observer:
+        if self._observer is None or self._observer.topic is not topic:
+            embedder = load_embedder(self.embeddings, is_off="embeddings" in self.without)
+            self._observer = Observer(topic, embedder, reads_urls="urls" not in self.without)
+        return self._observer
+
+
+def load_for(options: Options, embeddings: str) -> None:
+    """Load what reading pages for this crawl will need."""
+    load_embedder(embeddings, is_off="embeddings" in options.without)
+    if options.language == "en" and "wordnet" not in options.without:
+        open_wordnet()

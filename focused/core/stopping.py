@@ -1,0 +1,45 @@
+"""Why a crawl stopped, in words."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from focused.base.errors import FocusedError
+from focused.store.names import Count
+
+
+class Stop(StrEnum):
+    """The values are Scrapy's `finish_reason`."""
+
+    BUDGET = "max_pages"
+    ENOUGH = "max_relevant"
+    DRY = "topic_ran_dry"
+    NO_LINKS = "no_links_left"
+    HOSTS = "hosts_unavailable"
+    FAILURES = "too_many_failures"
+    INTERRUPTED = "shutdown"
+    ERROR = "error"
+
+
+_WORDS: Mapping[str, str] = {
+    Stop.BUDGET: "the budget of pages is spent; a larger -a max_pages extends the crawl",
+    Stop.ENOUGH: "max_relevant pages are kept",
+    Stop.DRY: "the topic has run dry: no link left is promising and allowed (-a prune=false tries them all)",
+    Stop.NO_LINKS: "the topic has run dry: no links are left",
+    Stop.HOSTS: "the hosts with links left do not answer, or ask for a long wait; resume it later",
+    Stop.FAILURES: "too many requests failed",
+    Stop.INTERRUPTED: "it was interrupted",
+    Stop.ERROR: "there was an error",
+}
+
+
+def in_words(reason: str) -> str:
+    return _WORDS.get(reason, reason)
+
+
+def nothing_downloaded(counts: Mapping[str, int], last_trouble: str) -> FocusedError:
+    causes = [name.partition("/")[2] for name in counts if name.startswith((Count.FAILED.by(""), Count.SKIPPED.by("")))]
+    cause = ", ".join(causes[:4] or [last_trouble or "they lead to no page"])
+    return FocusedError(
+        f"No seed could be downloaded ({cause}). Check the URLs, the network and any proxy, give others with"
+        " -a seeds=URL,URL, or try `scrapy demo`, which needs no internet."
+    )

@@ -1,0 +1,30 @@
+"""The links that go before or after all others, whatever a strategy says. These numbers are stored."""
+
+from enum import Enum
+
+
+class Tier(float, Enum):
+    """Added to a link's score. A strategy's own scores are far smaller than the gaps between tiers."""
+
+    FORCED = 1e9  # a seed or revisit
+    ORDINARY = 0.0
+    TRAPPED = -1e9  # a link into a trap
+    SHELVED = -1e15  # left over from the crawl that a refresh revisits
+
+    @classmethod
+    def of(cls, score: float) -> "Tier":
+        return min(cls, key=lambda tier: abs(tier - score))
+
+
+LEAST_ORDINARY = Tier.TRAPPED / 2
+
+
+class Precedence(float, Enum):
+    """The order among forced links. Those of one kind add up to 1 to it, to set their own order."""
+
+    ADOPTED = 5.0  # it has been fetched already, by a request that the frontier did not make
+    EXAMPLE = 4.0
+    SEED = 3.0
+    COUNTEREXAMPLE = 2.0
+    FOUND = 1.0  # a search hit, a seed that came later, or a revisit
+    LISTING = 0.5

@@ -1,0 +1,66 @@
+"""The user's marks on pages: the file that the report saves, or one like it."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from focused.base.errors import FocusedError
+from focused.base.textfiles import read_text
+from focused.inputs.seedlists import DELIMITERS, as_url, table_rows
+
+# Spreadsheets translate TRUE and FALSE when they save.
+_RIGHT = "true yes y 1 1.0 right relevant wahr vrai verdadero vero waar"
+_WRONG = "false no n 0 0.0 wrong irrelevant falsch faux falso onwaar"
+_VERDICTS = dict.fromkeys(_RIGHT.split(), True) | dict.fromkeys(_WRONG.split(), False)
+_VERDICT_COLUMN = re.compile("relevant|verdict|mark|label")
+
+
+def read_feedback(path: Path) -> dict[str, bool]:
+    """Return each marked URL's verdict. Rows with an empty verdict are passed over."""
+    text = read_text(path)
+    marks: dict[str, bool] = {}
+    for place, address, verdict in (
+        _json_marks(text, path) if text.lstrip()[:1] in ("[", "{") else _table_marks(text, path)
+    ):
+        url, word = as_url(address), verdict.strip().lower()
+        if url is None:
+            raise FocusedError(f"{path}, {place}: {address[:80]!r} is not an http or https URL. Correct or remove it.")
+        if word and word not in _VERDICTS:
+            raise FocusedError(f"{path}, {place}: {verdict[:40]!r} is no verdict. Write true or false.")
+        if word and marks.setdefault(url, _VERDICTS[word]) != _VERDICTS[word]:
+            raise FocusedError(f"{path}, {place}: {url} is marked both right and wrong. Remove one.")
+    if not marks:
+        raise FocusedError(f"{path} holds no marks: it needs the columns url and relevant.")
+    return marks
+
+
+def _json_marks(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
+    try:
+        loaded = json.loads(text)
+        pairs = loaded.items() if isinstance(loaded, dict) else [(item["url"], item["relevant"]) for item in loaded]
+    except (ValueError, KeyError, TypeError):
+        raise FocusedError(
+            f"{path} is not a JSON list of objects with url and relevant. Save it again from the report."
+        ) from None
+    return (
+        (f"entry {n}", str(url), "" if verdict is None else str(verdict)) for n, (url, verdict) in enumerate(pairs, 1)
+    )
+
+
+def _table_marks(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
+    for delimiter in DELIMITERS:
+        columns = None
+        for line, cells in table_rows(text, delimiter):
+            names = [re.sub(r"\W", "", cell.lower()) for cell in cells]
+            verdicts = [index for index, name in enumerate(names) if _VERDICT_COLUMN.fullmatch(name)]
+            if "url" in names and verdicts:
+                columns = (names.index("url"), verdicts[0])
+                continue
+            if columns is None and len(cells) == 2 and as_url(cells[0]) and cells[1].lower() in _VERDICTS:
+                columns = (0, 1)  # no title row
+            if columns:
+                address, verdict = (cells[column] if column < len(cells) else "" for column in columns)
+                yield f"line {line}", address, verdict
+        if columns:
+            return

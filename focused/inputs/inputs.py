@@ -1,0 +1,57 @@
+"""All that a user gives a crawl, read and checked before anything is written or requested."""
+
+from focused.base.errors import FocusedError
+from focused.core.options import Options
+from focused.extraction.urls import normalise
+from focused.frontier.tiers import Precedence
+from focused.inputs.configuration import Configuration
+from focused.inputs.feedback import read_feedback
+from focused.inputs.seedlists import read_urls
+from focused.intelligence.models.files import load_model
+from focused.representation.embeddings import load_embedder
+from focused.representation.skos import read_skos
+from focused.search.choice import choose_service
+from focused.search.service import Service
+from focused.search.wikipedia import Wikipedia
+
+LISTS = {"examples": Precedence.EXAMPLE, "seeds": Precedence.SEED, "counterexamples": Precedence.COUNTEREXAMPLE}
+
+
+class Inputs:
+    def __init__(self, options: Options, configuration: Configuration, user_agent: str) -> None:
+        if options.ontology and options.strategy != "ontology":
+            raise FocusedError("-a ontology is for -a strategy=ontology: give that too.")
+        if options.refresh and configuration.shared_url:
+            raise FocusedError(
+                "-a refresh=true works on a folder: run `scrapy gather`, and refresh that without Redis."
+            )
+        self.lists: dict[str, list[str]] = {}
+        self.credentials: dict[str, str] = {}
+        for name in LISTS:
+            value = getattr(options, name)
+            self.lists[name], credentials = ([], {}) if value is None else read_urls(value, name)
+            self.credentials |= credentials
+        self.marks = dict.fromkeys(self.lists["examples"], True) | dict.fromkeys(self.lists["counterexamples"], False)
+        self.marks |= read_feedback(options.feedback) if options.feedback else {}
+        self.service: Service | None = None
+        if options.seeds is None or options.search:
+            self.service = choose_service(
+                options.search or "wikipedia",
+                url=configuration.focused_search_url,
+                key=configuration.focused_search_key,
+                language=options.language,
+                user_agent=user_agent,
+                verify=configuration.download_verify_certificates,
+            )
+        self.own_urls = [url for urls in self.lists.values() for url in urls]
+        if isinstance(self.service, Wikipedia) and configuration.focused_search_url:
+            self.own_urls += filter(None, [normalise(self.service.url)])  # a wiki's hits are on the host so named
+        self.model = load_model(options.model)
+        if options.ontology:
+            read_skos(options.ontology)
+        load_embedder(configuration.focused_embeddings)
+        # What is stored of all this. The lists are left out, since their URLs may hold passwords.
+        self.description = options.model_dump(mode="json", exclude=set(LISTS)) | {
+            "embeddings": configuration.focused_embeddings,
+            "allow_private": configuration.focused_allow_private,
+        }

@@ -1,0 +1,88 @@
+"""What is known about a link before it is fetched: one fixed-size record, merged over all its parents.
+
+Stored records are read by the names of their fields, so a field may be added, and is zero in an older crawl.
+"""
+
+import numpy as np
+
+from focused.base.arrays import Records
+
+ATTRIBUTES = ("url_words", "anchor_text", "parent_page", "surrounding_text")
+GROUPS = ("host", "folder", "upper_folder", "section", "template", "region", "anchor")
+LINK_DIMENSIONS = 128  # the leading half of an embedding; the rest would double the frontier's memory
+SIBLING_SETS = 4
+LINK_WORDS = 4
+
+EVIDENCE = np.dtype(
+    [
+        ("order", "<f8"),  # rises with the time of discovery
+        ("forced", "<f8"),  # above 0 for a seed or revisit: higher goes first, whatever the strategy says
+        ("key", "<u4"),  # the URL's hash
+        ("attributes", "<f4", len(ATTRIBUTES)),  # by keywords and WordNet
+        ("meaning", "<f4", 2),  # by embeddings: the best of URL and anchor, and the mean of the surroundings
+        ("definition", "<f4", 3),  # of the page's name in WordNet: whether there is one, its meaning, its keywords
+        ("parents", "<f4"),
+        ("parent_relevance", "<f4"),  # summed
+        ("best_parent", "<f4"),
+        ("share", "<f4"),  # parents' relevance, each divided among its links
+        ("carried", "<f4"),  # a strategy's own score, handed from parent to child
+        ("groups", "<u4", len(GROUPS)),  # hashes: links that share one are expected to turn out alike
+        ("siblings", "<u4", SIBLING_SETS),  # a hash for each of the best parents; 0 if unused
+        ("words", "<u4", LINK_WORDS),  # hashes of the stems that name the page; 0 if unused
+        ("depth", "<u2"),
+        ("distance", "u1"),  # irrelevant pages since the last relevant one
+        ("hops", "u1"),  # redirects so far
+        ("in_menu", "u1"),
+        ("is_next", "u1"),
+        ("is_listing", "u1"),
+        ("is_seed", "u1"),
+        ("excluded", "u1"),
+        ("trap", "u1"),
+        ("vector", "i1", LINK_DIMENSIONS),  # unit vector of URL and anchor, times VECTOR_SCALE
+    ]
+)
+VECTOR_SCALE = 255.0
+
+_HIGHEST = ("forced", "best_parent", "carried", "is_next")
+_LOWEST = ("depth", "distance", "in_menu", "excluded", "trap")
+_BY_NAME = ("key", "definition", "words", "vector")  # these follow from a link's URL and anchor alone
+_SUMMED = ("parents", "parent_relevance", "share")
+
+
+def as_rows(evidence: Records) -> np.ndarray[tuple[int, int], np.dtype[np.uint8]]:
+    """View records as rows of bytes, which NumPy copies many times faster."""
+    return evidence.view(np.uint8).reshape(len(evidence), EVIDENCE.itemsize)
+
+
+def pick(evidence: Records, which: object) -> Records:
+    """Return a copy of `evidence[which]`, for a mask, a slice or a list of positions."""
+    return as_rows(evidence)[which].copy().view(EVIDENCE).ravel()  # type: ignore[call-overload,no-any-return]
+
+
+def renew(stored: Records, seen: Records) -> None:
+    """Replace what follows from a link's own URL and anchor with what `seen` says. What its parents said stays."""
+    for name in _BY_NAME:
+        stored[name] = seen[name]
+    stored["groups"][:, : GROUPS.index("region")] = seen["groups"][:, : GROUPS.index("region")]
+
+
+def merge(known: Records, new: Records) -> None:
+    """Add to each record of `known` what one more parent says in `new`."""
+    weight = new["parents"] / np.maximum(known["parents"] + new["parents"], 1)
+    for name, mean_column in (("attributes", ATTRIBUTES.index("parent_page")), ("meaning", 1)):
+        mean = known[name][:, mean_column] + weight * (new[name][:, mean_column] - known[name][:, mean_column])
+        np.maximum(known[name], new[name], out=known[name])
+        known[name][:, mean_column] = mean
+    siblings = known["siblings"]
+    worthy = (new["best_parent"] >= 0.5 * known["best_parent"]) | (siblings[:, -1] == 0)
+    siblings[worthy] = np.column_stack([new["siblings"][:, 0], siblings[:, :-1]])[worthy]
+    out_of_menu = known["in_menu"] > new["in_menu"]
+    for name in ("groups", "words", "vector", "definition"):
+        known[name][out_of_menu] = new[name][out_of_menu]
+    known["is_seed"] |= (new["forced"] > 0) & new["is_seed"]
+    for name in _HIGHEST:
+        known[name] = np.maximum(known[name], new[name])
+    for name in _LOWEST:
+        known[name] = np.minimum(known[name], new[name])
+    for name in _SUMMED:
+        known[name] += new[name]

@@ -1,0 +1,44 @@
+"""A shared crawl, copied into a folder like that of a crawl on one machine."""
+
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from focused.base.errors import FocusedError
+from focused.core.crawl import Conduct, Crawl
+from focused.core.options import Options
+from focused.intelligence.models.files import load_model
+from focused.results.folder import write_results
+from focused.results.snapshot import Snapshot
+from focused.store.folders import open_folder
+from focused.store.names import Memo
+from focused.store.redis.store import SharedStore
+from focused.store.sqlite.database import FILE_NAME
+from focused.store.sqlite.store import LocalStore
+
+
+def gather(shared: SharedStore, given: str | None, formats: tuple[str, ...]) -> tuple[Path, int]:
+    """Write the state, the results and the report. Return the folder and the number of pages in the results."""
+    job = shared.record.recall(Memo.JOB)
+    options = Options.parse({name: value for name, value in job.items() if name in Options.model_fields})
+    model, conduct = (
+        load_model(options.model),
+        Conduct(embeddings=job["embeddings"], allow_private=job["allow_private"]),
+    )
+    folder, lock = open_folder(given, options.topic)
+    with lock, tempfile.TemporaryDirectory(dir=folder) as scratch:
+        _check_replaceable(folder, options.topic)
+        with closing(LocalStore(Path(scratch))) as copy:
+            copy.copy_from(shared, shared.record.memos() | {Memo.GATHERED: options.topic})
+            Crawl(options, copy, model, conduct).learner.review()
+            count = write_results(folder, Path(scratch), formats)
+        Path(scratch, FILE_NAME).replace(folder / FILE_NAME)
+    lock.release(force=True)
+    return folder, count
+
+
+def _check_replaceable(folder: Path, topic: str) -> None:
+    if (folder / FILE_NAME).exists():
+        with Snapshot.of_folder(folder) as earlier:
+            if (earlier.record.recall(Memo.GATHERED) or "").casefold() != topic.casefold():
+                raise FocusedError(f"{folder} holds another crawl: gather into a new folder.")

@@ -1,0 +1,63 @@
+"""A crawl as those who only read it see it: the terminal, the report and the exports."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from focused.base.compression import unpack
+from focused.base.errors import FocusedError
+from focused.extraction.document import Reply
+from focused.frontier.contract import Links
+from focused.store.contract import Archive, Bodies, Store
+from focused.store.names import Memo
+from focused.store.pages import Page
+from focused.store.sqlite.database import Counts, connect, layout_of
+from focused.store.sqlite.links import StoredLinks
+from focused.store.sqlite.record import SqliteArchive, SqliteBodies
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    record: Archive
+    links: Links
+    _bodies: Bodies
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        """Follow an open crawl."""
+        return cls(store.record, store.frontier, store.bodies)
+
+    @classmethod
+    @contextmanager
+    def of_folder(cls, folder: Path) -> Iterator[Self]:
+        """See a running, killed or finished crawl of any format as it is at this moment, and change nothing in it."""
+        with closing(connect(folder)) as db:
+            db.execute("BEGIN")
+            layout = layout_of(db)
+            snapshot = cls(SqliteArchive(db, layout, Counts(db)), StoredLinks(db, layout), SqliteBodies(db))
+            if snapshot.record.recall(Memo.FLOOR) is None:
+                raise FocusedError(f"The crawl in {folder} has not begun: run it first.")
+            yield snapshot
+
+    @property
+    def job(self) -> dict[str, Any]:
+        """The latest run's arguments."""
+        return dict(self.record.recall(Memo.JOB))
+
+    @property
+    def floor(self) -> float:
+        return float(self.record.recall(Memo.FLOOR))
+
+    def counts(self) -> Counter[str]:
+        """Return the record's counts, with the links `waiting` and `dropped`."""
+        counts = self.record.counts()
+        counts["waiting"] = self.links.waiting(self.floor)
+        counts["dropped"] = self.links.waiting() - counts["waiting"]
+        return counts
+
+    def reply(self, page: Page) -> Reply:
+        """Return a whole page as it was downloaded. Its body is empty if that was not stored."""
+        return Reply(url=page.url, headers=page.headers, body=unpack(self._bodies.get(page.body_key)))

@@ -1,0 +1,111 @@
+"""Which link goes next in a live crawl, and when the crawl is over."""
+
+import time
+from collections.abc import Callable
+from math import inf
+
+from scrapy import Request
+
+from focused.base.limits import FAILURES_PER_PAGE, FREE_FAILURES, MAX_WAIT_SECONDS
+from focused.core.crawl import Crawl
+from focused.core.stopping import Stop
+from focused.frontier.contract import Entry
+from focused.runtime.errands import ERRAND, PRIORITY_PER_SCORE
+from focused.runtime.faults import Faults
+from focused.runtime.fetching import Fetcher
+from focused.runtime.run import Run
+from focused.runtime.seeding import Seeding
+from focused.runtime.team import POLL_SECONDS, Team
+from focused.store.names import Count
+
+SKIPS_AT_ONCE = 200  # then downloads get a turn
+HOPELESS_SECONDS = 14.0  # with no page yet and only failures, however many seeds are left
+
+
+class Dispenser:
+    """Builds a link's request only when it hands it out, and keeps the budget by counting links as it does."""
+
+    def __init__(
+        self, crawl: Crawl, run: Run, fetcher: Fetcher, seeding: Seeding, team: Team | None, faults: Faults
+    ) -> None:
+        self._crawl = crawl
+        self._record = crawl.store.record
+        self._run = run
+        self._fetcher = fetcher
+        self._seeding = seeding
+        self._team = team
+        self._faults = faults
+        self._began = time.monotonic()
+        self.stop: Stop | None = None  # why there is nothing more to hand out
+        self.ask_again_after = inf  # seconds, unless a download ends first
+
+    def next(self, wake: Callable[[], None]) -> Request | None:
+        """Return the next link's request, if one is due. `wake` is called when a search has ended."""
+        self.ask_again_after = POLL_SECONDS if self._team else inf
+        if self._faults.error is None:
+            with self._faults.guarded():
+                return self._next(wake)
+        return None
+
+    def put_back(self, request: Request) -> None:
+        self._crawl.store.frontier.release(request.meta[ERRAND].lease)
+
+    def waiting(self) -> int:
+        return self._crawl.store.frontier.waiting()
+
+    def is_busy_above(self, priority: int) -> bool:
+        """Whether links of a higher priority are still to be handed out."""
+        floor = max(self._crawl.floor, priority / PRIORITY_PER_SCORE)
+        return self.stop is None and self._crawl.store.frontier.waiting(floor) > 0
+
+    def confirm_stop(self) -> Stop | None:
+        """Call it when nothing else is under way."""
+        self._run.stop = self.stop or self._run.stop
+        return self.stop
+
+    def _next(self, wake: Callable[[], None]) -> Request | None:
+        self.stop = None
+        if self._team:
+            self._team.keep_up()
+        for _ in range(SKIPS_AT_ONCE):
+            if reason := self._reason_to_stop():
+                self._stop_when_quiet(reason)
+                return None
+            self._seeding.poll(idle=False, then=wake)
+            is_quiet = not self._record.counts()[Count.LEASED]  # first: another worker may finish a page meanwhile
+            lease = self._crawl.lease()
+            if not isinstance(lease, Entry):
+                self._wait(lease.seconds, wake, is_quiet=is_quiet)
+                return None
+            if request := self._fetcher.request_for(lease):
+                return request
+        self.ask_again_after = 0
+        return None
+
+    def _reason_to_stop(self) -> Stop | None:
+        counts, wanted = self._record.counts(), self._run.options.max_relevant or inf
+        if counts[Count.PAGES] >= self._crawl.page_budget:
+            return Stop.BUDGET
+        if counts[Count.KEPT] >= wanted:
+            self._crawl.learner.review()
+            if self._record.counts()[Count.KEPT] >= wanted:
+                return Stop.ENOUGH
+        failed, listed, pages = (counts[n] - self._run.at_start[n] for n in (Count.FAILED, Count.LISTED, Count.PAGES))
+        if failed + listed > FREE_FAILURES + FAILURES_PER_PAGE * pages:
+            return Stop.FAILURES
+        is_late = time.monotonic() - self._began > HOPELESS_SECONDS
+        if not counts[Count.PAGES] and is_late and self._fetcher.is_hopeless:
+            return Stop.FAILURES
+        return None
+
+    def _wait(self, seconds: float, wake: Callable[[], None], *, is_quiet: bool) -> None:
+        if seconds <= MAX_WAIT_SECONDS:
+            self.ask_again_after = min(seconds, self.ask_again_after)
+        elif is_quiet:
+            self._seeding.poll(idle=True, then=wake)
+            if not self._seeding.is_busy:
+                self._stop_when_quiet(Stop.HOSTS if seconds < inf else Stop.DRY if self.waiting() else Stop.NO_LINKS)
+
+    def _stop_when_quiet(self, reason: Stop) -> None:
+        if not self._record.counts()[Count.LEASED]:
+            self.stop = reason

@@ -1,0 +1,30 @@
+"""What a request of ours is for."""
+
+from dataclasses import dataclass
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+
+from focused.frontier.contract import Entry
+
+ERRAND = "focused_errand"  # in a request's meta
+PRIORITY_PER_SCORE = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Errand:
+    lease: Entry
+    is_robots: bool = False  # the link's robots.txt, which must be known first
+
+
+class PrivateAddressError(IgnoreRequest):
+    """The request would reach a private address."""
+
+
+def errand_of(request: Request | None) -> Errand | None:
+    """Return None for a request that other code made, even with a copy of the meta of ours."""
+    return request.meta.get(ERRAND) if request and request.errback else None
+
+
+def priority_of(score: float) -> int:
+    return round(PRIORITY_PER_SCORE * max(-1000.0, min(score, 1000.0)))

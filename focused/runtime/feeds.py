@@ -1,0 +1,105 @@
+"""Scrapy's -o and -O feeds: safe cells, and no page twice after a resume."""
+
+import codecs
+import csv
+import json
+import os
+import re
+from pathlib import Path
+from typing import IO, Any
+
+from scrapy.exporters import CsvItemExporter
+from scrapy.settings import BaseSettings
+from w3lib.url import file_uri_to_path
+
+from focused.base.errors import FocusedError
+from focused.results.cells import cell
+from focused.store.contract import Store
+from focused.store.names import Memo
+
+_APPENDABLE = {"jsonlines", "jsonl", "jl", "csv"}
+
+
+class SafeCsvExporter(CsvItemExporter):
+    def __init__(self, file: Any, **options: Any) -> None:
+        is_new = not file.seekable() or file.tell() == 0
+        options["include_headers_line"] = is_new and options.get("include_headers_line", True)
+        if is_new and file.seekable() and codecs.lookup(options.get("encoding") or "utf-8").name == "utf-8":
+            file.write(codecs.BOM_UTF8)
+        super().__init__(file, **options)
+
+    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
+        return cell(super().serialize_field(field, name, cell(value) if isinstance(value, dict) else value))
+
+
+def rewind_feeds(settings: BaseSettings, store: Store) -> None:
+    """Cut each appending feed back to where this crawl began it, since a resumed crawl sends every page again.
+
+    A killed process loses buffered rows and leaves half a row, so appending could be neither whole nor valid.
+    """
+    starts = {} if store.is_shared else store.record.recall(Memo.FEEDS) or {}  # a worker sends nothing twice
+    for uri, options in settings.getdict("FEEDS").items():
+        path = _local_path(str(uri))
+        if path is None:
+            continue
+        _check_writable(path)
+        size = path.stat().st_size if path.is_file() else 0
+        start = min(starts.setdefault(str(path), size), size)
+        if options.get("overwrite"):
+            start = 0
+        elif start and options["format"] not in _APPENDABLE:
+            raise FocusedError(
+                f"-o {uri} would append to a {options['format']} file and spoil it: use -O, or a .jsonl file."
+            )
+        elif start == size > 0 and not _ends_a_line(path):
+            raise FocusedError(f"{uri} ends in half a row, so appending would spoil it: use -O, or a new file.")
+        elif start < size:
+            with path.open("rb") as file:
+                file.seek(start)
+                is_ours = _holds_only(
+                    file, options["format"], {page.fetched_at for page in store.record.pages(whole=False)}
+                )
+            if not is_ours:
+                raise FocusedError(
+                    f"Cannot tell that {uri} holds only this crawl's rows: resume with -O, or a new file."
+                )
+            os.truncate(path, start)
+        starts[str(path)] = start
+    if not store.is_shared:
+        store.record.remember(Memo.FEEDS, starts)
+
+
+def _local_path(uri: str) -> Path | None:
+    if "%(" in uri or (re.match(r"\w\w+:", uri) and not uri.startswith("file:")):
+        return None
+    return Path(file_uri_to_path(uri) if uri.startswith("file:") else uri).resolve()
+
+
+def _ends_a_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n"
+
+
+def _check_writable(path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists() or path.is_dir():
+            path.open("ab").close()
+    except OSError as error:
+        raise FocusedError(f"Cannot write the feed {path}: {error.strerror}. Name another file.") from None
+
+
+def _holds_only(file: IO[bytes], form: str, moments: set[str]) -> bool:
+    """Whether each row was fetched at one of `moments`. The last may be cut short."""
+    lines = (line.decode("utf-8-sig", "replace") for line in file if line.endswith(b"\n"))
+    if form == "csv":
+        rows = list(map(set, csv.reader(lines)))
+        return all("fetched_at" in row or not moments.isdisjoint(row) or len(row) < 5 for row in rows)
+    if form == "xml":
+        return all(moment in moments for line in lines for moment in re.findall("<fetched_at>([^<]*)</", line))
+    try:
+        items = (json.loads(line.strip(",[] \n") or "null") for line in lines)
+        return all(item is None or item["fetched_at"] in moments for item in items)
+    except (ValueError, KeyError, TypeError):
+        return False

@@ -1,0 +1,205 @@
+"""From a leased link to a request, and from its answer back to the crawl."""
+
+import logging
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+
+from ada_url import join_url
+from scrapy import Request
+from scrapy.exceptions import CannotResolveHostError, DownloadCancelledError, DownloadTimeoutError, IgnoreRequest
+from scrapy.http import Response
+from twisted.python import failure
+
+from focused.base.limits import MAX_ATTEMPTS, MAX_DOWNLOAD_SECONDS, MAX_FIRST_DOWNLOAD_SECONDS, MAX_ROBOTS_SECONDS
+from focused.core.crawl import Crawl
+from focused.core.reader import Failure, Redirect, Result, Unchanged
+from focused.extraction.document import Reply
+from focused.extraction.pdf import NO_READER, can_read_pdf
+from focused.extraction.urls import extension_of, host_of, normalise, origin_of
+from focused.frontier.contract import Entry
+from focused.inputs.configuration import Configuration
+from focused.politeness.hosts import GIVEN_UP_SECONDS, MAX_FAILURES, Backoff, retry_after
+from focused.politeness.robots import Robots
+from focused.runtime.ahead import ReadingAhead
+from focused.runtime.errands import ERRAND, Errand, PrivateAddressError, errand_of, priority_of
+from focused.runtime.faults import Faults
+from focused.runtime.replies import REDIRECTS, location_of, reply_of
+from focused.store.names import Count
+from focused.store.pages import Page
+
+_PAGE_STATUSES = (200, 203)
+_CAUSES: Mapping[type, str] = {DownloadTimeoutError: "timed out", CannotResolveHostError: "unknown host"}
+
+logger = logging.getLogger(__name__)
+
+
+class Fetcher:
+    """Redirects, retries and robots.txt all go back through the frontier, so each obeys the host's clock."""
+
+    def __init__(
+        self,
+        crawl: Crawl,
+        configuration: Configuration,
+        credentials: Mapping[str, str],
+        faults: Faults,
+        count: Callable[[str], None],
+    ) -> None:
+        self._crawl = crawl
+        self._frontier = crawl.store.frontier
+        self._configuration = configuration
+        self._credentials = credentials
+        self._faults = faults
+        self._count = count
+        self.robots = Robots(configuration.focused_robots_seconds) if configuration.robotstxt_obey else None
+        self._backoff = Backoff()
+        self._ahead = ReadingAhead(self._frontier)
+        self._detours: dict[str, str] = {}  # a link -> the spelling of it that its server insists on
+        self.last_trouble = ""
+        self.is_hopeless = False  # the latest request got no answer, or an error with no time to come back
+
+    def request_for(self, lease: Entry) -> Request | None:
+        """Return the request to make for a link: for its robots.txt if that comes first. None if it was skipped."""
+        crawl, url, link = self._crawl, lease.url, lease.evidence[0]
+        is_users_own = link["is_seed"] and not link["hops"] and crawl.scope.is_trusted(url)
+        objection = None if is_users_own else crawl.scope.objection(url)  # again: a resume may have narrowed the scope
+        if not objection and extension_of(url) == "pdf" and not can_read_pdf():
+            objection = NO_READER
+        if not objection and self.robots:
+            if robots_url := self.robots.missing(url):
+                return self._request(Errand(lease, is_robots=True), robots_url, MAX_ROBOTS_SECONDS)
+            objection = None if self.robots.allows(url) else "robots.txt"
+        if objection:
+            crawl.skip(lease, objection)
+            return None
+        timeout = None if self._has_pages() else MAX_FIRST_DOWNLOAD_SECONDS
+        request = self._request(Errand(lease), self._detours.get(url, url), timeout)
+        if crawl.refresh:
+            request.headers.update(crawl.refresh.validators(url))
+        return request
+
+    def pause_after(self, url: str) -> float:
+        return max(self._configuration.download_delay, self.robots.crawl_delay(url) if self.robots else 0.0)
+
+    def rest(self, url: str) -> None:
+        """Start the delay of a host that was asked for something other than a link."""
+        self._frontier.pause(host_of(url), self.pause_after(url))
+
+    def note_download(self, response: Response, request: Request) -> None:
+        """Take a response as soon as it has arrived, before Scrapy asks for the next request."""
+        errand = errand_of(request)
+        is_page = errand and not errand.is_robots and response.status in _PAGE_STATUSES
+        if errand and is_page and not self.pause_after(errand.lease.url):
+            with self._faults.guarded():
+                self._ahead.downloaded(errand.lease, self._crawl.learner.count)
+
+    def page_in(self, response: Response) -> tuple[Entry, Reply] | None:
+        """Return the reply and its lease if it may be a page. Otherwise deal with it, and return None."""
+        errand, status = errand_of(response.request), response.status
+        if errand is None:  # the user's own request
+            url = normalise(response.url)
+            adopted = self._crawl.adopt(url) if url and status in _PAGE_STATUSES else None
+            return (adopted, reply_of(response, adopted.url)) if adopted else None
+        lease = errand.lease
+        reply = reply_of(response, lease.url, self.robots.sitemaps(lease.url) if self.robots else ())
+        if status in (408, 429) or status >= 500:
+            self._try_later(errand, f"HTTP {status}", wait=retry_after(reply.headers.get("retry-after")))
+            return None
+        self._backoff.succeeded(host_of(lease.url))
+        self.is_hopeless = False
+        detoured = self._detours.pop(lease.url, None)
+        if status in _PAGE_STATUSES:
+            return lease, reply
+        if status == 304 and self._crawl.refresh:
+            self.take(lease, Unchanged())
+        elif status not in REDIRECTS:
+            self.take(lease, Failure(f"HTTP {status}", is_gone=status in (404, 410)))
+        elif (target := location_of(response)) is None:
+            self.take(lease, Failure("redirect: no usable target"))
+        elif target != lease.url:
+            self.take(lease, Redirect(target))
+        elif detoured:
+            self.take(lease, Failure("redirect: loop"))
+        else:  # to itself with a session parameter, say
+            self._detours[lease.url] = join_url(response.url, reply.headers["location"])
+            self._frontier.release(lease, self.pause_after(lease.url))
+        return None
+
+    def take(self, lease: Entry, result: Result, *, pause: float = 0.0) -> Page | None:
+        """Hand the crawl what came of a lease, with the pause that its host is due."""
+        if isinstance(result, Failure):
+            logger.info("No page at %s: %s", lease.url, result.cause)
+        self._ahead.read(lease)
+        return self._crawl.take(lease, result, pause=max(pause, self.pause_after(lease.url)))
+
+    def learn_robots(self, url: str, response: Response) -> bool:
+        """Take an answer on the way to the robots.txt for `url`. False means that it is unreachable for now."""
+        assert self.robots
+        if response.status == 429 or response.status >= 500:
+            return False
+        if response.status in REDIRECTS:
+            target = location_of(response)
+            self.robots.redirect(url, None if not target or self._crawl.scope.objection(target) else target)
+        else:
+            self.robots.learn(url, response.body if response.status < 300 else b"")
+        return True
+
+    def _has_pages(self) -> bool:
+        return self._crawl.store.record.counts()[Count.PAGES] > 0
+
+    def _request(self, errand: Errand, url: str, timeout: float | None) -> Request:
+        meta = {ERRAND: errand, "download_slot": host_of(url), "handle_httpstatus_all": True, "dont_retry": True}
+        meta["dont_redirect"] = True  # should the user switch on those middlewares
+        if timeout and self._configuration.download_timeout == MAX_DOWNLOAD_SECONDS:  # the user's own holds for all
+            meta["download_timeout"] = timeout
+        login = self._credentials.get(origin_of(url))
+        return Request(
+            url,
+            callback=self._take_robots if errand.is_robots else None,
+            errback=self._take_failure,
+            headers={"Authorization": b"Basic " + b64encode(login.encode())} if login else None,
+            meta=meta,
+            priority=priority_of(errand.lease.score),
+            dont_filter=True,
+        )
+
+    def _take_robots(self, response: Response) -> None:
+        errand: Errand = response.meta[ERRAND]
+        with self._faults.guarded():
+            if self.learn_robots(errand.lease.url, response):
+                self.rest(response.url)
+                self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
+            else:
+                wait = retry_after(reply_of(response, response.url).headers.get("retry-after"))
+                self._try_later(errand, f"robots.txt: HTTP {response.status}", wait=wait)
+
+    def _take_failure(self, failed: failure.Failure) -> None:
+        request: Request = failed.request  # type: ignore[attr-defined]
+        errand, error = request.meta[ERRAND], failed.value
+        logger.debug("%s failed: %r", request.url, error)
+        with self._faults.guarded():
+            if isinstance(error, PrivateAddressError):
+                self._crawl.skip(errand.lease, "private address")
+            elif isinstance(error, DownloadCancelledError | IgnoreRequest) and not errand.is_robots:
+                is_large = isinstance(error, DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error)
+                self.take(errand.lease, Failure("too large" if is_large else "refused by a middleware"))
+            else:
+                self._try_later(errand, _CAUSES.get(type(error), "connection failed"))
+
+    def _try_later(self, errand: Errand, cause: str, *, wait: float | None = None) -> None:
+        """Back off from the host. Its links stay in the frontier, so an unreachable robots.txt disallows for now."""
+        lease, is_robots, host = errand.lease, errand.is_robots, host_of(errand.lease.url)
+        self.last_trouble = f"{host}: {cause}" + (f", retry after {wait:.0f} s" if wait else "")
+        self._count(f"setbacks/{cause}")
+        self.is_hopeless = not wait
+        is_slow = cause == "timed out"
+        allowed = MAX_ATTEMPTS if is_robots or not self._has_pages() else MAX_FAILURES
+        backoff = self._backoff.failed(host, 1 if is_slow and is_robots else allowed)
+        if backoff is None:
+            self._frontier.pause(host, GIVEN_UP_SECONDS, lasting=False)
+        pause = max(backoff or 0.0, wait or 0.0, self.pause_after(lease.url))
+        if not is_robots and (is_slow or lease.attempts + 1 >= MAX_ATTEMPTS):  # a slow page is seldom quicker next time
+            self.take(lease, Failure(cause), pause=pause)
+        else:
+            logger.info("Leaving %s alone for %.0f s: %s", host, pause if backoff else GIVEN_UP_SECONDS, cause)
+            self._ahead.read(lease)
+            self._frontier.release(lease, pause, attempted=not is_robots)

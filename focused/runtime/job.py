@@ -1,0 +1,158 @@
+"""Putting one run of a crawl together, and ending it."""
+
+import json
+from contextlib import ExitStack
+from functools import partial
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.utils.defer import deferred_from_coro
+
+from focused.base.errors import FocusedError
+from focused.base.terminal import say
+from focused.core.crawl import Conduct, Crawl
+from focused.core.options import Options
+from focused.core.outbox import Outbox
+from focused.core.reader import load_for
+from focused.core.searching import Searching
+from focused.core.stopping import Stop, nothing_downloaded
+from focused.frontier.tiers import Precedence
+from focused.inputs.configuration import Configuration
+from focused.inputs.inputs import LISTS, Inputs
+from focused.intelligence.models.files import save_model
+from focused.results.folder import write_results
+from focused.results.snapshot import Snapshot
+from focused.results.tables import write_tables
+from focused.runtime.dispensing import Dispenser
+from focused.runtime.faults import Faults
+from focused.runtime.fetching import Fetcher
+from focused.runtime.pool import Pool
+from focused.runtime.reading import PageReading
+from focused.runtime.rendering import Renderer
+from focused.runtime.run import Run
+from focused.runtime.seeding import Seeding
+from focused.runtime.team import Team
+from focused.store.contract import Store
+from focused.store.folders import claim, open_folder
+from focused.store.layout import CURRENT
+from focused.store.names import Count, Memo
+from focused.store.redis.store import SharedStore
+from focused.store.sqlite.store import LocalStore
+
+PATIENCE = 2.0  # seconds beyond its delay that a host with far better links is waited for
+MODEL_NAME = "model.joblib"
+
+
+class Job:
+    """Makes the parts of a run and hands each its collaborators. Scrapy's components take theirs from it once."""
+
+    def __init__(
+        self, crawler: Crawler, options: Options, configuration: Configuration, job_id: str, held: ExitStack
+    ) -> None:
+        """What must be closed after the run is put on `held`."""
+        self._crawler = crawler
+        self._formats = configuration.focused_formats
+        self._is_finishing = False
+        self.faults = Faults(self._stop_for_error)
+        inputs = Inputs(options, configuration, crawler.settings["USER_AGENT"])
+        self._pool = Pool(partial(load_for, options, configuration.focused_embeddings))
+        held.callback(self._pool.close)
+
+        url, capacity = configuration.shared_url, configuration.focused_max_links
+        shared = SharedStore(url, options.topic, capacity=capacity) if url else None
+        folder, lock = open_folder(crawler.settings["JOBDIR"], options.topic, job_id)
+        held.callback(lock.release)
+        store: Store = shared or LocalStore(folder, capacity=capacity)
+        held.callback(store.close)
+        fixed = claim(store.record, inputs.description, shared.connection.where if shared else folder)
+        if store.layout != CURRENT:
+            say("An earlier release stored this crawl. Reading its pages again, this once; nothing is downloaded.")
+        self.crawl = crawl = Crawl(options.spelt_as(fixed), store, inputs.model, _conduct(configuration))
+        at_start = store.record.counts()
+        _begin(crawl, inputs)
+        self._team = Team(crawl, shared, configuration, options.topic) if shared else None
+        if self._team:
+            self._team.keep_up(now=True)
+        else:
+            crawl.learner.settle(store.frontier.waiting(), always=True)
+
+        self.run = Run(
+            options=options, folder=folder, page_budget=crawl.page_budget, at_start=at_start, is_worker=bool(shared)
+        )
+        self.snapshot = Snapshot.of(store)
+        self.outbox = Outbox(crawl, self._team.publish if self._team else lambda page: True)
+        self.fetcher = Fetcher(crawl, configuration, inputs.credentials, self.faults, self._count)
+        renderer = Renderer(crawler, self.fetcher) if options.render else None
+        self.reading = PageReading(crawl, self._pool, renderer)
+        self.searching = Searching(crawl)
+        searches = options.search or not store.record.recall(Memo.HAS_SEEDS)
+        self._seeding = Seeding(
+            self.searching,
+            inputs.service if searches else None,
+            self.fetcher,
+            self.faults,
+            self._count,
+            after_examples=bool(inputs.lists["examples"]),
+        )
+        self.dispenser = Dispenser(crawl, self.run, self.fetcher, self._seeding, self._team, self.faults)
+        crawler.signals.connect(self.fetcher.note_download, signals.response_received)
+
+    def finish(self) -> None:
+        """Write the results from the state, so that they hold the final verdicts of all runs."""
+        self._is_finishing = True
+        self._seeding.cancel()
+        crawl, run, store = self.crawl, self.run, self.crawl.store
+        with self.faults.guarded():
+            counts = store.record.counts()
+            if not counts[Count.PAGES] and run.stop != Stop.INTERRUPTED:
+                self.faults.fail(nothing_downloaded(counts, self.fetcher.last_trouble))
+            store.record.remember(Memo.STOP, Stop.ERROR if self.faults.error else run.stop)
+            if self._team:  # a worker's own share; `scrapy gather` writes the whole
+                exported = write_tables(run.folder, map(store.record.page, self._team.published))
+            else:
+                exported = write_results(run.folder, run.folder, self._formats)
+            self._count("exported", exported)
+            save_model(crawl.learner.strategy.learned_model(), run.folder / MODEL_NAME)
+            if crawl.refresh and not self.faults.error:
+                run.changes = crawl.refresh.finish(is_done=run.stop != Stop.INTERRUPTED)
+                (run.folder / "changes.json").write_text(json.dumps(run.changes, indent=1))
+
+    def _count(self, name: str, count: int = 1) -> None:
+        self._crawler.stats.inc_value(f"focused/{name}", count)
+
+    def _stop_for_error(self) -> None:
+        if not self._is_finishing:
+            deferred_from_coro(self._crawler.engine.close_spider_async(reason=Stop.ERROR.value))
+
+
+def _conduct(configuration: Configuration) -> Conduct:
+    return Conduct(
+        embeddings=configuration.focused_embeddings,
+        allow_private=configuration.focused_allow_private,
+        obey_link_nofollow=configuration.focused_obey_link_nofollow,
+        per_host=configuration.concurrent_requests_per_domain if not configuration.download_delay else 1,
+        patience=PATIENCE + configuration.download_delay,
+    )
+
+
+def _begin(crawl: Crawl, inputs: Inputs) -> None:
+    """Give the crawl what the user brought."""
+    record, frontier = crawl.store.record, crawl.store.frontier
+    counts = record.counts()
+    if crawl.options.refresh and not counts[Count.PAGES]:
+        raise FocusedError("-a refresh=true needs an earlier crawl: name its folder with -s JOBDIR=.")
+    record.remember(Memo.FLOOR, crawl.floor)
+    record.remember(Memo.STOP, None)
+    record.remember(Memo.GATHERED, None)
+    crawl.trust(inputs.own_urls)
+    crawl.mark(inputs.marks)
+    if not counts[Count.PAGES] and not counts[Count.LEASED]:  # seeds that were dead get another try
+        dead = [entry.url for entry in frontier.entries() if entry.ending]
+        frontier.reopen(dead, [Precedence.FOUND.value] * len(dead), crawl.learner.score)
+    if inputs.lists["seeds"]:
+        record.remember(Memo.HAS_SEEDS, True)
+    for name, precedence in LISTS.items():
+        if inputs.lists[name]:
+            crawl.seed(inputs.lists[name], precedence)
+    if crawl.options.refresh:
+        crawl.begin_refresh()

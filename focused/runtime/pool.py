@@ -1,0 +1,188 @@
+"""Work on a page in another process, within a deadline and a memory bound."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from focused.base.errors import FocusedError
+from focused.base.limits import MAX_READING_BYTES, MAX_READING_SECONDS
+from focused.runtime.processes import Process, can_fork
+
+MOST_WORKERS = 4  # more would only wait for the crawl's own process
+LEAST_WORKERS = 2  # so that one slow page holds up no other
+WATCH_SECONDS = 0.1
+BUSY_MACHINE = 12  # a task that gets no processor time is ended after this many times its deadline
+SPAWN_AFTER_SECONDS = 1.0  # of tasks' waiting; about what starting an interpreter costs
+
+Result = TypeVar("Result")
+
+
+class AbandonedError(Exception):
+    """The work on a page was given up, for this cause."""
+
+
+@dataclass(slots=True)
+class _Task:
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    seconds: float
+    future: Future[Any] = field(default_factory=Future)
+    is_second_try: bool = False
+
+
+@dataclass(slots=True)
+class _Watch:
+    """A task under way. Its use is measured from the first look at it, so that quick tasks cost nothing."""
+
+    process: Process
+    seconds: float
+    looks: int = 0
+    start: tuple[float, int] = (0.0, 0)
+    cause: str = ""
+
+    def look(self) -> None:
+        self.looks += 1
+        seconds, size = self.process.usage()
+        if self.looks == 1:
+            self.start = seconds, size
+        elif size - self.start[1] > MAX_READING_BYTES:
+            self.cause = "too much memory to read"
+        elif seconds - self.start[0] > self.seconds or self.looks * WATCH_SECONDS > BUSY_MACHINE * self.seconds:
+            self.cause = "too slow to read"
+        if self.cause:
+            self.process.kill()
+
+
+def pool_size() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(LEAST_WORKERS, min(cores, MOST_WORKERS))
+
+
+class Pool:
+    """Each worker has a thread that feeds it. Make the pool before any other thread, so that it can fork.
+
+    Where it cannot, one interpreter starts at once, and more only when tasks have had to wait.
+    """
+
+    def __init__(self, prepare: Callable[[], object]) -> None:
+        """`prepare` loads what the tasks need, and is exempt from their bounds."""
+        self.size = pool_size()
+        self._prepare = prepare
+        self._tasks: deque[_Task] = deque()
+        self._watches: dict[int, _Watch] = {}
+        self._lock = threading.Condition()
+        self._closed = threading.Event()
+        self._waited = 0.0
+        processes: list[Process | None] = [None]
+        if can_fork():
+            prepare()
+            processes = [Process.fork() for _ in range(self.size)]
+        self._feeders = [self._start(self._feed, process) for process in processes]
+        self._start(self._watch)
+
+    def submit(
+        self, function: Callable[..., Result], *arguments: Any, seconds: float = MAX_READING_SECONDS
+    ) -> Future[Result]:
+        """The future raises AbandonedError for a task past its bounds. A worker keeps its latest function."""
+        task = _Task(function, arguments, seconds)
+        with self._lock:
+            self._tasks.append(task)
+            self._lock.notify()
+        return task.future
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()
+            self._lock.notify_all()
+            for watch in self._watches.values():
+                watch.process.kill()
+            while self._tasks:
+                self._tasks.pop().future.cancel()
+        for feeder in self._feeders:
+            feeder.join(5)
+
+    def _start(self, target: Callable[..., None], *arguments: Any) -> threading.Thread:
+        thread = threading.Thread(target=target, args=arguments, daemon=True)
+        thread.start()
+        return thread
+
+    def _feed(self, process: Process | None) -> None:
+        while not self._closed.is_set():
+            try:
+                process = process or self._spawn()
+            except FocusedError as error:
+                if task := self._next():
+                    task.future.set_exception(error)
+                continue
+            if task := self._next():
+                process = self._run(process, task)
+        if process:
+            process.close()
+
+    def _spawn(self) -> Process:
+        try:
+            process = Process.spawn()
+        except OSError as error:
+            raise FocusedError(f"Cannot start a process to read pages: {error.strerror}.") from None
+        try:
+            self._call(process, self._prepare, (), _Watch(process, BUSY_MACHINE * MAX_READING_SECONDS))
+        except Exception as error:
+            process.close()
+            raise FocusedError(f"A process to read pages failed to start: {error or 'it ended at once'}") from None
+        return process
+
+    def _next(self) -> _Task | None:
+        with self._lock:
+            while not self._closed.is_set():
+                if not self._tasks:
+                    self._lock.wait()
+                elif (task := self._tasks.popleft()).future.running() or task.future.set_running_or_notify_cancel():
+                    return task
+        return None
+
+    def _run(self, process: Process, task: _Task) -> Process | None:
+        """Return the process if it can go on."""
+        watch = _Watch(process, task.seconds)
+        try:
+            task.future.set_result(self._call(process, task.function, task.arguments, watch))
+        except (EOFError, MemoryError) as error:
+            cause = "too much memory to read" if isinstance(error, MemoryError) else watch.cause
+            if cause or task.is_second_try or self._closed.is_set():
+                task.future.set_exception(AbandonedError(cause or "its reader crashed"))
+            else:  # something else may have killed the process
+                task.is_second_try = True
+                with self._lock:
+                    self._tasks.appendleft(task)
+                    self._lock.notify()
+        except Exception as error:
+            task.future.set_exception(error)
+            return process
+        else:
+            return process
+        process.close()
+        return None
+
+    def _call(self, process: Process, function: Callable[..., Any], arguments: tuple[Any, ...], watch: _Watch) -> Any:
+        with self._lock:
+            if self._closed.is_set():
+                raise EOFError
+            self._watches[id(watch)] = watch
+        try:
+            return process.call(function, arguments, BUSY_MACHINE * watch.seconds)
+        finally:
+            with self._lock:
+                del self._watches[id(watch)]
+
+    def _watch(self) -> None:
+        while not self._closed.wait(WATCH_SECONDS):
+            with self._lock:
+                for watch in self._watches.values():
+                    watch.look()
+                self._waited += WATCH_SECONDS * bool(self._tasks)
+                if self._waited > SPAWN_AFTER_SECONDS and len(self._feeders) < self.size:
+                    self._waited = 0.0
+                    self._feeders.append(self._start(self._feed, None))

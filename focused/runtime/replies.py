@@ -1,0 +1,25 @@
+"""Scrapy's responses as plain values."""
+
+from scrapy.http import Response
+
+from focused.extraction.document import Reply
+from focused.extraction.urls import normalise
+
+REDIRECTS = {301, 302, 303, 307, 308}
+_PRIVATE_HEADERS = {"set-cookie", "content-encoding", "transfer-encoding", "content-length"}
+
+
+def reply_of(response: Response, url: str, sitemaps: tuple[str, ...] = ()) -> Reply:
+    """Leave out its cookies, and the headers that no longer describe its body."""
+    headers = {
+        name.decode("latin-1").lower(): b"\n".join(values).decode("latin-1")
+        for name, values in response.headers.items()
+    }
+    headers = {name: value for name, value in headers.items() if name not in _PRIVATE_HEADERS}
+    return Reply(url=url, status=response.status, headers=headers, body=response.body, sitemaps=sitemaps)
+
+
+def location_of(response: Response) -> str | None:
+    location = response.headers.get("Location") or b""
+    escaped = "".join(chr(byte) if byte < 128 else f"%{byte:X}" for byte in location)  # whatever its encoding
+    return normalise(escaped, response.url) if location else None

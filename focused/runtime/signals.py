@@ -1,0 +1,4 @@
+"""Signals between this project's components."""
+
+page_judged = object()  # page: a downloaded Page, with its verdict of the moment
+notice = object()  # line: something that the user should know now

@@ -1,0 +1,62 @@
+"""Our components in Scrapy's settings, beside the user's own however those were given."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+
+from focused.base.errors import FocusedError
+from focused.base.limits import MAX_BODY_BYTES, MAX_DOWNLOAD_SECONDS
+
+LOG_TO_FOLDER = "FOCUSED_LOG_TO_FOLDER"  # set by the crawl command when the user has not asked for a log
+
+DEFAULTS: dict[Any, Any] = {
+    "SCHEDULER": "focused.scheduler.FocusedScheduler",
+    "ITEM_PROCESSOR": "focused.pipelines.ItemProcessor",
+    # The frontier does these three, within each host's delay.
+    "REDIRECT_ENABLED": False,
+    "METAREFRESH_ENABLED": False,
+    "RETRY_ENABLED": False,
+    "DOWNLOAD_MAXSIZE": MAX_BODY_BYTES,
+    "DOWNLOAD_TIMEOUT": MAX_DOWNLOAD_SECONDS,
+    "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
+}
+
+# None switches off one of Scrapy's, unless the user names it.
+COMPONENTS: Mapping[str, Mapping[str, int | str | None]] = {
+    "ITEM_PIPELINES": {"focused.pipelines.ResultsPipeline": 1000},
+    "EXTENSIONS": {"focused.console.progress.Progress": 0, "scrapy.extensions.spiderstate.SpiderState": None},
+    "SPIDER_MIDDLEWARES": {
+        "focused.middlewares.attributes.AttributesMiddleware": 1100,
+        # These work on yielded requests, and links travel in batches.
+        "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
+        "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
+        "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+    },
+    "DOWNLOADER_MIDDLEWARES": {
+        "focused.middlewares.guard.GuardMiddleware": 800,
+        "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+        "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+    },
+    "DOWNLOAD_HANDLERS": dict.fromkeys(("file", "ftp", "s3", "data")),
+    "FEED_EXPORTERS": {"csv": "focused.runtime.feeds.SafeCsvExporter"},
+}
+
+
+def add_components(settings: BaseSettings, name: str, components: Mapping[str, int | str | None]) -> None:
+    """Add to a setting that is a table. Scrapy lets `-s` replace the whole table, so this comes after that."""
+    try:
+        given = settings.getdict(name)
+    except (ValueError, TypeError):
+        raise FocusedError(f"{name} should be a JSON object, as in -s '{name}={{\"my.Component\": 300}}'.") from None
+    for path, place in components.items():
+        if path not in given or (given[path] is None and path.startswith("focused.")):
+            given[path] = place
+    settings.set(name, given, max(settings.getpriority(name) or 0, SETTINGS_PRIORITIES["spider"]))
+
+
+def wire(settings: BaseSettings) -> None:
+    if settings["SCHEDULER"] != DEFAULTS["SCHEDULER"]:
+        raise FocusedError("The focused spider needs its own SCHEDULER: leave that setting, and the add-on, out.")
+    for name, components in COMPONENTS.items():
+        add_components(settings, name, components)

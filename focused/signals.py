@@ -1,3 +1,0 @@
-"""Signals between this project's components."""
-
-page_judged = object()  # page: a downloaded Page, with its verdict of the moment

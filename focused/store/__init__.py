@@ -1,0 +1,1 @@
+"""A crawl's frontier, record and bodies, kept in SQLite or Redis."""

@@ -1,0 +1,109 @@
+"""The interfaces of a crawl's record and bodies, and the store that holds them beside the frontier."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from focused.base.arrays import Records
+from focused.base.errors import FocusedError
+from focused.extraction.document import Link
+from focused.frontier.contract import Ending, Entry, Frontier
+from focused.intelligence.lesson import Lesson
+from focused.store.layout import Layout
+from focused.store.names import Memo
+from focused.store.pages import Page, Status
+
+FORMAT_VERSION = 2
+
+Relinker = Callable[[Sequence[Link], Records], None]  # changes the evidence in place
+Reread = tuple[int, Lesson, Page | None]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Outcome:
+    ending: Ending
+    detail: str = ""
+    page: Page | None = None
+    lesson: Lesson | None = None  # there is one with every page
+    pause: float = 0.0  # seconds until the host may be asked again
+    counts: Sequence[str] = ()  # to raise, besides pages and kept
+    supersedes: tuple[int, Status] | None = None  # an earlier download of the URL, and what it is now
+
+
+class Archive(Protocol):
+    """What can be read of a record."""
+
+    def counts(self) -> Counter[str]:
+        """Return every count, by the names in `Count`."""
+
+    def lessons(self, after: int = 0) -> Iterator[tuple[int, Lesson]]:
+        """Yield lessons and their ids, which rise, in the order of completion."""
+
+    def pages(self, *, whole: bool = True) -> Iterator[Page]:
+        """Yield pages in order. Unless `whole`, they may lack text and headers."""
+
+    def page(self, page_id: int) -> Page: ...
+
+    def recall(self, name: Memo) -> Any:
+        """Return a remembered JSON value, or None."""
+
+
+class Record(Archive, Protocol):
+    """What came of each link, and the crawl's memos."""
+
+    def complete(self, lease: Entry, outcome: Outcome) -> int | None:
+        """End a lease and record its outcome, all or nothing. A page's body must be stored first.
+
+        Return the lesson's id, 0 if there is no lesson, or None if the lease had lapsed and nothing was recorded.
+        """
+
+    def revise(self, relevance: Mapping[int, float]) -> None:
+        """Replace the relevance of the pages with these ids."""
+
+    def remember(self, name: Memo, value: Any, *, replace: bool = True) -> Any:
+        """Store a JSON value durably, along with all offers so far. Return the value that now stands."""
+
+
+class Bodies(Protocol):
+    """Compressed bodies, by their hashes. One whose page was never completed does no harm."""
+
+    def put(self, key: str, packed: bytes) -> None: ...
+
+    def get(self, key: str) -> bytes:
+        """Return the body, or nothing if it is not stored."""
+
+
+class Store(Protocol):
+    """One crawl's state. Unless its layout is the current one, it may only be read and rewritten."""
+
+    @property
+    def frontier(self) -> Frontier: ...
+
+    @property
+    def record(self) -> Record: ...
+
+    @property
+    def bodies(self) -> Bodies: ...
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other processes change it too."""
+
+    def rewrite(self, relink: Relinker, lessons: Iterable[Reread]) -> None:
+        """Store all links and lessons anew in the current layout, all or nothing. Frontier and record are new then."""
+
+    def checkpoint(self) -> None:
+        """Save what is otherwise worked out again, for those who only read. Offers not yet stored are lost."""
+
+    def close(self) -> None: ...
+
+
+def check_version(version: int, where: object) -> None:
+    if version > FORMAT_VERSION:
+        raise FocusedError(
+            f"{where} has state format {version}, and this release reads up to {FORMAT_VERSION}: upgrade focused."
+        )

@@ -1,0 +1,75 @@
+"""A crawl's folder: made, locked, and checked against the command that resumes it."""
+
+import re
+import time
+import unicodedata
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from focused.base.errors import FocusedError
+from focused.store.contract import Record
+from focused.store.names import Memo
+
+# Stored evidence was worked out under these, so a resume may not change them.
+FIXED = ("topic", "language", "exclude", "without", "embeddings")
+
+
+def open_folder(given: str | None, topic: str, job_id: str = "") -> tuple[Path, BaseFileLock]:
+    """Return the folder, and the lock on it. If none is given it is a new one, or that of the scrapyd job."""
+    try:
+        folder = (
+            Path(given).expanduser()
+            if given
+            else Path("crawls", _name(f"{topic[:40]} {job_id}"))
+            if job_id
+            else new_folder(topic)
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock", timeout=0)
+        lock.acquire()
+    except Timeout:
+        raise FocusedError(f"Another crawl is running in {folder}: wait for it, or give another JOBDIR.") from None
+    except OSError as error:
+        where = given or "crawls"
+        raise FocusedError(f"Cannot use the folder {where}: {error.strerror}. Give another with -s JOBDIR=.") from None
+    return folder, lock
+
+
+def _name(text: str) -> str:
+    return re.sub(r"\W+", "-", text.lower()).strip("-")
+
+
+def new_folder(topic: str) -> Path:
+    name = _name(topic[:40]) + time.strftime("-%Y%m%d-%H%M%S")
+    for number in count(1):
+        folder = Path("crawls", name if number == 1 else f"{name}-{number}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def claim(record: Record, job: Mapping[str, Any], where: object) -> dict[str, Any]:
+    """Record what this crawl is, or refuse if the record holds another. Return the fixed parts as first spelt."""
+    earlier = record.remember(Memo.JOB, job, replace=False)
+    for name in FIXED:
+        if _plain(earlier[name]) != _plain(job[name]):
+            raise FocusedError(
+                f"{where} holds a crawl with {name} {earlier[name]!r}, not {job[name]!r}:"
+                " give the same, or start elsewhere."
+            )
+    fixed = {name: earlier[name] for name in FIXED}
+    record.remember(Memo.JOB, {**job, **fixed})
+    return fixed
+
+
+def _plain(value: str | list[str]) -> set[str]:
+    """Case, spacing, the encoding of accents and a list's order make no difference."""
+    parts = [value] if isinstance(value, str) else value
+    return {" ".join(unicodedata.normalize("NFC", part).casefold().split()) for part in parts}

@@ -1,0 +1,40 @@
+"""The names under which a record keeps its memos and counts. The values are stored."""
+
+from enum import StrEnum
+
+
+class Memo(StrEnum):
+    FORMAT = "format"  # of a crawl in Redis
+    LAYOUT = "layout"  # of its evidence and lessons
+    JOB = "job"  # the arguments of the latest run
+    FLOOR = "floor"  # the score at which a link is dropped
+    STOP = "stop"  # why the latest run ended
+    GATHERED = "gathered"  # the topic, in a copy of a shared crawl
+    HAS_SEEDS = "has seeds"  # the user gave some, so there is no search unless asked for
+    SEEDED = "seeded"  # there were some from anywhere
+    TRUSTED = "trusted"  # the origins of the user's own URLs
+    MARKS = "marks"
+    SENSES = "senses"
+    READING = "reading"  # how the topic was read, for showing
+    SEARCHES = "searches"  # each query with its next page, or 0 if it has no more
+    REFRESH = "refresh"  # where an unfinished refresh began
+    GONE = "gone"  # the URLs that a refresh has reported as gone
+    FEEDS = "feeds"  # where this crawl's rows begin in each
+
+
+class Count(StrEnum):
+    PAGES = "pages"
+    KEPT = "kept"
+    LEASED = "leased"
+    SHED = "shed"
+    LISTED = "listed"
+    UNCHANGED = "unchanged"
+    SCRIPT_SHELLS = "script shell"
+    WITH_LINKS = "with links"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    CUT = "cut"
+
+    def by(self, cause: str) -> str:
+        """Return the name of this count's part that has one cause."""
+        return f"{self}/{cause}"

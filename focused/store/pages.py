@@ -1,0 +1,66 @@
+"""A downloaded page, as it is recorded."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+
+from focused.intelligence.lesson import RELEVANT
+
+WITH_PAGE = "page/"  # format 1 kept a body with its page; its key is this and the page's id
+
+
+class Status(StrEnum):
+    """What a downloaded page is. Only a PAGE is exported."""
+
+    PAGE = "page"
+    DUPLICATE = "duplicate"
+    NOINDEX = "noindex"
+    REPLACED = "replaced"  # by a later version
+    GONE = "gone"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Page:
+    """One download. `id` is that of its lesson, and is given by the record."""
+
+    id: int = 0
+    url: str
+    status: Status = Status.PAGE
+    title: str = ""
+    text: str = ""
+    language: str | None = None
+    published: str | None = None
+    relevance: float = 0.0
+    predicted: float = 0.0
+    attributes: Sequence[float] = ()
+    anchor_text: str = ""
+    parent_url: str | None = None
+    depth: int = 0
+    is_seed: bool = False
+    fetched_at: str = ""
+    duplicate_of: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body_key: str = ""  # empty if the body is not stored
+
+    @property
+    def is_kept(self) -> bool:
+        return self.status == Status.PAGE and self.relevance >= RELEVANT
+
+    def is_exported(self, keep: str) -> bool:
+        return self.is_kept or (keep == "all" and self.status == Status.PAGE)
+
+
+_FACTS = [f.name for f in fields(Page) if f.name not in {"id", "url", "status", "relevance", "text", "headers"}]
+
+
+def facts_of(page: Page) -> str:
+    """Return as JSON the fields of a page that are small and seldom change."""
+    return json.dumps({name: getattr(page, name) for name in _FACTS})
+
+
+def page_from(
+    page_id: int, url: str, status: str, relevance: float, facts: str, text: str = "", headers: str = "{}"
+) -> Page:
+    known = {"body_key": f"{WITH_PAGE}{page_id}", "text": text, "headers": json.loads(headers)} | json.loads(facts)
+    return Page(id=page_id, url=url, status=Status(status), relevance=relevance, **known)

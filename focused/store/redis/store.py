@@ -1,0 +1,114 @@
+"""A shared crawl as a whole."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from focused.base.errors import FocusedError
+from focused.base.limits import MAX_WAITING_LINKS
+from focused.extraction.document import Link
+from focused.representation.evidence import as_rows
+from focused.store.contract import FORMAT_VERSION, Relinker, Reread, check_version
+from focused.store.layout import CURRENT, Layout
+from focused.store.names import Count, Memo
+from focused.store.redis.connection import Connection
+from focused.store.redis.frontier import RedisFrontier
+from focused.store.redis.record import RedisBodies, RedisRecord
+
+LEASE_SECONDS = 8.0  # a living worker renews its leases four times as often
+DRAFT_SECONDS = 7 * 24 * 3600  # what an interrupted rewrite has left is removed after this long
+
+_STAMP = (FORMAT_VERSION, json.dumps(asdict(CURRENT)))
+
+
+class SharedStore:
+    """A `Store`."""
+
+    is_shared = True
+
+    def __init__(
+        self,
+        url: str,
+        topic: str,
+        *,
+        capacity: int = MAX_WAITING_LINKS,
+        lease_seconds: float = LEASE_SECONDS,
+        create: bool = True,
+    ) -> None:
+        self.connection = Connection(url, f"focused:{topic.casefold()}:")
+        self._capacity = capacity
+        self._lease_seconds = lease_seconds
+        self._worker = secrets.token_hex(8)
+        if create:
+            self.connection.run("create", *_STAMP)
+        self.layout = self._stored_layout(topic)
+        if create:
+            self.connection.run("readmit")
+        self.bodies = RedisBodies(self.connection)
+        self.frontier, self.record = self._open()
+
+    def _stored_layout(self, topic: str = "") -> Layout:
+        version, layout = self.connection.ask("hmget", "memory", [Memo.FORMAT, Memo.LAYOUT])
+        if version is None:
+            raise FocusedError(
+                f"{self.connection.where} holds no crawl for {topic!r}: check the topic and the database."
+            )
+        check_version(int(version), self.connection.where)
+        return Layout.stored(layout and json.loads(layout))
+
+    def _open(self) -> tuple[RedisFrontier, RedisRecord]:
+        frontier = RedisFrontier(self.connection, self.layout, self._capacity, self._lease_seconds)
+        return frontier, RedisRecord(self.connection, self.layout, frontier)
+
+    def rewrite(self, relink: Relinker, lessons: Iterable[Reread]) -> None:
+        """Write drafts of the links and lessons, and swap them in at once. Of workers that all try, the first wins."""
+        deadline = time.monotonic() + 1.5 * self._lease_seconds
+        while self._is_outdated() and self.record.counts()[Count.LEASED] and time.monotonic() < deadline:
+            time.sleep(0.25)  # the leases of a worker that has just been killed
+        draft = f"draft:{self._worker}:"
+        try:
+            if not self.record.counts()[Count.LEASED]:
+                self._draft_links(draft, relink)
+                self._draft_lessons(draft, lessons)
+        except Exception:
+            if self._is_outdated():  # otherwise the winner's swap has made the rest unreadable by the old layout
+                raise
+        if not self.connection.run("adopt", draft, *_STAMP):
+            raise FocusedError(
+                f"Workers of an earlier release are running this crawl in {self.connection.where}: stop them first."
+            )
+        self.frontier.close()
+        self.layout = CURRENT
+        self.frontier, self.record = self._open()
+
+    def _is_outdated(self) -> bool:
+        return self._stored_layout() != CURRENT
+
+    def _draft_links(self, draft: str, relink: Relinker) -> None:
+        size = self.layout.evidence_type.itemsize
+        for records in self.connection.scan("links"):
+            evidence = self.frontier.evidence_in(list(records.values()))
+            relink([Link(url.decode(), json.loads(record[size:])[0]) for url, record in records.items()], evidence)
+            rows = zip(records.items(), as_rows(evidence), strict=True)
+            self.connection.ask("hset", f"{draft}links", mapping={u: bytes(row) + r[size:] for (u, r), row in rows})
+            self.connection.ask("expire", f"{draft}links", DRAFT_SECONDS)
+
+    def _draft_lessons(self, draft: str, lessons: Iterable[Reread]) -> None:
+        for _, lesson, page in lessons:
+            if self.connection.ask("rpush", f"{draft}lessons", CURRENT.bytes_of(lesson)) == 1:
+                self.connection.ask("expire", f"{draft}lessons", DRAFT_SECONDS)
+            if page:
+                self.record.amend(page)
+
+    def publish(self, page_id: int, list_key: str, item: bytes) -> bool:
+        """Push an item onto a list, once among all workers. Return whether this worker is the one."""
+        return bool(self.connection.run("publish", page_id, self._worker, list_key, item))
+
+    def checkpoint(self) -> None:
+        """Everything is stored as it happens."""
+
+    def close(self) -> None:
+        self.frontier.close()
+        self.connection.close()

@@ -1,0 +1,1 @@
+"""The store of a crawl on one machine."""

@@ -1,0 +1,83 @@
+"""A crawl's SQLite file: its tables, and opening it."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from focused.base.errors import FocusedError
+from focused.store.contract import FORMAT_VERSION, check_version
+from focused.store.layout import CURRENT, Layout
+from focused.store.names import Memo
+
+FILE_NAME = "state.sqlite"
+
+BODIES = "CREATE TABLE bodies (key TEXT PRIMARY KEY, body BLOB NOT NULL)"  # format 1 has them in `contents`
+_TABLES = f"""
+CREATE TABLE memory (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE pauses (host TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE links (
+    id INTEGER PRIMARY KEY, url TEXT NOT NULL, anchor TEXT NOT NULL, parent_url TEXT, payload TEXT,
+    evidence BLOB NOT NULL, score REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0,
+    ending TEXT, detail TEXT NOT NULL DEFAULT '');
+CREATE TABLE lessons (id INTEGER PRIMARY KEY, lesson BLOB NOT NULL);
+CREATE TABLE pages (
+    id INTEGER PRIMARY KEY, url TEXT NOT NULL, status TEXT NOT NULL, relevance REAL NOT NULL, facts TEXT NOT NULL);
+CREATE TABLE contents (id INTEGER PRIMARY KEY, text TEXT NOT NULL, headers TEXT NOT NULL, body BLOB NOT NULL);
+{BODIES};
+"""
+
+
+def connect(folder: Path | None, *, create: bool = False) -> sqlite3.Connection:
+    """Open a crawl's state, also while the crawl runs. With no folder, the state is in memory."""
+    path = folder / FILE_NAME if folder else None
+    if not create and not (path and path.is_file()):
+        raise FocusedError(f"{folder} is not a crawl's folder: it has no {FILE_NAME}.")
+    try:
+        db = sqlite3.connect(path or ":memory:", timeout=30)
+        check_version(version := version_of(db), path)
+        if create:
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = NORMAL")  # a power cut loses the last pages, never the file
+            db.execute("PRAGMA wal_autocheckpoint = 8000")
+            if not version:
+                with db:
+                    db.executescript(f"BEGIN; {_TABLES}")
+                    stamp(db, CURRENT)
+        db.execute("SELECT 1 FROM memory")
+    except sqlite3.DatabaseError as error:
+        raise FocusedError(f"Cannot open {path} ({error}): check the disk, or use another folder.") from None
+    return db
+
+
+def version_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def layout_of(db: sqlite3.Connection) -> Layout:
+    row = db.execute("SELECT value FROM memory WHERE name = ?", (Memo.LAYOUT,)).fetchone()
+    return Layout.stored(row and json.loads(row[0]))
+
+
+def stamp(db: sqlite3.Connection, layout: Layout) -> None:
+    """Say, within a transaction, that the file has the current format and this layout."""
+    db.execute("INSERT OR REPLACE INTO memory VALUES (?, ?)", (Memo.LAYOUT, json.dumps(asdict(layout))))
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+class Counts(Counter[str]):
+    """The stored counts, with a copy in memory. The frontier and the record share it."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(dict(db.execute("SELECT name, value FROM counters")))
+        self._db = db
+
+    def add(self, changes: Mapping[str, int]) -> None:
+        self._db.executemany(
+            "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = value + ?2",
+            [change for change in changes.items() if change[1]],
+        )
+        self.update(changes)

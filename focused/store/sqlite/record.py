@@ -1,0 +1,106 @@
+"""The pages, lessons, memos and bodies in a crawl's file."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from focused.frontier.contract import Entry
+from focused.intelligence.lesson import RELEVANT, Lesson
+from focused.store.contract import Outcome
+from focused.store.layout import CURRENT, Layout
+from focused.store.names import Count, Memo
+from focused.store.pages import WITH_PAGE, Page, Status, facts_of, page_from
+from focused.store.sqlite.database import Counts
+from focused.store.sqlite.frontier import SqliteFrontier
+
+_WHOLE_PAGES = "SELECT pages.*, text, headers FROM pages JOIN contents USING (id)"
+
+
+class SqliteArchive:
+    """An `Archive`. Its counts are those of the moment when it was made."""
+
+    def __init__(self, db: sqlite3.Connection, layout: Layout, counts: Counts) -> None:
+        self._db = db
+        self._layout = layout
+        self._counts = counts
+
+    def counts(self) -> Counter[str]:
+        return Counter(self._counts)
+
+    def lessons(self, after: int = 0) -> Iterator[tuple[int, Lesson]]:
+        rows = self._db.execute("SELECT id, lesson FROM lessons WHERE id > ? ORDER BY id", (after,))
+        return ((lesson_id, self._layout.lesson_from(data)) for lesson_id, data in rows)
+
+    def pages(self, *, whole: bool = True) -> Iterator[Page]:
+        rows = self._db.execute(f"{_WHOLE_PAGES if whole else 'SELECT * FROM pages'} ORDER BY id")
+        return (page_from(*row) for row in rows)
+
+    def page(self, page_id: int) -> Page:
+        return page_from(*self._db.execute(f"{_WHOLE_PAGES} WHERE id = ?", (page_id,)).fetchone())
+
+    def recall(self, name: Memo) -> Any:
+        row = self._db.execute("SELECT value FROM memory WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+
+class SqliteRecord(SqliteArchive):
+    """A `Record`."""
+
+    def __init__(self, db: sqlite3.Connection, layout: Layout, counts: Counts, frontier: SqliteFrontier) -> None:
+        super().__init__(db, layout, counts)
+        self._frontier = frontier
+
+    def complete(self, lease: Entry, outcome: Outcome) -> int | None:
+        page, changes, lesson_id = outcome.page, Counter(outcome.counts), 0
+        with self._db:
+            is_new_page = page is not None and not outcome.supersedes
+            if not self._frontier.end(lease, outcome.ending, outcome.detail, outcome.pause, is_new_page=is_new_page):
+                return None
+            if outcome.supersedes:
+                earlier, status = outcome.supersedes
+                changes[Count.KEPT] -= self.page(earlier).is_kept
+                self._db.execute("UPDATE pages SET status = ? WHERE id = ?", (status, earlier))
+            if outcome.lesson:
+                data = CURRENT.bytes_of(outcome.lesson)
+                lesson_id = self._db.execute("INSERT INTO lessons (lesson) VALUES (?)", (data,)).lastrowid or 0
+            if page:
+                insert_page(self._db, lesson_id, page)
+                changes.update({Count.PAGES: 1, Count.KEPT: int(page.is_kept)})
+            self._counts.add(changes)
+        return lesson_id
+
+    def revise(self, relevance: Mapping[int, float]) -> None:
+        with self._db:
+            self._db.executemany("UPDATE pages SET relevance = ?2 WHERE id = ?1", relevance.items())
+            query = "SELECT count(*) FROM pages WHERE status = ? AND relevance >= ?"
+            (kept,) = self._db.execute(query, (Status.PAGE, RELEVANT)).fetchone()
+            self._counts.add({Count.KEPT: kept - self._counts[Count.KEPT]})
+
+    def remember(self, name: Memo, value: Any, *, replace: bool = True) -> Any:
+        with self._db:
+            conflict = "REPLACE" if replace else "IGNORE"
+            self._db.execute(f"INSERT OR {conflict} INTO memory VALUES (?, ?)", (name, json.dumps(value)))
+        return self.recall(name)
+
+
+def insert_page(db: sqlite3.Connection, page_id: int, page: Page) -> None:
+    row = (page_id, page.url, page.status, page.relevance, facts_of(page))
+    db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", row)
+    db.execute("INSERT INTO contents VALUES (?, ?, ?, x'')", (page_id, page.text, json.dumps(dict(page.headers))))
+
+
+class SqliteBodies:
+    """`Bodies`. One is committed with its page."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def put(self, key: str, packed: bytes) -> None:
+        self._db.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", (key, packed))
+
+    def get(self, key: str) -> bytes:
+        table = "contents WHERE id" if key.startswith(WITH_PAGE) else "bodies WHERE key"
+        row = self._db.execute(f"SELECT body FROM {table} = ?", (key.removeprefix(WITH_PAGE),)).fetchone()
+        return bytes(row[0]) if row else b""

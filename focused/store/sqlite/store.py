@@ -1,0 +1,92 @@
+"""A crawl's file as a whole."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from focused.base.limits import MAX_WAITING_LINKS
+from focused.extraction.document import Link
+from focused.representation.evidence import as_rows
+from focused.store.contract import Relinker, Reread, Store
+from focused.store.layout import CURRENT
+from focused.store.names import Count
+from focused.store.pages import WITH_PAGE, facts_of
+from focused.store.sqlite.database import BODIES, Counts, connect, layout_of, stamp, version_of
+from focused.store.sqlite.frontier import SqliteFrontier
+from focused.store.sqlite.links import insert_entries
+from focused.store.sqlite.record import SqliteBodies, SqliteRecord, insert_page
+
+LINKS_AT_ONCE = 5_000
+
+
+class LocalStore:
+    """A `Store`. With no folder, it is in memory."""
+
+    is_shared = False
+
+    def __init__(self, folder: Path | None, *, capacity: int = MAX_WAITING_LINKS) -> None:
+        self._db = connect(folder, create=True)
+        self._capacity = capacity
+        self.bodies = SqliteBodies(self._db)
+        self.layout = layout_of(self._db)
+        self.frontier, self.record = self._open()
+
+    def _open(self) -> tuple[SqliteFrontier, SqliteRecord]:
+        counts = Counts(self._db)
+        frontier = SqliteFrontier(self._db, self.layout, counts, self._capacity)
+        return frontier, SqliteRecord(self._db, self.layout, counts, frontier)
+
+    def rewrite(self, relink: Relinker, lessons: Iterable[Reread]) -> None:
+        db, last = self._db, -1
+        query = f"SELECT id, url, anchor, evidence FROM links WHERE id > ? ORDER BY id LIMIT {LINKS_AT_ONCE}"
+        with db:
+            db.execute("BEGIN")
+            while rows := db.execute(query, (last,)).fetchall():
+                ids, urls, anchors, records = zip(*rows, strict=True)
+                evidence, last = self.layout.evidence_from(b"".join(records)), ids[-1]
+                relink(list(map(Link, urls, anchors)), evidence)
+                changed = zip(map(bytes, as_rows(evidence)), ids, strict=True)
+                db.executemany("UPDATE links SET evidence = ? WHERE id = ?", changed)
+            db.execute("CREATE TEMP TABLE relearned (id INTEGER PRIMARY KEY, lesson BLOB)")  # `lessons` is being read
+            for lesson_id, lesson, page in lessons:
+                db.execute("INSERT INTO relearned VALUES (?, ?)", (lesson_id, CURRENT.bytes_of(lesson)))
+                if page:
+                    db.execute("UPDATE pages SET facts = ? WHERE id = ?", (facts_of(page), page.id))
+                    db.execute("UPDATE contents SET text = ?1 WHERE id = ?2 AND text != ?1", (page.text, page.id))
+            db.execute("INSERT OR REPLACE INTO lessons SELECT * FROM relearned")
+            db.execute("DROP TABLE relearned")
+            if version_of(db) == 1:
+                db.execute(BODIES)
+            stamp(db, CURRENT)
+        self.layout = CURRENT
+        self.frontier, self.record = self._open()
+
+    def copy_from(self, other: Store, memos: Mapping[str, Any]) -> None:
+        """Fill an empty file with all that another store holds."""
+        db, counts = self._db, other.record.counts()
+        counts[Count.LEASED] = counts[Count.PAGES] = counts[Count.KEPT] = 0
+        with db:
+            insert_entries(db, other.frontier.entries())
+            for page in other.record.pages():  # before the lessons, so that none lacks its own while workers still run
+                key = page.body_key.removeprefix(WITH_PAGE)
+                self.bodies.put(key, other.bodies.get(page.body_key))
+                insert_page(db, page.id, replace(page, body_key=key))
+                counts[Count.PAGES] += 1
+            lessons = ((lesson_id, CURRENT.bytes_of(lesson)) for lesson_id, lesson in other.record.lessons())
+            db.executemany("INSERT INTO lessons VALUES (?, ?)", lessons)
+            db.executemany(
+                "INSERT OR REPLACE INTO memory VALUES (?, ?)", ((k, json.dumps(v)) for k, v in memos.items())
+            )
+            Counts(db).add(counts)
+            self.layout = replace(CURRENT, reading=other.layout.reading)
+            stamp(db, self.layout)
+        self.frontier, self.record = self._open()
+
+    def checkpoint(self) -> None:
+        self._db.rollback()  # offers whose page was never recorded
+        self.frontier.save_scores()
+
+    def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,219 @@
+"""One contract for every store."""
+
+import random
+import time
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+import pytest
+
+from focused.extraction.document import Link
+from focused.frontier.contract import Ending, Entry, Rule, Wait
+from focused.intelligence.lesson import Lesson, Occasion
+from focused.representation.evidence import EVIDENCE
+from focused.store.contract import Outcome
+from focused.store.pages import Page, Status
+from focused.store.redis.store import SharedStore
+from focused.store.sqlite.store import LocalStore
+from tests.programs import needs_redis
+
+ANY = Rule(per_host=10**6)
+A, B = "http://a.test/", "http://b.test/"
+
+
+@pytest.fixture(params=["local", pytest.param("shared", marks=needs_redis)])
+def opened(request, tmp_path):
+    """Open the same store, as often as wanted."""
+    stores = []
+
+    def opened(**options):
+        if request.param == "local":
+            stores.append(LocalStore(tmp_path, **options))
+        else:
+            stores.append(SharedStore(request.getfixturevalue("redis").url, "birds", **options))
+        return stores[-1]
+
+    yield opened
+    for store in stores:
+        store.close()
+
+
+@pytest.fixture
+def store(opened):
+    return opened()
+
+
+def carried(evidence):
+    return evidence["carried"].astype(float)
+
+
+def offer(store, scores, parent="http://parent.test/"):
+    evidence = np.zeros(len(scores), EVIDENCE)
+    evidence["carried"], evidence["parents"] = list(scores.values()), 1
+    before = store.frontier.waiting()
+    store.frontier.offer([Link(url, f"to {url}", payload="{}") for url in scores], parent, evidence, carried)
+    return store.frontier.waiting() - before
+
+
+def fetched(url, relevance=1.0, **more):
+    page = Page(url=url, relevance=relevance, text="é\0", headers={"etag": "1"}, body_key="k", attributes=[0.5])
+    lesson = Lesson(occasion=Occasion.PAGE, url=url, evidence=np.zeros(1, EVIDENCE))
+    return Outcome(ending=Ending.FETCHED, page=page, lesson=lesson, **more)
+
+
+def drain(store, rule=ANY):
+    urls = []
+    while isinstance(lease := store.frontier.lease(rule), Entry):
+        urls.append(lease.url)
+        assert store.record.complete(lease, fetched(lease.url))
+    return urls
+
+
+def test_links_come_out_best_first_across_hosts_and_only_once(store):
+    draw = random.Random(0)
+    scores = {f"http://h{min(draw.randrange(9), 3)}.test/{n}": -float(n) for n in draw.sample(range(2500), 2500)}
+    assert offer(store, scores) == 2500
+    assert drain(store) == sorted(scores, key=scores.get, reverse=True)
+    assert offer(store, scores) == store.frontier.waiting() == 0
+
+
+def test_a_second_parent_adds_evidence_and_lifts_a_dropped_link(store):
+    rule = Rule(floor=-1)
+    offer(store, {A: -5})
+    assert (store.frontier.lease(rule), store.frontier.waiting(), store.frontier.waiting(-1)) == (Wait(inf), 1, 0)
+    assert offer(store, {A: -0.5}, parent=B) == 0
+    lease = store.frontier.lease(rule)
+    assert (lease.score, lease.evidence["parents"][0]) == (-0.5, 2)
+    assert (lease.anchor, lease.parent_url, lease.payload) == (f"to {A}", "http://parent.test/", "{}")
+
+
+def test_rescoring_in_bounded_steps_reaches_every_link(store):
+    offer(store, {f"{A}{n}": -float(n) for n in range(1000)})
+    sizes = []
+    for _ in range(150):
+        store.frontier.rescore(lambda evidence: sizes.append(len(evidence)) or -1000 - carried(evidence), 100)
+    assert max(sizes) <= 150
+    assert drain(store, replace(ANY, max_pages=2)) == [f"{A}999", f"{A}998"]
+
+
+@pytest.mark.parametrize(("other", "pause", "waits"), [(-1.5, 1, False), (-5, 1, True), (-5, 60, False)])
+def test_a_ready_link_goes_unless_a_far_better_one_is_due_soon(store, other, pause, waits):
+    offer(store, {A: -1, B: other})
+    store.frontier.pause("a.test", pause)
+    lease = store.frontier.lease(Rule(margin=1, patience=2))
+    assert 0 < lease.seconds <= 1 if waits else lease.url == B
+
+
+def test_a_host_serves_one_lease_at_a_time_and_then_rests(store):
+    offer(store, {A: -1, f"{A}2": -2})
+    lease = store.frontier.lease(Rule())
+    assert store.frontier.lease(Rule()) == Wait(inf)
+    store.frontier.release(lease, 0.2, attempted=True)
+    wait = store.frontier.lease(Rule())
+    assert 0 < wait.seconds <= 0.2
+    time.sleep(wait.seconds + 0.01)
+    again = store.frontier.lease(Rule())
+    assert (again.url, again.attempts) == (A, 1)
+    store.record.complete(again, fetched(A, pause=100))
+    assert store.frontier.lease(Rule()).seconds == pytest.approx(100, abs=5)
+
+
+def test_a_vacated_host_is_asked_again_while_the_lease_still_counts(store):
+    offer(store, {f"{A}{n}": -float(n) for n in range(4)})
+    rule = Rule(max_per_host=2)
+    first = store.frontier.lease(rule)
+    for _ in range(2):
+        store.frontier.vacate(first)
+    second = store.frontier.lease(rule)
+    assert store.record.complete(first, fetched(first.url))
+    assert isinstance(store.frontier.lease(Rule()), Wait)
+    store.frontier.vacate(second)
+    assert isinstance(store.frontier.lease(rule), Wait)
+    assert store.frontier.lease(Rule()).url == f"{A}2"
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_only_a_lasting_pause_outlasts_a_restart(opened, lasting):
+    store = opened()
+    offer(store, {A: -1})
+    store.frontier.pause("a.test", 100, lasting=lasting)
+    assert isinstance(store.frontier.lease(ANY), Wait)
+    store.record.remember("x", 1)
+    store.close()
+    assert isinstance(opened().frontier.lease(ANY), Wait) == lasting
+
+
+@pytest.mark.parametrize("limit", ["max_pages", "max_kept", "max_per_host"])
+def test_leases_count_against_a_budget_and_failures_do_not(store, limit):
+    rule = replace(ANY, **{limit: 3})
+    offer(store, {f"{A}{n}": -1 for n in range(9)})
+    first, second, third, refused = (store.frontier.lease(rule) for _ in range(4))
+    assert isinstance(refused, Wait)
+    store.record.complete(first, Outcome(ending=Ending.FAILED, detail="gone", counts=["failed", "failed/gone"]))
+    store.record.complete(second, fetched(second.url))
+    store.frontier.release(third)
+    assert len(drain(store, rule)) == 2
+    assert [store.record.counts()[name] for name in ("pages", "failed", "failed/gone", "leased")] == [3, 1, 1, 0]
+
+
+def test_past_its_capacity_it_sheds_the_worst(opened):
+    store = opened(capacity=100)
+    offer(store, {f"{A}{n}": -float(n) for n in range(150)})
+    left = drain(store)
+    assert 90 <= len(left) <= 100
+    assert left == [f"{A}{n}" for n in range(len(left))]
+    assert store.record.counts()["shed"] == 150 - len(left)
+    assert offer(store, {f"{A}149": 0}) == 1
+
+
+def test_the_record_is_whole_when_opened_again(opened):
+    store = opened()
+    offer(store, {A: -1, B: -2, f"{B}2": -3})
+    store.bodies.put("k", b"\xff")
+    drain(store, replace(ANY, max_pages=2))
+    store.record.revise({2: 0.25})
+    assert (store.record.remember("x", [1]), store.record.remember("x", [2], replace=False)) == ([1], [1])
+    store.close()
+    store = opened()
+    assert list(store.record.pages()) == [replace(fetched(A).page, id=1), replace(fetched(B, 0.25).page, id=2)]
+    assert [(number, lesson.url) for number, lesson in store.record.lessons(1)] == [(2, B)]
+    assert (store.record.counts()["kept"], store.record.recall("x")) == (1, [1])
+    assert (store.bodies.get("k"), store.bodies.get("other")) == (b"\xff", b"")
+    assert (store.frontier.find(A).ending, store.frontier.find(f"{A}x")) == ("fetched", None)
+    assert [[entry.url for entry in store.frontier.best(ceiling, 5)] for ceiling in (-3, -4)] == [[f"{B}2"], []]
+    assert {entry.url: entry.ending for entry in store.frontier.entries()} == {
+        A: "fetched",
+        B: "fetched",
+        f"{B}2": None,
+    }
+    assert drain(store) == [f"{B}2"]
+
+
+def test_a_reopened_link_may_replace_its_page(store):
+    offer(store, {A: -1})
+    drain(store)
+    store.frontier.reopen([A], [2.0], carried)
+    lease = store.frontier.lease(ANY)
+    assert lease.evidence["forced"][0] == 2
+    store.record.complete(lease, fetched(A, supersedes=(1, Status.REPLACED)))
+    assert [page.status for page in store.record.pages(whole=False)] == [Status.REPLACED, Status.PAGE]
+    assert store.record.counts()["kept"] == 1
+
+
+@needs_redis
+def test_a_lease_lives_with_its_worker_and_lapses_without_it(redis):
+    first, second = (SharedStore(redis.url, "birds", lease_seconds=1) for _ in range(2))
+    offer(first, {A: -1})
+    lease = first.frontier.lease(ANY)
+    time.sleep(1.5)
+    assert isinstance(second.frontier.lease(ANY), Wait)
+    first.close()
+    time.sleep(1.5)
+    again = second.frontier.lease(ANY)
+    assert first.record.complete(lease, fetched(A)) is None
+    assert (
+        second.record.complete(again, fetched(A)) == second.record.complete(again, fetched(A)) == 1
+    )  # as if the reply was lost
+    assert second.record.counts()["pages"] == 1
+    second.close()
