@@ -203,7 +203,6 @@ class Crawl:
         document, learner = reading.document, self.learner
         url = document.canonical or document.url
         original = None if earlier else learner.duplicates.original_of(url, reading.sketch)
-        predicted = float(learner.strategy.probability(lease.evidence)[0])
         lesson = learner.verdict(
             Lesson(
                 occasion=Occasion.DUPLICATE if original else Occasion.PAGE,
@@ -213,7 +212,9 @@ class Crawl:
                 sketch=None if document.noindex else reading.sketch,  # its indexable twin is no duplicate
             )
         )
+        learner.strategy.expect(lease.evidence)
         self._offer_links(lesson, reading)
+        predicted = float(learner.strategy.probability(lease.evidence)[0])
         page = page_of(lease, reading, relevance=lesson.relevance, predicted=predicted, duplicate_of=original)
         if page.body_key:
             self.store.bodies.put(page.body_key, reading.download.packed)
@@ -256,7 +257,8 @@ class Crawl:
 
     def _complete(self, lease: Entry, ending: Ending, **outcome: Any) -> int | None:
         completed = self.store.record.complete(lease, Outcome(ending=ending, **outcome))
-        self.learner.catch_up()
+        lesson = outcome.get("lesson")
+        self.learner.catch_up((completed, lesson) if completed and lesson else None)
         return completed
 
     def _offer_links(self, parent: Lesson, reading: Reading) -> None:

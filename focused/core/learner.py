@@ -55,9 +55,13 @@ class Learner:
         self._met.add(lesson.impression.key)
         return replace(lesson, relevance=float(self.judge.relevance([lesson.impression])[0]))
 
-    def catch_up(self) -> None:
-        """Learn the lessons stored since the last call, by anyone, and rescore the frontier when that is due."""
-        for lesson_id, lesson in self._store.record.lessons(self._last_id):
+    def catch_up(self, own: tuple[int, Lesson] | None = None) -> None:
+        """Learn the lessons stored since the last call, by anyone, and rescore the frontier when that is due.
+
+        `own` is one just stored, which need not be read back unless others may have come before it.
+        """
+        is_next = own and own[0] == self._last_id + 1
+        for lesson_id, lesson in [own] if own and is_next else self._store.record.lessons(self._last_id):
             if lesson.occasion == Occasion.PAGE and lesson.impression:
                 if lesson.impression.key in self._met:
                     self._met.remove(lesson.impression.key)

@@ -48,8 +48,9 @@ class Scope:
             return "outside allowed_domains"
         if is_private(name) and not self.may_be_private(url):
             return "private address"
-        if is_media(url):
-            return "not a page"
-        if repeats_itself(url):
-            return "repeating path"
-        return None
+        return _objection_to_path(url)
+
+
+@lru_cache(maxsize=30_000)
+def _objection_to_path(url: str) -> str | None:
+    return "not a page" if is_media(url) else "repeating path" if repeats_itself(url) else None

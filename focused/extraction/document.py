@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -48,6 +49,15 @@ class Document:
     is_script_shell: bool = False
     is_not_found: bool = False
     cuts: tuple[str, ...] = ()  # the limits that it went past
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plain tuples are pickled several times faster than named ones."""
+        facts = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "links"}
+        return _unpickled, (facts, list(map(tuple, self.links)))
+
+
+def _unpickled(facts: dict[str, Any], links: list[tuple[Any, ...]]) -> Document:
+    return Document(**facts, links=list(map(partial(tuple.__new__, Link), links)))
 
 
 class UnreadableError(Exception):

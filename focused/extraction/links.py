@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from focused.base.limits import MAX_LINKS_PER_PAGE
 from focused.extraction.document import Link
 from focused.extraction.markup import MENUS
-from focused.extraction.urls import normalise
+from focused.extraction.urls import resolver
 
 CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
 ANCHOR_CHARACTERS = 200
@@ -58,11 +58,12 @@ def _one_node_per_url(
     chosen: dict[str, tuple[LexborNode, bool]] = {}
     settled: set[str] = set()
     urls: dict[str, str | None] = {"": None}
+    resolve = resolver(base)
     for node in tree.css(_LINKS):
         attributes = node.attributes
         href = (attributes.get("href") or attributes.get("src") or "").partition("#")[0]
         if href not in urls:
-            urls[href] = normalise(href, base)
+            urls[href] = resolve(href)
         url = urls[href]
         if url is None or url == own_url or url in settled:
             continue

@@ -3,6 +3,8 @@
 import re
 import string
 from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
 
 from ada_url import join_url
 
@@ -50,6 +52,22 @@ def normalise(href: str, base: str = "http://invalid/") -> str | None:
         query = "&".join(sorted((p for p in pairs if p and not _TRACKING.match(p)), key=lambda p: p.partition("=")[0]))
     url = f"{scheme}{host}{path}?{query}" if query else f"{scheme}{host}{path}"
     return url if len(url) <= MAX_URL_LENGTH else None
+
+
+def resolver(base: str) -> Callable[[str], str | None]:
+    """Return `normalise` for one page's links. A site's pages repeat theirs, so it remembers the answers."""
+    origin, folder = f"{origin_of(base)}/", f"{base.partition('?')[0].rpartition('/')[0]}/"
+
+    def resolve(href: str) -> str | None:
+        if len(href) < 500 and href.startswith(("/", "https://", "http://")):
+            return _remembered(href, origin)
+        has_path = (href[:1].isalnum() or href[:1] == ".") and ":" not in href
+        return _remembered(href, folder) if has_path and len(href) < 500 else normalise(href, base)
+
+    return resolve
+
+
+_remembered = lru_cache(maxsize=30_000)(normalise)
 
 
 def _plain_escape(match: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from focused.base.arrays import Integers, Records, key_of, reduce_runs, sum_runs
 from focused.extraction.document import Document
 from focused.extraction.urls import folder_of, host_of, template_of
 from focused.representation.embeddings import Embedder
-from focused.representation.evidence import EVIDENCE, LINK_DIMENSIONS, LINK_WORDS, VECTOR_SCALE
+from focused.representation.evidence import EVIDENCE, LINK_DIMENSIONS, LINK_WORDS, VECTOR_SCALE, as_rows, from_rows
 from focused.representation.impression import Impression
 from focused.representation.lexicon import DEFINED, Lexicon
 from focused.representation.topic import Topic
@@ -28,6 +29,14 @@ LINKS_AT_ONCE = 1_000  # bounds the memory that a huge index page takes
 class Observation:
     impression: Impression
     evidence: Records  # a record for each link, less what needs the page's verdict
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The records' type would take longer to pickle than the records."""
+        return _unpickled, (self.impression, as_rows(self.evidence))
+
+
+def _unpickled(impression: Impression, rows: Any) -> Observation:
+    return Observation(impression=impression, evidence=from_rows(rows))
 
 
 @lru_cache(maxsize=20_000)
@@ -145,7 +154,8 @@ class Observer:
         url, body = numbers[: len(name) + len(place)], numbers[len(name) + len(place) :]
         opening = body[:OPENING_WORDS]
         distinct, counts = np.unique(body, return_counts=True)
-        vector = unit(np.sqrt(counts).astype(np.float32) @ lexicon.vectors[distinct])
+        roots = np.sqrt(counts, dtype=np.float32)  # a word counts by the root of its repeats
+        vector = unit(roots @ lexicon.vectors.take(distinct, axis=0))
 
         def meaning(words: Integers) -> float:
             if not self.topic.has_meaning:
@@ -160,7 +170,7 @@ class Observer:
 
         size, keyword_density = len(body) + FEW_WORDS, density(body)
         whole = float(vector @ along) if self.topic.has_meaning else meaning(body)
-        term_density = lexicon.term_weight(body, damped=True) / size
+        term_density = (float(roots @ lexicon.wordnet[distinct]) + lexicon.pair_weight(body, 0.5)) / size
         in_content = evidence["in_menu"] == 0
         anchors = evidence["meaning"][in_content, 0]
         signals = [
@@ -172,20 +182,20 @@ class Observer:
             max(coverage(opening) ** 2, lexicon.best_pair(opening)),
             coverage(url) ** 2,
             _saturate(term_density, 0.01),
-            _saturate(lexicon.term_weight(opening), 2.0),
+            _saturate(float(lexicon.wordnet[opening].sum()) + lexicon.pair_weight(opening, 1), 2.0),
             _saturate(len(self.topic.terms), 50.0),
         ]
         excluded = _saturate(float(lexicon.excluded[body].sum()) / size, 0.01)
         if lexicon.has_excluded_phrase([*title_words, *name, *body_words[:20]]):
             excluded = 1.0
-        stems = lexicon.keys[distinct]
+        stems = np.sort(np.append(lexicon.keys[distinct], np.uint32(0)))
         impression = Impression(
             key=key,
             folders=np.array(groups[1:4], np.uint32),
             signals=np.array(signals, np.float32),
             excluded=excluded,
             vector=vector.astype(np.float16),
-            words=np.unique(stems[stems > 0]),
+            words=stems[1:][stems[1:] != stems[:-1]],
             links=evidence["key"][in_content],
         )
         return impression, _saturate(keyword_density + term_density, 0.03)

@@ -40,6 +40,7 @@ class WordLlama:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json")).model
         self._vectors = load_file(folder / "weights/l2_supercat_256.safetensors")["embedding.weight"].astype(np.float32)
         self._tokens = lru_cache(maxsize=50_000)(self._tokenize)  # definitions repeat their words
+        self._pieces = lru_cache(maxsize=50_000)(self._split)
 
     def embed(self, words: Sequence[str]) -> Floats:
         tokens = [[token for word in phrase.split() for token in self._tokens(word)] for phrase in words]
@@ -52,7 +53,10 @@ class WordLlama:
         for spelling in (word.lower(), word, word.title()):
             if (token := model.token_to_id(f"\u2581{spelling}")) is not None:
                 return [token]
-        return [token.id for token in model.tokenize(f"\u2581{word.lower()}")]
+        return self._pieces(word.lower())
+
+    def _split(self, word: str) -> list[int]:
+        return [token.id for token in self._tokenizer.tokenize(f"\u2581{word}")]
 
     def knows(self, word: str) -> bool:
         return self._tokenizer.token_to_id(f"\u2581{word}") is not None

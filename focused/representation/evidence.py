@@ -3,6 +3,8 @@
 Stored records are read by the names of their fields, so a field may be added, and is zero in an older crawl.
 """
 
+from typing import Any
+
 import numpy as np
 
 from focused.base.arrays import Records
@@ -38,6 +40,7 @@ EVIDENCE = np.dtype(
         ("is_seed", "u1"),
         ("excluded", "u1"),
         ("trap", "u1"),
+        ("spare", "u1", 6),  # up to a multiple of 8 bytes: NumPy is slow on unaligned numbers
         ("vector", "i1", LINK_DIMENSIONS),  # unit vector of URL and anchor, times VECTOR_SCALE
     ]
 )
@@ -51,12 +54,16 @@ _SUMMED = ("parents", "parent_relevance", "share")
 
 def as_rows(evidence: Records) -> np.ndarray[tuple[int, int], np.dtype[np.uint8]]:
     """View records as rows of bytes, which NumPy copies many times faster."""
-    return evidence.view(np.uint8).reshape(len(evidence), EVIDENCE.itemsize)
+    return np.ndarray((len(evidence), EVIDENCE.itemsize), np.uint8, evidence)  # `view` checks types in Python
+
+
+def from_rows(rows: np.ndarray[Any, np.dtype[np.uint8]]) -> Records:
+    return np.ndarray(len(rows), EVIDENCE, rows)
 
 
 def pick(evidence: Records, which: object) -> Records:
     """Return a copy of `evidence[which]`, for a mask, a slice or a list of positions."""
-    return as_rows(evidence)[which].copy().view(EVIDENCE).ravel()  # type: ignore[call-overload,no-any-return]
+    return from_rows(as_rows(evidence)[which].copy())  # type: ignore[call-overload]
 
 
 def renew(stored: Records, seen: Records) -> None:
@@ -75,9 +82,9 @@ def merge(known: Records, new: Records) -> None:
         known[name][:, mean_column] = mean
     siblings = known["siblings"]
     worthy = (new["best_parent"] >= 0.5 * known["best_parent"]) | (siblings[:, -1] == 0)
-    siblings[worthy] = np.column_stack([new["siblings"][:, 0], siblings[:, :-1]])[worthy]
+    siblings[worthy] = np.concatenate([new["siblings"][:, :1], siblings[:, :-1]], axis=1)[worthy]
     out_of_menu = known["in_menu"] > new["in_menu"]
-    for name in ("groups", "words", "vector", "definition"):
+    for name in ("groups", "words", "vector", "definition") if out_of_menu.any() else ():
         known[name][out_of_menu] = new[name][out_of_menu]
     known["is_seed"] |= (new["forced"] > 0) & new["is_seed"]
     for name in _HIGHEST:

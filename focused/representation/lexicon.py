@@ -67,12 +67,9 @@ class Lexicon:
         """Return the weight of numbered `words` as one WordNet term."""
         return self._terms.get(self._joined_stems(words), 0.0) if len(words) <= 5 else 0.0
 
-    def term_weight(self, numbers: Integers, *, damped: bool = False) -> float:
-        """Add up the weights of the terms in a text. If `damped`, a term counts by the root of its repeats."""
-        power = 0.5 if damped else 1
-        distinct, counts = np.unique(numbers, return_counts=True)
-        weight = float(counts**power @ self.wordnet[distinct])
-        return float(weight + sum(self._pairs[pair] * count**power for pair, count in self._pairs_in(numbers).items()))
+    def pair_weight(self, numbers: Integers, power: float) -> float:
+        """Add up the weights of the two-word terms in a text, each by this power of its repeats."""
+        return float(sum(self._pairs[pair] * count**power for pair, count in self._pairs_in(numbers).items()))
 
     def best_pair(self, numbers: Integers) -> float:
         """Return the weight of the best two-word term in a text: "stock exchange" says all of "stock market"."""
@@ -123,6 +120,7 @@ class Lexicon:
     def _add(self, words: list[str]) -> None:
         rows = slice(len(self._numbers), len(self._numbers) + len(words))
         spoken, facts = [], []
+        bits_of, weight_of = self._keyword_bits.get, self._terms.get
         for word in words:
             self._numbers[word] = len(self._numbers)
             stem = self._stem(word)
@@ -133,12 +131,16 @@ class Lexicon:
                 facts.append(fact)
                 continue
             parts = parts_of(word[:64])
+            if parts[0] is word and word.isascii() and word.isalpha() and word.lower() not in STOP_WORDS:  # most are
+                spoken.append(word)
+                facts.append((bits_of(stem, 0), weight_of(stem, 0.0), stem in self._excluded, key_of(stem)))
+                continue
             if len(parts) > 1 and self._embedder.knows(word):  # JavaScript is not Java and Script
                 parts = [word]
-            bits, weight, excluded = self._keyword_bits.get(stem, 0), self._terms.get(stem, 0.0), stem in self._excluded
+            bits, weight, excluded = bits_of(stem, 0), weight_of(stem, 0.0), stem in self._excluded
             for part in map(self._stem, parts if len(parts) > 1 else ()):
-                bits |= self._keyword_bits.get(part, 0)
-                weight = max(weight, 0.5 * self._terms.get(part, 0.0))
+                bits |= bits_of(part, 0)
+                weight = max(weight, 0.5 * weight_of(part, 0.0))
                 excluded |= part in self._excluded
             telling = [part for part in parts if part.lower() not in STOP_WORDS and not part.isdigit()]
             spoken.append(word[:64] if is_unspaced(word) else " ".join(telling))

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -14,6 +15,7 @@ from focused.runtime.processes import Process, can_fork
 
 MOST_WORKERS = 4  # more would only wait for the crawl's own process
 LEAST_WORKERS = 2  # so that one slow page holds up no other
+HELP_AFTER_SECONDS = 0.04  # each worker learns every word anew, so further ones only take pages that have waited
 WATCH_SECONDS = 0.1
 BUSY_MACHINE = 12  # a task that gets no processor time is ended after this many times its deadline
 SPAWN_AFTER_SECONDS = 1.0  # of tasks' waiting; about what starting an interpreter costs
@@ -31,6 +33,7 @@ class _Task:
     arguments: tuple[Any, ...]
     seconds: float
     future: Future[Any] = field(default_factory=Future)
+    asked_at: float = field(default_factory=time.monotonic)
     is_second_try: bool = False
 
 
@@ -81,7 +84,7 @@ class Pool:
         if can_fork():
             prepare()
             processes = [Process.fork() for _ in range(self.size)]
-        self._feeders = [self._start(self._feed, process) for process in processes]
+        self._feeders = [self._start(self._feed, process, rank > 0) for rank, process in enumerate(processes)]
         self._start(self._watch)
 
     def submit(
@@ -110,15 +113,15 @@ class Pool:
         thread.start()
         return thread
 
-    def _feed(self, process: Process | None) -> None:
+    def _feed(self, process: Process | None, is_helper: bool) -> None:
         while not self._closed.is_set():
             try:
                 process = process or self._spawn()
             except FocusedError as error:
-                if task := self._next():
+                if task := self._next(is_helper):
                     task.future.set_exception(error)
                 continue
-            if task := self._next():
+            if task := self._next(is_helper):
                 process = self._run(process, task)
         if process:
             process.close()
@@ -135,13 +138,17 @@ class Pool:
             raise FocusedError(f"A process to read pages failed to start: {error or 'it ended at once'}") from None
         return process
 
-    def _next(self) -> _Task | None:
-        with self._lock:
-            while not self._closed.is_set():
-                if not self._tasks:
+    def _next(self, is_helper: bool) -> _Task | None:
+        while not self._closed.is_set():
+            with self._lock:
+                if self._tasks and not (is_helper and time.monotonic() < self._tasks[0].asked_at + HELP_AFTER_SECONDS):
+                    task = self._tasks.popleft()
+                    if task.is_second_try or task.future.set_running_or_notify_cancel():
+                        return task
+                elif not is_helper and not self._closed.is_set():
                     self._lock.wait()
-                elif (task := self._tasks.popleft()).future.running() or task.future.set_running_or_notify_cancel():
-                    return task
+            if is_helper:
+                time.sleep(HELP_AFTER_SECONDS / 2)
         return None
 
     def _run(self, process: Process, task: _Task) -> Process | None:
@@ -185,4 +192,4 @@ class Pool:
                 self._waited += WATCH_SECONDS * bool(self._tasks)
                 if self._waited > SPAWN_AFTER_SECONDS and len(self._feeders) < self.size:
                     self._waited = 0.0
-                    self._feeders.append(self._start(self._feed, None))
+                    self._feeders.append(self._start(self._feed, None, True))

@@ -38,14 +38,18 @@ class Layout:
         return np.dtype(list(self.evidence))
 
     @cached_property
+    def _has_current_evidence(self) -> bool:
+        return self.evidence == CURRENT.evidence
+
+    @cached_property
     def _head(self) -> struct.Struct:
         return struct.Struct(f"<{''.join(code for _, code in self.numbers)}{len(self.arrays) + 2}I")
 
     def evidence_from(self, data: bytes) -> Records:
         """Return records of today's type. A field that was not stored, or had another shape, is zero."""
-        stored = np.frombuffer(bytearray(data), self.evidence_type)
-        if self.evidence == CURRENT.evidence:
-            return stored.view(EVIDENCE)
+        if self._has_current_evidence:
+            return np.frombuffer(bytearray(data), EVIDENCE)
+        stored = np.frombuffer(data, self.evidence_type)
         evidence = np.zeros(len(stored), EVIDENCE)
         for name, *_ in self.evidence:
             if name in (EVIDENCE.names or ()) and EVIDENCE[name].shape == self.evidence_type[name].shape:

@@ -19,8 +19,12 @@ def _quadratic(arrays: Mapping[str, Any], features: Floats) -> Any:
 
 def _table(arrays: Mapping[str, Any], features: Floats) -> Any:
     """Sum each feature's log-likelihood ratio, looked up by bin: Naive Bayes without a formula."""
-    columns = zip(arrays["edges"], arrays["ratios"], features.T, strict=True)
-    return sum(ratios[edges.searchsorted(values)] for edges, ratios, values in columns)
+    edges, ratios = arrays["edges"], arrays["ratios"]  # each feature's edges are evenly spaced
+    last = edges.shape[1]
+    step = (edges[:, -1] - edges[:, 0]) / max(last - 1, 1) + 1e-300
+    with np.errstate(over="ignore"):
+        bins = np.minimum(np.maximum(np.ceil((features - edges[:, 0]) / step), 0), last).astype(np.intp)
+    return ratios.take(bins + np.arange(0, ratios.size, last + 1)).sum(axis=1)
 
 
 def _radial(arrays: Mapping[str, Any], features: Floats) -> Any:

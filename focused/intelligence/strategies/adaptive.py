@@ -12,6 +12,7 @@ from focused.intelligence.lesson import RELEVANT, Lesson
 from focused.intelligence.logistic import fit_correction
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.base import FAR_BELOW, Setting, Strategy
+from focused.representation.evidence import as_rows, from_rows
 
 # Set by replaying the training topics, each left out of its model.
 EXAMPLES = 1_000  # the latest verdicts, on which the correction is fitted
@@ -39,13 +40,14 @@ class Adaptive(Strategy):
         self.experience = Experience()
         self._classifier = setting.model.classifiers["adaptive"]
         self._correction = setting.model.correction
-        self._examples = np.zeros((EXAMPLES, len(FEATURES) + 1))
+        self._examples = np.ones((EXAMPLES, len(FEATURES) + 1))
         self._verdicts = np.zeros(EXAMPLES)
         self._count = 0
         self._recent: deque[bool] = deque(maxlen=DRY_SPELL)
         self._misses = 0
         self._found = 0
-        self._last_asked: tuple[bytes, Floats] = (b"", np.zeros(0))
+        self._expected: Records | None = None
+        self._last_asked: tuple[bytes, Floats, Floats] = (b"", np.zeros(0), np.zeros(0))
 
     def learn(self, lesson: Lesson) -> None:
         is_relevant = lesson.relevance >= RELEVANT
@@ -59,10 +61,11 @@ class Adaptive(Strategy):
             return
         if not lesson.evidence["forced"][0]:  # a seed was nobody's prediction
             slot = self._count % EXAMPLES
-            self._examples[slot] = np.append(self._features_of_one(lesson.evidence), 1)
+            self._examples[slot, :-1] = self._predict(lesson.evidence)[0]
             self._verdicts[slot] = lesson.relevance
             self._count += 1
         self.experience.learn(lesson)
+        self._last_asked = (b"", *self._last_asked[1:])
 
     def settle(self) -> None:
         self.experience.settle()
@@ -72,7 +75,7 @@ class Adaptive(Strategy):
             self._correction = start + fit_correction(examples, self._verdicts[: self._count], offset, PRECISION)
 
     def score(self, evidence: Records) -> Floats:
-        log_odds = self._log_odds(self.experience.features(evidence))
+        log_odds = self._log_odds_beside_expected(evidence)
         for group in (HOST, FOLDER):
             log_odds += CURIOSITY / np.sqrt(1 + self.experience.tries(evidence, group))
         # Until the topic is found, no link is likely to be relevant: head for whatever is nearest to it.
@@ -86,10 +89,12 @@ class Adaptive(Strategy):
         lost = (evidence["distance"] > TUNNEL_LENGTH) | (evidence["excluded"] > 0)
         return np.asarray(scores + TUNNEL_FLOOR * (lost & (scores <= self.floor)))
 
+    def expect(self, evidence: Records) -> None:
+        self._expected = evidence
+
     def probability(self, evidence: Records) -> Floats:
-        features = self.experience.features(evidence)
-        self._last_asked = (evidence.tobytes(), features)
-        return sigmoid(self._log_odds(features))
+        self._expected = None
+        return sigmoid(self._predict(evidence)[1])
 
     def last_resort(self) -> float:
         return TUNNEL_FLOOR if self._misses < PATIENCE or not self._found else self.floor
@@ -108,10 +113,22 @@ class Adaptive(Strategy):
     def learned_model(self) -> Model:
         return replace(self.setting.model, correction=self._correction)
 
-    def _features_of_one(self, evidence: Records) -> Floats:
-        """A page's lesson comes right after its prediction, so its features are usually at hand."""
-        asked, features = self._last_asked
-        return features if asked == evidence.tobytes() else self.experience.features(evidence)
+    def _predict(self, evidence: Records) -> tuple[Floats, Floats]:
+        """Return features and log-odds. A page's lesson comes right after its prediction, so they are often at hand."""
+        if self._last_asked[0] != evidence.tobytes():
+            features = self.experience.features(evidence)
+            self._last_asked = (evidence.tobytes(), features, self._log_odds(features))
+        return self._last_asked[1:]
+
+    def _log_odds_beside_expected(self, evidence: Records) -> Floats:
+        """One more row costs next to nothing, and one row alone as much as a page's links."""
+        expected, self._expected = self._expected, None
+        if expected is None:
+            return self._log_odds(self.experience.features(evidence))
+        features = self.experience.features(from_rows(np.concatenate([as_rows(expected), as_rows(evidence)])))
+        log_odds = self._log_odds(features)
+        self._last_asked = (expected.tobytes(), features[:1], log_odds[:1])
+        return log_odds[1:]
 
     def _log_odds(self, features: Floats) -> Floats:
         return np.asarray(self._classifier.log_odds(features) + features @ self._correction[:-1] + self._correction[-1])

@@ -49,6 +49,9 @@ class Strategy:
     def score(self, evidence: Records) -> Floats:
         raise NotImplementedError
 
+    def expect(self, evidence: Records) -> None:
+        """Say that this link's probability is wanted after the next scoring, which may work it out on the way."""
+
     def probability(self, evidence: Records) -> Floats:
         """Return how likely each link is to be relevant. A strategy with no such notion asks the paper's model."""
         return sigmoid(self.setting.model.classifiers["paper"].log_odds(evidence["attributes"]))

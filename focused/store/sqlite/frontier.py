@@ -13,7 +13,7 @@ from focused.extraction.document import Link
 from focused.extraction.urls import host_of
 from focused.frontier.contract import Ending, Entry, Rule, Scorer, Wait
 from focused.frontier.ranking import Ranking
-from focused.representation.evidence import EVIDENCE, as_rows, merge, pick
+from focused.representation.evidence import EVIDENCE, as_rows, from_rows, merge, pick
 from focused.store.layout import Layout
 from focused.store.names import Count
 from focused.store.pages import Status
@@ -21,6 +21,7 @@ from focused.store.sqlite.database import Counts
 from focused.store.sqlite.links import StoredLinks
 
 SHED_SHARE = 0.05
+SAVE_SECONDS = 2.0  # what further parents say of a waiting link is written this often; each write touches a disk page
 LASTING_PAUSE = 2.0  # seconds; a restart takes longer than any shorter one
 
 
@@ -41,6 +42,8 @@ class SqliteFrontier(StoredLinks):
         self._rows = np.zeros((min(capacity, MAX_WAITING_LINKS) * 3 // 2, EVIDENCE.itemsize), np.uint8)
         self._ranking = Ranking()
         self._leased: dict[str, int] = {}
+        self._unsaved: set[int] = set()
+        self._save_at = 0.0
         self._load()
 
     def _load(self) -> None:
@@ -76,12 +79,14 @@ class SqliteFrontier(StoredLinks):
         self._ranking.add(ids[new].tolist(), [host_of(link.url) for link in fresh])
         changed = ids[np.concatenate([new, known])]
         scores = self._score(changed, scorer)
-        rows = list(zip(map(bytes, self._rows[changed]), scores.tolist(), changed.tolist(), strict=True))
+        rows = zip(map(bytes, self._rows[ids[new]]), scores.tolist(), changed.tolist(), fresh, strict=False)
         self._db.executemany(
             "INSERT INTO links (evidence, score, id, url, anchor, parent_url, payload) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [(*row, link.url, link.anchor, parent_url, link.payload) for row, link in zip(rows, fresh, strict=False)],
+            [(*row, link.url, link.anchor, parent_url, link.payload) for *row, link in rows],
         )
-        self._db.executemany("UPDATE links SET evidence = ?, score = ? WHERE id = ?", rows[len(new) :])
+        self._unsaved.update(ids[known].tolist())
+        if parent_url is None or time.monotonic() > self._save_at:  # a seed's precedence must not be lost
+            self._save_evidence()
         if self._ranking.count > self._capacity:
             self._shed()
 
@@ -123,8 +128,8 @@ class SqliteFrontier(StoredLinks):
         """Do the frontier's part of `Record.complete`, within its transaction. False if there is no such lease."""
         if lease.url not in self._leased:
             return False
-        row = (ending, detail, lease.score, self._end_lease(lease, pause))
-        self._db.execute("UPDATE links SET ending = ?, detail = ?, score = ? WHERE id = ?", row)
+        row = (ending, detail, lease.score, lease.evidence.tobytes(), self._end_lease(lease, pause))
+        self._db.execute("UPDATE links SET ending = ?, detail = ?, score = ?, evidence = ? WHERE id = ?", row)
         if is_new_page:
             self._ranking.hosts.count_page(lease.url)
         return True
@@ -171,9 +176,17 @@ class SqliteFrontier(StoredLinks):
         """Write the waiting links' current scores. Rescoring does not, since they can be worked out again."""
         waiting = self._ranking.all()
         with self._db:
+            self._save_evidence()
             for part in np.array_split(waiting, len(waiting) // 50_000 + 1):
                 rows = zip(self._ranking.scores[part].tolist(), part.tolist(), strict=True)
                 self._db.executemany("UPDATE links SET score = ? WHERE id = ?", rows)
+
+    def _save_evidence(self) -> None:
+        ids = np.array(sorted(self._unsaved), np.intp)
+        rows = zip(map(bytes, self._rows[ids]), self._ranking.scores[ids].tolist(), ids.tolist(), strict=True)
+        self._db.executemany("UPDATE links SET evidence = ?, score = ? WHERE id = ?", rows)
+        self._unsaved.clear()
+        self._save_at = time.monotonic() + SAVE_SECONDS
 
     def _take_id(self, url: str) -> int:
         self._ids[url] = link = self._free.pop() if self._free else self._size
@@ -181,7 +194,7 @@ class SqliteFrontier(StoredLinks):
         return link
 
     def _evidence(self, ids: Integers) -> Records:
-        return self._rows.take(ids, axis=0).view(EVIDENCE).ravel()
+        return from_rows(self._rows.take(ids, axis=0))
 
     def _score(self, ids: Integers, scorer: Scorer) -> Floats:
         scores = scorer(self._evidence(ids))
