@@ -1,5 +1,9 @@
 """What every crawl loads, loaded once in the process that they are forked from."""
 
+from focused.console.process import use_one_thread
+
+use_one_thread()
+# ruff: noqa: E402
 import scrapy.cmdline  # noqa: F401
 
 from focused.representation.embeddings import load_embedder

@@ -24,3 +24,4 @@ MAX_WAITING_LINKS = 1_200_000
 MAX_WAIT_SECONDS = 600  # a crawl with nothing to do for longer than this ends, and can be resumed
 FREE_FAILURES = 500
 FAILURES_PER_PAGE = 2
+ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")

@@ -9,7 +9,7 @@ from scrapy.commands import crawl
 from scrapy.settings import SETTINGS_PRIORITIES
 
 from focused.base.errors import FocusedError, complain
-from focused.console.process import tune_for_crawling
+from focused.console.process import collect_less_garbage, use_one_thread
 from focused.runtime.wiring import LOG_TO_FOLDER
 
 SPIDER = "focused"
@@ -36,10 +36,11 @@ class Command(crawl.Command):
             super().run(args, opts)
             return
         assert self.crawler_process is not None
+        use_one_thread()
         logging.getLogger("scrapy.crawler").addFilter(_is_unexpected)
         logging.raiseExceptions = False  # a full disk is reported once, by us
         crawler = self.crawler_process.create_crawler(SPIDER)
-        crawler.signals.connect(tune_for_crawling, signals.spider_opened)
+        crawler.signals.connect(collect_less_garbage, signals.spider_opened)
         task: Any = self.crawler_process.crawl(crawler, **opts.spargs)
         self.crawler_process.start()
         error = task.exception() if task.done() and not task.cancelled() else None

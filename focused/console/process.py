@@ -6,6 +6,8 @@ import os
 import sys
 from types import TracebackType
 
+from focused.base.limits import ONE_THREAD
+
 INTERRUPTED = "Interrupted."
 
 
@@ -34,10 +36,12 @@ def _drop_unread_output() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def tune_for_crawling() -> None:
-    """Call it when all is loaded."""
-    from threadpoolctl import threadpool_limits
+def use_one_thread() -> None:
+    """Call it before NumPy is imported. A crawl's arrays are small, and idle BLAS threads spin."""
+    os.environ.update({name: value for name, value in ONE_THREAD.items() if name not in os.environ})
 
-    threadpool_limits(1)  # the arrays are small, and idle BLAS threads spin
+
+def collect_less_garbage() -> None:
+    """Call it when all is loaded."""
     gc.freeze()  # or every full collection walks all of WordNet
     gc.set_threshold(20_000)  # a page makes thousands of objects that die with it

@@ -141,7 +141,7 @@ class Crawl:
         lease = frontier.lease(rule)
         if isinstance(lease, Entry) or lease.seconds <= MAX_WAIT_SECONDS:
             return lease
-        last_resort = max(strategy.last_resort(), LEAST_ORDINARY)
+        last_resort = max(strategy.last_resort(), LEAST_ORDINARY) if options.prune else inf
         if last_resort < rule.floor < 0 and not self.store.record.counts()[Count.LEASED]:
             tunnel = frontier.lease(replace(rule, floor=last_resort))
             return tunnel if isinstance(tunnel, Entry) or tunnel.seconds < lease.seconds else lease

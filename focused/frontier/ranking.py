@@ -89,8 +89,10 @@ class Ranking:
     def choose(self, rule: Rule, now: float) -> int | Wait:
         """Apply the scheduling rule."""
         hosts = self.hosts.table
-        has_room = hosts["pages"] + hosts["leased"] < rule.max_per_host
         is_busy = hosts["busy"] >= rule.per_host
+        if is_busy.all():
+            return Wait(inf)
+        has_room = hosts["pages"] + hosts["leased"] < rule.max_per_host
         is_ready = has_room & ~is_busy & (hosts["ready_at"] <= now)
         ready = self._best(is_ready, rule.floor)
         if ready is None:

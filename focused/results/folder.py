@@ -1,7 +1,7 @@
 """All the results in a crawl's folder."""
 
-from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future
 from pathlib import Path
 
 from focused.results.items import exported
@@ -13,17 +13,22 @@ from focused.results.warc import write_warc
 from focused.store.pages import Page
 
 
-def write_results(folder: Path, state_folder: Path, formats: Collection[str]) -> int:
-    """Write the results from the state, the most needed first, and return how many pages they hold."""
-    with Snapshot.of_folder(state_folder) as snapshot, ThreadPoolExecutor(1) as beside:
+def write_results(
+    folder: Path, state_folder: Path, formats: Collection[str], beside: Callable[..., Future[None]]
+) -> int:
+    """Write the results from the state, the most needed first, and return how many pages they hold.
+
+    `beside` starts a function with its arguments in another thread or process.
+    """
+    with Snapshot.of_folder(state_folder) as snapshot:
         job = snapshot.job
         ids = [page.id for page in exported(snapshot.record.pages(whole=False), job["keep"], job["max_relevant"])]
 
         def pages() -> Iterator[Page]:
             return map(snapshot.record.page, ids)
 
+        warc = beside(_write_warc, folder.absolute(), state_folder.absolute()) if "warc" in formats else None
         write_tables(folder, pages())
-        warc = beside.submit(_write_warc, folder, state_folder) if "warc" in formats else None  # it releases the GIL
         write_report(folder, snapshot)
         if "markdown" in formats:
             write_markdown(folder / "markdown", pages(), snapshot.reply)

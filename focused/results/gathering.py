@@ -1,6 +1,7 @@
 """A shared crawl, copied into a folder like that of a crawl on one machine."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -28,10 +29,10 @@ def gather(shared: SharedStore, given: str | None, formats: tuple[str, ...]) -> 
     folder, lock = open_folder(given, options.topic)
     with lock, tempfile.TemporaryDirectory(dir=folder) as scratch:
         _check_replaceable(folder, options.topic)
-        with closing(LocalStore(Path(scratch))) as copy:
+        with closing(LocalStore(Path(scratch))) as copy, ThreadPoolExecutor(1) as beside:
             copy.copy_from(shared, shared.record.memos() | {Memo.GATHERED: options.topic})
             Crawl(options, copy, model, conduct).learner.review()
-            count = write_results(folder, Path(scratch), formats)
+            count = write_results(folder, Path(scratch), formats, beside.submit)
         Path(scratch, FILE_NAME).replace(folder / FILE_NAME)
     lock.release(force=True)
     return folder, count

@@ -3,7 +3,8 @@
 from focused.frontier.contract import Entry, Frontier
 
 # That link is chosen without the latest verdicts, which matters in a young crawl and hardly at all later.
-PAGES_PER_STEP = 100
+YOUNG_PAGES = 60
+PAGES_PER_STEP = 40
 MOST_AHEAD = 4
 
 
@@ -15,7 +16,7 @@ class ReadingAhead:
         self._allowed = 0
 
     def downloaded(self, lease: Entry, lessons: int) -> None:
-        self._allowed = min(lessons // PAGES_PER_STEP, MOST_AHEAD)
+        self._allowed = min((lessons - YOUNG_PAGES) // PAGES_PER_STEP, MOST_AHEAD)
         self._holding[lease.url] = lease
         self._vacate()
 

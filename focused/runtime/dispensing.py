@@ -1,6 +1,7 @@
 """Which link goes next in a live crawl, and when the crawl is over."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from math import inf
 
@@ -68,22 +69,22 @@ class Dispenser:
         if self._team:
             self._team.keep_up()
         for _ in range(SKIPS_AT_ONCE):
-            if reason := self._reason_to_stop():
+            counts = self._record.counts()  # before leasing: another worker may finish a page meanwhile
+            if reason := self._reason_to_stop(counts):
                 self._stop_when_quiet(reason)
                 return None
             self._seeding.poll(idle=False, then=wake)
-            is_quiet = not self._record.counts()[Count.LEASED]  # first: another worker may finish a page meanwhile
             lease = self._crawl.lease()
             if not isinstance(lease, Entry):
-                self._wait(lease.seconds, wake, is_quiet=is_quiet)
+                self._wait(lease.seconds, wake, is_quiet=not counts[Count.LEASED])
                 return None
             if request := self._fetcher.request_for(lease):
                 return request
         self.ask_again_after = 0
         return None
 
-    def _reason_to_stop(self) -> Stop | None:
-        counts, wanted = self._record.counts(), self._run.options.max_relevant or inf
+    def _reason_to_stop(self, counts: Counter[str]) -> Stop | None:
+        wanted = self._run.options.max_relevant or inf
         if counts[Count.PAGES] >= self._crawl.page_budget:
             return Stop.BUDGET
         if counts[Count.KEPT] >= wanted:

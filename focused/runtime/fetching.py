@@ -54,6 +54,7 @@ class Fetcher:
         self._backoff = Backoff()
         self._ahead = ReadingAhead(self._frontier)
         self._detours: dict[str, str] = {}  # a link -> the spelling of it that its server insists on
+        self._had_pages = False
         self.last_trouble = ""
         self.is_hopeless = False  # the latest request got no answer, or an error with no time to come back
 
@@ -144,7 +145,8 @@ class Fetcher:
         return True
 
     def _has_pages(self) -> bool:
-        return self._crawl.store.record.counts()[Count.PAGES] > 0
+        self._had_pages = self._had_pages or self._crawl.store.record.counts()[Count.PAGES] > 0
+        return self._had_pages
 
     def _request(self, errand: Errand, url: str, timeout: float | None) -> Request:
         meta = {ERRAND: errand, "download_slot": host_of(url), "handle_httpstatus_all": True, "dont_retry": True}

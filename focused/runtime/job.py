@@ -110,7 +110,7 @@ class Job:
             if self._team:  # a worker's own share; `scrapy gather` writes the whole
                 exported = write_tables(run.folder, map(store.record.page, self._team.published))
             else:
-                exported = write_results(run.folder, run.folder, self._formats)
+                exported = write_results(run.folder, run.folder, self._formats, self._pool.submit_unbounded)
             self._count("exported", exported)
             save_model(crawl.learner.strategy.learned_model(), run.folder / MODEL_NAME)
             if crawl.refresh and not self.faults.error:

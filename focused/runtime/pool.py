@@ -18,6 +18,7 @@ LEAST_WORKERS = 2  # so that one slow page holds up no other
 HELP_AFTER_SECONDS = 0.04  # each worker learns every word anew, so further ones only take pages that have waited
 WATCH_SECONDS = 0.1
 BUSY_MACHINE = 12  # a task that gets no processor time is ended after this many times its deadline
+UNBOUNDED_SECONDS = 24 * 3600
 SPAWN_AFTER_SECONDS = 1.0  # of tasks' waiting; about what starting an interpreter costs
 
 Result = TypeVar("Result")
@@ -96,6 +97,10 @@ class Pool:
             self._tasks.append(task)
             self._lock.notify()
         return task.future
+
+    def submit_unbounded(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """Start work that grows with the crawl."""
+        return self.submit(function, *arguments, seconds=UNBOUNDED_SECONDS)
 
     def close(self) -> None:
         with self._lock:

@@ -16,9 +16,8 @@ from typing import IO, Any
 
 import psutil
 
+from focused.base.limits import ONE_THREAD
 from focused.runtime import worker
-
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 
 
 def can_fork() -> bool:
@@ -65,7 +64,7 @@ class Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | ONE_THREAD,
             start_new_session=True,  # these two keep Ctrl-C from it
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )

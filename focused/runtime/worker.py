@@ -7,6 +7,7 @@ import logging
 import os
 import pickle
 import signal
+import sqlite3
 import sys
 import traceback
 from collections.abc import Callable
@@ -50,7 +51,7 @@ def serve(tasks: IO[bytes], results: IO[bytes], parent: int) -> None:
             faulthandler.dump_traceback_later(seconds, exit=True)
         try:
             reply: tuple[Any, Exception | None] = function(*arguments), None
-        except (FocusedError, MemoryError) as error:
+        except (FocusedError, MemoryError, OSError, sqlite3.Error) as error:
             reply = None, error
         except Exception:
             reply = None, RuntimeError(traceback.format_exc())
