@@ -1,6 +1,7 @@
 """Scrapy's scheduler contract over the frontier."""
 
 import heapq
+import time
 from itertools import count
 from math import inf
 from typing import Self
@@ -13,6 +14,8 @@ from scrapy.utils.asyncio import CallLaterResult, call_later
 
 from focused.runtime.dispensing import Dispenser
 from focused.runtime.errands import errand_of
+
+GATHERING_SECONDS = 0.05  # the requests that a callback yields arrive one by one, and are to be ordered together
 
 
 class FocusedScheduler(BaseScheduler):
@@ -27,6 +30,7 @@ class FocusedScheduler(BaseScheduler):
         self._dispenser = dispenser
         self._requests: list[tuple[int, int, Request]] = []
         self._order = count()
+        self._gathered_at = 0.0
         self._alarm = Request("data:,")
         self._timer: CallLaterResult | None = None
         self._is_closed = False
@@ -50,11 +54,16 @@ class FocusedScheduler(BaseScheduler):
     def enqueue_request(self, request: Request) -> bool:
         """Take a request that some other component made. Links come through the frontier instead."""
         if request is not self._alarm:
+            if not self._requests:
+                self._gathered_at = time.monotonic() + GATHERING_SECONDS
             heapq.heappush(self._requests, (-request.priority, next(self._order), request))
         return True
 
     def next_request(self) -> Request | None:
         first = self._requests[0][2] if self._requests else None
+        if first and (seconds := self._gathered_at - time.monotonic()) > 0:
+            self._wake_after(seconds)
+            return None
         if first is None or (first.priority < 0 and not errand_of(first)):
             link = self._dispenser.next(self._wake)
             self._wake_after(self._dispenser.ask_again_after)

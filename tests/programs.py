@@ -21,14 +21,16 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder):
+    def __init__(self, folder, durable=True):
+        """One that is not durable loads the folder's dump.rdb."""
+        self._durable = durable
         self._folder, self._port = folder, free_port()
         self.url = f"redis://:hunter2@127.0.0.1:{self._port}/0"
         self.client = Redis.from_url(self.url)
         self.start()
 
     def start(self):
-        options = f"--port {self._port} --bind 127.0.0.1 --requirepass hunter2 --appendonly yes"
+        options = f"--port {self._port} --bind 127.0.0.1 --requirepass hunter2" + " --appendonly yes" * self._durable
         self._process = subprocess.Popen([REDIS, *options.split()], cwd=self._folder, stdout=subprocess.PIPE, text=True)
         assert any("Ready to accept" in line for line in self._process.stdout)
 

@@ -5,9 +5,13 @@ import random
 import resource
 import signal
 import sqlite3
+import threading
+import time
 from collections import Counter
 
+from focused.runtime import job
 from tests.running import read_csv, read_lines, wait_until
+from tests.test_adaptive import results, search_with
 from tests.web import Answer, link, page
 
 FEEDS = ("-o", "out.jsonl", "-o", "out.csv", "-o", "out.json")
@@ -120,3 +124,40 @@ def test_a_refresh_asks_conditionally_reports_changes_and_follows_only_new_links
     assert sorted(run.urls) == sorted(map(url, ["hub", "same", "untagged", "changed", "new"]))
     assert "Rewritten" in [item["title"] for item in run.items]
     assert "0 new, 0 changed, 0 gone, 5 unchanged" in crawl(seeds=url("hub"), max_pages=5, refresh="true").said
+
+
+def test_a_crawl_goes_on_under_another_spelling_of_its_topic_and_exclusions(web, crawl):
+    def answer(query, number):
+        return results("birds", [f"http://a.test/{query.replace(' ', '-')}/{number}-{n}" for n in range(5)])
+
+    web["http://a.test/*"] = lambda visit: page("birds", visit.url)
+    search = search_with(web, answer)
+    crawl(topic="birds", exclude="café,tax", max_pages=5, **search)
+    run = crawl(topic=" BIRDS", exclude="Tax, cafe\u0301", max_pages=15, **search)
+    assert len(run.items) == 15
+    assert "ERROR" not in (run.folder / "crawl.log").read_text()
+
+
+def test_ctrl_c_does_not_wait_for_a_hanging_download_which_is_made_again_on_resume(web, start):
+    urls, released = web.add_site("a.test", 4), threading.Event()
+    web[urls[3]] = lambda visit: released.wait(120) and page("birds", 3)
+    run = start(seeds=urls)
+    wait_until(lambda: urls[3] in web.fetched)
+    assert run.signal(signal.SIGINT).wait().urls == urls[:3]
+    assert "Stopping, and writing the results" in run.said
+    released.set()
+    assert start(seeds=urls).wait().urls == urls
+
+
+def slow_results():
+    job.write_results = lambda *given: time.sleep(100)
+
+
+def test_a_second_ctrl_c_says_how_to_get_the_results(web, start):
+    urls = web.add_site("a.test", 9)
+    run = start(seeds=urls[0], DOWNLOAD_DELAY=0.3, prepare=slow_results)
+    wait_until(lambda: len(web.fetched) == 3)
+    run.signal(signal.SIGINT)
+    wait_until(lambda: "Stopping" in run.said)
+    assert run.signal(signal.SIGINT).wait(-signal.SIGINT).said.endswith(f"again with -s JOBDIR={run.folder}\n")
+    assert sorted(start(seeds=urls[0]).wait().urls) == urls

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from importlib import import_module
 from typing import Any
 
 from scrapy import signals
@@ -9,6 +10,7 @@ from scrapy.commands import crawl
 from scrapy.settings import SETTINGS_PRIORITIES
 
 from focused.base.errors import FocusedError, complain
+from focused.console.interrupts import Interrupts
 from focused.console.process import collect_less_garbage, use_one_thread
 from focused.runtime.wiring import LOG_TO_FOLDER
 
@@ -37,12 +39,14 @@ class Command(crawl.Command):
             return
         assert self.crawler_process is not None
         use_one_thread()
+        import_module("scrapy.core.downloader")  # it inspects every loaded module, so before ours are loaded
         logging.getLogger("scrapy.crawler").addFilter(_is_unexpected)
         logging.raiseExceptions = False  # a full disk is reported once, by us
         crawler = self.crawler_process.create_crawler(SPIDER)
         crawler.signals.connect(collect_less_garbage, signals.spider_opened)
         task: Any = self.crawler_process.crawl(crawler, **opts.spargs)
-        self.crawler_process.start()
+        Interrupts(crawler)
+        self.crawler_process.start(install_signal_handlers=False)
         error = task.exception() if task.done() and not task.cancelled() else None
         if error is None and crawler.spider is not None:
             error = crawler.spider.job.faults.error  # type: ignore[attr-defined]

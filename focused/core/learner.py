@@ -17,7 +17,7 @@ from focused.intelligence.strategies.base import Setting, make_strategy
 from focused.store.contract import Store
 
 RESCORED_LINKS = 4_000
-PAGES_PER_PAUSE = 100  # the gap between rescorings grows by a page for every so many lessons, up to
+PAGES_PER_PAUSE = 40  # the gap between rescorings grows by a page for every so many lessons, up to
 LONGEST_PAUSE = 25
 RESCORING_SHARE = 0.1  # of a worker's time: through Redis it is slow, and all workers' lessons make it due
 JUDGED_AT_ONCE = 256

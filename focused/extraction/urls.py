@@ -43,7 +43,7 @@ def normalise(href: str, base: str = "http://invalid/") -> str | None:
     scheme, host, path, query = parts.groups()
     if "%" in path:
         path = _ESCAPE.sub(_plain_escape, path)
-    if ";" in path:
+    if ";" in path and _PATH_SESSION.search(path):
         path = _PATH_SESSION.sub("", path)
         if "/." in path:  # what is left may be a dot segment
             return normalise(f"{scheme}{host}{path}?{query or ''}")

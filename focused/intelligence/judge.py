@@ -87,12 +87,13 @@ class Judge:
         own = self._first_look(pages)
         belief = sigmoid(own)
         usual = (self._total + 0.5) / (self._count + 1)
-        shares = np.column_stack([belief, 1 - belief]) ** 2  # throughout, a page's own part is taken out
+        usual_odds = logit(usual)
+        shares = np.array([belief, 1 - belief]).T ** 2  # throughout, a page's own part is taken out
         vectors = np.array([page.vector for page in pages], np.float32)
         good, bad = ((vectors @ self._sums.T - shares) / (self._masses - shares + 0.5)).T
 
         def lift(totals: Floats, counts: Floats, strength: float) -> Floats:
-            return logit((totals + strength * usual) / (counts + strength)) - logit(usual)
+            return np.asarray(logit((totals + strength * usual) / (counts + strength)) - usual_odds)
 
         totals, counts = self._folders.read(np.array([page.folders for page in pages]))
         folder = np.full(len(pages), usual)
@@ -105,12 +106,12 @@ class Judge:
         lengths = np.array([len(page.words) for page in pages])
         totals, counts = self._words.read(np.concatenate([page.words for page in pages]))
         words = reduce_runs(np.add, lift(totals - np.repeat(belief, lengths), counts - 1, 2), lengths) / (lengths + 10)
-        context = [own, good - bad, logit(folder) - logit(usual), parents, children, words]
-        return np.column_stack([np.array([page.signals for page in pages]), *context])
+        context = [own, good - bad, logit(folder) - usual_odds, parents, children, words]
+        return np.concatenate([np.array([page.signals for page in pages]), np.array(context).T], axis=1)
 
     def _first_look(self, pages: Sequence[Impression]) -> Floats:
         looks = np.array([page.signals for page in pages]) @ self._weights.first[:-1] + self._weights.first[-1]
-        looks = np.clip(looks, -8, 8) - EXCLUSION * np.array([page.excluded for page in pages])
+        looks = np.minimum(np.maximum(looks, -8), 8) - EXCLUSION * np.array([page.excluded for page in pages])
         for index, page in enumerate(pages):
             if page.key in self._marks:
                 looks[index] = max(looks[index], 4) if self._marks[page.key] else min(looks[index], -4)

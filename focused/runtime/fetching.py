@@ -21,6 +21,7 @@ from focused.inputs.configuration import Configuration
 from focused.politeness.hosts import GIVEN_UP_SECONDS, MAX_FAILURES, Backoff, retry_after
 from focused.politeness.robots import Robots
 from focused.runtime.ahead import ReadingAhead
+from focused.runtime.downloading import UnwantedError
 from focused.runtime.errands import ERRAND, Errand, PrivateAddressError, errand_of, priority_of
 from focused.runtime.faults import Faults
 from focused.runtime.replies import REDIRECTS, location_of, reply_of
@@ -179,7 +180,9 @@ class Fetcher:
         errand, error = request.meta[ERRAND], failed.value
         logger.debug("%s failed: %r", request.url, error)
         with self._faults.guarded():
-            if isinstance(error, PrivateAddressError):
+            if isinstance(error, UnwantedError):
+                self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
+            elif isinstance(error, PrivateAddressError):
                 self._crawl.skip(errand.lease, "private address")
             elif isinstance(error, DownloadCancelledError | IgnoreRequest) and not errand.is_robots:
                 is_large = isinstance(error, DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_READING_BYTES, MAX_READING_SECONDS
-from focused.runtime.processes import Process, can_fork
+from focused.runtime.processes import GoneError, Process, can_fork
 
 MOST_WORKERS = 4  # more would only wait for the crawl's own process
 LEAST_WORKERS = 2  # so that one slow page holds up no other
@@ -35,7 +35,7 @@ class _Task:
     seconds: float
     future: Future[Any] = field(default_factory=Future)
     asked_at: float = field(default_factory=time.monotonic)
-    is_second_try: bool = False
+    crashes: int = 0
 
 
 @dataclass(slots=True)
@@ -148,7 +148,7 @@ class Pool:
             with self._lock:
                 if self._tasks and not (is_helper and time.monotonic() < self._tasks[0].asked_at + HELP_AFTER_SECONDS):
                     task = self._tasks.popleft()
-                    if task.is_second_try or task.future.set_running_or_notify_cancel():
+                    if task.future.running() or task.future.set_running_or_notify_cancel():
                         return task
                 elif not is_helper and not self._closed.is_set():
                     self._lock.wait()
@@ -163,10 +163,10 @@ class Pool:
             task.future.set_result(self._call(process, task.function, task.arguments, watch))
         except (EOFError, MemoryError) as error:
             cause = "too much memory to read" if isinstance(error, MemoryError) else watch.cause
-            if cause or task.is_second_try or self._closed.is_set():
+            task.crashes += not isinstance(error, GoneError)
+            if cause or task.crashes > 1 or self._closed.is_set():
                 task.future.set_exception(AbandonedError(cause or "its reader crashed"))
             else:  # something else may have killed the process
-                task.is_second_try = True
                 with self._lock:
                     self._tasks.appendleft(task)
                     self._lock.notify()

@@ -26,6 +26,10 @@ def can_fork() -> bool:
     return sys.platform == "linux" and is_alone and multiprocessing.get_start_method(allow_none=True) != "spawn"
 
 
+class GoneError(EOFError):
+    """The process had ended before it was given the task."""
+
+
 class Process:
     def __init__(self, pid: int, tasks: IO[bytes], results: IO[bytes], wait: Callable[[], object]) -> None:
         self._process = psutil.Process(pid)
@@ -77,7 +81,7 @@ class Process:
         try:
             worker.send(self._tasks, (None if function is self._function else function, arguments, seconds))
         except OSError:
-            raise EOFError from None
+            raise GoneError from None
         self._function = function
         result, error = worker.receive(self._results)
         if error:

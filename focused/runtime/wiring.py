@@ -12,6 +12,7 @@ LOG_TO_FOLDER = "FOCUSED_LOG_TO_FOLDER"  # set by the crawl command when the use
 
 DEFAULTS: dict[Any, Any] = {
     "SCHEDULER": "focused.scheduler.FocusedScheduler",
+    "DOWNLOADER": "focused.runtime.downloading.Downloader",
     "ITEM_PROCESSOR": "focused.pipelines.ItemProcessor",
     # The frontier does these three, within each host's delay.
     "REDIRECT_ENABLED": False,
@@ -32,6 +33,8 @@ COMPONENTS: Mapping[str, Mapping[str, int | str | None]] = {
         "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
         "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
         "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+        "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
+        "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
     },
     "DOWNLOADER_MIDDLEWARES": {
         "focused.middlewares.guard.GuardMiddleware": 800,

@@ -1,9 +1,9 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from focused.base.limits import MAX_URL_LENGTH
-from focused.extraction.urls import host_of, hostname_of, normalise, origin_of, repeats_itself, template_of
+from focused.extraction.urls import host_of, hostname_of, normalise, origin_of, repeats_itself, resolver, template_of
 
 BASE = "http://a.test/dir/page"
 PIECES = [
@@ -69,3 +69,12 @@ def test_repeating_paths_are_told_from_paths_that_merely_repeat_a_name():
 
 def test_a_calendars_pages_share_a_template():
     assert template_of("http://a1.test/2031/03?d=4") == template_of("http://a1.test/1999/12?d=31") == "a1.test/0/0?d"
+
+
+@given(
+    st.lists(st.sampled_from([*"/.?#:a\\ ;%", "..", "http:", "https://", "b.test", "\t"]), max_size=6).map("".join),
+    st.sampled_from(["http://a.test/", "https://a.test:8/x/y", "http://a.test/x/?q=/z/"]),
+)
+@example(".;", "http://a.test/")
+def test_remembering_a_sites_links_changes_none(href, base):
+    assert resolver(base)(href) == normalise(href, base)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from io import BytesIO
 
 import pytest
@@ -10,12 +11,15 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from focused.base.errors import FocusedError
+from focused.intelligence.models.files import load_model
 from focused.study import comparison
 from focused.study.contestants import Contestant
 from focused.study.laboratory import Laboratory
-from focused.study.topics import read_topics
+from focused.study.recording import Recording, index_warcs
+from focused.study.replay import Replay
+from focused.study.topics import LabelledTopic, read_topics
 from tests.running import environment, read_csv
-from tests.web import link, page, prose
+from tests.web import Answer, link, page, prose, redirect
 
 SUBJECTS = ("birds", "tax", "cooking")
 
@@ -24,20 +28,25 @@ def url(subject, number):
     return f"http://a.test/p{SUBJECTS.index(subject)}-{number % 14}"
 
 
+def write_warc(path, answers):
+    with path.open("wb") as file:
+        writer = WARCWriter(file)
+        for address, answer in answers.items():
+            lines = list(({"Content-Type": "text/html"} | answer.headers).items())
+            headers = StatusAndHeaders(f"{answer.status} OK", lines, protocol="HTTP/1.1")
+            body = BytesIO(answer.body.encode())
+            writer.write_record(writer.create_warc_record(address, "response", body, http_headers=headers))
+
+
 @pytest.fixture
 def recorded(tmp_path, web):
     """Three subjects whose pages all link to each other. Returns the arguments that name the files."""
-    with (tmp_path / "pages.warc.gz").open("wb") as file:
-        writer = WARCWriter(file)
-        for subject in SUBJECTS:
-            for number in range(14):
-                targets = [(other, number * 2 + step) for other in SUBJECTS for step in (1, 2)]
-                links = [link(url(*to), prose(to[0], to, 5), to[0]) for to in targets]
-                body = web[url(subject, number)] = page(subject, number, *links).encode()
-                headers = StatusAndHeaders("200 OK", [("Content-Type", "text/html")], protocol="HTTP/1.1")
-                writer.write_record(
-                    writer.create_warc_record(url(subject, number), "response", BytesIO(body), http_headers=headers)
-                )
+    for subject in SUBJECTS:
+        for number in range(14):
+            targets = [(other, number * 2 + step) for other in SUBJECTS for step in (1, 2)]
+            links = [link(url(*to), prose(to[0], to, 5), to[0]) for to in targets]
+            web[url(subject, number)] = Answer(page(subject, number, *links))
+    write_warc(tmp_path / "pages.warc.gz", web)
     topics = [{"topic": s, "seeds": [url(s, 0)], "relevant": [url(s, n) for n in range(14)]} for s in SUBJECTS]
     (tmp_path / "topics.json").write_text(json.dumps(topics))
     return tmp_path / "topics.json", tmp_path / "pages.warc.gz"
@@ -106,3 +115,30 @@ def test_a_bad_topics_file_is_explained(tmp_path, text, told):
 def test_bad_input_to_train_is_one_line(recorded, command):
     assert "WARC" in command("train", recorded[0], recorded[0]).error
     assert "is no model" in command("train", *recorded, "--model", "os.getcwd").error
+
+
+def test_a_replay_fetches_and_judges_as_a_live_crawl_does(recorded, web, crawl, tmp_path):
+    """With a feed, redirects of both kinds, and a soft 404."""
+    entries = "".join(f"<item><title>Birds</title><link>{url('birds', n)}</link></item>" for n in (9, 12))
+    odd = {
+        "http://a.test/feed": Answer(f"<rss>{entries}</rss>", headers={"Content-Type": "application/xml"}),
+        "http://a.test/birds/moved": redirect(url("birds", 5)),
+        "http://a.test/birds/stub": Answer(f"<meta http-equiv=refresh content='0;url={url('birds', 7)}'>"),
+        "http://a.test/birds/gone": Answer("<title>Page not found</title>"),
+    }
+    head = "<link rel=alternate type=application/rss+xml href=/feed>"
+    odd["http://a.test/"] = Answer(
+        page("birds", "home", *(link(to, "birds", "birds") for to in list(odd)[1:]), head=head)
+    )
+    web.update(odd)
+    write_warc(tmp_path / "odd.warc.gz", odd)
+    run = crawl(seeds="http://a.test/", keep="all", prune="false", max_pages=30)
+
+    topic = LabelledTopic(topic="birds", seeds=["http://a.test/"], relevant=[url("birds", 0)], budget=30)
+    replay = Replay(Recording(index_warcs([tmp_path])), topic, "near", load_model("nb"), prune=False)
+    pages = list(replay)
+    replay.crawl.learner.review()
+    assert [page.url for page in pages] == run.urls
+    assert [page.predicted for page in pages] == pytest.approx([item["predicted"] for item in run.items], abs=1e-3)
+    assert +replay.store.record.counts() == +Counter({**run.counters, "waiting": 0})
+    assert (run.counters["listed"], run.counters["failed/soft 404"]) == (1, 1)

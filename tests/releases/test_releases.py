@@ -1,0 +1,168 @@
+"""What each release stored opens whole. pin.py made the files, from the site in site.py."""
+
+import json
+import re
+import shutil
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from warcio.archiveiterator import ArchiveIterator
+
+from focused.core.crawl import Crawl
+from focused.core.migration import Migration
+from focused.core.options import Options
+from focused.intelligence import experience
+from focused.intelligence.models import files
+from focused.intelligence.models.files import load_model, save_model
+from focused.representation.impression import SIGNALS
+from focused.store.layout import CURRENT
+from focused.store.sqlite.store import LocalStore
+from tests.programs import RedisServer, needs_redis
+from tests.releases import site
+from tests.running import ROOT, read_lines
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/dump.rdb"))
+MARKED = "http://b.test/birds/1"
+LASTING = "url title text predicted attributes anchor_text parent_url depth is_seed fetched_at published".split()
+GIVEN = site.ARGUMENTS | {"FOCUSED_SEARCH_URL": site.API}
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def release(request, tmp_path):
+    with tarfile.open(request.param / "folders.tar.xz") as tar:
+        tar.extractall(tmp_path, filter="data")
+    return request.param
+
+
+@pytest.fixture
+def birds(web):
+    return site.build(web)
+
+
+def assert_holds(run, earlier, web):
+    """The earlier items come first, with their facts and their bodies, and none was fetched again."""
+    assert len(earlier) == site.PAGES - 2  # a duplicate and a noindex page
+    for old, new in zip(earlier, run.items[: len(earlier)], strict=True):
+        assert [new[name] for name in LASTING] == [old[name] for name in LASTING]
+        assert (
+            new["relevant"] == ("tax" not in new["url"] and new["url"] != MARKED) or abs(new["relevance"] - 0.5) < 0.2
+        )
+    with (run.folder / "pages.warc.gz").open("rb") as file:
+        bodies = {r.rec_headers["WARC-Target-URI"]: r.content_stream().read() for r in ArchiveIterator(file)}
+    assert [bodies[item["url"]].decode() for item in earlier] == [web[item["url"]] for item in earlier]
+    assert not {item["url"] for item in earlier} & set(web.fetched)
+    assert {item["url"]: item["relevance"] for item in run.items}[MARKED] == 0
+
+
+def test_a_folder_is_shown_without_being_changed(release, command, tmp_path):
+    state = tmp_path / "folder/state.sqlite"
+    before = state.read_bytes()
+    assert "a duplicate of http://a.test/" in command("explain", "folder", "http://a.test/birds/twin").wait().printed
+    assert "Waiting" in command("explain", "folder", "http://b.test/birds/5").wait().printed
+    (tmp_path / "folder/report.html").unlink()
+    command("report", "folder").wait()
+    assert "http://b.test/birds/19" in (tmp_path / "folder/report.html").read_text()
+    assert state.read_bytes() == before
+
+
+def test_a_folder_is_read_again_once_and_its_crawl_goes_on(release, birds, web, crawl, tmp_path):
+    folder = tmp_path / "folder"
+    earlier = json.loads((folder / "pages.json").read_text())
+    run = crawl(**GIVEN, max_pages=site.PAGES, JOBDIR=folder)
+    assert "Reading its pages again" in run.said
+    assert (len(run.items), web.visits) == (len(earlier), [])
+    run = crawl(**GIVEN, JOBDIR=folder)
+    assert "Reading its pages again" not in run.said
+    assert_holds(run, earlier, web)
+    assert set(birds) <= set(run.urls)
+
+
+def test_reading_again_renews_the_numbers_and_is_all_or_nothing(release, tmp_path, monkeypatch):
+    def signals():
+        with closing(LocalStore(tmp_path / "folder")) as store:
+            return store.layout, np.array([seen.signals for _, x in store.record.lessons() if (seen := x.impression)])
+
+    def migrate():
+        with closing(LocalStore(tmp_path / "folder")) as store:
+            Crawl(Options(topic="birds", without="embeddings"), store, load_model("nb"))  # as if the reader had changed
+
+    layout, before = signals()
+    with monkeypatch.context() as patch:
+        patch.setattr(Migration, "_read_again", lambda self, lesson, page: (lesson, page) if page.id < 9 else 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            migrate()
+    assert signals()[0] == layout != CURRENT
+    assert np.array_equal(signals()[1], before)
+    migrate()
+    layout, after = signals()
+    meaning = SIGNALS.index("body_meaning")
+    assert layout == CURRENT
+    assert (np.count_nonzero(before[:, meaning]), np.count_nonzero(after[:, meaning])) == (
+        site.PAGES,
+        1,
+    )  # one has no body
+    with closing(sqlite3.connect(tmp_path / "folder/state.sqlite")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+@needs_redis
+def test_a_crawl_in_redis_is_gathered_and_two_workers_carry_it_on(release, birds, web, start, command, tmp_path):
+    def gather(name):
+        return command(
+            "gather", "-s", f"REDIS_URL={redis.url}", "-a", "topic=birds", name, folder=tmp_path / name
+        ).wait()
+
+    earlier = json.loads((tmp_path / "gathered/pages.json").read_text())
+    shutil.copy(release / "dump.rdb", tmp_path)
+    redis = RedisServer(tmp_path, durable=False)
+    try:
+        assert_holds(gather("before"), earlier, web)
+        assert redis.client.hget("focused:birds:memory", "format") == b"1"
+        for worker in [start(**GIVEN, REDIS_URL=redis.url, JOBDIR=None) for _ in range(2)]:
+            worker.wait()
+        assert_holds(whole := gather("after"), earlier, web)
+        listed = [json.loads(item)["url"] for item in redis.client.lrange("focused:items", 0, -1)]
+        assert set(birds) <= set(whole.urls)
+        assert sorted(listed) == sorted(whole.urls)
+        assert not redis.client.keys("*draft*")
+    finally:
+        redis.stop()
+
+
+def test_the_add_ons_waiting_links_come_back_with_their_callbacks(release, birds, command, tmp_path):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/add-on.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "notes.py").write_text(example.replace('["http://example.test/"]', "[]"))
+    command(
+        "runspider", "notes.py", "-s", "JOBDIR=addon", "-s", "DOWNLOAD_DELAY=0", "-O", "out.jsonl", "-L", "ERROR"
+    ).wait()
+    found = {item["url"]: item["via"] for item in read_lines(tmp_path / "out.jsonl")}
+    assert found["http://b.test/birds/20"] == "http://b.test/birds/4"
+    assert site.SEED not in found
+
+
+def test_a_model_file_steers_a_crawl(release, birds, crawl):
+    assert set(crawl(seeds=birds[1], model=release / "model.joblib", max_pages=10).urls) < set(birds)
+
+
+def test_a_model_says_the_same_when_inputs_have_been_added(release, tmp_path, monkeypatch):
+    stored = joblib.load(release / "model.joblib")
+    inputs = {part: [f"new {part}", *names] for part, names in files.INPUTS.items()}
+    monkeypatch.setattr(experience, "FEATURES", inputs["link"])
+    monkeypatch.setattr(files, "INPUTS", inputs | {"attributes": files.INPUTS["attributes"]})
+    save_model(load_model(str(release / "model.joblib")), tmp_path / "again.joblib")
+    model, draw = load_model(str(tmp_path / "again.joblib")), np.random.default_rng(0)
+    links, pages = draw.random((5, len(inputs["link"]))), draw.random((5, len(inputs["page"])))
+    old_links = links[:, [inputs["link"].index(name) for name in stored["inputs"]["link"]]]
+    old_pages = pages[:, [inputs["page"].index(name) for name in stored["inputs"]["page"]]]
+
+    linear = stored["classifiers"]["adaptive"]
+    expected = linear["slope"] * old_links @ linear["arrays"]["weights"] + linear["intercept"]
+    assert model.classifiers["adaptive"].log_odds(links) == pytest.approx(expected)
+    assert links @ model.correction[:-1] == pytest.approx(old_links @ stored["correction"][:-1])
+    assert pages @ model.judge.second[:-1] == pytest.approx(old_pages @ stored["judge"]["second"][:-1])
+    assert (model.judge.first[0], model.judge.first[-1]) == (0, stored["judge"]["first"][-1])
