@@ -40,7 +40,7 @@ def test_the_same_or_nearly_the_same_text_is_exported_once(web, crawl):
     web["http://a.test/b2"] = page("birds", "b", prose("birds", "comments", 150), head=canonical)
     run = crawl(seeds=SEED, keep="all", prune="false")
     assert [path[:2] for path in paths(run.urls)] == ["/a", "/b"]
-    assert run.counters["pages"] == 6
+    assert run.counters["pages"] == 5  # the second /b counts as redirected
 
 
 @pytest.mark.parametrize("canonical", ["/", "/index.html", "file:///home/me/site/index.html"])

@@ -19,6 +19,7 @@ from tests.web import Answer
         ({"prune": "perhaps"}, "prune"),
         ({"model": "forest"}, "No model 'forest'"),
         ({"language": "German"}, "language code"),
+        ({"languages": "en,German"}, "any, or language codes"),
         ({"seeds": "seeds.txt"}, "no file 'seeds.txt'"),
         ({"search": "brave"}, "FOCUSED_SEARCH_KEY"),
         ({"search": "searxng"}, "FOCUSED_SEARCH_URL"),

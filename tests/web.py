@@ -23,14 +23,19 @@ VOCABULARY = {
     " Borneo sultanate tropical mountains",
     "java coffee": "java coffee espresso roast beans brew cup caffeine beverage arabica grinder latte drink mug aroma",
 }
-_FILLER = "the a of and with near many some often during is are has about when while every other".split()
+_COMMON = "and of that with for from which are".split()
+_FILLER = (
+    "about after all also any as at be been before being between both but by can could did do does each had has have how"
+    " if in into is it may more most must no not on one only or other out over should so some such than then there these"
+    " they this those through to under up was were what when where while who will would"
+).split()
 
 
 def prose(subject, seed, words=160):
-    """Return text on a subject that is unlike the text for any other seed."""
+    """Return text on a subject that is unlike the text for any other seed, and varied enough not to be spam."""
     draw = random.Random(f"{subject} {seed}")
-    vocabulary = VOCABULARY[subject].split()
-    return " ".join(draw.choice(vocabulary if draw.random() < 0.55 else _FILLER) for _ in range(words)) + "."
+    pools = draw.choices([VOCABULARY[subject].split(), _COMMON, _FILLER], [55, 12, 33], k=words)
+    return " ".join(map(draw.choice, pools)) + "."
 
 
 def link(url, anchor, subject=None):

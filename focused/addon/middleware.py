@@ -55,7 +55,7 @@ def _as_the_spider_takes_it(reading: Reading, payloads: dict[int, str]) -> Readi
     is_not_found = document.is_not_found and not links
     return replace(
         reading,
-        document=replace(document, links=links, text="", refresh_to=None, is_not_found=is_not_found),
+        document=replace(document, links=links, text="", canonical=None, refresh_to=None, is_not_found=is_not_found),
         observation=replace(reading.observation, evidence=pick(reading.observation.evidence, list(payloads))),
         download=Download(),
     )

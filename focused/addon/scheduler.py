@@ -14,6 +14,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from focused.addon.payloads import request_of
 from focused.base.errors import FocusedError
 from focused.core.crawl import Conduct, Crawl
+from focused.core.leasing import Pace
 from focused.core.options import Options
 from focused.core.reader import Failure, Reading, load_for
 from focused.extraction.document import Reply
@@ -27,7 +28,8 @@ from focused.store.names import Count, Memo
 from focused.store.sqlite.store import LocalStore
 
 LINK = "focused_link"  # in a request's meta; it survives redirects and retries
-ARGUMENTS = {"strategy", "model", "prune", "language", "exclude", "max_pages", "max_relevant", "max_per_host"}
+ARGUMENTS = {"strategy", "model", "prune", "language", "languages", "exclude", "max_pages", "max_relevant"}
+ARGUMENTS |= {"max_per_host", "max_per_site"}
 
 
 def _open_crawl(crawler: Crawler) -> Crawl:
@@ -38,7 +40,7 @@ def _open_crawl(crawler: Crawler) -> Crawl:
         raise FocusedError("The focused add-on needs a topic: set FOCUSED_TOPIC, or give -a topic=java.")
     if unknown := set(arguments) - ARGUMENTS:
         raise FocusedError(f"FOCUSED_ARGUMENTS does not take {unknown.pop()}; it takes {', '.join(sorted(ARGUMENTS))}.")
-    options = Options.parse({"topic": topic, **arguments})
+    options = Options.parse({"topic": topic, "languages": "any", **arguments})
     embeddings = settings.get("FOCUSED_EMBEDDINGS", "")
     folder = Path(settings["JOBDIR"]) if settings["JOBDIR"] else None
     if folder:
@@ -49,9 +51,9 @@ def _open_crawl(crawler: Crawler) -> Crawl:
     )
     # With a delay, a second request would only wait in Scrapy's queue for its host, and go stale there.
     per_host = 1 if settings.getfloat("DOWNLOAD_DELAY") else settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-    conduct = Conduct(embeddings=embeddings, allow_private=True, per_host=per_host)
-    crawl = Crawl(options.spelt_as(fixed), store, load_model(options.model), conduct)
-    crawl.page_budget = options.max_pages or inf
+    conduct = Conduct(embeddings=embeddings, allow_private=True, pace=Pace(per_host=per_host))
+    crawl = Crawl(options.resuming(fixed), store, load_model(options.model), conduct)
+    crawl.leasing.page_budget = options.max_pages or inf
     store.record.remember(Memo.FLOOR, crawl.floor)
     return crawl
 

@@ -25,3 +25,5 @@ MAX_WAIT_SECONDS = 600  # a crawl with nothing to do for longer than this ends, 
 FREE_FAILURES = 500
 FAILURES_PER_PAGE = 2
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+SITE_SLOTS = 4  # requests to one site, under way or within the delay after
+WIKIMEDIA_SLOTS = 3  # over all its sites; its search is the fourth

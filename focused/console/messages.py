@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from focused.core.stopping import Stop, in_words
 from focused.extraction.pdf import NO_READER
 from focused.results.snapshot import Snapshot
+from focused.results.spending import KEPT, OFF_TOPIC, spending
 from focused.runtime.run import Run
 from focused.store.names import Count, Memo
 
@@ -25,7 +26,7 @@ def topic_lines(snapshot: Snapshot) -> Iterator[str]:
         yield f"For another sense, add a word: {', '.join(asks[:OTHER_SENSES])}"
 
 
-def closing_lines(run: Run, reason: str, counts: Counter[str]) -> Iterator[str]:
+def closing_lines(snapshot: Snapshot, run: Run, reason: str, counts: Counter[str]) -> Iterator[str]:
     options, pages = run.options, counts[Count.PAGES]
     kept = min(counts[Count.KEPT], options.max_relevant or counts[Count.KEPT])
     if run.changes is not None:
@@ -43,11 +44,18 @@ def closing_lines(run: Run, reason: str, counts: Counter[str]) -> Iterator[str]:
         yield f"{shells} of the pages look like script shells: try -a render=true."
     if unread := counts[Count.SKIPPED.by(NO_READER)] + counts[Count.FAILED.by(NO_READER)]:
         yield f"{unread} PDF files were passed over. Reading them needs the pdf extra: pip install pypdf"
+    spent, languages = spending(snapshot.record.pages(whole=False), snapshot.options)
+    if languages.total() > max(kept, pages / 10):
+        codes = ",".join([*sorted(snapshot.options.wanted_languages), *(code for code, _ in languages.most_common(2))])
+        yield f"Pages in other languages were neither kept nor followed. To have them, add -a languages={codes}"
     yield f"Stopped: {in_words(reason)}."
     if pages and not kept:
-        yield f"Nothing downloaded is on topic, so nothing was kept ({pages} pages). Try other words or seeds."
+        what = "on topic" if set(spent) == {OFF_TOPIC} else "content on the topic"
+        yield f"Nothing downloaded is {what}, so nothing was kept ({pages} pages). Try other words or seeds."
     else:
         yield f"Kept {kept:,} of {pages:,} pages (harvest rate {kept / max(pages, 1):.0%})."
+    if others := [f"{count:,} {name}" for name, count in spent.most_common() if name != KEPT]:
+        yield f"Not kept: {', '.join(others)}."
     if run.is_worker:
         yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
         yield f"scrapy gather -a {shlex.quote(f'topic={options.topic}')}"

@@ -126,5 +126,5 @@ class Progress:
         if self._faults.error:
             logger.error("%s", self._faults.error)
             return
-        for line in closing_lines(self._run, reason, counts):
+        for line in closing_lines(self._snapshot, self._run, reason, counts):
             self._say(line)

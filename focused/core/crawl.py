@@ -1,17 +1,20 @@
 """The loop of a crawl: lease a link, and say what came of it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from math import inf
 from typing import Any
 
 import numpy as np
 
 from focused.base.arrays import key_of
-from focused.base.limits import MAX_REDIRECTS, MAX_WAIT_SECONDS
+from focused.base.limits import MAX_REDIRECTS
+from focused.core.aliases import Aliases
+from focused.core.copies import HELD, Copies
+from focused.core.furniture import Furniture
 from focused.core.inheritance import Listings, inherit_path, inherit_relevance
 from focused.core.learner import Learner
+from focused.core.leasing import Leasing, Pace
 from focused.core.migration import Migration
 from focused.core.options import Options
 from focused.core.reader import Failure, Reader, Reading, Redirect, Result, Unchanged
@@ -19,10 +22,10 @@ from focused.core.records import counts_for, page_of
 from focused.core.refresh import Refresh, says_the_same
 from focused.core.scope import Scope
 from focused.core.understanding import Understanding
-from focused.extraction.document import Document, Link, Reply
+from focused.extraction.document import Document, Kind, Link, Reply
 from focused.extraction.urls import origin_of
-from focused.frontier.contract import Ending, Entry, Rule, Wait
-from focused.frontier.tiers import LEAST_ORDINARY, Precedence, Tier
+from focused.frontier.contract import Ending, Entry, Wait
+from focused.frontier.tiers import Precedence
 from focused.intelligence.lesson import Lesson, Occasion
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.base import Setting
@@ -42,8 +45,7 @@ class Conduct:
     embeddings: str = ""
     allow_private: bool = False
     obey_link_nofollow: bool = False
-    per_host: int = 1
-    patience: float = 2.0
+    pace: Pace = field(default_factory=Pace)
 
 
 class Crawl:
@@ -52,7 +54,7 @@ class Crawl:
     def __init__(self, options: Options, store: Store, model: Model, conduct: Conduct = Conduct()) -> None:
         self.options = options
         self.store = store
-        self.page_budget = options.page_budget
+        self.leasing = Leasing(options, store, conduct.pace)
         self.refresh: Refresh | None = None
         self.scope = Scope(options.allowed_domains, allow_private=conduct.allow_private)
         self.scope.trust(store.record.recall(Memo.TRUSTED) or ())
@@ -65,7 +67,9 @@ class Crawl:
         )
         self.read = self._bound_reader()
         self._model = model
-        self._conduct = conduct
+        self._copies = Copies(store, self.scope)
+        self._aliases = Aliases(store, self.scope)
+        self._furniture = Furniture()
         self._own_origins: set[str] = set()
         self._listings = Listings()
         self._marks: Mapping[str, bool] = store.record.recall(Memo.MARKS) or {}
@@ -76,7 +80,7 @@ class Crawl:
     @property
     def floor(self) -> float:
         """Links that score no more than this are dropped."""
-        return max(self.learner.strategy.floor, LEAST_ORDINARY) if self.options.prune else Tier.SHELVED.value
+        return self.leasing.floor(self.learner.strategy)
 
     def understand(self, samples: Sequence[str]) -> None:
         """Settle the topic's senses by these texts, unless they are settled already."""
@@ -102,7 +106,7 @@ class Crawl:
 
     def begin_refresh(self) -> None:
         self.refresh = Refresh(self.store, self.learner)
-        self.page_budget += self.refresh.pages_before
+        self.leasing.page_budget += self.refresh.pages_before
 
     def catch_up(self) -> None:
         """Take in what other workers have done."""
@@ -124,36 +128,20 @@ class Crawl:
         evidence["parents"] = evidence["forced"] == 0
         self.store.frontier.offer(listing.links, None, evidence, self.learner.score)
         self.store.record.remember(Memo.SEEDED, True)
+        self.leasing.expect_seeds()
 
-    def lease(self) -> Entry | Wait:
-        """Hand out the next link. Dropped links are tried only when nothing else is left or under way."""
-        strategy, options, frontier = self.learner.strategy, self.options, self.store.frontier
-        has_run_dry = options.prune and strategy.has_run_dry()
-        rule = Rule(
-            floor=Tier.FORCED / 2 if has_run_dry else self.floor,
-            margin=strategy.margin,
-            patience=self._conduct.patience,
-            per_host=self._conduct.per_host,
-            max_pages=self.page_budget,
-            max_kept=options.max_relevant or inf,
-            max_per_host=options.max_per_host or inf,
-        )
-        lease = frontier.lease(rule)
-        if isinstance(lease, Entry) or lease.seconds <= MAX_WAIT_SECONDS:
-            return lease
-        last_resort = max(strategy.last_resort(), LEAST_ORDINARY) if options.prune else inf
-        if last_resort < rule.floor < 0 and not self.store.record.counts()[Count.LEASED]:
-            tunnel = frontier.lease(replace(rule, floor=last_resort))
-            return tunnel if isinstance(tunnel, Entry) or tunnel.seconds < lease.seconds else lease
+    def lease(self, *, overdraft: int = 0) -> Entry | Wait:
+        """Hand out the next link. An `overdraft` is for one that takes the place of a lease about to be released."""
+        while isinstance(lease := self.leasing.lease(self.learner.strategy, overdraft=overdraft), Entry):
+            if not self._copies.hold(lease, self.learner.score):
+                break
+            self.skip(lease, HELD)
         return lease
 
     def adopt(self, url: str) -> Entry | None:
         """Lease a URL that was fetched without the frontier, as a seed. None if the crawl has had it already."""
-        self.seed([url], Precedence.ADOPTED)
-        lease = self.store.frontier.lease(Rule(floor=Tier.FORCED + Precedence.ADOPTED, per_host=2**30))
-        if isinstance(lease, Entry) and lease.url != url:
-            self.store.frontier.release(lease)
-        return lease if isinstance(lease, Entry) and lease.url == url else None
+        self.seed([url])
+        return self.store.frontier.claim(url)
 
     def take(self, lease: Entry, result: Result, *, pause: float = 0.0) -> Page | None:
         """Record what came of a lease, and leave its host alone for `pause` seconds. Return the page, if one is new."""
@@ -174,7 +162,15 @@ class Crawl:
                 self._follow(lease, result, earlier.relevance)
                 return self.take(lease, Unchanged(), pause=pause)
             case Reading():
-                return self._absorb(lease, self.settled(result), earlier, pause)
+                reading = self.settled(result)
+                claim = (
+                    None if earlier else self._aliases.claim_of(reading, self.learner.duplicates, self.learner.score)
+                )
+                return (
+                    self._take_alias(lease, reading, claim, pause)
+                    if claim
+                    else self._absorb(lease, reading, earlier, pause)
+                )
             case Unchanged():
                 complete(Ending.FETCHED, counts=[Count.UNCHANGED])
             case Failure(cause, is_gone):  # a negative example too
@@ -183,7 +179,14 @@ class Crawl:
                 complete(
                     Ending.FAILED, detail=cause, lesson=lesson, counts=counts, supersedes=gone if is_gone else None
                 )
+                self._copies.note_failure(lease.url, cause, self.learner.score)
         return None
+
+    def give_up_host(self, host: str, seconds: float, *, is_dead: bool) -> None:
+        """Leave a host alone for the rest of this run, or that long."""
+        self.store.frontier.pause(host, seconds, lasting=False)
+        if is_dead:
+            self._copies.note_dead_host(host, self.learner.score)
 
     def skip(self, lease: Entry, cause: str) -> None:
         """Record a link that may not be asked for."""
@@ -192,17 +195,34 @@ class Crawl:
     def settled(self, reading: Reading) -> Reading:
         """Let a first page settle the topic's senses, and read again what was read under a wrong guess at them."""
         document = reading.document
-        if not self.understanding.is_settled and not document.is_listing and self._marks.get(document.url, True):
+        is_sample = not document.is_listing and document.kind not in (Kind.WALL, Kind.SPAM)
+        if not self.understanding.is_settled and is_sample and self._marks.get(document.url, True):
             self.understand(self.understanding.reader.mentions(f"{document.title}\n{document.text}"))
         if reading.senses == self.understanding.topic.sense_names:
             return reading
         return replace(self.reader.observe(document, self.understanding.topic), download=reading.download)
 
-    def _absorb(self, lease: Entry, reading: Reading, earlier: Page | None, pause: float) -> Page | None:
+    def _take_alias(self, lease: Entry, reading: Reading, claim: str, pause: float) -> Page | None:
+        """Count a page as redirected to its canonical URL, and record it there unless that has been done."""
+        known = self.store.frontier.find(claim)
+        if known and known.ending == Ending.FETCHED:
+            return self.take(lease, Redirect(claim), pause=pause)
+        own = None if self._follow_redirect(lease, claim) else self.store.frontier.claim(claim)
+        if own is None:  # it is under way, has failed, or leads back here
+            return self._absorb(lease, reading, None, pause)
+        page = self._absorb(replace(own, evidence=lease.evidence), reading.under(claim), None, pause, lease.url)
+        self._complete(lease, Ending.REDIRECTED, detail=claim, pause=pause)
+        return page
+
+    def _absorb(
+        self, lease: Entry, reading: Reading, earlier: Page | None, pause: float, fetched_as: str | None = None
+    ) -> Page | None:
         """Judge a page, queue its links and record it. Return None if the lease had lapsed."""
-        document, learner = reading.document, self.learner
-        url = document.canonical or document.url
+        learner, url = self.learner, reading.document.canonical or reading.document.url
         original = None if earlier else learner.duplicates.original_of(url, reading.sketch)
+        if not original and not earlier and self._furniture.is_all_of(reading.document):
+            reading = reading.as_kind(Kind.THIN)
+        document = reading.document
         lesson = learner.verdict(
             Lesson(
                 occasion=Occasion.DUPLICATE if original else Occasion.PAGE,
@@ -216,6 +236,7 @@ class Crawl:
         self._offer_links(lesson, reading)
         predicted = float(learner.strategy.probability(lease.evidence)[0])
         page = page_of(lease, reading, relevance=lesson.relevance, predicted=predicted, duplicate_of=original)
+        page = replace(page, fetched_as=fetched_as) if fetched_as else page
         if page.body_key:
             self.store.bodies.put(page.body_key, reading.download.packed)
         page_id = self._complete(
@@ -263,7 +284,7 @@ class Crawl:
 
     def _offer_links(self, parent: Lesson, reading: Reading) -> None:
         document, evidence = reading.document, pick(reading.observation.evidence, slice(None))
-        inherit_relevance(evidence, parent.relevance, self.learner.count)
+        inherit_relevance(evidence, parent.promise, self.learner.count)
         inherit_path(evidence, parent)
         self._listings.promote(parent, document.links, evidence)
         self.learner.traps.mark(parent, evidence)
@@ -282,4 +303,4 @@ class Crawl:
             without=frozenset(self.options.without),
         )
         marks = {key_of(url): verdict for url, verdict in self._marks.items()}
-        return Learner(self.store, self.options.strategy, setting, marks)
+        return Learner(self.store, self.options.strategy, setting, marks, self.options.wanted_languages)

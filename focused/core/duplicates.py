@@ -6,6 +6,9 @@ from zlib import crc32
 import numpy as np
 
 from focused.base.arrays import Integers, key_of
+from focused.extraction.document import Document, Kind
+from focused.extraction.sites import site_of
+from focused.extraction.urls import host_of
 
 BINS = 64
 SKETCHED_CHARACTERS = 200_000
@@ -14,9 +17,13 @@ REMEMBERED_PAGES = 250_000
 # Shares of three-word runs in common. Sibling classes in an API manual reach 0.9 under different titles.
 SAME_TEXT = 0.95
 SAME_TEXT_AND_TITLE = 0.75
+SAME_PROSE = 0.75  # where neither page shows code
+SAME_PROSE_ELSEWHERE = 0.5  # and they are on different sites, each with its own inline links and small print
 SAME_CANONICAL = 0.5  # a canonical link alone proves nothing: on some sites every page names the home page
 
-TEXT, SHAPE, TITLE = slice(0, BINS), slice(BINS, 2 * BINS), 2 * BINS
+TEXT, SHAPE, TITLE, IS_PROSE = slice(0, BINS), slice(BINS, 2 * BINS), 2 * BINS, 2 * BINS + 1
+LEAST_PROSE = 500  # characters; shorter pages of one site differ in too few words
+BAND = 3  # bins; two texts with half their runs in common share one of the 21 bands 94 times in 100
 
 _EMPTY = np.uint32(2**32 - 1)
 _SLOTS = 2**22
@@ -27,11 +34,14 @@ _PLAIN = bytes(32 if byte < 32 else byte for byte in range(256)).lower()
 _WIDE_LEAD = 0xE5  # begins many Chinese characters in UTF-8, and so stands in for the spaces that such text lacks
 
 
-def sketch_of(title: str, text: str) -> Integers:
+def sketch_of(document: Document) -> Integers:
     """Sketch the text, its shape (its opening without numbers and dates), and its title."""
+    text = document.judged_text
+    is_prose = document.kind == Kind.CONTENT and not document.is_reference and len(text) >= LEAST_PROSE
     data = text[:SKETCHED_CHARACTERS].encode(errors="replace")
     shape = [word for word in data[:SHAPE_CHARACTERS].lower().translate(_ONLY_LETTERS).split() if word not in _DATES]
-    return np.concatenate([_min_hashes(data), _min_hashes(b" ".join(shape)), [np.uint32(key_of(title))]])
+    facts = np.array([key_of(document.title), is_prose], np.uint32)
+    return np.concatenate([_min_hashes(data), _min_hashes(b" ".join(shape)), facts])
 
 
 def _min_hashes(data: bytes) -> Integers:
@@ -60,29 +70,41 @@ class Duplicates:
 
     def __init__(self) -> None:
         self._slots = np.zeros(_SLOTS, np.uint32)  # a band's hash -> a page's place, plus one
-        self._sketches = np.zeros((REMEMBERED_PAGES, BINS + 1), np.uint32)
-        self._urls: dict[int, str] = {}
+        self._sketches = np.zeros((REMEMBERED_PAGES, BINS + 2), np.uint32)
+        self._pages: dict[int, tuple[int, str]] = {}  # a place -> id and canonical URL
         self._count = 0
 
-    def add(self, url: str, sketch: Integers) -> None:
+    def add(self, page_id: int, url: str, sketch: Integers) -> None:
         place = self._count % REMEMBERED_PAGES
         self._count += 1
-        self._sketches[place] = np.append(sketch[TEXT], sketch[TITLE])
-        self._urls[place] = url
+        self._sketches[place, :BINS] = sketch[TEXT]
+        self._sketches[place, BINS : BINS + len(sketch) - TITLE] = sketch[TITLE:]  # an older sketch is shorter
+        self._pages[place] = page_id, url
         self._slots[self._bands(url, sketch)] = place + 1
 
     def original_of(self, url: str, sketch: Integers) -> str | None:
         """Return the canonical URL of the page that this one repeats, if any. `url` is its own canonical URL."""
-        for place in sorted(set(self._slots[self._bands(url, sketch)].tolist()) - {0}):
-            earlier, earlier_url = self._sketches[place - 1], self._urls[place - 1]
-            same_title = earlier[BINS] == sketch[TITLE]
-            needed = SAME_TEXT_AND_TITLE if same_title else SAME_TEXT
-            if earlier_url == url and url.split("/", 3)[3]:
-                needed = SAME_CANONICAL / 2 if same_title else SAME_CANONICAL
-            if similarity(earlier[TEXT], sketch[TEXT]) >= needed:
-                return earlier_url
-        return None
+        places = sorted(set(self._slots[self._bands(url, sketch)].tolist()) - {0})
+        return next((self._pages[place - 1][1] for place in places if self._is_same(place - 1, url, sketch)), None)
+
+    def claimant_of(self, url: str, sketch: Integers) -> tuple[int | None, bool]:
+        """Return the id of the latest page whose canonical URL this is, if any, and whether it says the same."""
+        place = int(self._slots[key_of(url) % _SLOTS]) - 1
+        if place < 0 or self._pages[place][1] != url:
+            return None, False
+        return self._pages[place][0], self._is_same(place, url, sketch)
+
+    def _is_same(self, place: int, url: str, sketch: Integers) -> bool:
+        earlier, earlier_url = self._sketches[place], self._pages[place][1]
+        same_title = earlier[BINS] == sketch[TITLE]
+        needed = SAME_TEXT_AND_TITLE if same_title else SAME_TEXT
+        if earlier[BINS + 1] and sketch[IS_PROSE]:
+            needed = SAME_PROSE if site_of(host_of(url)) == site_of(host_of(earlier_url)) else SAME_PROSE_ELSEWHERE
+        if earlier_url == url and url.split("/", 3)[3]:
+            needed = SAME_CANONICAL / 2 if same_title else SAME_CANONICAL
+        return similarity(earlier[TEXT], sketch[TEXT]) >= needed
 
     def _bands(self, url: str, sketch: Integers) -> list[int]:
-        bands = [crc32(band.tobytes(), start) for start, band in enumerate(sketch[TEXT].reshape(-1, 4))]
+        data, size = sketch.tobytes(), 4 * BAND
+        bands = [crc32(data[start : start + size], start) for start in range(0, BINS // BAND * size, size)]
         return [key % _SLOTS for key in (*bands, key_of(url))]

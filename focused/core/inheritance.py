@@ -24,7 +24,7 @@ def inherit_relevance(evidence: Records, relevance: float, moment: int) -> None:
 def inherit_path(evidence: Records, parent: Lesson) -> None:
     link = parent.evidence[0]
     evidence["depth"] = min(int(link["depth"]) + 1, 2**16 - 1)
-    evidence["distance"] = 0 if parent.relevance >= RELEVANT else min(int(link["distance"]) + 1, 255)
+    evidence["distance"] = 0 if parent.promise >= RELEVANT else min(int(link["distance"]) + 1, 255)
 
 
 class Listings:
@@ -34,7 +34,7 @@ class Listings:
         self._by_host: defaultdict[str, set[str]] = defaultdict(set)
 
     def promote(self, parent: Lesson, links: Sequence[Link], evidence: Records) -> None:
-        if parent.relevance >= RELEVANT or parent.evidence["forced"][0]:
+        if parent.promise >= RELEVANT or parent.evidence["forced"][0]:
             for place in np.flatnonzero(evidence["is_listing"]).tolist():
                 promoted = self._by_host[host_of(links[place].url)]
                 if len(promoted) < FIRST_LISTINGS:

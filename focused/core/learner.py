@@ -1,8 +1,7 @@
 """All that a crawl has learned, kept in step with the lessons in its store."""
 
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -11,9 +10,10 @@ from focused.base.arrays import Floats, Records
 from focused.core.duplicates import Duplicates
 from focused.core.traps import Traps
 from focused.frontier.tiers import Tier
-from focused.intelligence.judge import Judge
 from focused.intelligence.lesson import Lesson, Occasion
 from focused.intelligence.strategies.base import Setting, make_strategy
+from focused.intelligence.verdicts import Verdicts
+from focused.representation.evidence import language_key
 from focused.store.contract import Store
 
 RESCORED_LINKS = 4_000
@@ -26,34 +26,33 @@ JUDGED_AT_ONCE = 256
 class Learner:
     """Nothing here is saved: a resumed crawl, or a worker that joins late, learns the stored lessons again."""
 
-    def __init__(self, store: Store, strategy: str, setting: Setting, marks: Mapping[int, bool]) -> None:
+    def __init__(
+        self, store: Store, strategy: str, setting: Setting, marks: Mapping[int, bool], languages: Collection[str]
+    ) -> None:
         self._store = store
-        self.judge = Judge(setting.model.judge)
-        self.judge.mark(marks)
+        self._languages = [language_key(code) for code in languages]
+        self.verdicts = Verdicts(setting.model.judge, marks, self._languages)
         self.strategy = make_strategy(strategy, setting)
         self.duplicates = Duplicates()
         self.traps = Traps()
         self._found_after = 0
         self.count = 0
         self._last_id = 0
-        self._met: set[int] = set()
+        self._met: set[str] = set()
         self._settled_at = 0
         self._reviewed_at = -1
         self._resting_until = 0.0
         for _, lesson in self._store.record.lessons():
-            if lesson.occasion == Occasion.PAGE and lesson.impression:
-                self.judge.meet(lesson.impression)
+            self.verdicts.meet(lesson)
         for lesson_id, lesson in self._judged_anew():
             self._learn(lesson_id, lesson)
         self.strategy.settle()
 
     def verdict(self, lesson: Lesson) -> Lesson:
         """Judge a page that has just been downloaded."""
-        if lesson.occasion != Occasion.PAGE or lesson.impression is None:
-            return lesson
-        self.judge.meet(lesson.impression)
-        self._met.add(lesson.impression.key)
-        return replace(lesson, relevance=float(self.judge.relevance([lesson.impression])[0]))
+        self.verdicts.meet(lesson)
+        self._met.add(lesson.url)
+        return self.verdicts.of([lesson])[0]
 
     def catch_up(self, own: tuple[int, Lesson] | None = None) -> None:
         """Learn the lessons stored since the last call, by anyone, and rescore the frontier when that is due.
@@ -62,11 +61,10 @@ class Learner:
         """
         is_next = own and own[0] == self._last_id + 1
         for lesson_id, lesson in [own] if own and is_next else self._store.record.lessons(self._last_id):
-            if lesson.occasion == Occasion.PAGE and lesson.impression:
-                if lesson.impression.key in self._met:
-                    self._met.remove(lesson.impression.key)
-                else:
-                    self.judge.meet(lesson.impression)
+            if lesson.url in self._met:
+                self._met.remove(lesson.url)
+            else:
+                self.verdicts.meet(lesson)
             self._learn(lesson_id, lesson)
         is_due = self.count - self._settled_at > min(self.count // PAGES_PER_PAUSE, LONGEST_PAUSE)
         if is_due and (began := time.monotonic()) >= self._resting_until:
@@ -94,7 +92,10 @@ class Learner:
             self._reviewed_at = self.count
 
     def score(self, evidence: Records) -> Floats:
-        scores = self.strategy.score(evidence) + Tier.TRAPPED.value * evidence["trap"]
+        is_avoided = (evidence["trap"] | evidence["from_spam"]) > 0
+        if self._languages:
+            is_avoided |= (evidence["language"][:, None] != [0, *self._languages]).all(axis=1)
+        scores = self.strategy.score(evidence) + Tier.AVOIDED.value * is_avoided
         scores[evidence["order"] < self._found_after] = Tier.SHELVED.value
         return np.asarray(np.where(evidence["forced"] > 0, Tier.FORCED.value + evidence["forced"], scores))
 
@@ -104,15 +105,10 @@ class Learner:
         self.strategy.learn(lesson)
         self.traps.learn(lesson)
         if lesson.occasion == Occasion.PAGE and lesson.sketch is not None:
-            self.duplicates.add(lesson.url, lesson.sketch)
+            self.duplicates.add(lesson_id, lesson.url, lesson.sketch)
 
     def _judged_anew(self, until: float = np.inf) -> Iterator[tuple[int, Lesson]]:
         stored = (pair for pair in self._store.record.lessons() if pair[0] <= until)
         while batch := list(islice(stored, JUDGED_AT_ONCE)):
-            pages = {
-                i: lesson.impression for i, lesson in batch if lesson.occasion == Occasion.PAGE and lesson.impression
-            }
-            verdicts = (
-                dict(zip(pages, self.judge.relevance(list(pages.values())).tolist(), strict=True)) if pages else {}
-            )
-            yield from ((i, replace(lesson, relevance=verdicts.get(i, 0.0))) for i, lesson in batch)
+            ids, lessons = zip(*batch, strict=True)
+            yield from zip(ids, self.verdicts.of(lessons), strict=True)

@@ -11,9 +11,11 @@ from ada_url import idna
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt, ValidationError, field_validator
 
 from focused.base.errors import FocusedError
+from focused.extraction.languages import code_of
 from focused.intelligence.models.variants import DEFAULT
 from focused.intelligence.strategies import STRATEGIES
 
+ANY = "any"
 DEFAULT_PAGES = 200
 MAX_TOPIC_CHARACTERS = 200
 PARTS = ("wordnet", "embeddings", "urls", "learning", "negatives")
@@ -42,10 +44,12 @@ class Options(BaseModel):
     counterexamples: Urls | None = None
     exclude: Words = ()
     language: str = "en"
+    languages: Words = ()
     search: Literal["wikipedia", "searxng", "brave"] | None = None
     max_pages: PositiveInt | None = None
     max_relevant: PositiveInt | None = None
     max_per_host: PositiveInt | None = None
+    max_per_site: PositiveInt | None = None
     allowed_domains: Words = ()
     strategy: str = "adaptive"
     model: str = DEFAULT
@@ -61,9 +65,26 @@ class Options(BaseModel):
     def page_budget(self) -> float:
         return self.max_pages or (inf if self.max_relevant else DEFAULT_PAGES)
 
-    def spelt_as(self, fixed: Mapping[str, Any]) -> Self:
-        """Return the options with the words that the crawl was begun with."""
-        return self.model_copy(update={"topic": fixed["topic"], "exclude": tuple(fixed["exclude"])})
+    @property
+    def wanted_languages(self) -> frozenset[str]:
+        """Empty for any. A topic in another script is not English, whatever `language` is by default."""
+        is_foreign = self.language == "en" and not re.search("[A-Za-z]", self.topic)
+        if ANY in self.languages or (is_foreign and not self.languages):
+            return frozenset()
+        return frozenset(code_of(code) or code for code in self.languages or (self.language,))
+
+    def wants(self, language: str | None) -> bool:
+        return not language or not self.wanted_languages or language in self.wanted_languages
+
+    @classmethod
+    def stored(cls, job: Mapping[str, Any]) -> Self:
+        """Return the options of a stored crawl. One from before `languages` took any."""
+        return cls.parse({"languages": ANY} | {name: value for name, value in job.items() if name in cls.model_fields})
+
+    def resuming(self, kept: Mapping[str, Any]) -> Self:
+        """Return the options with what a resumed crawl keeps of its earlier ones."""
+        words = {name: tuple(kept[name]) for name in ("exclude", "languages")}
+        return self.model_copy(update={"topic": kept["topic"], **words})
 
     @classmethod
     def parse(cls, arguments: Mapping[str, Any]) -> Self:
@@ -95,6 +116,14 @@ class Options(BaseModel):
         if not (code := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z]+)?", language.lower())):
             raise ValueError("it should be a language code such as en or de")
         return code[1]
+
+    @field_validator("languages")
+    @classmethod
+    def _are_codes(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        codes = tuple(ANY if word.lower() in (ANY, "all", "*") else code_of(word) or "" for word in given)
+        if not all(codes):
+            raise ValueError("it should be any, or language codes such as en,de")
+        return codes
 
     @field_validator("strategy")
     @classmethod

@@ -1,16 +1,21 @@
 """From a reply to all that can be said of it without the rest of the crawl."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Self
 
-from focused.base.arrays import Integers
+from focused.base.arrays import Integers, key_of
 from focused.base.compression import pack
 from focused.core.duplicates import sketch_of
 from focused.core.options import Options
 from focused.core.scope import Scope
-from focused.extraction.document import Document, Link, Reply, UnreadableError
+from focused.extraction.copies import original_of
+from focused.extraction.document import Document, Kind, Link, Reply, UnreadableError
+from focused.extraction.languages import load_detector
 from focused.extraction.reading import read
+from focused.extraction.sites import WIKIMEDIA, operator_of, site_of
+from focused.extraction.urls import host_of
 from focused.representation.attributes import Observation, Observer
 from focused.representation.embeddings import load_embedder
 from focused.representation.topic import Topic
@@ -35,6 +40,17 @@ class Reading:
     sketch: Integers
     senses: tuple[str, ...]  # of the topic that it was read for
     download: Download = field(default_factory=Download)
+
+    def under(self, url: str) -> Self:
+        """Return it as the page at another URL."""
+        return self._changed({"url": url}, {"key": key_of(url)})
+
+    def as_kind(self, kind: Kind) -> Self:
+        return self._changed({"kind": kind}, {"kind": kind})
+
+    def _changed(self, in_document: dict[str, Any], in_impression: dict[str, Any]) -> Self:
+        observation = replace(self.observation, impression=replace(self.observation.impression, **in_impression))
+        return replace(self, document=replace(self.document, **in_document), observation=observation)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,12 +104,16 @@ class Reader:
     def observe(self, document: Document, topic: Topic) -> Reading:
         """Read a document that is parsed already."""
         banned = self.obey_link_nofollow
-        links = [link for link in document.links if not (self.scope.objection(link.url) or (banned and link.nofollow))]
+        links = [
+            link
+            for link in _with_originals(document.links)
+            if not (self.scope.objection(link.url) or (banned and link.nofollow) or _is_unwelcome(link))
+        ]
         document = replace(document, links=() if document.nofollow else links)
         return Reading(
             document=document,
             observation=self.observer(topic).observe(document),
-            sketch=sketch_of(document.title, document.text),
+            sketch=sketch_of(document),
             senses=topic.sense_names,
         )
 
@@ -104,8 +124,25 @@ class Reader:
         return self._observer
 
 
+def _with_originals(links: Sequence[Link]) -> Collection[Link]:
+    """Add the original of each archived copy, under the copy's anchor: that of "the original" says nothing."""
+    by_url = {link.url: link for link in links}
+    for link in links:
+        if original := original_of(link.url):
+            by_url[original] = link._replace(url=original)
+    return by_url.values()
+
+
+def _is_unwelcome(link: Link) -> bool:
+    """Wikimedia's sitemaps and feeds list millions of pages on everything."""
+    return link.is_listing and operator_of(host_of(link.url)) == WIKIMEDIA
+
+
 def load_for(options: Options, embeddings: str) -> None:
     """Load what reading pages for this crawl will need."""
     load_embedder(embeddings, is_off="embeddings" in options.without)
     if options.language == "en" and "wordnet" not in options.without:
         open_wordnet()
+    if options.language != "en":
+        load_detector()
+    site_of("example.org")

@@ -33,7 +33,8 @@ def page_of(lease: Entry, reading: Reading, *, relevance: float, predicted: floa
 def described(page: Page, document: Document) -> Page:
     """Return the page with what its document says."""
     text = "" if document.noindex else document.text
-    return replace(page, title=document.title, text=text, language=document.language, published=document.published)
+    facts = {name: getattr(document, name) for name in ("title", "kind", "language", "published")}
+    return replace(page, text=text, **facts)
 
 
 def counts_for(document: Document) -> list[str]:

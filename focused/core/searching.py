@@ -1,6 +1,7 @@
 """What to search for, when to search again, and what becomes of the hits."""
 
 from collections import Counter, deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,11 @@ from focused.base.errors import FocusedError
 from focused.base.terminal import printable
 from focused.core.crawl import Crawl
 from focused.extraction.document import Document, Link
+from focused.extraction.languages import language_in_url
 from focused.extraction.urls import normalise
 from focused.frontier.tiers import Precedence
 from focused.intelligence.strategies.adaptive import Adaptive
+from focused.representation.topic import alternatives_of
 from focused.representation.words import STOP_WORDS, stemmer, words_of
 from focused.search.service import WAY_OUT, Results
 from focused.store.names import Count, Memo
@@ -33,17 +36,22 @@ class Query:
 class Searching:
     """Takes turns between the topic's next page of results and the topic with a word learned from kept pages."""
 
-    def __init__(self, crawl: Crawl) -> None:
+    def __init__(self, crawl: Crawl, *, apart: bool = False) -> None:
+        """`apart` is for a service that wants all the words of a query: it is asked for each alternative."""
         self._crawl = crawl
         self._stem = stemmer(crawl.options.language)
         self._finds: deque[set[str]] = deque(maxlen=30)
+        topic = crawl.understanding.topic
+        is_one_name = any(sense.word.casefold() == topic.phrase.casefold() for sense in topic.senses)
+        self._firsts = alternatives_of(topic.phrase) if apart and not is_one_name else [topic.phrase]
+        self._unasked = self._not_in(self._asked())
         self._searched_at = 0
         self._kept_then = 0
         self._fruitless = 0
 
     @property
     def has_begun(self) -> bool:
-        return bool(self._asked())
+        return bool(self._asked() and self._crawl.store.record.recall(Memo.SEEDED))
 
     def note(self, page: Page) -> None:
         if page.is_kept:
@@ -53,48 +61,64 @@ class Searching:
         """Return the search to make now, if any. `idle` says that the frontier has nothing left to fetch."""
         strategy, counts = self._crawl.learner.strategy, self._crawl.store.record.counts()
         is_due = idle or (counts[Count.PAGES] >= self._searched_at + PAGES_BETWEEN and strategy.wants_seeds())
-        if not is_due:
+        if not is_due and len(self._unasked) in (0, len(self._firsts)):
             return None
         asked = self._asked()
-        topic = next(iter(asked), self._crawl.options.topic)  # as first typed: a resume may spell it otherwise
-        if not asked:
-            return Query(topic, 0)
+        self._unasked = self._not_in(asked)
+        if self._unasked:
+            return Query(self._unasked[0], 0)
         self._searched_at = counts[Count.PAGES]
         if counts[Count.KEPT] > self._kept_then:
             self._kept_then, self._fruitless = counts[Count.KEPT], 0
         if not isinstance(strategy, Adaptive) or self._fruitless >= FRUITLESS_SEARCHES:
             return None
         self._fruitless += 1
-        onward = [Query(text, page) for text, page in asked.items() if page]
-        if asked[topic] and asked[topic] <= len(asked):
-            return onward[0]
+        onward = sorted((Query(text, page) for text, page in asked.items() if page), key=lambda query: query.page)
+        topics = list(asked)[: len(self._firsts)]  # as first typed: a resume may spell them otherwise
+        if first := next((query for query in onward if query.text in topics and query.page <= len(asked)), None):
+            return first
         word = self._learned_word(strategy, " ".join(asked))
-        return Query(f"{topic} {word}", 0) if word else min(onward, key=lambda query: query.page, default=None)
+        return Query(f"{topics[len(asked) % len(topics)]} {word}", 0) if word else next(iter(onward), None)
 
     def take(self, query: Query, results: Results) -> None:
         """Queue the hits that are about the topic's sense. A first search with none to queue is an error."""
         crawl, asked = self._crawl, self._asked()
         hits = {url: hit for hit in results.hits if (url := normalise(hit.url)) and "//" in hit.url}
         samples = [f"{hit.title}. {hit.snippet}" for hit in hits.values()]
-        if samples:
-            crawl.understand(samples)
+        if plain := [sample for sample, hit in zip(samples, hits.values(), strict=True) if not hit.is_hub]:
+            crawl.understand(plain)
         fits = crawl.understanding.reader.fits(crawl.understanding.topic.sense_names, samples)
+        is_first = query.text in self._unasked
+        self._unasked = self._not_in([*asked, query.text])
         links = [
-            Link(url, printable(hit.title), hit.snippet, region=f"search {query.text} {query.page}")
+            Link(
+                url,
+                printable(hit.title),
+                hit.snippet,
+                region=f"search {query.text} {query.page}",
+                language=language_in_url(url, "http://search/"),
+            )
             for (url, hit), fit in zip(hits.items(), fits, strict=True)
-            if (fit or not (asked or any(fits))) and not crawl.scope.objection(url)
+            if (fit or hit.is_hub or (is_first and not any(fits))) and not crawl.scope.objection(url)
         ]
-        if not asked and not links and not crawl.store.record.recall(Memo.SEEDED):
+        if is_first and not self._unasked and not links and not crawl.store.record.recall(Memo.SEEDED):
             reasons = {crawl.scope.objection(url) or "another sense" for url in hits}
             why = f"no hit can be used: {', '.join(sorted(reasons))}" if hits else results.note or "no hits"
             hint = " -s FOCUSED_ALLOW_PRIVATE=true allows private addresses." * ("private address" in reasons)
             raise FocusedError(
-                f"The search for {query.text!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}."
+                f"The search for {crawl.options.topic!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}."
             )
         ranks = np.arange(len(links))
-        forced = 0.0 if asked else np.where(ranks < SEEDS, Precedence.FOUND.value + 0.5 / (ranks + 1), 0)
-        crawl.offer_found(Document(url="http://search/", links=links), relevance=HIT_RELEVANCE, forced=forced)
+        forced = np.where(
+            ranks < is_first * max(2, SEEDS // len(self._firsts)), Precedence.FOUND.value + 0.5 / (ranks + 1), 0
+        )
+        if links:
+            crawl.offer_found(Document(url="http://search/", links=links), relevance=HIT_RELEVANCE, forced=forced)
         crawl.store.record.remember(Memo.SEARCHES, asked | {query.text: query.page + 1 if results.has_more else 0})
+
+    def _not_in(self, asked: Iterable[str]) -> list[str]:
+        known = {text.casefold() for text in asked}
+        return [text for text in self._firsts if text.casefold() not in known]
 
     def _asked(self) -> dict[str, int]:
         """Return each query so far with its next page, or 0 if it has no more."""

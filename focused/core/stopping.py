@@ -15,6 +15,7 @@ class Stop(StrEnum):
     DRY = "topic_ran_dry"
     NO_LINKS = "no_links_left"
     HOSTS = "hosts_unavailable"
+    NETWORK = "network_down"
     FAILURES = "too_many_failures"
     INTERRUPTED = "shutdown"
     ERROR = "error"
@@ -26,6 +27,7 @@ _WORDS: Mapping[str, str] = {
     Stop.DRY: "the topic has run dry: no link left is promising and allowed (-a prune=false tries them all)",
     Stop.NO_LINKS: "the topic has run dry: no links are left",
     Stop.HOSTS: "the hosts with links left do not answer, or ask for a long wait; resume it later",
+    Stop.NETWORK: "nothing has answered for ten minutes; check the network and any proxy, and resume it",
     Stop.FAILURES: "too many requests failed",
     Stop.INTERRUPTED: "it was interrupted",
     Stop.ERROR: "there was an error",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +18,16 @@ class Reply:
     sitemaps: Sequence[str] = ()  # those that its site's robots.txt names
 
 
+class Kind(StrEnum):
+    """Only content is worth keeping. The values are exported, and their order is stored."""
+
+    CONTENT = "content"
+    LIST = "list"
+    THIN = "thin"
+    WALL = "wall"
+    SPAM = "spam"
+
+
 class Link(NamedTuple):
     """One link as one page shows it."""
 
@@ -29,6 +40,8 @@ class Link(NamedTuple):
     nofollow: bool = False
     is_listing: bool = False  # a sitemap or feed
     payload: str | None = None  # opaque; another spider's callback and meta
+    in_text: bool = False  # amid the page's own text, and not in a list of links
+    language: str | None = None  # of its target, as the link or its URL says
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -38,6 +51,9 @@ class Document:
     url: str
     title: str = ""
     text: str = ""
+    own_text: str = ""  # without the lines that are little but links
+    kind: Kind = Kind.CONTENT
+    is_reference: bool = False  # it shows code
     links: Sequence[Link] = ()
     language: str | None = None
     published: str | None = None
@@ -49,6 +65,11 @@ class Document:
     is_script_shell: bool = False
     is_not_found: bool = False
     cuts: tuple[str, ...] = ()  # the limits that it went past
+
+    @property
+    def judged_text(self) -> str:
+        """Content is judged by its own text, and anything else by all of it."""
+        return (self.kind == Kind.CONTENT and self.own_text) or self.text
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Plain tuples are pickled several times faster than named ones."""

@@ -7,14 +7,19 @@ from selectolax.lexbor import LexborHTMLParser
 from focused.base.terminal import printable
 from focused.extraction import metadata
 from focused.extraction.content import main_markup, main_text
-from focused.extraction.document import Document, Reply
+from focused.extraction.document import Document, Link, Reply
+from focused.extraction.kinds import kind_of
+from focused.extraction.languages import language_of
 from focused.extraction.links import extract_links
 from focused.extraction.markup import INVISIBLE, parse
+from focused.extraction.passages import Passages, mark_links
 from focused.extraction.urls import normalise
 
 SHORT_TEXT = 600  # characters: above an error message or a script's placeholder, below an article
 MAX_REFRESH_SECONDS = 10  # a slower meta refresh is a page that means to be read
 TITLE_CHARACTERS = 500
+TABLE_CELLS = 12
+CODE_SPANS = 3
 
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _NOT_FOUND = re.compile(
@@ -37,15 +42,26 @@ def read_html(reply: Reply) -> Document:
     heading = _text(tree, "h1")
     title = _text(tree, "title") or heading
     links, too_many = extract_links(tree, base, reply.url)
-    text = main_text(main_markup(tree))
+    has_password = tree.css_first("input[type=password]") is not None
+    markup = main_markup(tree)
+    passages, is_reference = Passages.of(main_text(mark_links(markup))), _shows_code(markup)
+    text, links = passages.text, _placed(links, passages)
+    facts = {
+        "is_reference": is_reference,
+        "has_table": markup.count("<td") >= TABLE_CELLS,
+        "has_password": has_password,
+    }
     directives = metadata.meta_directives(tags) | metadata.header_directives(reply.headers.get("x-robots-tag", ""))
     is_short = len(text) < SHORT_TEXT
     return Document(
         url=reply.url,
         title=title,
         text=text,
+        own_text=passages.own_text,
+        kind=kind_of(reply.url, title, passages, links, **facts),
+        is_reference=is_reference,
         links=links,
-        language=metadata.language_of(text, declared or reply.headers.get("content-language")),
+        language=language_of(passages.prose, passages.own_text, declared or reply.headers.get("content-language")),
         published=published,
         canonical=canonical,
         refresh_to=_refresh_target(tags.get("refresh") or reply.headers.get("refresh", ""), base, reply.url),
@@ -55,6 +71,16 @@ def read_html(reply: Reply) -> Document:
         is_not_found=is_short and any(_NOT_FOUND.search(part) for part in (title, heading, text[:120])),
         cuts=cuts + ("links",) * too_many,
     )
+
+
+def _shows_code(markup: str) -> bool:
+    return "<pre" in markup or markup.count("<code") >= CODE_SPANS
+
+
+def _placed(links: list[Link], passages: Passages) -> list[Link]:
+    """Note which links stand amid the page's own text."""
+    anchors = {anchor for line in passages.own for anchor in line.anchors}
+    return [link._replace(in_text=True) if link.anchor in anchors and not link.in_menu else link for link in links]
 
 
 def _text(tree: LexborHTMLParser, selector: str) -> str:

@@ -6,11 +6,13 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.base.limits import MAX_LINKS_PER_PAGE
 from focused.extraction.document import Link
+from focused.extraction.languages import code_of, language_in_url
 from focused.extraction.markup import MENUS
-from focused.extraction.urls import resolver
+from focused.extraction.urls import normalise, resolver
 
 CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
 ANCHOR_CHARACTERS = 200
+MAX_TRANSLATIONS = 300
 
 _MARK = "\ufdd0"  # a noncharacter, which Unicode sets aside for a program's own use
 _LINKS = (
@@ -29,12 +31,16 @@ def extract_links(tree: LexborHTMLParser, base: str, own_url: str) -> tuple[list
     in_menus = {a.mem_id for menu in tree.css(MENUS) if menu.tag != "body" for a in menu.css("a")}
     chosen, too_many = _one_node_per_url(tree, base, own_url, in_menus)
     contexts = _contexts(tree, [node for node, _ in chosen.values()])
+    translations = {
+        normalise(node.attributes["href"] or "", base): code_of(node.attributes["hreflang"])
+        for node in tree.css("link[hreflang][href]")[:MAX_TRANSLATIONS]
+    }
     links = []
     for url, (node, is_next) in chosen.items():
         attributes = node.attributes
         anchor = _anchor_text(node)
         in_menu = node.mem_id in in_menus
-        parent = node.parent
+        parent, declared = node.parent, attributes.get("hreflang") or attributes.get("lang")
         place = f"{parent.tag}.{(parent.attrs.get('class') or '').partition(' ')[0]}" if parent else ""
         links.append(
             Link(
@@ -46,6 +52,7 @@ def extract_links(tree: LexborHTMLParser, base: str, own_url: str) -> tuple[list
                 is_next=is_next or bool(_NEXT.fullmatch(anchor)),
                 nofollow="nofollow" in (attributes.get("rel") or "").lower(),
                 is_listing=node.tag == "link" and not is_next,
+                language=code_of(declared) if declared else translations.get(url) or language_in_url(url, own_url),
             )
         )
     return links, too_many

@@ -1,9 +1,8 @@
-"""What a page says about itself: robots directives, language and date."""
+"""What a page says about itself: robots directives and date."""
 
 import re
 from datetime import date
 
-from resiliparse.parse.lang import detect_fast
 from selectolax.lexbor import LexborHTMLParser
 
 AGENT = "focused"
@@ -16,7 +15,6 @@ _DATE_NAMES = (
 )
 _JSON_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]{8,40})"')
 _DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)")
-_LANGUAGE = re.compile(r"\s*([A-Za-z]{2,3})(?![A-Za-z])")
 
 
 def header_directives(header: str) -> set[str]:
@@ -64,11 +62,3 @@ def publication_date(tree: LexborHTMLParser, tags: dict[str, str]) -> str | None
             except ValueError:
                 continue
     return None
-
-
-def language_of(text: str, declared: str | None) -> str | None:
-    """Return the declared language's code, or failing that the detected one."""
-    if declared and (code := _LANGUAGE.match(declared)):
-        return code[1].lower()
-    detected = str(detect_fast(text[:2000])[0]) if text else "unknown"
-    return None if detected == "unknown" else detected

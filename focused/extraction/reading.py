@@ -5,13 +5,17 @@ from dataclasses import replace
 from focused.base.terminal import printable
 from focused.extraction import metadata
 from focused.extraction.decoding import decode
-from focused.extraction.document import Document, Reply, UnreadableError
+from focused.extraction.document import Document, Kind, Reply, UnreadableError
 from focused.extraction.html import TITLE_CHARACTERS, read_html
+from focused.extraction.kinds import LEAST_TEXT
+from focused.extraction.languages import language_of
 from focused.extraction.listings import is_listing, read_listing
+from focused.extraction.passages import Passages
 from focused.extraction.pdf import NO_READER, can_read_pdf, read_pdf
 from focused.extraction.urls import extension_of
 
 PDF = "application/pdf"
+SAMPLE_CHARACTERS = 5_000
 
 _HTML_TYPES = {"", "text/html", "application/xhtml+xml"}
 _XML_TYPES = {"text/xml", "application/xml", "application/rss+xml", "application/atom+xml", "application/rdf+xml"}
@@ -64,10 +68,14 @@ def read(reply: Reply) -> Document:
 def _completed(document: Document, reply: Reply) -> Document:
     """Add what a document without markup cannot say itself."""
     directives = metadata.header_directives(reply.headers.get("x-robots-tag", ""))
+    title = printable(document.title or document.text.partition("\n")[0]).strip()[:TITLE_CHARACTERS]
+    passages = Passages.of(" ".join(document.text[:SAMPLE_CHARACTERS].split()))  # its lines are not its paragraphs
     return replace(
         document,
-        title=printable(document.title or document.text.partition("\n")[0]).strip()[:TITLE_CHARACTERS],
-        language=metadata.language_of(document.text, reply.headers.get("content-language")),
+        title=title,
+        own_text=document.text,
+        kind=Kind.THIN if passages.own_size < LEAST_TEXT else Kind.CONTENT,
+        language=language_of(passages.prose, passages.text, reply.headers.get("content-language")),
         noindex=bool(directives & {"noindex", "none"}),
         nofollow=bool(directives & {"nofollow", "none"}),
     )

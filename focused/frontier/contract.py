@@ -43,16 +43,22 @@ class Rule:
     """Hand out the best link above `floor` whose host is ready, unless one better by `margin` will be ready soon.
 
     Soon is within `patience` seconds; a host with a download under way counts for the download's first `patience`
-    seconds. Scores above 0 count as 0 when the margin is measured.
+    seconds. Scores above 0 count as 0 when the margin is measured. A link below `bar` has a margin of its own.
+
+    With a `site_delay`, and at Wikimedia always, a host is ready only if its site has a free slot.
     """
 
     floor: float = -inf
     margin: float = inf
+    bar: float = -inf
+    margin_below_bar: float = inf
     patience: float = 2.0
     per_host: int = 1
+    site_delay: float = 0.0
     max_pages: float = inf
     max_kept: float = inf
     max_per_host: float = inf
+    max_per_site: float = inf
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +91,12 @@ class Frontier(Links, Protocol):
 
     def lease(self, rule: Rule) -> Entry | Wait:
         """Hand out a link. Leases count against the rule's budgets, so that those are never passed."""
+
+    def claim(self, url: str) -> Entry | None:
+        """Lease a waiting link whose page is at hand already, so that no request will be made."""
+
+    def score_at(self, rank: int) -> float:
+        """Return the score of the waiting link that has this rank, from 1, or minus infinity if there are fewer."""
 
     def vacate(self, lease: Entry) -> None:
         """Say that a lease's download is over, so that its host can be asked again while the page is read."""

@@ -1,28 +1,39 @@
-"""Each host's clock and load, in memory."""
+"""The clock and the load of each host and site, in memory."""
 
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from focused.base.arrays import Records, with_room
+from focused.base.arrays import Flags, Floats, Records, with_room
+from focused.base.limits import SITE_SLOTS, WIKIMEDIA_SLOTS
+from focused.extraction.sites import WIKIMEDIA, operator_of, site_of
 from focused.extraction.urls import host_of
+from focused.frontier.contract import Rule
 
 _HOST = np.dtype(
     [
         ("ready_at", "f8"),
         ("busy_since", "f8"),
         ("busy", "i4"),  # downloads under way
-        ("leased", "i4"),  # those, and pages being read
-        ("pages", "i4"),
+        ("taken", "i4"),  # pages and leases
+        ("site", "i4"),
+        ("operator", "i4"),
     ]
 )
+_OWNER = np.dtype([("free_at", "f8"), ("busy_since", "f8"), ("taken", "i8")])
 
 
 class Hosts:
+    """A site has a few slots. A request holds one while it is under way, and for the delay after that."""
+
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
         self._table = np.zeros(0, _HOST)
-        self._downloading: set[str] = set()
+        self._owner_numbers: dict[str, int] = {}
+        self._owners = np.zeros(0, _OWNER)  # sites and operators
+        self._slots: dict[int, list[float]] = {}  # by operator: when each is free
+        self._downloading: dict[str, float | None] = {}  # a URL -> the delay of the slot that it holds, if any
 
     @property
     def table(self) -> Records:
@@ -30,32 +41,57 @@ class Hosts:
         return self._table[: len(self._numbers)]
 
     def number(self, host: str) -> int:
-        number = self._numbers.setdefault(host, len(self._numbers))
-        self._table = with_room(self._table, number + 1)
-        return number
+        if host not in self._numbers:
+            number = self._numbers[host] = len(self._numbers)
+            self._table = with_room(self._table, number + 1)
+            for field, name in (("site", site_of(host)), ("operator", operator_of(host))):
+                self._table[field][number] = self._owner_numbers.setdefault(name, len(self._owner_numbers))
+            self._owners = with_room(self._owners, len(self._owner_numbers))
+        return self._numbers[host]
+
+    def state(self, rule: Rule) -> tuple[Flags, Flags, Floats]:
+        """Return for each host: has it room in the budgets, is it busy, and since when if so or else until when."""
+        hosts, owners = self.table, self._owners
+        has_room = (hosts["taken"] < rule.max_per_host) & (owners["taken"][hosts["site"]] < rule.max_per_site)
+        free_at, is_own = owners["free_at"][hosts["operator"]], hosts["busy"] >= rule.per_host
+        is_busy = is_own | (free_at == inf)
+        since = np.where(is_own, hosts["busy_since"], owners["busy_since"][hosts["operator"]])
+        return has_room, is_busy, np.where(is_busy, since, np.maximum(hosts["ready_at"], free_at))
 
     def pause(self, host: str, until: float) -> None:
         record = self._record(host)
         record["ready_at"] = max(record["ready_at"], until)
 
-    def lease(self, url: str, now: float) -> None:
+    def begin(self, url: str, now: float, site_delay: float) -> None:
+        """Note that a download is under way."""
         record = self._record(host_of(url))
-        record["leased"] += 1
         record["busy"] += 1
         record["busy_since"] = now
-        self._downloading.add(url)
+        is_wikimedia = operator_of(host_of(url)) == WIKIMEDIA
+        self._downloading[url] = site_delay if site_delay or is_wikimedia else None
+        if site_delay or is_wikimedia:
+            operator = int(record["operator"])
+            slots = self._slots.setdefault(operator, [0.0] * (WIKIMEDIA_SLOTS if is_wikimedia else SITE_SLOTS))
+            self._owners["busy_since"][operator] = now
+            self._move_slot(operator, min(slots), inf)
 
-    def vacate(self, url: str) -> None:
+    def vacate(self, url: str, now: float, pause: float = 0.0) -> None:
         if url in self._downloading:
-            self._downloading.remove(url)
-            self._record(host_of(url))["busy"] -= 1
+            record, delay = self._record(host_of(url)), self._downloading.pop(url)
+            record["busy"] -= 1
+            if delay is not None:
+                self._move_slot(int(record["operator"]), inf, now + min(delay, pause))
 
-    def end_lease(self, url: str) -> None:
-        self.vacate(url)
-        self._record(host_of(url))["leased"] -= 1
+    def count(self, url: str, change: int) -> None:
+        """Count a page or a lease against the budgets of its host and site."""
+        record = self._record(host_of(url))
+        record["taken"] += change
+        self._owners["taken"][record["site"]] += change
 
-    def count_page(self, url: str) -> None:
-        self._record(host_of(url))["pages"] += 1
+    def _move_slot(self, operator: int, old: float, new: float) -> None:
+        slots = self._slots[operator]
+        slots[slots.index(old)] = new
+        self._owners["free_at"][operator] = min(slots)
 
     def _record(self, host: str) -> Any:
         number = self.number(host)

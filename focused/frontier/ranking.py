@@ -88,25 +88,26 @@ class Ranking:
 
     def choose(self, rule: Rule, now: float) -> int | Wait:
         """Apply the scheduling rule."""
-        hosts = self.hosts.table
-        is_busy = hosts["busy"] >= rule.per_host
-        if is_busy.all():
+        if (self.hosts.table["busy"] >= rule.per_host).all():
             return Wait(inf)
-        has_room = hosts["pages"] + hosts["leased"] < rule.max_per_host
-        is_ready = has_room & ~is_busy & (hosts["ready_at"] <= now)
+        has_room, is_busy, moment = self.hosts.state(rule)
+        is_ready = has_room & ~is_busy & (moment <= now)
         ready = self._best(is_ready, rule.floor)
         if ready is None:
             resting = has_room & ~is_busy & ~is_ready
             wanted = self._block_hosts[: len(self._blocks)][self._bounds[: len(self._blocks)] > rule.floor]
             if self._best(resting, rule.floor) is None:
                 return Wait(inf)
-            return Wait(float(hosts["ready_at"][wanted[resting[wanted]]].min()) - now)
-        until = np.where(is_busy, hosts["busy_since"] + rule.patience, hosts["ready_at"])
+            return Wait(float(moment[wanted[resting[wanted]]].min()) - now)
+        until, score = moment + is_busy * rule.patience, self.scores[ready]
         soon = has_room & (until > now) & (until <= now + rule.patience)
-        far_better = self.scores[ready] + rule.margin
-        if far_better < 0 and self._best(soon, far_better) is not None:
+        better = score + (rule.margin_below_bar if score + rule.margin_below_bar < rule.bar else rule.margin)
+        if better < 0 and self._best(soon, better) is not None:
             return Wait(float(until[soon].min()) - now)
         return ready
+
+    def score_at(self, rank: int) -> float:
+        return float(np.partition(self.scores[self.all()], -rank)[-rank]) if rank <= self.count else -inf
 
     def _best(self, hosts: Flags, floor: float) -> int | None:
         if not hosts.any():

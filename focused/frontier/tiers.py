@@ -8,7 +8,7 @@ class Tier(float, Enum):
 
     FORCED = 1e9  # a seed or revisit
     ORDINARY = 0.0
-    TRAPPED = -1e9  # a link into a trap
+    AVOIDED = -1e9  # a link into a trap, from spam, or to a language that is not wanted
     SHELVED = -1e15  # left over from the crawl that a refresh revisits
 
     @classmethod
@@ -16,15 +16,17 @@ class Tier(float, Enum):
         return min(cls, key=lambda tier: abs(tier - score))
 
 
-LEAST_ORDINARY = Tier.TRAPPED / 2
+LEAST_ORDINARY = Tier.AVOIDED / 2
 
 
 class Precedence(float, Enum):
     """The order among forced links. Those of one kind add up to 1 to it, to set their own order."""
 
-    ADOPTED = 5.0  # it has been fetched already, by a request that the frontier did not make
     EXAMPLE = 4.0
     SEED = 3.0
     COUNTEREXAMPLE = 2.0
     FOUND = 1.0  # a search hit, a seed that came later, or a revisit
     LISTING = 0.5
+
+
+LEAST_SEED = Tier.FORCED + (Precedence.FOUND + Precedence.LISTING) / 2

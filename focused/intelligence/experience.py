@@ -26,7 +26,7 @@ FEATURES = (
     "definition_meaning",
     "definition_keywords",
 )
-HOST, FOLDER, UPPER_FOLDER, SECTION, TEMPLATE, REGION, ANCHOR = range(len(GROUPS))
+SITE, FOLDER, UPPER_FOLDER, SECTION, TEMPLATE, REGION, ANCHOR = range(len(GROUPS))
 PRIOR_PAGES = 2.0  # a group's record starts from this many pages' worth of the wider average
 RIDGE = 3.0
 SURE = 0.8  # the relevance of a page that counts as a find
@@ -47,10 +47,10 @@ class Experience:
         return (self._total + 0.5) / (self._count + 1)
 
     def learn(self, lesson: Lesson) -> None:
-        link, relevance = lesson.evidence[0], lesson.relevance
-        self._groups.add(np.concatenate([link["groups"], link["siblings"]]), relevance)
-        if lesson.impression is None:  # a dead link says much about its place and nothing about its words
+        if lesson.impression is None or not lesson.is_telling:
             return
+        link, relevance = lesson.evidence[0], lesson.topicality
+        self._groups.add(np.concatenate([link["groups"], link["siblings"]]), relevance)
         self._count += 1
         self._total += relevance
         self.finds += relevance > SURE
@@ -95,8 +95,8 @@ class Experience:
         words = np.ascontiguousarray(evidence["words"].T)
         names, mentions = lift(self._names, words), self._mentions.read(words)[1]
         siblings = lift(self._groups, np.ascontiguousarray(evidence["siblings"].T))
-        host = record(HOST, usual)
-        folder = record(FOLDER, record(UPPER_FOLDER, record(SECTION, host)))
+        site = record(SITE, usual)
+        folder = record(FOLDER, record(UPPER_FOLDER, record(SECTION, site)))
         parents, attributes, meaning = evidence["parents"], evidence["attributes"].T, evidence["meaning"].T
         columns = [
             # URL and anchor both name the page. Taken apart, a fit trusts the URL and sets the anchor against it.
@@ -110,7 +110,7 @@ class Experience:
             evidence["in_menu"],
             record(TEMPLATE, folder) - usual,
             # Summed, since apart each is so weak that a fit may give it the wrong sign.
-            record(REGION, host) - host + record(ANCHOR, usual) - usual + siblings + names,
+            record(REGION, site) - site + record(ANCHOR, usual) - usual + siblings + names,
             (mentions / (mentions + PRIOR_PAGES)).max(axis=0),  # a name that many pages use is seldom the topic's own
             evidence["vector"].astype(np.float32) @ self._towards_good,
             *evidence["definition"].T,

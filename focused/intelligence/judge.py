@@ -75,7 +75,7 @@ class Judge:
             self._marked[page.key] = page
             self._correction = None
 
-    def relevance(self, pages: Sequence[Impression]) -> Floats:
+    def topicality(self, pages: Sequence[Impression]) -> Floats:
         """Return the probability that each of these pages, all met before, is on topic."""
         log_odds = self._log_odds(pages)
         if self._marked:

@@ -7,6 +7,7 @@ from focused.base.arrays import Integers, Records
 from focused.representation.impression import Impression
 
 RELEVANT = 0.5  # the least relevance of a relevant page
+HUB_SHARE = 0.8
 
 
 class Occasion(IntEnum):
@@ -23,5 +24,13 @@ class Lesson:
     url: str  # the canonical one
     evidence: Records  # on the link, when it was handed out
     relevance: float = 0.0  # the verdict of the moment
+    topicality: float = 0.0  # how surely it is on topic, whatever its kind
+    worth: float = 0.0  # what such a page is worth when it is on topic: 1 for content, less for a list, else 0
+    is_telling: bool = False  # whether its topicality says anything of links like its own; that of spam does not
     impression: Impression | None = None
     sketch: Integers | None = None  # of the text, to tell duplicates
+
+    @property
+    def promise(self) -> float:
+        """What it counts for as a parent. A list of good links is worth following, though less than an article."""
+        return max(self.relevance, HUB_SHARE * self.topicality * self.is_telling)

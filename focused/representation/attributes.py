@@ -1,5 +1,6 @@
 """The four attributes of a page's links, the further evidence on them, and the page's own signals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -7,12 +8,23 @@ from typing import Any
 import numpy as np
 
 from focused.base.arrays import Integers, Records, key_of, reduce_runs, sum_runs, unit
-from focused.extraction.document import Document
+from focused.extraction.document import Document, Kind, Link
+from focused.extraction.sites import site_of
 from focused.extraction.urls import folder_of, host_of, template_of
 from focused.representation.embeddings import Embedder
-from focused.representation.evidence import EVIDENCE, LINK_DIMENSIONS, LINK_WORDS, VECTOR_SCALE, as_rows, from_rows
+from focused.representation.evidence import (
+    DOUBT_SCALE,
+    EVIDENCE,
+    LINK_DIMENSIONS,
+    LINK_WORDS,
+    VECTOR_SCALE,
+    as_rows,
+    from_rows,
+    language_key,
+)
 from focused.representation.impression import Impression
 from focused.representation.lexicon import DEFINED, Lexicon
+from focused.representation.looks import promise_of_url, promise_on_page, shape_of
 from focused.representation.topic import Topic
 from focused.representation.words import url_words, words_of
 
@@ -40,12 +52,17 @@ def _unpickled(impression: Impression, rows: Any) -> Observation:
 
 
 @lru_cache(maxsize=20_000)
+def _url_form(url: str) -> tuple[int, float]:
+    return key_of(shape_of(url)), promise_of_url(url)
+
+
+@lru_cache(maxsize=20_000)
 def _url_facts(url: str) -> tuple[list[str], list[str], int, list[int]]:
     """Return the words of the URL's name and of the rest, its hash, and the hashes of its groups."""
     host, folder = host_of(url), folder_of(url)
     above, _, name = url.partition(host)[2].removesuffix("index.html").rstrip("/").rpartition("/")
     upper = folder.rpartition("/")[0] or host
-    groups = (host, f"{folder}/", f"{upper}/", f"{upper.rpartition('/')[0] or host}/", f"={template_of(url)}")
+    groups = (site_of(host), f"{folder}/", f"{upper}/", f"{upper.rpartition('/')[0] or host}/", f"={template_of(url)}")
     place = url_words(host.rpartition(".")[0]) + url_words(above)[-12:]
     return url_words(name)[:16], place, key_of(url), list(map(key_of, groups))
 
@@ -58,6 +75,18 @@ def _title(name: list[str], anchor: list[str]) -> str:
     """Return what to look up in WordNet: the URL's name if it looks like words, else the anchor."""
     is_wordy = 0 < len(name) < 5 and name[0].isalpha()
     return DEFINED + " ".join(name if is_wordy else anchor[:5])
+
+
+def _describe_forms(document: Document, links: Sequence[Link], evidence: Records) -> None:
+    """Note what can be told of the kind and language of the links' pages."""
+    evidence["shape"], promises = zip(*(_url_form(link.url) for link in links), strict=True)
+    promise = np.minimum(promises, [promise_on_page(link, document.url) for link in links])
+    evidence["doubt"] = (1 - promise) * DOUBT_SCALE
+    evidence["says_language"] = [link.language is not None for link in links]
+    is_same_site = evidence["groups"][:, 0] == key_of(site_of(host_of(document.url)))
+    guesses = is_same_site * language_key(document.language)
+    evidence["language"] = np.where(evidence["says_language"], [language_key(link.language) for link in links], guesses)
+    evidence["from_spam"] = document.kind == Kind.SPAM
 
 
 def _saturate(density: float, half: float) -> float:
@@ -131,6 +160,7 @@ class Observer:
         is_apart = evidence["in_menu"] > evidence["is_next"]  # a menu says nothing about the page's own links
         evidence["siblings"][:, 0] = np.where(is_apart, key_of(f"menu {document.url}"), key_of(f"in {document.url}"))
         evidence["is_listing"] = [link.is_listing for link in links]
+        _describe_forms(document, links, evidence)
         if self.topic.excluded:
             by_word = reduce_runs(np.maximum, lexicon.excluded[numbers], lengths)[: 3 * count].reshape(3, count)
             by_phrase = [lexicon.has_excluded_phrase([*a, *b]) for a, b in zip(names, anchors, strict=True)]
@@ -149,7 +179,7 @@ class Observer:
         """Return the page's impression and its relevancy to the keywords, which is its links' third attribute."""
         lexicon, along = self._lexicon, self.topic.vector
         name, place, key, groups = self._facts(document.url)
-        title_words, body_words = words_of(document.title)[:20], words_of(document.text[:READ_CHARACTERS])
+        title_words, body_words = words_of(document.title)[:20], words_of(document.judged_text[:READ_CHARACTERS])
         numbers, _ = lexicon.number([name, place, title_words, body_words])
         url, body = numbers[: len(name) + len(place)], numbers[len(name) + len(place) :]
         opening = body[:OPENING_WORDS]
@@ -172,7 +202,10 @@ class Observer:
         whole = float(vector @ along) if self.topic.has_meaning else meaning(body)
         term_density = (float(roots @ lexicon.wordnet[distinct]) + lexicon.pair_weight(body, 0.5)) / size
         in_content = evidence["in_menu"] == 0
-        anchors = evidence["meaning"][in_content, 0]
+        is_own = in_content.copy()
+        if document.kind == Kind.CONTENT and document.own_text and not document.is_reference:
+            is_own &= np.array([link.in_text for link in document.links], bool)  # "related" links say nothing of it
+        anchors = evidence["meaning"][is_own, 0]
         signals = [
             whole,
             meaning(opening),
@@ -197,5 +230,7 @@ class Observer:
             vector=vector.astype(np.float16),
             words=stems[1:][stems[1:] != stems[:-1]],
             links=evidence["key"][in_content],
+            kind=document.kind,
+            language=language_key(document.language),
         )
         return impression, _saturate(keyword_density + term_density, 0.03)

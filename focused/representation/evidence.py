@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from focused.base.arrays import Records
+from focused.base.arrays import Records, key_of
 
 ATTRIBUTES = ("url_words", "anchor_text", "parent_page", "surrounding_text")
-GROUPS = ("host", "folder", "upper_folder", "section", "template", "region", "anchor")
+GROUPS = ("site", "folder", "upper_folder", "section", "template", "region", "anchor")
 LINK_DIMENSIONS = 128  # the leading half of an embedding; the rest would double the frontier's memory
 SIBLING_SETS = 4
 LINK_WORDS = 4
@@ -31,6 +31,8 @@ EVIDENCE = np.dtype(
         ("groups", "<u4", len(GROUPS)),  # hashes: links that share one are expected to turn out alike
         ("siblings", "<u4", SIBLING_SETS),  # a hash for each of the best parents; 0 if unused
         ("words", "<u4", LINK_WORDS),  # hashes of the stems that name the page; 0 if unused
+        ("shape", "<u4"),  # a hash of what URLs of its kind share across sites
+        ("language", "<u4"),  # a hash of the language that its page is expected in; 0 if unknown
         ("depth", "<u2"),
         ("distance", "u1"),  # irrelevant pages since the last relevant one
         ("hops", "u1"),  # redirects so far
@@ -40,21 +42,28 @@ EVIDENCE = np.dtype(
         ("is_seed", "u1"),
         ("excluded", "u1"),
         ("trap", "u1"),
-        ("spare", "u1", 6),  # up to a multiple of 8 bytes: NumPy is slow on unaligned numbers
+        ("says_language", "u1"),  # or else it is only its parent's
+        ("doubt", "u1"),  # that it leads to content, by its form, times DOUBT_SCALE
+        ("from_spam", "u1"),  # only spam links to it
+        ("spare", "u1", 3),  # up to a multiple of 8 bytes: NumPy is slow on unaligned numbers
         ("vector", "i1", LINK_DIMENSIONS),  # unit vector of URL and anchor, times VECTOR_SCALE
     ]
 )
-VECTOR_SCALE = 255.0
+VECTOR_SCALE = DOUBT_SCALE = 255.0
 
-_HIGHEST = ("forced", "best_parent", "carried", "is_next")
-_LOWEST = ("depth", "distance", "in_menu", "excluded", "trap")
-_BY_NAME = ("key", "definition", "words", "vector")  # these follow from a link's URL and anchor alone
+_HIGHEST = ("forced", "best_parent", "carried", "is_next", "says_language")
+_LOWEST = ("depth", "distance", "in_menu", "excluded", "trap", "doubt", "from_spam")
+_BY_NAME = ("key", "definition", "words", "vector", "shape", "doubt")  # these follow from a link's URL and anchor alone
 _SUMMED = ("parents", "parent_relevance", "share")
 
 
 def as_rows(evidence: Records) -> np.ndarray[tuple[int, int], np.dtype[np.uint8]]:
     """View records as rows of bytes, which NumPy copies many times faster."""
     return np.ndarray((len(evidence), EVIDENCE.itemsize), np.uint8, evidence)  # `view` checks types in Python
+
+
+def language_key(code: str | None) -> int:
+    return key_of(code) if code else 0
 
 
 def from_rows(rows: np.ndarray[Any, np.dtype[np.uint8]]) -> Records:
@@ -86,6 +95,9 @@ def merge(known: Records, new: Records) -> None:
     out_of_menu = known["in_menu"] > new["in_menu"]
     for name in ("groups", "words", "vector", "definition") if out_of_menu.any() else ():
         known[name][out_of_menu] = new[name][out_of_menu]
+    if (differs := known["language"] != new["language"]).any():  # what a link says outranks a guess; two guesses cancel
+        unsaid = differs & (known["says_language"] == 0)
+        known["language"][unsaid] = (new["language"] * new["says_language"])[unsaid]
     known["is_seed"] |= (new["forced"] > 0) & new["is_seed"]
     for name in _HIGHEST:
         known[name] = np.maximum(known[name], new[name])

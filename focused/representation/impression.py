@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from focused.base.arrays import Floats, Integers
+from focused.extraction.document import Kind
 
 SIGNALS = (
     "body_meaning",
@@ -27,3 +28,5 @@ class Impression:
     vector: Floats
     words: Integers  # hashes of its distinct stems
     links: Integers  # hashes of the URLs that its content links to
+    kind: Kind = Kind.CONTENT
+    language: int = 0  # a hash; 0 if unknown

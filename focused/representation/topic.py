@@ -47,9 +47,14 @@ class Topic:
         return tuple(sense.name for sense in self.senses)
 
 
+def alternatives_of(phrase: str) -> list[str]:
+    """Return the parts of a phrase as typed, of which a page needs only one."""
+    return list(dict.fromkeys(part.strip() for part in _ALTERNATIVES.split(phrase) if words_of(part)))
+
+
 def facets_of(phrase: str) -> list[list[str]]:
     facets, room = [], MAX_KEYWORDS
-    for part in _ALTERNATIVES.split(phrase):
+    for part in alternatives_of(phrase):
         words = words_of(part)
         if telling := ([word for word in words if word.lower() not in STOP_WORDS] or words)[:room]:
             facets.append(telling)

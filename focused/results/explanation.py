@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import unquote
 
+from focused.core.options import Options
 from focused.core.scope import Scope
+from focused.extraction.document import Kind
 from focused.extraction.reading import read
+from focused.extraction.sites import site_of
 from focused.extraction.urls import host_of
 from focused.frontier.contract import Ending, Entry
 from focused.representation.evidence import ATTRIBUTES
@@ -47,7 +50,7 @@ def _ancestry(snapshot: Snapshot, entry: Entry | None) -> Iterator[Entry]:
 def _fate(snapshot: Snapshot, entry: Entry, pages: dict[str, Page]) -> str:
     if page := pages.get(entry.url):
         verdicts = {
-            Status.PAGE: "kept" if page.is_kept else "judged irrelevant",
+            Status.PAGE: "kept" if page.is_kept else _why_not_kept(page, snapshot.options),
             Status.DUPLICATE: f"a duplicate of {page.duplicate_of}",
             Status.NOINDEX: "not exported, since it says noindex",
         }
@@ -63,11 +66,18 @@ def _fate(snapshot: Snapshot, entry: Entry, pages: dict[str, Page]) -> str:
         }.get(entry.ending, "Fetched as a sitemap or feed, for its links.")
     if entry.score <= snapshot.floor:
         return "Dropped: its score is too low. New parents or a better model can bring it back."
-    limit = snapshot.job["max_per_host"]
-    if limit and sum(host_of(url) == host_of(entry.url) for url in pages) >= limit:
-        return "Waiting, but its host has reached max_per_host."
+    for name, owner in (("max_per_host", host_of), ("max_per_site", lambda url: site_of(host_of(url)))):
+        limit = snapshot.job.get(name)
+        if limit and sum(owner(url) == owner(entry.url) for url in pages) >= limit:
+            return f"Waiting, but its {name.rpartition('_')[2]} has reached {name}."
     ahead = snapshot.links.waiting(entry.score)
     return f"Waiting, with {ahead} links ahead of it: the crawl has not got to it."
+
+
+def _why_not_kept(page: Page, options: Options) -> str:
+    if page.kind != Kind.CONTENT:
+        return f"not kept, since its kind is {page.kind}"
+    return "judged irrelevant" if options.wants(page.language) else f"not kept, since its language is {page.language}"
 
 
 def _why_unknown(snapshot: Snapshot, url: str) -> str:

@@ -21,7 +21,7 @@ from focused.store.sqlite.store import LocalStore
 def gather(shared: SharedStore, given: str | None, formats: tuple[str, ...]) -> tuple[Path, int]:
     """Write the state, the results and the report. Return the folder and the number of pages in the results."""
     job = shared.record.recall(Memo.JOB)
-    options = Options.parse({name: value for name, value in job.items() if name in Options.model_fields})
+    options = Options.stored(job)
     model, conduct = (
         load_model(options.model),
         Conduct(embeddings=job["embeddings"], allow_private=job["allow_private"]),

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from focused.extraction.document import Kind
 from focused.intelligence.lesson import RELEVANT
 from focused.representation.evidence import ATTRIBUTES
 from focused.store.pages import Page
 
 FIELDS = (
     *("url", "title", "relevant", "relevance", "predicted", "attributes", "anchor_text", "parent_url", "depth"),
-    *("is_seed", "fetched_at", "language", "published", "text"),
+    *("is_seed", "fetched_at", "language", "published", "text", "kind"),
 )
 
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -32,6 +33,7 @@ def item_of(page: Page) -> dict[str, Any]:
         "language": page.language,
         "published": page.published,
         "text": without_controls(page.text),
+        "kind": (Kind.CONTENT if page.relevance >= RELEVANT else page.kind).value,  # the user's mark outranks it
     }
 
 

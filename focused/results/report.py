@@ -13,11 +13,14 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, StrictUndefined
 
 from focused.base.files import replacing
+from focused.core.options import Options
 from focused.core.stopping import in_words as why_stopped
+from focused.extraction.document import Kind
 from focused.extraction.urls import folder_of, host_of
 from focused.results.items import without_controls
 from focused.results.scores import in_words
 from focused.results.snapshot import Snapshot
+from focused.results.spending import OTHER_LANGUAGE, spending, spent_on
 from focused.store.names import Memo
 from focused.store.pages import Page, Status
 
@@ -60,6 +63,7 @@ def _facts(snapshot: Snapshot) -> dict[str, Any]:
         for group in _groups(followed, key)
         if group.pages >= LEAST_TRIES and group.kept < 0.5 * group.pages * kept / len(pages)
     ]
+    options = snapshot.options
     stop = record.recall(Memo.STOP)
     return {
         "job": job,
@@ -69,6 +73,7 @@ def _facts(snapshot: Snapshot) -> dict[str, Any]:
         "downloaded": len(pages),
         "kept": kept,
         "links": counts,
+        "spending": spending(pages, options)[0].most_common(),
         "curves": _curves([page.is_kept for page in pages]),
         "calibration": _calibration(followed),
         "best": sorted((page for page in pages if page.is_kept), key=lambda page: -page.relevance)[:ROWS],
@@ -87,7 +92,7 @@ def _facts(snapshot: Snapshot) -> dict[str, Any]:
                     round(page.relevance, 3),
                     round(page.predicted, 3),
                     page.depth,
-                    _verdict(page),
+                    _verdict(page, options),
                 ]
                 for n, page in enumerate(pages, 1)
             ],
@@ -95,8 +100,14 @@ def _facts(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _verdict(page: Page) -> str:
-    return page.status.value if page.status != Status.PAGE else "kept" if page.is_kept else "irrelevant"
+def _verdict(page: Page, options: Options) -> str:
+    if page.status != Status.PAGE:
+        return page.status.value
+    if page.is_kept:
+        return "kept"
+    if page.kind != Kind.CONTENT:
+        return page.kind.value
+    return "other language" if spent_on(page, options) == OTHER_LANGUAGE else "irrelevant"
 
 
 def _by_yield(group: Group) -> tuple[int, int]:

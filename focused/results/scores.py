@@ -14,6 +14,10 @@ def in_words(entry: Entry, strategy: str) -> str:
         return "goes first, whatever its evidence"
     if link["trap"]:
         return "looks like a trap"
+    if link["from_spam"]:
+        return "only spam links to it"
+    if Tier.of(entry.score) == Tier.AVOIDED:
+        return "seems to be in a language that is not wanted"
     if link["excluded"] and strategy == "adaptive":
         return "names an excluded word"
     if Tier.of(entry.score) == Tier.SHELVED:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from focused.base.compression import unpack
 from focused.base.errors import FocusedError
+from focused.core.options import Options
 from focused.extraction.document import Reply
 from focused.frontier.contract import Links
 from focused.store.contract import Archive, Bodies, Store
@@ -46,6 +47,10 @@ class Snapshot:
     def job(self) -> dict[str, Any]:
         """The latest run's arguments."""
         return dict(self.record.recall(Memo.JOB))
+
+    @property
+    def options(self) -> Options:
+        return Options.stored(self.job)
 
     @property
     def floor(self) -> float:

@@ -10,7 +10,7 @@ from scrapy import Request
 from focused.base.limits import FAILURES_PER_PAGE, FREE_FAILURES, MAX_WAIT_SECONDS
 from focused.core.crawl import Crawl
 from focused.core.stopping import Stop
-from focused.frontier.contract import Entry
+from focused.frontier.contract import Entry, Wait
 from focused.runtime.errands import ERRAND, PRIORITY_PER_SCORE
 from focused.runtime.faults import Faults
 from focused.runtime.fetching import Fetcher
@@ -19,6 +19,7 @@ from focused.runtime.seeding import Seeding
 from focused.runtime.team import POLL_SECONDS, Team
 from focused.store.names import Count
 
+LOOK_SECONDS = 0.25
 SKIPS_AT_ONCE = 200  # then downloads get a turn
 HOPELESS_SECONDS = 14.0  # with no page yet and only failures, however many seeds are left
 
@@ -27,7 +28,14 @@ class Dispenser:
     """Builds a link's request only when it hands it out, and keeps the budget by counting links as it does."""
 
     def __init__(
-        self, crawl: Crawl, run: Run, fetcher: Fetcher, seeding: Seeding, team: Team | None, faults: Faults
+        self,
+        crawl: Crawl,
+        run: Run,
+        fetcher: Fetcher,
+        seeding: Seeding,
+        team: Team | None,
+        faults: Faults,
+        abandon: Callable[[Request], None],
     ) -> None:
         self._crawl = crawl
         self._record = crawl.store.record
@@ -36,6 +44,7 @@ class Dispenser:
         self._seeding = seeding
         self._team = team
         self._faults = faults
+        self._abandon = abandon
         self._began = time.monotonic()
         self.stop: Stop | None = None  # why there is nothing more to hand out
         self.ask_again_after = inf  # seconds, unless a download ends first
@@ -68,13 +77,22 @@ class Dispenser:
         self.stop = None
         if self._team:
             self._team.keep_up()
+        outages = self._fetcher.outages
+        if outages.has_lasted:
+            self._stop_when_quiet(Stop.NETWORK)
+            return None
+        if outages.is_in_doubt:
+            self.ask_again_after = min(self.ask_again_after, LOOK_SECONDS)
+        if (probe := outages.probe()) or not outages.may_try_a_link():
+            return probe
         for _ in range(SKIPS_AT_ONCE):
             counts = self._record.counts()  # before leasing: another worker may finish a page meanwhile
             if reason := self._reason_to_stop(counts):
                 self._stop_when_quiet(reason)
                 return None
-            self._seeding.poll(idle=False, then=wake)
-            lease = self._crawl.lease()
+            if not outages.is_in_doubt:
+                self._seeding.poll(idle=False, then=wake)
+            lease = self._lease()
             if not isinstance(lease, Entry):
                 self._wait(lease.seconds, wake, is_quiet=not counts[Count.LEASED])
                 return None
@@ -83,9 +101,22 @@ class Dispenser:
         self.ask_again_after = 0
         return None
 
+    def _lease(self) -> Entry | Wait:
+        """When downloads under way hold all of the budget that is left, one that hangs gives way to another link."""
+        lease = self._crawl.lease()
+        if isinstance(lease, Entry) or lease.seconds < inf or self._crawl.leasing.room() > 0:
+            return lease
+        self.ask_again_after = min(self.ask_again_after, LOOK_SECONDS)
+        if straggler := self._fetcher.stragglers.slowest():
+            lease = self._crawl.lease(overdraft=1)
+            if isinstance(lease, Entry):
+                self._fetcher.stragglers.give_up(straggler)
+                self._abandon(straggler)
+        return lease
+
     def _reason_to_stop(self, counts: Counter[str]) -> Stop | None:
         wanted = self._run.options.max_relevant or inf
-        if counts[Count.PAGES] >= self._crawl.page_budget:
+        if counts[Count.PAGES] >= self._crawl.leasing.page_budget:
             return Stop.BUDGET
         if counts[Count.KEPT] >= wanted:
             self._crawl.learner.review()
@@ -102,7 +133,7 @@ class Dispenser:
     def _wait(self, seconds: float, wake: Callable[[], None], *, is_quiet: bool) -> None:
         if seconds <= MAX_WAIT_SECONDS:
             self.ask_again_after = min(seconds, self.ask_again_after)
-        elif is_quiet:
+        elif is_quiet and not self._fetcher.outages.is_down:
             self._seeding.poll(idle=True, then=wake)
             if not self._seeding.is_busy:
                 self._stop_when_quiet(Stop.HOSTS if seconds < inf else Stop.DRY if self.waiting() else Stop.NO_LINKS)

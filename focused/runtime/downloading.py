@@ -1,7 +1,5 @@
 """Scrapy's downloader, with downloads that can be given up."""
 
-import time
-from math import inf
 from typing import Any
 
 from scrapy import Request
@@ -22,27 +20,25 @@ class Downloader(downloader.Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._awaited: dict[Request, tuple[float, Deferred[Any]]] = {}
+        self._awaited: dict[Request, Deferred[Any]] = {}
         self.active = _Forgiving()
         crawler.signals.connect(self._give_up, downloads_unwanted)
 
     def fetch(self, request: Request) -> Deferred[Any]:  # type: ignore[override]
         answer: Deferred[Any] = Deferred()
-        self._awaited[request] = time.monotonic(), answer
+        self._awaited[request] = answer
         super().fetch(request).addBoth(self._answer, request)
         return answer
 
     def _answer(self, result: Any, request: Request) -> None:
-        if awaited := self._awaited.pop(request, None):
-            awaited[1].callback(result)
+        if request in self._awaited:
+            self._awaited.pop(request).callback(result)
 
-    def _give_up(self, older_than: float = -inf) -> None:
-        now = time.monotonic()
-        for request, (began, answer) in list(self._awaited.items()):
-            if now - began > older_than and request in self._awaited:
-                del self._awaited[request]
+    def _give_up(self, only: Request | None = None) -> None:
+        for request in [only] if only else list(self._awaited):
+            if request in self._awaited:
                 self.active.discard(request)
-                answer.errback(UnwantedError())
+                self._awaited.pop(request).errback(UnwantedError())
 
 
 class _Forgiving(set[Request]):

@@ -1,6 +1,7 @@
 """What a request of ours is for."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -15,6 +16,7 @@ PRIORITY_PER_SCORE = 1000
 class Errand:
     lease: Entry
     is_robots: bool = False  # the link's robots.txt, which must be known first
+    began: float = field(default_factory=time.monotonic)
 
 
 class PrivateAddressError(IgnoreRequest):

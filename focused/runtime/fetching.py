@@ -1,8 +1,10 @@
 """From a leased link to a request, and from its answer back to the crawl."""
 
 import logging
+import time
 from base64 import b64encode
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from ada_url import join_url
 from scrapy import Request
@@ -24,10 +26,13 @@ from focused.runtime.ahead import ReadingAhead
 from focused.runtime.downloading import UnwantedError
 from focused.runtime.errands import ERRAND, Errand, PrivateAddressError, errand_of, priority_of
 from focused.runtime.faults import Faults
+from focused.runtime.outages import Outages, is_no_answer
 from focused.runtime.replies import REDIRECTS, location_of, reply_of
+from focused.runtime.stragglers import Stragglers
 from focused.store.names import Count
 from focused.store.pages import Page
 
+TRIAL_SECONDS = 12.0
 _PAGE_STATUSES = (200, 203)
 _CAUSES: Mapping[type, str] = {DownloadTimeoutError: "timed out", CannotResolveHostError: "unknown host"}
 
@@ -44,6 +49,7 @@ class Fetcher:
         credentials: Mapping[str, str],
         faults: Faults,
         count: Callable[[str], None],
+        notify: Callable[[str], None],
     ) -> None:
         self._crawl = crawl
         self._frontier = crawl.store.frontier
@@ -53,6 +59,8 @@ class Fetcher:
         self._count = count
         self.robots = Robots(configuration.focused_robots_seconds) if configuration.robotstxt_obey else None
         self._backoff = Backoff()
+        self.outages = Outages(self.pause_after, self.rest, notify)
+        self.stragglers = Stragglers()
         self._ahead = ReadingAhead(self._frontier)
         self._detours: dict[str, str] = {}  # a link -> the spelling of it that its server insists on
         self._had_pages = False
@@ -89,8 +97,12 @@ class Fetcher:
     def note_download(self, response: Response, request: Request) -> None:
         """Take a response as soon as it has arrived, before Scrapy asks for the next request."""
         errand = errand_of(request)
-        is_page = errand and not errand.is_robots and response.status in _PAGE_STATUSES
-        if errand and is_page and not self.pause_after(errand.lease.url):
+        if errand is None:
+            return
+        self.stragglers.ended(request, seconds=time.monotonic() - errand.began)
+        if not is_no_answer(response):
+            self.outages.answered(request.url, errand.began, is_well=response.status != 429 and response.status < 500)
+        if not errand.is_robots and response.status in _PAGE_STATUSES and not self.pause_after(errand.lease.url):
             with self._faults.guarded():
                 self._ahead.downloaded(errand.lease, self._crawl.learner.count)
 
@@ -104,7 +116,7 @@ class Fetcher:
         lease = errand.lease
         reply = reply_of(response, lease.url, self.robots.sitemaps(lease.url) if self.robots else ())
         if status in (408, 429) or status >= 500:
-            self._try_later(errand, f"HTTP {status}", wait=retry_after(reply.headers.get("retry-after")))
+            self._take_refusal(errand, response, f"HTTP {status}")
             return None
         self._backoff.succeeded(host_of(lease.url))
         self.is_hopeless = False
@@ -155,7 +167,7 @@ class Fetcher:
         if timeout and self._configuration.download_timeout == MAX_DOWNLOAD_SECONDS:  # the user's own holds for all
             meta["download_timeout"] = timeout
         login = self._credentials.get(origin_of(url))
-        return Request(
+        request = Request(
             url,
             callback=self._take_robots if errand.is_robots else None,
             errback=self._take_failure,
@@ -164,6 +176,9 @@ class Fetcher:
             priority=priority_of(errand.lease.score),
             dont_filter=True,
         )
+        self.outages.asking(url)
+        self.stragglers.began(request)
+        return request
 
     def _take_robots(self, response: Response) -> None:
         errand: Errand = response.meta[ERRAND]
@@ -172,15 +187,35 @@ class Fetcher:
                 self.rest(response.url)
                 self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
             else:
-                wait = retry_after(reply_of(response, response.url).headers.get("retry-after"))
-                self._try_later(errand, f"robots.txt: HTTP {response.status}", wait=wait)
+                self._take_refusal(errand, response, f"robots.txt: HTTP {response.status}")
+
+    def _take_refusal(self, errand: Errand, response: Response, cause: str) -> None:
+        if is_no_answer(response):
+            self.outages.unanswered(response.url, errand.began, partial(self._settle, errand, cause))
+        else:
+            wait = retry_after(reply_of(response, response.url).headers.get("retry-after"))
+            self._try_later(errand, cause, wait=wait, is_alive=True)
+
+    def _settle(self, errand: Errand, cause: str, is_to_blame: bool) -> None:
+        with self._faults.guarded():
+            if is_to_blame:
+                self._try_later(errand, cause)
+                return
+            if errand.began > self.outages.down_since:  # a trial: the next one should go to another host
+                self._frontier.pause(host_of(errand.lease.url), TRIAL_SECONDS, lasting=False)
+            self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
 
     def _take_failure(self, failed: failure.Failure) -> None:
         request: Request = failed.request  # type: ignore[attr-defined]
         errand, error = request.meta[ERRAND], failed.value
         logger.debug("%s failed: %r", request.url, error)
+        self.stragglers.ended(request)
+        self.outages.ended(request.url)
         with self._faults.guarded():
             if isinstance(error, UnwantedError):
+                self._crawl.give_up_host(
+                    host_of(request.url), MAX_DOWNLOAD_SECONDS, is_dead=False
+                )  # it may still be open
                 self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
             elif isinstance(error, PrivateAddressError):
                 self._crawl.skip(errand.lease, "private address")
@@ -188,9 +223,10 @@ class Fetcher:
                 is_large = isinstance(error, DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error)
                 self.take(errand.lease, Failure("too large" if is_large else "refused by a middleware"))
             else:
-                self._try_later(errand, _CAUSES.get(type(error), "connection failed"))
+                cause = _CAUSES.get(type(error), "connection failed")
+                self.outages.unanswered(request.url, errand.began, partial(self._settle, errand, cause))
 
-    def _try_later(self, errand: Errand, cause: str, *, wait: float | None = None) -> None:
+    def _try_later(self, errand: Errand, cause: str, *, wait: float | None = None, is_alive: bool = False) -> None:
         """Back off from the host. Its links stay in the frontier, so an unreachable robots.txt disallows for now."""
         lease, is_robots, host = errand.lease, errand.is_robots, host_of(errand.lease.url)
         self.last_trouble = f"{host}: {cause}" + (f", retry after {wait:.0f} s" if wait else "")
@@ -200,7 +236,7 @@ class Fetcher:
         allowed = MAX_ATTEMPTS if is_robots or not self._has_pages() else MAX_FAILURES
         backoff = self._backoff.failed(host, 1 if is_slow and is_robots else allowed)
         if backoff is None:
-            self._frontier.pause(host, GIVEN_UP_SECONDS, lasting=False)
+            self._crawl.give_up_host(host, GIVEN_UP_SECONDS, is_dead=not is_alive)
         pause = max(backoff or 0.0, wait or 0.0, self.pause_after(lease.url))
         if not is_robots and (is_slow or lease.attempts + 1 >= MAX_ATTEMPTS):  # a slow page is seldom quicker next time
             self.take(lease, Failure(cause), pause=pause)

@@ -4,13 +4,14 @@ import json
 from contextlib import ExitStack
 from functools import partial
 
-from scrapy import signals
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 
 from focused.base.errors import FocusedError
 from focused.base.terminal import say
 from focused.core.crawl import Conduct, Crawl
+from focused.core.leasing import Pace
 from focused.core.options import Options
 from focused.core.outbox import Outbox
 from focused.core.reader import load_for
@@ -31,6 +32,7 @@ from focused.runtime.reading import PageReading
 from focused.runtime.rendering import Renderer
 from focused.runtime.run import Run
 from focused.runtime.seeding import Seeding
+from focused.runtime.signals import downloads_unwanted, notice
 from focused.runtime.team import Team
 from focused.store.contract import Store
 from focused.store.folders import claim, open_folder
@@ -39,7 +41,6 @@ from focused.store.names import Count, Memo
 from focused.store.redis.store import SharedStore
 from focused.store.sqlite.store import LocalStore
 
-PATIENCE = 2.0  # seconds beyond its delay that a host with far better links is waited for
 MODEL_NAME = "model.joblib"
 
 
@@ -67,7 +68,7 @@ class Job:
         fixed = claim(store.record, inputs.description, shared.connection.where if shared else folder)
         if store.layout != CURRENT:
             say("An earlier release stored this crawl. Reading its pages again, this once; nothing is downloaded.")
-        self.crawl = crawl = Crawl(options.spelt_as(fixed), store, inputs.model, _conduct(configuration))
+        self.crawl = crawl = Crawl(options.resuming(fixed), store, inputs.model, _conduct(configuration))
         at_start = store.record.counts()
         _begin(crawl, inputs)
         self._team = Team(crawl, shared, configuration, options.topic) if shared else None
@@ -77,14 +78,18 @@ class Job:
             crawl.learner.settle(store.frontier.waiting(), always=True)
 
         self.run = Run(
-            options=options, folder=folder, page_budget=crawl.page_budget, at_start=at_start, is_worker=bool(shared)
+            options=options,
+            folder=folder,
+            page_budget=crawl.leasing.page_budget,
+            at_start=at_start,
+            is_worker=bool(shared),
         )
         self.snapshot = Snapshot.of(store)
         self.outbox = Outbox(crawl, self._team.publish if self._team else lambda page: True)
-        self.fetcher = Fetcher(crawl, configuration, inputs.credentials, self.faults, self._count)
+        self.fetcher = Fetcher(crawl, configuration, inputs.credentials, self.faults, self._count, self._notify)
         renderer = Renderer(crawler, self.fetcher) if options.render else None
         self.reading = PageReading(crawl, self._pool, renderer)
-        self.searching = Searching(crawl)
+        self.searching = Searching(crawl, apart=bool(inputs.service and inputs.service.wants_all_words))
         searches = options.search or not store.record.recall(Memo.HAS_SEEDS)
         self._seeding = Seeding(
             self.searching,
@@ -92,9 +97,10 @@ class Job:
             self.fetcher,
             self.faults,
             self._count,
+            self._notify,
             after_examples=bool(inputs.lists["examples"]),
         )
-        self.dispenser = Dispenser(crawl, self.run, self.fetcher, self._seeding, self._team, self.faults)
+        self.dispenser = Dispenser(crawl, self.run, self.fetcher, self._seeding, self._team, self.faults, self._abandon)
         crawler.signals.connect(self.fetcher.note_download, signals.response_received)
 
     def finish(self) -> None:
@@ -120,18 +126,24 @@ class Job:
     def _count(self, name: str, count: int = 1) -> None:
         self._crawler.stats.inc_value(f"focused/{name}", count)
 
+    def _notify(self, line: str) -> None:
+        self._crawler.signals.send_catch_log(notice, line=line)
+
+    def _abandon(self, request: Request) -> None:
+        self._crawler.signals.send_catch_log(downloads_unwanted, only=request)
+
     def _stop_for_error(self) -> None:
         if not self._is_finishing:
             deferred_from_coro(self._crawler.engine.close_spider_async(reason=Stop.ERROR.value))
 
 
 def _conduct(configuration: Configuration) -> Conduct:
+    delay = configuration.download_delay
     return Conduct(
         embeddings=configuration.focused_embeddings,
         allow_private=configuration.focused_allow_private,
         obey_link_nofollow=configuration.focused_obey_link_nofollow,
-        per_host=configuration.concurrent_requests_per_domain if not configuration.download_delay else 1,
-        patience=PATIENCE + configuration.download_delay,
+        pace=Pace(per_host=1 if delay else configuration.concurrent_requests_per_domain, delay=delay),
     )
 
 

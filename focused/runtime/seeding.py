@@ -2,14 +2,18 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from focused.base.errors import FocusedError
 from focused.core.searching import Query, Searching
 from focused.extraction.urls import normalise
 from focused.runtime.faults import Faults
 from focused.runtime.fetching import Fetcher
-from focused.search.service import Service
+from focused.search.service import Results, Service, UnreachableError
+
+MOST_FAILURES = 3  # to reach the service, which may be our own network's doing
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +26,7 @@ class Seeding:
         fetcher: Fetcher,
         faults: Faults,
         count: Callable[[str], None],
+        notify: Callable[[str], None],
         *,
         after_examples: bool,
     ) -> None:
@@ -30,6 +35,8 @@ class Seeding:
         self._fetcher = fetcher
         self._faults = faults
         self._count = count
+        self._notify = notify
+        self._failures = 0
         self._task: asyncio.Task[None] | None = None
         self._first_is_due = not after_examples and not searching.has_begun  # examples choose the sense first
 
@@ -48,6 +55,8 @@ class Seeding:
             self._task.add_done_callback(lambda _: then())
 
     def cancel(self) -> None:
+        if self._service:
+            self._service.close()
         self._service = None
         if self._task is not None:
             self._task.cancel()
@@ -57,13 +66,32 @@ class Seeding:
         self._count("searches")
         with self._faults.guarded():
             try:
-                results = await asyncio.to_thread(service.search, query.text, query.page)
+                results = await self._ask(service, query)
                 self._fetcher.rest(normalise(service.url) or service.url)
                 self._searching.take(query, results)
             except FocusedError as error:
                 if not self._searching.has_begun:
                     raise
-                logger.warning("No more searches in this run. %s", error)
-                self._service = None
+                self._failures += 1
+                if not isinstance(error, UnreachableError) or self._failures == MOST_FAILURES:
+                    self._notify(f"No more searches in this run. {error}")
+                    self._service = None
             finally:
                 self._task = None
+
+    async def _ask(self, service: Service, query: Query) -> Results:
+        """Search in a thread that the process does not wait for when it ends."""
+        loop, future = asyncio.get_running_loop(), Future[Results]()
+
+        def search() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(service.search(query.text, query.page, tell))
+                except Exception as error:
+                    future.set_exception(error)
+
+        def tell(line: str) -> None:
+            loop.call_soon_threadsafe(self._notify, line)
+
+        threading.Thread(target=search, daemon=True).start()
+        return await asyncio.wrap_future(future)

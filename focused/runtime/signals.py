@@ -2,4 +2,4 @@
 
 page_judged = object()  # page: a downloaded Page, with its verdict of the moment
 notice = object()  # line: something that the user should know now
-downloads_unwanted = object()  # older_than, optional: stop waiting for downloads that began more seconds ago than this
+downloads_unwanted = object()  # only, optional: stop waiting for this request, or for all

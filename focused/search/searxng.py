@@ -15,6 +15,12 @@ class Searxng(Service):
         if status == 403:
             raise self._error("refused the request: add json to search.formats in its settings.yml.")
 
+    def _when_busy(self) -> str:
+        return (
+            "Its limiter lets through only a few JSON requests an hour: set server.limiter to false in its"
+            " settings.yml, or add your address to pass_ip in its limiter.toml."
+        )
+
     def _results(self, reply: dict[str, Any]) -> Results:
         hits = [
             Hit(url=hit["url"], title=hit.get("title") or "", snippet=hit.get("content") or "")

@@ -1,8 +1,10 @@
 """What the search services share: one bounded, patient HTTP call."""
 
 import json
+import threading
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,10 +16,11 @@ from focused.base.errors import FocusedError
 from focused.base.terminal import printable
 from focused.politeness.hosts import retry_after
 
-# A search and its retries end within about 20 s, so that a dead service is reported within 30 s.
+# One call ends within about 20 s, so that a dead service is reported within 30 s.
 TIMEOUT = (5, 8)
 DEADLINE = 12.0
 ATTEMPTS = 3
+LONGEST_WAIT = 60.0  # that a Retry-After is sat out; Wikimedia asks for 20 to 40 s
 MAX_REPLY_BYTES = 8 * 2**20
 WAY_OUT = "Give start pages with -a seeds=URL,URL"
 
@@ -27,6 +30,7 @@ class Hit:
     url: str
     title: str = ""
     snippet: str = ""
+    is_hub: bool = False  # a disambiguation page: of no sense itself, and leading to all
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -40,40 +44,73 @@ class BusyError(Exception):
     """The service asks to be tried again."""
 
 
+class UnreachableError(FocusedError):
+    """The service gave no answer."""
+
+
 class Service:
     name: str
     sends_key = False
+    wants_all_words = False
 
-    def __init__(self, url: str, *, key: str, language: str, user_agent: str, verify: bool = False) -> None:
+    def __init__(
+        self, url: str, *, key: str, language: str, user_agent: str, verify: bool = False, has_contact: bool = False
+    ) -> None:
         self.url = url
         self._key = key
         self._language = language
         self._user_agent = user_agent
         self._verify = verify
+        self._has_contact = has_contact
+        self._closed = threading.Event()
 
-    def search(self, query: str, page: int) -> Results:
-        """Return a page of results, counting from 0, or raise FocusedError. This blocks."""
-        deadline = time.monotonic() + DEADLINE
+    def search(self, query: str, page: int, tell: Callable[[str], None] = lambda line: None) -> Results:
+        """Return a page of results, counting from 0, or raise FocusedError. This blocks, and `tell`s of long waits."""
         for attempt in range(1, ATTEMPTS + 1):
-            status, headers, reply = self._get(self._parameters(query, page), deadline)
+            self._take_turn()
+            status, headers, reply = self._get(self._parameters(query, page), time.monotonic() + DEADLINE)
             try:
+                self._check_limits(status, reply)
                 if status == 429 or status >= 500:
                     raise BusyError(f"HTTP {status}")
                 self._check(status, reply)
                 if status != 200 or not isinstance(reply, dict):
                     what = f"HTTP {status}" if status != 200 else "something other than JSON results"
                     raise self._error(f"answered with {what}. Check FOCUSED_SEARCH_URL, or use -a seeds=URL,URL.")
-                return self._results(reply)
+                results = self._results(reply)
+                if advice := self._advice():
+                    tell(advice)
+                return results
             except BusyError as error:
                 cause, wait = str(error), retry_after(headers.get("retry-after")) or float(attempt)
             except (KeyError, TypeError, AttributeError):
                 raise self._error("sent results of an unknown shape. Check FOCUSED_SEARCH_URL and -a search.") from None
-            if attempt == ATTEMPTS or time.monotonic() + wait > deadline:
+            if attempt == ATTEMPTS or wait > LONGEST_WAIT:
                 break
-            time.sleep(wait)
+            if wait > ATTEMPTS:
+                tell(f"{self.name} asks us to wait {wait:.0f} s ({cause}). Waiting.")
+            self._wait(wait)
         raise self._error(
             f"is busy or limiting requests ({cause}). Try again in {wait:.0f} s or more. {self._when_busy()}"
         )
+
+    def close(self) -> None:
+        """End any wait."""
+        self._closed.set()
+
+    def _wait(self, seconds: float) -> None:
+        if self._closed.wait(seconds):
+            raise FocusedError("The crawl has ended.")
+
+    def _take_turn(self) -> None:
+        """Wait until the service's own rules allow a call."""
+
+    def _advice(self) -> str:
+        """Return anything that the user should hear after this search."""
+        return ""
+
+    def _check_limits(self, status: int, reply: Any) -> None:
+        """Raise for a limit that waiting a minute would not lift."""
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         raise NotImplementedError
@@ -90,9 +127,9 @@ class Service:
     def _when_busy(self) -> str:
         return f"{WAY_OUT} to do without it."
 
-    def _error(self, what: str) -> FocusedError:
+    def _error(self, what: str, kind: type[FocusedError] = FocusedError) -> FocusedError:
         where = urlsplit(self.url).netloc.rpartition("@")[2]  # the rest of the URL may hold a secret
-        return FocusedError(printable(f"{self.name} at {where} {what.replace(self._key or chr(0), '***')}"))
+        return kind(printable(f"{self.name} at {where} {what.replace(self._key or chr(0), '***')}"))
 
     def _get(self, parameters: dict[str, Any], deadline: float) -> tuple[int, Any, Any]:
         secret = self.sends_key or "@" in urlsplit(self.url).netloc
@@ -116,7 +153,9 @@ class Service:
         except requests.exceptions.SSLError:
             raise self._error("has a certificate that cannot be verified. Name its CA in REQUESTS_CA_BUNDLE.") from None
         except (requests.RequestException, HTTPError, ValueError):
-            raise self._error(f"cannot be reached. {WAY_OUT}, or try `scrapy demo`, which needs no internet.") from None
+            raise self._error(
+                f"cannot be reached. {WAY_OUT}, or try `scrapy demo`, which needs no internet.", UnreachableError
+            ) from None
         try:
             return response.status_code, response.headers, json.loads(body)
         except ValueError:

@@ -2,20 +2,50 @@
 
 import html
 import re
+import time
+from collections import deque
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from focused.extraction.sites import WIKIMEDIA, operator_of
 from focused.search.service import WAY_OUT, BusyError, Hit, Results, Service
 
 PAGE_SIZE = 50
 MAX_QUERY_CHARACTERS = 300
 MAX_OFFSET = 10_000
+ANONYMOUS_CALLS, ANONYMOUS_SECONDS = 9, 65.0  # Wikimedia allows 10 a minute
 
+_CONTACT = "-s FOCUSED_CONTACT=you@example.org"
+_DISAMBIGUATION = re.compile(
+    r"\((?:disambiguation|Begriffsklärung|homonymie|desambiguación|disambigua|значения|消歧义|曖昧さ回避)\)"
+    r"|\b(?:may (?:also )?refer to|commonly refers to|steht für|peut désigner|puede referirse a)"
+)
 _PASSING_ERRORS = re.compile("busy|ratelimited|maxlag|backend-error|readonly")
 
 
 class Wikipedia(Service):
     name = "Wikipedia's search"
+    wants_all_words = True
+
+    _has_advised = False
+
+    @cached_property
+    def _calls(self) -> deque[float]:
+        """The times of the latest calls, if they are limited."""
+        is_limited = not self._has_contact and operator_of(urlsplit(self.url).hostname or "") == WIKIMEDIA
+        return deque(maxlen=ANONYMOUS_CALLS * is_limited)
+
+    def _take_turn(self) -> None:
+        if len(self._calls) == ANONYMOUS_CALLS:
+            self._wait(self._calls[0] + ANONYMOUS_SECONDS - time.monotonic())
+        self._calls.append(time.monotonic())
+
+    def _advice(self) -> str:
+        is_due, self._has_advised = self._calls and not self._has_advised, True
+        return (
+            f"Wikimedia asks for a contact address, and allows few searches without: add {_CONTACT}" if is_due else ""
+        )
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         return {
@@ -32,16 +62,14 @@ class Wikipedia(Service):
 
     def _check(self, status: int, reply: Any) -> None:
         if status == 403:
-            raise self._error(
-                f"refused the request. Give your address with -s FOCUSED_CONTACT=you@example.org. {WAY_OUT}."
-            )
+            raise self._error(f"refused the request. Give your address with {_CONTACT}. {WAY_OUT}.")
         if isinstance(reply, dict) and (error := reply.get("error")):
             if _PASSING_ERRORS.search(error["code"]):
                 raise BusyError(error["code"])
             raise self._error(f"reported an error: {error.get('info', error['code'])[:200]} {WAY_OUT}.")
 
     def _when_busy(self) -> str:
-        return "Wikimedia allows more to those who give -s FOCUSED_CONTACT=you@example.org; -a seeds= needs no search."
+        return f"Wikimedia allows more to those who give {_CONTACT}; -a seeds= needs no search."
 
     def _results(self, reply: dict[str, Any]) -> Results:
         api = urlsplit(self.url)
@@ -52,6 +80,7 @@ class Wikipedia(Service):
                 url=pattern.replace("$1", quote(hit["title"].replace(" ", "_"), safe=";@$!*(),/~:")),
                 title=hit["title"],
                 snippet=html.unescape(re.sub("<[^<>]*>", "", hit.get("snippet", ""))),
+                is_hub=_DISAMBIGUATION.search(f"{hit['title']} {hit.get('snippet', '')}") is not None,
             )
             for hit in reply["query"]["search"]
         ]

@@ -11,7 +11,6 @@ from focused.extraction.document import Link
 from focused.frontier.contract import Ending, Entry, Frontier
 from focused.intelligence.lesson import Lesson
 from focused.store.layout import Layout
-from focused.store.names import Memo
 from focused.store.pages import Page, Status
 
 FORMAT_VERSION = 2
@@ -45,8 +44,8 @@ class Archive(Protocol):
 
     def page(self, page_id: int) -> Page: ...
 
-    def recall(self, name: Memo) -> Any:
-        """Return a remembered JSON value, or None."""
+    def recall(self, name: str) -> Any:
+        """Return the JSON value of a `Memo`, or None."""
 
 
 class Record(Archive, Protocol):
@@ -58,10 +57,13 @@ class Record(Archive, Protocol):
         Return the lesson's id, 0 if there is no lesson, or None if the lease had lapsed and nothing was recorded.
         """
 
+    def amend(self, page: Page) -> None:
+        """Replace a recorded page's URL, facts and text."""
+
     def revise(self, relevance: Mapping[int, float]) -> None:
         """Replace the relevance of the pages with these ids."""
 
-    def remember(self, name: Memo, value: Any, *, replace: bool = True) -> Any:
+    def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
         """Store a JSON value durably, along with all offers so far. Return the value that now stands."""
 
 

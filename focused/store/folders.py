@@ -56,7 +56,7 @@ def new_folder(topic: str) -> Path:
 
 
 def claim(record: Record, job: Mapping[str, Any], where: object) -> dict[str, Any]:
-    """Record what this crawl is, or refuse if the record holds another. Return the fixed parts as first spelt."""
+    """Record what this crawl is, or refuse if the record holds another. Return what a resume takes over."""
     earlier = record.remember(Memo.JOB, job, replace=False)
     for name in FIXED:
         if _plain(earlier[name]) != _plain(job[name]):
@@ -65,6 +65,7 @@ def claim(record: Record, job: Mapping[str, Any], where: object) -> dict[str, An
                 " give the same, or start elsewhere."
             )
     fixed = {name: earlier[name] for name in FIXED}
+    fixed["languages"] = job["languages"] or earlier.get("languages", ["any"])  # earlier releases kept any
     record.remember(Memo.JOB, {**job, **fixed})
     return fixed
 

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from focused.base.arrays import Records, by_name
+from focused.extraction.document import Kind
 from focused.intelligence.lesson import Lesson, Occasion
 from focused.representation.evidence import EVIDENCE
 from focused.representation.impression import SIGNALS, Impression
 
 # Raise it when the same page would give other text or numbers. Stored crawls then read their pages again.
-READING_VERSION = 2
+READING_VERSION = 3
 
 _OF_IMPRESSION = frozenset(field.name for field in fields(Impression))
+_VERDICT = frozenset(("relevance", "topicality", "worth", "is_telling"))
+_KINDS = list(Kind)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,19 +70,21 @@ class Layout:
         if len(values["signals"]):
             if self.signals != SIGNALS:
                 values["signals"] = by_name(values["signals"], self.signals, SIGNALS)
+            values["kind"] = _KINDS[values.get("kind", 0)]
             impression = Impression(**{name: values[name] for name in _OF_IMPRESSION & values.keys()})
         return Lesson(
             occasion=Occasion(values["occasion"]),
             url=parts[-1].decode(),
             evidence=self.evidence_from(parts[-2]),
-            relevance=values["relevance"],
+            **{name: values[name] for name in _VERDICT & values.keys()},
             impression=impression,
             sketch=values["sketch"] if len(values["sketch"]) else None,
         )
 
     def bytes_of(self, lesson: Lesson) -> bytes:
         def value(name: str) -> Any:
-            return getattr(lesson.impression, name, None) if name in _OF_IMPRESSION else getattr(lesson, name)
+            found = getattr(lesson.impression, name, None) if name in _OF_IMPRESSION else getattr(lesson, name)
+            return _KINDS.index(found) if isinstance(found, Kind) else found
 
         parts = [b"" if value(name) is None else np.asarray(value(name), kind).tobytes() for name, kind in self.arrays]
         parts += [lesson.evidence.tobytes(), lesson.url.encode()]
@@ -92,7 +97,10 @@ def _tuples(value: Any) -> Any:
 
 CURRENT = Layout(
     evidence=tuple(EVIDENCE.descr),
-    numbers=(("occasion", "B"), ("relevance", "f"), ("excluded", "f"), ("key", "I")),
+    numbers=(
+        *(("occasion", "B"), ("relevance", "f"), ("topicality", "f"), ("worth", "f"), ("is_telling", "?")),
+        *(("excluded", "f"), ("key", "I"), ("kind", "B"), ("language", "I")),
+    ),
     arrays=(
         *(("folders", "<u4"), ("signals", "<f4"), ("vector", "<f2")),
         *(("words", "<u4"), ("links", "<u4"), ("sketch", "<u4")),

@@ -20,6 +20,11 @@ class Memo(StrEnum):
     REFRESH = "refresh"  # where an unfinished refresh began
     GONE = "gone"  # the URLs that a refresh has reported as gone
     FEEDS = "feeds"  # where this crawl's rows begin in each
+    COPIES = "copies"  # of a host: the archived copies that wait for its pages to prove dead
+    DISPUTED = "disputed"  # of a URL: different pages have named it as their canonical one
+
+    def of(self, subject: str) -> str:
+        return f"{self} {subject}"
 
 
 class Count(StrEnum):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 
+from focused.extraction.document import Kind
 from focused.intelligence.lesson import RELEVANT
 
 WITH_PAGE = "page/"  # format 1 kept a body with its page; its key is this and the page's id
@@ -29,6 +30,7 @@ class Page:
     status: Status = Status.PAGE
     title: str = ""
     text: str = ""
+    kind: Kind = Kind.CONTENT
     language: str | None = None
     published: str | None = None
     relevance: float = 0.0
@@ -39,6 +41,7 @@ class Page:
     depth: int = 0
     is_seed: bool = False
     fetched_at: str = ""
+    fetched_as: str | None = None  # if that was not its canonical URL
     duplicate_of: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     body_key: str = ""  # empty if the body is not stored
@@ -63,4 +66,5 @@ def page_from(
     page_id: int, url: str, status: str, relevance: float, facts: str, text: str = "", headers: str = "{}"
 ) -> Page:
     known = {"body_key": f"{WITH_PAGE}{page_id}", "text": text, "headers": json.loads(headers)} | json.loads(facts)
+    known["kind"] = Kind(known.get("kind", Kind.CONTENT))
     return Page(id=page_id, url=url, status=Status(status), relevance=relevance, **known)

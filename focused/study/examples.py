@@ -13,7 +13,6 @@ from focused.intelligence.strategies.adaptive import Adaptive
 from focused.intelligence.strategies.context_graph import LAYERS
 from focused.representation.evidence import ATTRIBUTES, pick
 from focused.representation.impression import Impression
-from focused.store.pages import Status
 from focused.study.recording import Recording
 from focused.study.replay import Replay
 from focused.study.topics import LabelledTopic
@@ -63,7 +62,7 @@ def gather(
             is_random += [False] * (len(chosen) - len(others)) + [True] * len(others)
     lessons = dict(replay.store.record.lessons())
     judged = [
-        p for p in replay.store.record.pages(whole=False) if p.status == Status.PAGE and p.url not in topic.unlabelled
+        p for p in replay.store.record.pages(whole=False) if lessons[p.id].is_telling and p.url not in topic.unlabelled
     ]
     impressions = [seen for page in judged if (seen := lessons[page.id].impression)]
     return Examples(
@@ -71,7 +70,7 @@ def gather(
         links=np.concatenate([np.zeros((0, len(FEATURES))), *links]),
         link_labels=np.array([url in topic.relevant for url in urls], bool),
         is_random=np.array(is_random, bool),
-        pages=replay.crawl.learner.judge.features(impressions),
+        pages=replay.crawl.learner.verdicts.judge.features(impressions),
         page_labels=np.array([page.url in topic.relevant for page in judged]),
         page_layers=_layers(impressions, topic),
         page_weights=np.full(len(judged), LEAST_PAGES / max(len(judged), LEAST_PAGES)),  # each topic counts alike

@@ -72,7 +72,7 @@ def recording_of(index: Index) -> Recording:
     if recording.index != index:
         recording.index = index
         recording.fetch.cache_clear()
-        recording.readings("")
+    recording.readings("")  # their last digits depend on what was read before, and so on which process had which task
     return recording
 
 

@@ -18,6 +18,7 @@ class Interrupter:
             sys.meta_path.remove(self)
             os.kill(os.getpid(), signal.SIGINT)
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 sys.meta_path.insert(0, Interrupter())
 runpy.run_module({program!r}, run_name="__main__")
 """

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from focused.base.errors import FocusedError
 from focused.search.choice import choose_service
-from tests.web import Answer, in_turn, link, page, redirect
+from tests.web import Answer, in_turn, link, page, prose, redirect
 
 API = "http://search.test/api"
 KEY = "secret-key-123"
@@ -68,6 +68,9 @@ def test_a_busy_service_is_waited_for(web, busy):
         ("wikipedia", "<html>a captive portal", "other than JSON"),
         ("wikipedia", '{"results": []}', "unknown shape"),
         ("searxng", Answer("", 403), "search.formats"),
+        ("searxng", Answer("", 429, {"Retry-After": "3600"}), "server.limiter"),
+        ("brave", Answer(json.dumps({"error": {"code": "QUOTA_LIMITED"}}), 429), "quota is spent"),
+        ("brave", Answer("", 402), "quota is spent"),
         ("brave", Answer(json.dumps({"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}), 422), "rejected the key"),
         ("brave", Answer(json.dumps({"error": {"code": "VALIDATION", "detail": f"bad {KEY}"}}), 422), r"bad \*\*\*"),
         ("brave", redirect("http://elsewhere.test/"), "HTTP 302"),
@@ -137,3 +140,59 @@ def test_the_key_and_passwords_reach_no_file_log_or_other_host(web, crawl, tmp_p
     everything = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"DEBUG" in everything
     assert not [secret for secret in (KEY, "hunter2", "YW5uOmh1bnRlcjI") if secret.encode() in everything]
+
+
+@pytest.mark.parametrize(("language", "sent"), [("ja", "jp"), ("de", "de"), ("sw", None)])
+def test_brave_is_sent_only_a_language_that_it_lists(web, language, sent):
+    web[f"{API}*"] = "{}"
+    service("brave", language=language).search("birds", 0)
+    assert web.visits[0].query.get("search_lang") == sent
+
+
+def waits_of(client):
+    """Note its waits in place of sitting them out."""
+    waits = []
+    client._wait = waits.append
+    return waits
+
+
+def test_a_retry_after_of_up_to_a_minute_is_waited_out_aloud(web):
+    web[f"{API}*"] = in_turn(Answer("", 429, {"Retry-After": "39"}), wiki("Owl"))
+    client, said = service("wikipedia"), []
+    waits = waits_of(client)
+    assert len(client.search("birds", 0, said.append).hits) == 1
+    assert (waits, said) == ([39], ["Wikipedia's search asks us to wait 39 s (HTTP 429). Waiting."])
+
+
+@pytest.mark.parametrize("has_contact", [False, True])
+def test_without_a_contact_wikimedia_gets_under_ten_calls_a_minute_and_the_user_one_line(web, has_contact):
+    web["http://en.wikipedia.org/*"] = wiki("Owl")
+    given = {"key": "", "language": "en", "user_agent": "focused/test", "verify": False, "has_contact": has_contact}
+    client, said = choose_service("wikipedia", url="http://en.wikipedia.org/w/api.php", **given), []
+    waits = waits_of(client)
+    for number in range(10):
+        client.search("birds", number, said.append)
+    assert [wait > 50 for wait in waits] == ["FOCUSED_CONTACT" in line for line in said] == [True] * (not has_contact)
+
+
+def test_each_alternative_is_searched_apart_and_one_with_no_hits_is_no_error(web, crawl):
+    web[f"{API}*"] = lambda visit: wiki(*[visit.query["srsearch"]] * (visit.query["srsearch"] in ("birds", "cooking")))
+    web["http://search.test/wiki/*"] = lambda visit: page(visit.url.rpartition("/")[2], 0)
+    run = crawl(topic="zorps, birds or cooking", FOCUSED_SEARCH_URL=API)
+    assert [visit.query["srsearch"] for visit in web.visits if API in visit.url][:3] == ["zorps", "birds", "cooking"]
+    assert sorted(run.urls) == [f"http://search.test/wiki/{name}" for name in ("birds", "cooking")]
+
+
+def test_a_disambiguation_page_leads_to_the_topics_sense(web, crawl):
+    hits = [
+        {"title": "Java (disambiguation)", "snippet": "Java may refer to: coffee, espresso, a brew of roast beans"},
+        {"title": "Jakarta", "snippet": "a city on Java, an island of Indonesia"},
+    ]
+    web[f"{API}*"] = json.dumps({"query": {"search": hits}})
+    senses = [(f"{subject.split()[1]}{n}", subject) for subject in ("java coffee", "java island") for n in range(4)]
+    listed = "".join(f"<li><a href={name}>{name}</a>, {prose(subject, name, 9)}" for name, subject in senses)
+    web.update({f"http://search.test/wiki/{name}": page(subject, name) for name, subject in senses})
+    web["http://search.test/wiki/Java_(disambiguation)"] = f"<title>Java</title><p>Java may refer to:<ul>{listed}"
+    run = crawl(topic="java island", FOCUSED_SEARCH_URL=API)
+    assert {f"http://search.test/wiki/island{n}" for n in range(4)} <= set(run.urls)
+    assert "1 list" in run.said

@@ -105,6 +105,23 @@ def test_a_ready_link_goes_unless_a_far_better_one_is_due_soon(store, other, pau
     assert 0 < lease.seconds <= 1 if waits else lease.url == B
 
 
+@pytest.mark.parametrize(("other", "bar", "waits"), [(-1.5, -1, True), (-1.1, -1, False), (-1.5, -2, False)])
+def test_a_middling_link_waits_only_while_plenty_of_better_ones_do(store, other, bar, waits):
+    offer(store, {A: -1, B: other})
+    store.frontier.pause("a.test", 1)
+    assert [store.frontier.score_at(rank) for rank in (1, 2, 3)] == pytest.approx([-1, other, -inf])
+    assert isinstance(store.frontier.lease(Rule(margin=1, bar=bar, margin_below_bar=0.2)), Wait) == waits
+
+
+def test_a_claimed_link_is_leased_whatever_its_host_is_doing(store):
+    offer(store, {A: -1, f"{A}2": -2})
+    store.frontier.lease(Rule())
+    assert (store.frontier.claim(A), store.frontier.claim(B)) == (None, None)
+    assert store.record.complete(store.frontier.claim(f"{A}2"), fetched(f"{A}2"))
+    offer(store, {f"{A}3": -1})
+    assert store.frontier.lease(Rule()) == Wait(inf)
+
+
 def test_a_host_serves_one_lease_at_a_time_and_then_rests(store):
     offer(store, {A: -1, f"{A}2": -2})
     lease = store.frontier.lease(Rule())

@@ -7,18 +7,19 @@ from math import log
 import numpy as np
 
 from focused.base.arrays import Floats, Records, log_sigmoid, logit, sigmoid
-from focused.intelligence.experience import FEATURES, FOLDER, HOST, Experience
+from focused.intelligence.experience import FEATURES, FOLDER, SITE, Experience
 from focused.intelligence.lesson import RELEVANT, Lesson
 from focused.intelligence.logistic import fit_correction
 from focused.intelligence.models.files import Model
-from focused.intelligence.strategies.base import FAR_BELOW, Setting, Strategy
+from focused.intelligence.prospects import Prospects
+from focused.intelligence.strategies.base import BELOW, FAR_BELOW, Setting, Strategy
 from focused.representation.evidence import as_rows, from_rows
 
 # Set by replaying the training topics, each left out of its model.
 EXAMPLES = 1_000  # the latest verdicts, on which the correction is fitted
 PRECISION = 0.3  # how firmly the correction is held to the trained model
 HOMING = 15.0  # log-odds for each unit of nearness to the topic; halved by each find
-CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new host
+CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new site
 EXCLUSION = 5.0
 LEAST_PROBABILITY = 0.02
 TUNNEL_LENGTH = 4  # irrelevant pages in a row on one path
@@ -32,12 +33,13 @@ SEARCH_HARVEST = 0.4  # a smaller share than this
 
 class Adaptive(Strategy):
     floor = log(LEAST_PROBABILITY)
-    margin = FAR_BELOW
+    margin, margin_if_middling = FAR_BELOW, BELOW
     learns = True
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self.experience = Experience()
+        self._prospects = Prospects()
         self._classifier = setting.model.classifiers["adaptive"]
         self._correction = setting.model.correction
         self._examples = np.ones((EXAMPLES, len(FEATURES) + 1))
@@ -59,10 +61,11 @@ class Adaptive(Strategy):
             self._found += is_relevant
         if "learning" in self.setting.without or ("negatives" in self.setting.without and not is_relevant):
             return
-        if not lesson.evidence["forced"][0]:  # a seed was nobody's prediction
+        self._prospects.learn(lesson)
+        if lesson.is_telling and not lesson.evidence["forced"][0]:  # a seed was nobody's prediction
             slot = self._count % EXAMPLES
             self._examples[slot, :-1] = self._predict(lesson.evidence)[0]
-            self._verdicts[slot] = lesson.relevance
+            self._verdicts[slot] = lesson.topicality
             self._count += 1
         self.experience.learn(lesson)
         self._last_asked = (b"", *self._last_asked[1:])
@@ -76,7 +79,7 @@ class Adaptive(Strategy):
 
     def score(self, evidence: Records) -> Floats:
         log_odds = self._log_odds_beside_expected(evidence)
-        for group in (HOST, FOLDER):
+        for group in (SITE, FOLDER):
             log_odds += CURIOSITY / np.sqrt(1 + self.experience.tries(evidence, group))
         # Until the topic is found, no link is likely to be relevant: head for whatever is nearest to it.
         nearness = evidence["meaning"].sum(axis=1) + evidence["definition"][:, 1]
@@ -85,7 +88,8 @@ class Adaptive(Strategy):
         if len(onward):  # the next page of a listing is as good as the listing has been
             listing = logit(self.experience.sibling_yield(evidence[onward])) - 1
             log_odds[onward] = np.maximum(log_odds[onward], listing)
-        scores = log_sigmoid(np.maximum(log_odds - EXCLUSION * evidence["excluded"], TUNNEL_FLOOR + 1))
+        scores = log_sigmoid(log_odds - EXCLUSION * evidence["excluded"]) + self._prospects.log_worth(evidence)
+        scores = np.maximum(scores, TUNNEL_FLOOR + 1)
         lost = (evidence["distance"] > TUNNEL_LENGTH) | (evidence["excluded"] > 0)
         return np.asarray(scores + TUNNEL_FLOOR * (lost & (scores <= self.floor)))
 

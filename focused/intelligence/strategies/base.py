@@ -15,6 +15,7 @@ from focused.intelligence.strategies import STRATEGIES
 from focused.representation.topic import Topic
 
 FAR_BELOW = log(2)  # a link half as likely as another is not worth fetching while that one's host rests
+BELOW = log(1.25)  # nor is one this much less likely, if there are plenty of better ones
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -31,7 +32,7 @@ class Strategy:
     """Scores links; higher is fetched sooner. All its state comes from `learn`, so lessons restore it."""
 
     floor = -inf  # links at or below it are dropped
-    margin = inf  # finite only where scores are log-probabilities
+    margin = margin_if_middling = inf  # finite only where scores are log-probabilities
     learns = False  # whether lessons change the scores of waiting links
 
     def __init__(self, setting: Setting) -> None:

@@ -50,7 +50,7 @@ class GraphStrategy(Strategy):
 
     def learn(self, lesson: Lesson) -> None:
         if lesson.impression:
-            self._pages.append((lesson.impression.key, lesson.relevance, lesson.impression.links[:REMEMBERED_LINKS]))
+            self._pages.append((lesson.impression.key, lesson.promise, lesson.impression.links[:REMEMBERED_LINKS]))
             self._count += 1
 
     def settle(self) -> None:

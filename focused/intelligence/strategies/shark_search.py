@@ -17,7 +17,7 @@ class SharkSearch(Strategy):
     floor = -0.5
 
     def annotate(self, parent: Lesson, document: Document, evidence: Records) -> None:
-        inherited = parent.relevance if parent.relevance >= RELEVANT else parent.evidence["carried"][0]
+        inherited = parent.promise if parent.promise >= RELEVANT else parent.evidence["carried"][0]
         evidence["carried"] = DECAY * inherited
 
     def score(self, evidence: Records) -> Floats:

@@ -3,20 +3,25 @@
 import json
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from itertools import chain
 from math import inf
 from typing import Any
 
 from focused.base.arrays import Records
 from focused.base.errors import FocusedError
+from focused.base.limits import SITE_SLOTS, WIKIMEDIA_SLOTS
 from focused.extraction.document import Link
+from focused.extraction.sites import WIKIMEDIA, operator_of, site_of
+from focused.extraction.urls import host_of
 from focused.frontier.contract import Ending, Entry, Rule, Scorer, Wait
 from focused.representation.evidence import as_rows, merge, pick
 from focused.store.layout import Layout
 from focused.store.redis.connection import BATCH, Connection
 
+REMEMBERED_HOSTS = 20_000
 RESCORED_SHARE = 0.25  # of what a lone crawler would rescore, since each link travels to the worker and back
 
 
@@ -33,6 +38,7 @@ class RedisFrontier:
         self._capacity = capacity
         self._lease_seconds = lease_seconds
         self._tokens: dict[str, str] = {}
+        self._announced: set[str] = set()
         self._cursor = 0
         self._closed = threading.Event()
         threading.Thread(target=self._renew, daemon=True).start()
@@ -44,6 +50,7 @@ class RedisFrontier:
 
     def _offer(self, links: Sequence[Link], parent_url: str | None, evidence: Records, scorer: Scorer) -> None:
         urls = [link.url for link in links]
+        self.announce(map(host_of, urls))
         records = self._redis.ask("hmget", "links", urls)
         if known := [index for index, record in enumerate(records) if record]:
             merged = self.evidence_in([records[index] for index in known])
@@ -59,12 +66,26 @@ class RedisFrontier:
 
     def lease(self, rule: Rule) -> Entry | Wait:
         token = secrets.token_hex(8)
-        limits = (rule.floor, rule.margin, rule.patience, rule.per_host)
-        budgets = (rule.max_pages, rule.max_kept, rule.max_per_host)
-        reply = self._redis.run("lease", token, self._lease_seconds, *map(float, (*limits, *budgets)))
-        if len(reply) == 1:
-            return Wait(float(reply[0]))
-        url, score, record, attempts = reply
+        limits = json.dumps({name: str(float(value)) for name, value in asdict(rule).items()})
+        reply = self._redis.run("lease", token, self._lease_seconds, limits)
+        return Wait(float(reply[0])) if len(reply) == 1 else self._held(token, *reply)
+
+    def claim(self, url: str) -> Entry | None:
+        token = secrets.token_hex(8)
+        reply = self._redis.run("claim", token, self._lease_seconds, url)
+        return self._held(token, *reply) if reply else None
+
+    def score_at(self, rank: int) -> float:
+        found = self._redis.ask("zrevrange", "waiting", rank - 1, rank - 1, withscores=True)
+        return float(found[0][1]) if found else -inf
+
+    def announce(self, hosts: Iterable[str]) -> None:
+        """Tell Redis whose these hosts are, since it has no list of public suffixes."""
+        if new := set(hosts) - self._announced:
+            self._redis.ask("hset", "owners", mapping={host: _owners(host) for host in new})
+            self._announced = new if len(self._announced) > REMEMBERED_HOSTS else self._announced | new
+
+    def _held(self, token: str, url: bytes, score: bytes, record: bytes, attempts: int) -> Entry:
         self._tokens[url.decode()] = token
         return self._entry(url, record, score=float(score), attempts=attempts, token=token)
 
@@ -143,3 +164,9 @@ class RedisFrontier:
             if held := self._tokens.copy():
                 with suppress(FocusedError):  # the crawl's own next call reports it
                     self._redis.run("renew", self._lease_seconds, *chain.from_iterable(held.items()))
+
+
+def _owners(host: str) -> str:
+    """Return the site, the operator, its slots, and whether those count when there is no delay."""
+    operator = operator_of(host)
+    return f"{site_of(host)} {operator} " + (f"{WIKIMEDIA_SLOTS} 1" if operator == WIKIMEDIA else f"{SITE_SLOTS} 0")

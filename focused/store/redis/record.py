@@ -11,7 +11,6 @@ from focused.frontier.contract import Entry
 from focused.intelligence.lesson import Lesson
 from focused.store.contract import Outcome
 from focused.store.layout import CURRENT, Layout
-from focused.store.names import Memo
 from focused.store.pages import WITH_PAGE, Page, facts_of, page_from
 from focused.store.redis.connection import BATCH, Connection
 from focused.store.redis.frontier import RedisFrontier
@@ -55,7 +54,6 @@ class RedisRecord:
         return next(self._pages([page_id], whole=True))
 
     def amend(self, page: Page) -> None:
-        """Replace a page's facts and text."""
         _, body = _split(self._redis.ask("hget", "contents", page.id))
         self._redis.ask("hset", "contents", page.id, _contents(page) + body)
         self._redis.ask("hset", "facts", page.id, _facts(page))
@@ -65,10 +63,10 @@ class RedisRecord:
         for start in range(0, len(flat), 2 * BATCH):
             self._redis.run("revise", *flat[start : start + 2 * BATCH])
 
-    def recall(self, name: Memo) -> Any:
+    def recall(self, name: str) -> Any:
         return json.loads(self._redis.ask("hget", "memory", name) or "null")
 
-    def remember(self, name: Memo, value: Any, *, replace: bool = True) -> Any:
+    def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
         self._redis.ask("hset" if replace else "hsetnx", "memory", name, json.dumps(value))
         return self.recall(name)
 

@@ -50,12 +50,39 @@ local function pause(host, seconds)
   if now + seconds > field("clocks", host) then call("HSET", key("clocks"), host, exact(now + seconds)) end
 end
 
-local function vacate(url)
+-- Returns a host's site, its operator, that one's slots, and whether they count when there is no delay.
+local function owners(host)
+  local site, operator, slots, always = string.match(call("HGET", key("owners"), host) or "", "(%S+) (%S+) (%d+) (%d)")
+  return site or host, operator or host, tonumber(slots or 4), always == "1"
+end
+
+local function add(hash, name, change)
+  if call("HINCRBY", key(hash), name, change) == 0 then call("HDEL", key(hash), name) end
+end
+
+-- A request holds one of its operator's slots until it ends, and for the delay after that.
+local function vacate(url, seconds)
   local host = host_of(url)
-  if call("HINCRBY", key("busy"), host, -1) == 0 then
-    call("HDEL", key("busy"), host)
-    call("HDEL", key("busy_since"), host)
+  add("busy", host, -1)
+  if field("busy", host) == 0 then call("HDEL", key("busy_since"), host) end
+  local delay = call("HGET", key("slot_delays"), url)
+  if delay then
+    local slots = key("slots:" .. select(2, owners(host)))
+    call("HDEL", key("slot_delays"), url)
+    call("ZADD", slots, exact(now + math.min(seconds, tonumber(delay))), url)
+    call("EXPIRE", slots, 3600 + math.ceil(delay))
   end
+end
+
+-- Returns {url, score, record, attempts}.
+local function begin_lease(url, token, lifetime)
+  local score = call("ZSCORE", key("waiting"), url)
+  dequeue(url)
+  call("ZADD", key("leases"), exact(now + lifetime), url)
+  call("HSET", key("holders"), url, token .. " " .. score)
+  add("host_leases", host_of(url), 1)
+  add("site_leases", (owners(host_of(url))), 1)
+  return {url, score, call("HGET", key("links"), url), field("attempts", url)}
 end
 
 -- Returns the link's score.
@@ -63,10 +90,10 @@ local function end_lease(url, seconds)
   local host, score = host_of(url), string.match(call("HGET", key("holders"), url), " (.*)")
   call("HDEL", key("holders"), url)
   call("ZREM", key("leases"), url)
-  if call("SREM", key("vacated"), url) == 0 then
-    vacate(url)
-  elseif call("HINCRBY", key("reading"), host, -1) == 0 then
-    call("HDEL", key("reading"), host)
+  if call("SREM", key("vacated"), url) == 0 then vacate(url, seconds) end
+  if field("host_leases", host) > 0 then -- a lease of format 1 was not counted
+    add("host_leases", host, -1)
+    add("site_leases", (owners(host)), -1)
   end
   pause(host, seconds)
   return score
@@ -121,13 +148,20 @@ function operations.rescore()
   end
 end
 
--- Returns {url, score, record, attempts}, or {seconds to wait}.
+-- token, lifetime, url
+function operations.claim()
+  if not call("ZSCORE", key("waiting"), ARGV[5]) then return {} end
+  call("SADD", key("vacated"), ARGV[5])
+  return begin_lease(ARGV[5], ARGV[3], number(ARGV[4]))
+end
+
+-- token, lifetime, the rule. Returns a lease, or {seconds to wait}.
 function operations.lease()
-  local token, lifetime = ARGV[3], number(ARGV[4])
-  local floor, margin, patience, per_host = number(ARGV[5]), number(ARGV[6]), number(ARGV[7]), number(ARGV[8])
-  local max_pages, max_kept, max_per_host = number(ARGV[9]), number(ARGV[10]), number(ARGV[11])
+  local rule = cjson.decode(ARGV[5])
+  for name, value in pairs(rule) do rule[name] = number(value) end
+  local floor, patience = rule.floor, rule.patience
   local leased = call("ZCARD", key("leases"))
-  if field("counters", "pages") + leased >= max_pages or field("counters", "kept") + leased >= max_kept then
+  if field("counters", "pages") + leased >= rule.max_pages or field("counters", "kept") + leased >= rule.max_kept then
     return {"inf"}
   end
   for _, host in ipairs(call("ZRANGEBYSCORE", key("resting"), "-inf", exact(now + patience), "LIMIT", 0, 1000)) do
@@ -138,19 +172,30 @@ function operations.lease()
 
   -- Hosts that will not be ready soon are set aside, so this looks at little more than those in use.
   local wait, best_soon, rank = math.huge, nil, 0
-  while true do
+  for looked = 1, 1000 do
     local found = call("ZREVRANGE", key("hosts"), rank, rank, "WITHSCORES")
     local host, score = found[1], number(found[2] or "-inf")
     if not host or score <= floor then break end
-    local busy, pages, ready_at = field("busy", host), field("host_pages", host), field("clocks", host)
-    ready_at = math.max(ready_at, field("given_up", host))
-    if pages >= max_per_host or ready_at > now + patience then
-      call("ZADD", key("resting"), pages >= max_per_host and "inf" or exact(ready_at), host)
+    if looked == 1000 then return {"0.01"} end
+    local site, operator, slots, always = owners(host)
+    local host_pages, site_pages, taken = field("host_pages", host), field("site_pages", site), key("slots:" .. operator)
+    local ready_at, has_slots = math.max(field("clocks", host), field("given_up", host)), always or rule.site_delay > 0
+    if has_slots then call("ZREMRANGEBYSCORE", taken, "-inf", exact(now)) end
+    local is_full = host_pages >= rule.max_per_host or site_pages >= rule.max_per_site
+    local aside = is_full and "inf" or ready_at > now + patience and exact(ready_at)
+    if not aside and has_slots and call("ZCARD", taken) >= slots then -- a site may have thousands of hosts
+      best_soon, wait, aside = best_soon or score, math.min(wait, 0.1), rank > 20 and exact(now + patience + 0.25)
+      ready_at = math.huge
+    end
+    local margin = score + rule.margin_below_bar < rule.bar and rule.margin_below_bar or rule.margin
+    if aside then
+      call("ZADD", key("resting"), aside, host)
       call("ZREM", key("hosts"), host)
     else
       rank = rank + 1
-      if pages + busy + field("reading", host) >= max_per_host then -- its last pages are under way
-      elseif busy >= per_host then
+      if host_pages + field("host_leases", host) >= rule.max_per_host
+        or site_pages + field("site_leases", site) >= rule.max_per_site then -- its last pages are under way
+      elseif field("busy", host) >= rule.per_host then
         if field("busy_since", host) + patience > now then best_soon = best_soon or score end
       elseif ready_at > now then
         best_soon, wait = best_soon or score, math.min(wait, ready_at - now)
@@ -158,12 +203,13 @@ function operations.lease()
         return {exact(math.min(wait, patience))}
       else
         local url = call("ZREVRANGE", key("queue:" .. host), 0, 0)[1]
-        dequeue(url)
-        call("ZADD", key("leases"), exact(now + lifetime), url)
-        call("HSET", key("holders"), url, token .. " " .. found[2])
-        call("HINCRBY", key("busy"), host, 1)
+        add("busy", host, 1)
         call("HSET", key("busy_since"), host, exact(now))
-        return {url, found[2], call("HGET", key("links"), url), field("attempts", url)}
+        if has_slots then
+          call("ZADD", taken, "inf", url)
+          call("HSET", key("slot_delays"), url, rule.site_delay)
+        end
+        return begin_lease(url, ARGV[3], number(ARGV[4]))
       end
     end
   end
@@ -186,10 +232,7 @@ end
 
 -- url, token
 function operations.vacate()
-  if holds(ARGV[3], ARGV[4]) and call("SADD", key("vacated"), ARGV[3]) == 1 then
-    vacate(ARGV[3])
-    call("HINCRBY", key("reading"), host_of(ARGV[3]), 1)
-  end
+  if holds(ARGV[3], ARGV[4]) and call("SADD", key("vacated"), ARGV[3]) == 1 then vacate(ARGV[3], 0) end
 end
 
 function operations.release()
@@ -235,7 +278,10 @@ function operations.complete()
     call("HSET", key("contents"), id, ARGV[10])
     call("HINCRBY", key("counters"), "pages", 1)
     call("HINCRBY", key("counters"), "kept", is_kept(verdict))
-    if ARGV[11] == "" then call("HINCRBY", key("host_pages"), host_of(url), 1) end
+    if ARGV[11] == "" then
+      add("host_pages", host_of(url), 1)
+      add("site_pages", (owners(host_of(url))), 1)
+    end
   end
   for i = 13, #ARGV do call("HINCRBY", key("counters"), ARGV[i], 1) end
   return id
@@ -250,7 +296,7 @@ function operations.pause() pause(ARGV[3], tonumber(ARGV[4])) end
 
 function operations.give_up() call("HSET", key("given_up"), ARGV[3], exact(now + ARGV[4])) end
 
--- A worker that starts may have a larger max_per_host, and tries again the hosts that did not answer.
+-- A worker that starts may have a larger max_per_host or max_per_site, and tries again the hosts that did not answer.
 function operations.readmit()
   for _, hosts in ipairs({call("ZRANGEBYSCORE", key("resting"), "inf", "inf"), call("HKEYS", key("given_up"))}) do
     for _, host in ipairs(hosts) do

@@ -3,12 +3,15 @@
 import json
 import secrets
 import time
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_WAITING_LINKS
 from focused.extraction.document import Link
+from focused.extraction.sites import site_of
+from focused.extraction.urls import host_of
 from focused.representation.evidence import as_rows
 from focused.store.contract import FORMAT_VERSION, Relinker, Reread, check_version
 from focused.store.layout import CURRENT, Layout
@@ -72,6 +75,7 @@ class SharedStore:
             if not self.record.counts()[Count.LEASED]:
                 self._draft_links(draft, relink)
                 self._draft_lessons(draft, lessons)
+                self._count_sites()
         except Exception:
             if self._is_outdated():  # otherwise the winner's swap has made the rest unreadable by the old layout
                 raise
@@ -91,6 +95,7 @@ class SharedStore:
         for records in self.connection.scan("links"):
             evidence = self.frontier.evidence_in(list(records.values()))
             relink([Link(url.decode(), json.loads(record[size:])[0]) for url, record in records.items()], evidence)
+            self.frontier.announce(host_of(url.decode()) for url in records)
             rows = zip(records.items(), as_rows(evidence), strict=True)
             self.connection.ask("hset", f"{draft}links", mapping={u: bytes(row) + r[size:] for (u, r), row in rows})
             self.connection.ask("expire", f"{draft}links", DRAFT_SECONDS)
@@ -101,6 +106,14 @@ class SharedStore:
                 self.connection.ask("expire", f"{draft}lessons", DRAFT_SECONDS)
             if page:
                 self.record.amend(page)
+
+    def _count_sites(self) -> None:
+        """Format 1 counted pages by host only."""
+        pages: Counter[str] = Counter()
+        for host, count in self.connection.ask("hgetall", "host_pages").items():
+            pages[site_of(host.decode())] += int(count)
+        for site, count in pages.items():
+            self.connection.ask("hsetnx", "site_pages", site, count)
 
     def publish(self, page_id: int, list_key: str, item: bytes) -> bool:
         """Push an item onto a list, once among all workers. Return whether this worker is the one."""

@@ -58,7 +58,7 @@ class SqliteFrontier(StoredLinks):
                 self._enqueue(ids, urls, np.array(scores))
         self._free = np.setdiff1d(np.arange(self._size), np.fromiter(self._ids.values(), np.intp)).tolist()
         for (url,) in self._db.execute("SELECT url FROM pages WHERE status != ?", (Status.REPLACED,)):
-            self._ranking.hosts.count_page(url)
+            self._ranking.hosts.count(url, 1)
         for host, until in self._db.execute("SELECT host, until FROM pauses WHERE until > ?", (time.time(),)):
             self._ranking.hosts.pause(host, until)
 
@@ -97,13 +97,25 @@ class SqliteFrontier(StoredLinks):
         link = self._ranking.choose(rule, now)
         if isinstance(link, Wait):
             return link
+        lease = self._lease(link)
+        self._ranking.hosts.begin(lease.url, now, rule.site_delay)
+        return lease
+
+    def claim(self, url: str) -> Entry | None:
+        is_waiting = url in self._ids and self._ranking.is_waiting(np.array([self._ids[url]]))[0]
+        return self._lease(self._ids[url]) if is_waiting else None
+
+    def score_at(self, rank: int) -> float:
+        return self._ranking.score_at(rank)
+
+    def _lease(self, link: int) -> Entry:
         url, anchor, parent_url, payload, attempts = self._db.execute(
             "SELECT url, anchor, parent_url, payload, attempts FROM links WHERE id = ?", (link,)
         ).fetchone()
         self._ranking.remove(link)
         self._leased[url] = link
-        counts[Count.LEASED] = len(self._leased)
-        self._ranking.hosts.lease(url, now)
+        self._counts[Count.LEASED] += 1
+        self._ranking.hosts.count(url, 1)
         return Entry(
             url=url,
             anchor=anchor,
@@ -115,7 +127,7 @@ class SqliteFrontier(StoredLinks):
         )
 
     def vacate(self, lease: Entry) -> None:
-        self._ranking.hosts.vacate(lease.url)
+        self._ranking.hosts.vacate(lease.url, time.time())
 
     def release(self, lease: Entry, pause: float = 0.0, *, attempted: bool = False) -> None:
         if lease.url in self._leased:
@@ -131,7 +143,7 @@ class SqliteFrontier(StoredLinks):
         row = (ending, detail, lease.score, lease.evidence.tobytes(), self._end_lease(lease, pause))
         self._db.execute("UPDATE links SET ending = ?, detail = ?, score = ?, evidence = ? WHERE id = ?", row)
         if is_new_page:
-            self._ranking.hosts.count_page(lease.url)
+            self._ranking.hosts.count(lease.url, 1)
         return True
 
     def pause(self, host: str, seconds: float, *, lasting: bool = True) -> None:
@@ -206,7 +218,8 @@ class SqliteFrontier(StoredLinks):
         self._ranking.set_scores(np.array(ids), scores)
 
     def _end_lease(self, lease: Entry, pause: float) -> int:
-        self._ranking.hosts.end_lease(lease.url)
+        self._ranking.hosts.vacate(lease.url, time.time(), pause)
+        self._ranking.hosts.count(lease.url, -1)
         self.pause(host_of(lease.url), pause)
         self._counts[Count.LEASED] -= 1
         return self._leased.pop(lease.url)

@@ -10,7 +10,7 @@ from focused.frontier.contract import Entry
 from focused.intelligence.lesson import RELEVANT, Lesson
 from focused.store.contract import Outcome
 from focused.store.layout import CURRENT, Layout
-from focused.store.names import Count, Memo
+from focused.store.names import Count
 from focused.store.pages import WITH_PAGE, Page, Status, facts_of, page_from
 from focused.store.sqlite.database import Counts
 from focused.store.sqlite.frontier import SqliteFrontier
@@ -40,7 +40,7 @@ class SqliteArchive:
     def page(self, page_id: int) -> Page:
         return page_from(*self._db.execute(f"{_WHOLE_PAGES} WHERE id = ?", (page_id,)).fetchone())
 
-    def recall(self, name: Memo) -> Any:
+    def recall(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM memory WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None
 
@@ -71,6 +71,10 @@ class SqliteRecord(SqliteArchive):
             self._counts.add(changes)
         return lesson_id
 
+    def amend(self, page: Page) -> None:
+        self._db.execute("UPDATE pages SET url = ?, facts = ? WHERE id = ?", (page.url, facts_of(page), page.id))
+        self._db.execute("UPDATE contents SET text = ?1 WHERE id = ?2 AND text != ?1", (page.text, page.id))
+
     def revise(self, relevance: Mapping[int, float]) -> None:
         with self._db:
             self._db.executemany("UPDATE pages SET relevance = ?2 WHERE id = ?1", relevance.items())
@@ -78,7 +82,7 @@ class SqliteRecord(SqliteArchive):
             (kept,) = self._db.execute(query, (Status.PAGE, RELEVANT)).fetchone()
             self._counts.add({Count.KEPT: kept - self._counts[Count.KEPT]})
 
-    def remember(self, name: Memo, value: Any, *, replace: bool = True) -> Any:
+    def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
         with self._db:
             conflict = "REPLACE" if replace else "IGNORE"
             self._db.execute(f"INSERT OR {conflict} INTO memory VALUES (?, ?)", (name, json.dumps(value)))

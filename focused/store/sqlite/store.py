@@ -12,7 +12,7 @@ from focused.representation.evidence import as_rows
 from focused.store.contract import Relinker, Reread, Store
 from focused.store.layout import CURRENT
 from focused.store.names import Count
-from focused.store.pages import WITH_PAGE, facts_of
+from focused.store.pages import WITH_PAGE
 from focused.store.sqlite.database import BODIES, Counts, connect, layout_of, stamp, version_of
 from focused.store.sqlite.frontier import SqliteFrontier
 from focused.store.sqlite.links import insert_entries
@@ -53,8 +53,7 @@ class LocalStore:
             for lesson_id, lesson, page in lessons:
                 db.execute("INSERT INTO relearned VALUES (?, ?)", (lesson_id, CURRENT.bytes_of(lesson)))
                 if page:
-                    db.execute("UPDATE pages SET facts = ? WHERE id = ?", (facts_of(page), page.id))
-                    db.execute("UPDATE contents SET text = ?1 WHERE id = ?2 AND text != ?1", (page.text, page.id))
+                    self.record.amend(page)
             db.execute("INSERT OR REPLACE INTO lessons SELECT * FROM relearned")
             db.execute("DROP TABLE relearned")
             if version_of(db) == 1:

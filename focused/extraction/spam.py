@@ -1,0 +1,65 @@
+"""Text that no person wrote for reading, and the links of a link farm.
+
+The measures follow the repetition and stop-word filters of Gopher (Rae et al. 2021). Each bound lies beyond nearly all of
+the real pages that docs/measurements.md counts.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from focused.extraction.document import Link
+from focused.extraction.sites import site_of
+from focused.extraction.urls import host_of
+
+LEAST_WORDS = 80
+SAMPLE_WORDS = 400
+LEAST_USED_ONCE = 0.15  # of its distinct words; usual is 0.7
+LEAST_VARIETY = 0.85  # usual is 2.3
+MOST_KEYWORDS, KEYWORD_ALLOWANCE = 0.14, 16  # the share of its three commonest long words, and a few more
+MOST_DISORDER = 0.12  # of its articles, followed by a word that cannot follow one; usual is 0
+FIGURES = 0.03  # with more of its characters digits, a text repeats its units, as in results and statistics
+FARM_HOSTS = 6
+
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|(?:[^\W\d_]|[\u0900-\u0dff])+")
+_ONLY_LETTERS = bytes(byte if chr(byte).isalpha() else 32 for byte in range(256))
+_SENTENCES = re.compile(r"(?<=[.!?。]) ?|\n")
+_GENERATED = re.compile(r"\d{4}|(?:[a-z]\d+){3}|(?:-[^.-]+){3}")
+_ARTICLES = frozenset(("the", "an", "its", "their"))
+_NEVER_AFTER_ARTICLE = frozenset("the of and is was are were with to that by for from which it as at has or".split())
+
+
+def is_made_up(prose: str) -> bool:
+    """Whether a text is stuffed with keywords, filled in from a template, or shuffled. The last is told in English only."""
+    sentences = dict.fromkeys(_SENTENCES.split(prose[: 8 * SAMPLE_WORDS].lower()))
+    words = _words(" ".join(sentences))[:SAMPLE_WORDS]
+    if len(words) < LEAST_WORDS:
+        return False
+    counts = Counter(words)
+    used_once = list(counts.values()).count(1) / len(counts)
+    variety = len(counts) / len(words) ** 0.75  # by Heaps' law, about alike for short and long texts
+    if used_once < LEAST_USED_ONCE or (variety < LEAST_VARIETY and used_once < 3 * LEAST_USED_ONCE):
+        return True
+    keywords = sorted((n for word, n in counts.items() if n > 4 and (len(word) > 3 or word > "\u0e00")), reverse=True)
+    is_repetitive = sum(keywords[:3]) > MOST_KEYWORDS * len(words) + KEYWORD_ALLOWANCE
+    if is_repetitive and sum(map(str.isdigit, prose)) < FIGURES * len(prose):
+        return True
+    after = [second for first, second in pairwise(words) if first in _ARTICLES]
+    return sum(map(_NEVER_AFTER_ARTICLE.__contains__, after)) > MOST_DISORDER * (len(after) + 8)
+
+
+def _words(text: str) -> list[str]:
+    return text.encode().translate(_ONLY_LETTERS).decode().split() if text.isascii() else _WORD.findall(text)
+
+
+def is_generated(host: str) -> bool:
+    """Whether a subdomain looks made by a program."""
+    return host.count(".") > 1 and _GENERATED.search(host.removesuffix(site_of(host))) is not None
+
+
+def is_link_farm(url: str, links: Sequence[Link]) -> bool:
+    """Whether most of a page's links lead to made-up subdomains, each to another."""
+    own = host_of(url)
+    hosts = {host for link in links if (host := host_of(link.url)) != own and is_generated(host)}
+    return len(hosts) >= FARM_HOSTS and 2 * len(hosts) > len(links)

@@ -1,0 +1,40 @@
+"""Where the budget went."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from focused.core.options import Options
+from focused.extraction.document import Kind
+from focused.store.pages import Page, Status
+
+KEPT = "kept"
+OFF_TOPIC = "off topic"
+OTHER_LANGUAGE = "in another language"
+
+_KINDS = {Kind.CONTENT: OFF_TOPIC, Kind.LIST: "list", Kind.THIN: "thin", Kind.WALL: "wall", Kind.SPAM: "spam"}
+_STATUSES = {
+    Status.DUPLICATE: "duplicate",
+    Status.NOINDEX: "noindex",
+    Status.REPLACED: "replaced",
+    Status.GONE: "gone",
+}
+
+
+def spent_on(page: Page, options: Options) -> str:
+    """Return the one reason that a download is counted under."""
+    if page.is_kept:
+        return KEPT
+    if page.kind == Kind.CONTENT and page.status in _STATUSES:
+        return _STATUSES[page.status]
+    return OTHER_LANGUAGE if page.kind == Kind.CONTENT and not options.wants(page.language) else _KINDS[page.kind]
+
+
+def spending(pages: Iterable[Page], options: Options) -> tuple[Counter[str], Counter[str]]:
+    """Count the downloads by reason, and those in other languages by language."""
+    reasons: Counter[str] = Counter()
+    languages: Counter[str] = Counter()
+    for page in pages:
+        reasons[reason := spent_on(page, options)] += 1
+        if reason == OTHER_LANGUAGE and page.language:
+            languages[page.language] += 1
+    return reasons, languages

@@ -1,0 +1,42 @@
+"""Downloads that take far longer than the others."""
+
+import time
+
+from scrapy import Request
+
+from focused.runtime.errands import errand_of
+
+LEAST_SECONDS = 5.0
+TIMES_USUAL = 4.0
+SEED_GRACE = 3.0  # a seed is waited for this many times as long
+GROWTH = 1.15  # with each one given up, so that a crawl of slow hosts alone still ends
+
+
+class Stragglers:
+    def __init__(self) -> None:
+        self._open: dict[Request, None] = {}
+        self._usual: float | None = None
+        self._patience = 1.0
+
+    def began(self, request: Request) -> None:
+        self._open[request] = None
+
+    def ended(self, request: Request, *, seconds: float | None = None) -> None:
+        """Give `seconds` if it was answered."""
+        self._open.pop(request, None)
+        if seconds is not None:
+            self._usual = seconds if self._usual is None else 0.9 * self._usual + 0.1 * seconds
+
+    def slowest(self) -> Request | None:
+        if self._usual is None:
+            return None
+        limit, now = self._patience * max(LEAST_SECONDS, TIMES_USUAL * self._usual), time.monotonic()
+        for request in self._open:
+            errand = errand_of(request)
+            if errand and now - errand.began > limit * (SEED_GRACE if errand.lease.evidence["forced"][0] else 1):
+                return request
+        return None
+
+    def give_up(self, request: Request) -> None:
+        self._patience *= GROWTH
+        self.ended(request)
