@@ -69,6 +69,7 @@ PAGES = {
     "list": {
         "links": document("Birds", "<ul>" + entries("<li><a href=/{n}>All about the {word}</a>")),
         "teasers": document("Birds", entries("<h2><a href=/{n}>What we know of the {word} now</a></h2><p>{sentence}")),
+        "teasers with short headlines": document("Birds", entries("<h3><a href=/{n}>{word}</a></h3><p>{sentence}</p>")),
         "a disambiguation": document(
             "Swift",
             "<p>Swift may mean:<ul>" + entries("<li><a href=/{n}>Swift {n}</a>, a {word} of the northern forests"),
@@ -88,6 +89,7 @@ PAGES = {
         ),
         "consent in German": document("Vögel", "<p>Wir verwenden Cookies und brauchen dafür Ihre Einwilligung."),
         "a challenge": document("Birds", "<p>Please confirm that you are human. This takes a few seconds."),
+        "a notice in any words": document("a.test", f"<p>Before a.test lets you in, press the big button. {OWL[0]}"),
         "a teaser": document("Owls", f"<p>{' '.join(OWL[:5])}<p>Subscribe now to read the rest."),
     },
     "spam": {
@@ -96,6 +98,12 @@ PAGES = {
         "a stuffed article": document("Birds", f"<p>{stuffed()}"),
         "a shuffled article": document("Birds", f"<p>{shuffled()}"),
         "a link farm": document("Birds", entries("<p>{sentence} <a href=//{word}-4471{n}.ring.test/>{word}</a>")),
+        "a ring": document(
+            "Birds", entries("<p>{sentence} <a href=//{word}.ring.test/>{word}</a> <a href=//{word}.round.test/>it</a>")
+        ),
+        "a placeholder": document(
+            "a.test", "<p>All that you need, at a.test." + entries("<p><a href='/r?k={word}'>{word}</a>")
+        ),
         "a parked domain": document(
             "birds.test", "<p>The domain birds.test is for sale." + entries("<a href=/{n}>{word}</a>")
         ),

@@ -1,5 +1,7 @@
 """A page's main content, without its menus."""
 
+from functools import lru_cache
+
 from resiliparse.extract.html2text import extract_plain_text
 from selectolax.lexbor import LexborHTMLParser
 
@@ -29,5 +31,10 @@ def main_text(markup: str) -> str:
     text = extract_plain_text(markup, main_content=True, list_bullets=False, alt_texts=False)
     if len(text) >= LEAST_SHARE * len(markup):
         return text
-    everything = extract_plain_text(markup, list_bullets=False, alt_texts=False)
+    everything = all_text(markup)
     return text if len(text) >= LEAST_SHARE * len(everything) else everything
+
+
+@lru_cache(maxsize=1)  # a page's kind may need it again
+def all_text(markup: str) -> str:
+    return extract_plain_text(markup, list_bullets=False, alt_texts=False)

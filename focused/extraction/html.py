@@ -6,9 +6,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from focused.base.terminal import printable
 from focused.extraction import metadata
-from focused.extraction.content import main_markup, main_text
+from focused.extraction.content import all_text, main_markup, main_text
 from focused.extraction.document import Document, Link, Reply
-from focused.extraction.kinds import kind_of
+from focused.extraction.kinds import Layout, kind_of
 from focused.extraction.languages import language_of
 from focused.extraction.links import extract_links
 from focused.extraction.markup import INVISIBLE, parse
@@ -44,13 +44,15 @@ def read_html(reply: Reply) -> Document:
     links, too_many = extract_links(tree, base, reply.url)
     has_password = tree.css_first("input[type=password]") is not None
     markup = main_markup(tree)
-    passages, is_reference = Passages.of(main_text(mark_links(markup))), _shows_code(markup)
+    marked, is_reference = mark_links(markup), _shows_code(markup)
+    passages = Passages.of(main_text(marked))
     text, links = passages.text, _placed(links, passages)
-    facts = {
-        "is_reference": is_reference,
-        "has_table": markup.count("<td") >= TABLE_CELLS,
-        "has_password": has_password,
-    }
+    layout = Layout(
+        is_reference=is_reference,
+        has_table=markup.count("<td") >= TABLE_CELLS,
+        has_password=has_password,
+        all_lines=lambda: Passages.of(all_text(marked)).lines,
+    )
     directives = metadata.meta_directives(tags) | metadata.header_directives(reply.headers.get("x-robots-tag", ""))
     is_short = len(text) < SHORT_TEXT
     return Document(
@@ -58,7 +60,7 @@ def read_html(reply: Reply) -> Document:
         title=title,
         text=text,
         own_text=passages.own_text,
-        kind=kind_of(reply.url, title, passages, links, **facts),
+        kind=kind_of(reply.url, title, passages, links, layout),
         is_reference=is_reference,
         links=links,
         language=language_of(passages.prose, passages.own_text, declared or reply.headers.get("content-language")),

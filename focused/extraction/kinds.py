@@ -1,51 +1,61 @@
 """Whether a page is worth having, whatever it is about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from focused.extraction.document import Kind, Link
 from focused.extraction.passages import SENTENCE_SIZE, Line, Passages, size_of
 from focused.extraction.spam import is_link_farm, is_made_up
-from focused.extraction.walls import is_parked, is_wall
+from focused.extraction.urls import hostname_of
+from focused.extraction.walls import is_about_its_host, is_parked, is_wall
 
 # Sizes are in letters. Set by reading the kinds given to real news, blog, encyclopedia and manual pages.
 LEAST_TEXT = 110  # besides its heading: about one sentence
 SOME_PROSE = 400
 LONG_PASSAGE = 900  # more than a teaser has
 LEAST_ENTRIES = 5
-HEADLINE_SIZE = 20
 ARTICLE_PARAGRAPHS = 3  # in a row
 
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…)\W{0,3}(?:\w+ ?){0,3}\W{0,3}$")
 
 
-def kind_of(
-    url: str,
-    title: str,
-    passages: Passages,
-    links: Sequence[Link] = (),
-    *,
-    is_reference: bool = False,
-    has_table: bool = False,
-    has_password: bool = False,
-) -> Kind:
-    """`is_reference` says that the page shows code. Such pages repeat themselves and are full of links by nature."""
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Layout:
+    """What a page's markup says beyond its text."""
+
+    is_reference: bool  # it shows code; such pages repeat themselves and are full of links by nature
+    has_table: bool
+    has_password: bool
+    all_lines: Callable[[], list[Line]]  # also those taken for boilerplate, as linked headlines often are
+
+
+def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], layout: Layout) -> Kind:
     own, in_content = passages.own_text, [link for link in links if not link.in_menu]
-    if is_parked(title, own):
+    if is_link_farm(url, in_content):
         return Kind.SPAM
-    if not is_reference and is_wall(title, own, has_password=has_password):
-        return Kind.WALL
-    if is_link_farm(url, in_content) or (not is_reference and is_made_up(passages.prose)):
-        return Kind.SPAM
+    if not layout.is_reference:
+        is_placeholder = is_about_its_host(hostname_of(url), title, own)
+        searches = sum("?" in link.url for link in in_content)
+        if is_parked(title, passages.text) or (is_placeholder and searches >= LEAST_ENTRIES):
+            return Kind.SPAM
+        if is_placeholder or is_wall(title, own, has_password=layout.has_password):
+            return Kind.LIST if is_placeholder and len(in_content) >= LEAST_ENTRIES else Kind.WALL
     heading = next((line.size for line in passages.own[:3] if line.text in title), 0)
     if passages.own_size - heading < LEAST_TEXT:
         entries = max(len(in_content), len(passages.lines) - len(passages.own))
         return Kind.LIST if entries >= LEAST_ENTRIES else Kind.THIN
-    is_list = _is_mostly_links(passages, is_spared=is_reference or has_table) or (
-        not is_reference and (_is_teasers(passages.lines) or _is_a_view(url, passages, in_content))
-    )
-    is_list = is_list or (not is_reference and not has_table and _is_entries(passages))
-    return Kind.LIST if is_list else Kind.CONTENT
+    if _is_mostly_links(passages, is_spared=layout.is_reference or layout.has_table):
+        return Kind.LIST
+    if layout.is_reference:
+        return Kind.CONTENT
+    if len(in_content) >= LEAST_ENTRIES and (
+        _is_a_view(url, passages, in_content)
+        or (not layout.has_table and _is_entries(passages))
+        or _is_teasers(passages, in_content, layout)
+    ):
+        return Kind.LIST
+    return Kind.SPAM if is_made_up(passages.prose) else Kind.CONTENT
 
 
 def _is_mostly_links(passages: Passages, *, is_spared: bool) -> bool:
@@ -58,23 +68,24 @@ def _is_mostly_links(passages: Passages, *, is_spared: bool) -> bool:
     return sum(linked) > (1 if prose < SOME_PROSE / 2 else 3) * passages.own_size
 
 
-def _is_teasers(lines: Sequence[Line]) -> bool:
+def _is_teasers(passages: Passages, links: Sequence[Link], layout: Layout) -> bool:
     """Whether linked headlines take turns with short passages, and nothing longer stands among them."""
-    passages, cut_short, paragraphs, most_paragraphs = [0], 0, 0, 0
-    for line in lines:
-        if line.is_own:
-            passages[-1] += line.size
-            is_cut = line.size > SENTENCE_SIZE and _CUT_SHORT.search(line.text[-60:]) is not None
-            cut_short += is_cut
-            paragraphs += line.size > LEAST_TEXT and not is_cut
-            most_paragraphs = max(most_paragraphs, paragraphs)
-        elif passages[-1] and line.size >= HEADLINE_SIZE:
-            passages.append(0)
-            paragraphs = 0
-    teasers = [size for size in passages[1:] if size >= SENTENCE_SIZE / 2]
-    if cut_short >= LEAST_ENTRIES and 2 * cut_short > sum(line.size > SENTENCE_SIZE for line in lines):
+    sentences = [line.text for line in passages.own if line.size > SENTENCE_SIZE]
+    if sum(not link.in_text for link in links) < LEAST_ENTRIES or max(map(len, sentences), default=0) > LONG_PASSAGE:
+        return False
+    cut_short = sum(_CUT_SHORT.search(text[-60:]) is not None for text in sentences)
+    if cut_short >= LEAST_ENTRIES and 2 * cut_short > len(sentences):
         return True
-    return len(teasers) >= LEAST_ENTRIES and max(passages) < LONG_PASSAGE and most_paragraphs < ARTICLE_PARAGRAPHS
+    own, runs = {line.text for line in passages.own}, [list[int]()]
+    for line in layout.all_lines():
+        if line.text in own and line.is_own:
+            runs[-1].append(line.size)
+        elif not line.is_own and runs[-1]:
+            runs.append([])
+    sizes = list(map(sum, runs))
+    has_article = any(sum(size > LEAST_TEXT for size in run) >= ARTICLE_PARAGRAPHS for run in runs)
+    is_even = max(sizes) < min(LONG_PASSAGE, 0.4 * sum(sizes))
+    return sum(size >= SENTENCE_SIZE / 2 for size in sizes[1:]) >= LEAST_ENTRIES and is_even and not has_article
 
 
 def _is_entries(passages: Passages) -> bool:

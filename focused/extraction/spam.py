@@ -21,6 +21,7 @@ MOST_KEYWORDS, KEYWORD_ALLOWANCE = 0.14, 16  # the share of its three commonest 
 MOST_DISORDER = 0.12  # of its articles, followed by a word that cannot follow one; usual is 0
 FIGURES = 0.03  # with more of its characters digits, a text repeats its units, as in results and statistics
 FARM_HOSTS = 6
+FARM_SHARE = 0.7
 
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|(?:[^\W\d_]|[\u0900-\u0dff])+")
 _ONLY_LETTERS = bytes(byte if chr(byte).isalpha() else 32 for byte in range(256))
@@ -59,7 +60,19 @@ def is_generated(host: str) -> bool:
 
 
 def is_link_farm(url: str, links: Sequence[Link]) -> bool:
-    """Whether most of a page's links lead to made-up subdomains, each to another."""
+    """Whether most links lead out, each to another host: made-up ones, those of a ring of sites, or under one keyword."""
     own = host_of(url)
-    hosts = {host for link in links if (host := host_of(link.url)) != own and is_generated(host)}
-    return len(hosts) >= FARM_HOSTS and 2 * len(hosts) > len(links)
+    anchors = {host: link for link in links if (host := host_of(link.url)) != own}
+    if len(anchors) < FARM_HOSTS or 2 * len(anchors) <= len(links):
+        return False
+    if 2 * sum(map(is_generated, anchors)) > len(links):
+        return True
+    in_text = {host: link.anchor.lower() for host, link in anchors.items() if link.in_text}
+    if len(in_text) < FARM_HOSTS or 2 * len(in_text) <= len(links):
+        return False
+    ring = [count for count in Counter(map(site_of, in_text)).values() if count > 1]
+    phrases = {anchor for anchor in in_text.values() if 0 < anchor.count(" ") < 4}
+    keywords = Counter(word for phrase in phrases for word in set(phrase.split()) if len(word) > 3)
+    return (len(ring) > 1 and sum(ring) > FARM_SHARE * len(in_text)) or any(
+        count >= FARM_HOSTS and count > FARM_SHARE * len(phrases) for count in keywords.values()
+    )

@@ -40,6 +40,7 @@ _PARKED = re.compile(
     r"|à vendre|en venta|à venda|in vendita|te koop|прода)|\b(?:buy|purchase|about) this domain|\bparked (?:free|domain|by)"
     r"|域名.{0,8}(?:出售|转让)"
 )
+_YOU = re.compile(r"\b(?:you|your|sie|ihre?|vous|votre|usted)\b")
 _SENTENCE = re.compile(r"[^.!?。\n]+[.!?。]?")
 
 
@@ -57,3 +58,13 @@ def is_wall(title: str, text: str, *, has_password: bool) -> bool:
 
 def is_parked(title: str, text: str) -> bool:
     return size_of(text) < LONGEST_TEASER / 2 and _PARKED.search(f"{title}\n{text}".lower()) is not None
+
+
+def is_about_its_host(host: str, title: str, text: str) -> bool:
+    """Whether a short page has no subject but its host's name, as one does that is served for any host and path."""
+    name = host.removeprefix("www.")
+    if size_of(text) > LONGEST_TEASER / 2 or "." not in name or name[-1].isdigit():
+        return False
+    title, text = title.lower().removeprefix("www."), text.lower()
+    signs = title.startswith(name) + (title == name) + min(text.count(name), 2)
+    return signs >= 2 or (signs == 1 and len(_YOU.findall(text)) > len(text) / 250)

@@ -10,7 +10,7 @@ import numpy as np
 from focused.base.arrays import Integers, Records, key_of, reduce_runs, sum_runs, unit
 from focused.extraction.document import Document, Kind, Link
 from focused.extraction.sites import site_of
-from focused.extraction.urls import folder_of, host_of, template_of
+from focused.extraction.urls import folder_of, host_of, hostname_of, template_of
 from focused.representation.embeddings import Embedder
 from focused.representation.evidence import (
     DOUBT_SCALE,
@@ -179,7 +179,12 @@ class Observer:
         """Return the page's impression and its relevancy to the keywords, which is its links' third attribute."""
         lexicon, along = self._lexicon, self.topic.vector
         name, place, key, groups = self._facts(document.url)
-        title_words, body_words = words_of(document.title)[:20], words_of(document.judged_text[:READ_CHARACTERS])
+        own_name = hostname_of(document.url).removeprefix("www.")  # every page of a site may bear it
+        title, text = (
+            part.replace(own_name, " ") if "." in own_name else part
+            for part in (document.title, document.judged_text[:READ_CHARACTERS])
+        )
+        title_words, body_words = words_of(title)[:20], words_of(text)
         numbers, _ = lexicon.number([name, place, title_words, body_words])
         url, body = numbers[: len(name) + len(place)], numbers[len(name) + len(place) :]
         opening = body[:OPENING_WORDS]

@@ -9,13 +9,13 @@ from focused.extraction.urls import host_of
 
 # The share of such links that is expected to lead to content. These are only where a crawl starts from.
 TOOL = 0.05  # it carries another page's URL: to log in, share, print or translate
-WIKI_HOUSEKEEPING = 0.1
+HOUSEKEEPING = 0.1  # a search, or a wiki's talk, history or file page
 UNLIKELY = 0.4  # a home page, another view of the same page, a citation by number, a sister project, a made-up host
 
 _DIGITS = re.compile(r"\d+")
 _NAMESPACE = re.compile(r"/wiki/([^/:?]+):(?!_)")  # a title's own colon has a space after it
 _CARRIES_URL = re.compile(r"=(?:https?(?::|%3A|%253A)|%2F)")
-_WIKI_ACTION = re.compile(r"[?&](?:action=(?:edit|history|info)|oldid=|diff=|redlink=)")
+_ACTION = re.compile(r"[?&](?:action=(?:edit|history|info)|(?:oldid|diff|redlink|q|query|search)=)")
 
 
 def shape_of(url: str) -> str:
@@ -30,8 +30,8 @@ def shape_of(url: str) -> str:
 def promise_of_url(url: str) -> float:
     if "?" in url and _CARRIES_URL.search(url):
         return TOOL
-    if _NAMESPACE.search(url) or _WIKI_ACTION.search(url):
-        return WIKI_HOUSEKEEPING
+    if _NAMESPACE.search(url) or _ACTION.search(url):
+        return HOUSEKEEPING
     host = host_of(url)
     return UNLIKELY if url.endswith(f"//{host}/") or is_generated(host) else 1.0
 
