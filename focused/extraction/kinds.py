@@ -15,6 +15,7 @@ LEAST_TEXT = 110  # besides its heading: about one sentence
 SOME_PROSE = 400
 LONG_PASSAGE = 900  # more than a teaser has
 LEAST_ENTRIES = 5
+TEASER_SHARE = 0.6
 ARTICLE_PARAGRAPHS = 3  # in a row
 
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…)\W{0,3}(?:\w+ ?){0,3}\W{0,3}$")
@@ -76,16 +77,24 @@ def _is_teasers(passages: Passages, links: Sequence[Link], layout: Layout) -> bo
     cut_short = sum(_CUT_SHORT.search(text[-60:]) is not None for text in sentences)
     if cut_short >= LEAST_ENTRIES and 2 * cut_short > len(sentences):
         return True
-    own, runs = {line.text for line in passages.own}, [list[int]()]
-    for line in layout.all_lines():
-        if line.text in own and line.is_own:
-            runs[-1].append(line.size)
-        elif not line.is_own and runs[-1]:
-            runs.append([])
-    sizes = list(map(sum, runs))
-    has_article = any(sum(size > LEAST_TEXT for size in run) >= ARTICLE_PARAGRAPHS for run in runs)
+    runs = _runs(layout.all_lines(), {line.text for line in passages.own}, {link.anchor for link in links})
+    teasers = [sum(run) for is_headed, run in runs if is_headed and 0 < len(run) <= 2]
+    sizes = [sum(run) for _, run in runs]
+    has_article = any(sum(size > LEAST_TEXT for size in run) >= ARTICLE_PARAGRAPHS for _, run in runs)
     is_even = max(sizes) < min(LONG_PASSAGE, 0.4 * sum(sizes))
-    return sum(size >= SENTENCE_SIZE / 2 for size in sizes[1:]) >= LEAST_ENTRIES and is_even and not has_article
+    return len(teasers) >= LEAST_ENTRIES and sum(teasers) > TEASER_SHARE * sum(sizes) and is_even and not has_article
+
+
+def _runs(lines: Sequence[Line], own: set[str], anchors: set[str]) -> list[tuple[bool, list[int]]]:
+    """Return the sizes of the page's own sentences between lines of links, and whether a headline stood before them."""
+    runs: list[tuple[bool, list[int]]] = [(False, [])]
+    for line in lines:
+        if line.is_own and line.text in own and line.size >= SENTENCE_SIZE / 2:
+            runs[-1][1].append(line.size)
+        elif not line.is_own:
+            was_headed, sizes = runs[-1] if runs[-1][1] else runs.pop()
+            runs.append((line.text in anchors or (was_headed and not sizes), []))
+    return runs
 
 
 def _is_entries(passages: Passages) -> bool:
