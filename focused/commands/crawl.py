@@ -39,7 +39,7 @@ class Command(crawl.Command):
             return
         assert self.crawler_process is not None
         use_one_thread()
-        import_module("scrapy.core.downloader")  # it inspects every loaded module, so before ours are loaded
+        import_module("scrapy.core.downloader.contextfactory")  # it inspects all loaded modules: so, before ours
         logging.getLogger("scrapy.crawler").addFilter(_is_unexpected)
         logging.raiseExceptions = False  # a full disk is reported once, by us
         crawler = self.crawler_process.create_crawler(SPIDER)

@@ -51,11 +51,8 @@ def load_detector() -> Any:
 def language_of(prose: str, text: str, declared: str | None) -> str | None:
     """Return the declared language unless the prose is clearly in another, or None if neither tells."""
     code, sample = code_of(declared), (prose or text)[: 3 * SAMPLE]
-    words = sample.lower().split()
-    if len(words) >= 12 and sum(map(_ENGLISH.__contains__, words)) >= ENGLISH_SHARE * len(words):
-        is_unspaced = len(sample) > 12 * len(words) or size_of(sample) > 1.2 * len(sample)
-        if not is_unspaced and code in (None, "en"):
-            return "en"  # most pages end here, and the detector takes a second to load
+    if code in (None, "en") and _is_plainly_english(sample, ENGLISH_SHARE / 4 if code else ENGLISH_SHARE):
+        return "en"  # most pages end here, and the detector takes a second to load
     size = size_of(sample)
     is_names = not prose and sample.isascii()  # headings and identifiers look like any language
     if size < (5 * LEAST_SIZE if code else LEAST_SIZE) or is_names:
@@ -67,6 +64,13 @@ def language_of(prose: str, text: str, declared: str | None) -> str | None:
     if confidence < (SURE_AGAINST_DECLARED if code else SURE) or any({found, code} <= kin for kin in _KIN):
         return code
     return found or code
+
+
+def _is_plainly_english(sample: str, least_share: float) -> bool:
+    words = sample.lower().split()
+    is_latin = sample.isascii() or len(sample.encode(errors="replace")) < 1.05 * len(sample)
+    is_typical = is_latin and len(words) >= 12 and ("the" in words or "and" in words)
+    return is_typical and sum(map(_ENGLISH.__contains__, words)) >= least_share * len(words)
 
 
 def language_in_url(url: str, parent_url: str) -> str | None:

@@ -24,7 +24,7 @@ FARM_HOSTS = 6
 FARM_SHARE = 0.7
 
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|(?:[^\W\d_]|[\u0900-\u0dff])+")
-_ONLY_LETTERS = bytes(byte if chr(byte).isalpha() else 32 for byte in range(256))
+_ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 _SENTENCES = re.compile(r"(?<=[.!?。]) ?|\n")
 _GENERATED = re.compile(r"\d{4}|(?:[a-z]\d+){3}|(?:-[^.-]+){3}")
 _ARTICLES = frozenset(("the", "an", "its", "their"))
@@ -51,7 +51,10 @@ def is_made_up(prose: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return text.encode().translate(_ONLY_LETTERS).decode().split() if text.isascii() else _WORD.findall(text)
+    data = text.encode(errors="replace")
+    if len(data) > 1.05 * len(text):
+        return _WORD.findall(text)
+    return data.translate(_ONLY_LETTERS).decode().split()  # nearly the same for the Latin script, and far quicker
 
 
 def is_generated(host: str) -> bool:

@@ -14,7 +14,8 @@ class Tally:
 
     def add(self, keys: ArrayLike, value: float, weight: float = 1.0) -> None:
         """Count `value` once under each distinct key. Key 0 stands for no key."""
-        self._sums[np.asarray(keys, np.uint32) & (SLOTS - 1)] += complex(value * weight, weight)
+        slots = np.bitwise_and(keys, SLOTS - 1, dtype=np.intp)
+        self._sums.put(slots, self._sums.take(slots) + complex(value * weight, weight))
         self._sums[0] = 0
 
     def read(self, keys: Integers) -> tuple[Floats, Floats]:

@@ -37,21 +37,25 @@ class WordLlama:
         if spec is None or spec.origin is None:
             raise FocusedError("The word vectors are missing: pip install wordllama")
         folder = Path(spec.origin).parent
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json")).model
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json"))
+        self._tokenizer = tokenizer.model
+        self._whole = {piece[1:]: token for piece, token in tokenizer.get_vocab().items() if piece[0] == "\u2581"}
         self._vectors = load_file(folder / "weights/l2_supercat_256.safetensors")["embedding.weight"].astype(np.float32)
         self._tokens = lru_cache(maxsize=50_000)(self._tokenize)  # definitions repeat their words
         self._pieces = lru_cache(maxsize=50_000)(self._split)
 
     def embed(self, words: Sequence[str]) -> Floats:
-        tokens = [[token for word in phrase.split() for token in self._tokens(word)] for phrase in words]
+        tokens = [
+            self._tokenize(phrase) if phrase.isalpha() else [t for word in phrase.split() for t in self._tokens(word)]
+            for phrase in words
+        ]
         lengths = np.fromiter(map(len, tokens), np.intp, len(tokens))
         return sum_runs(self._vectors, np.fromiter(chain.from_iterable(tokens), np.intp), lengths)
 
     def _tokenize(self, word: str) -> list[int]:
         """Prefer a spelling that is one token: pieces of a word mean less than the word."""
-        model = self._tokenizer
         for spelling in (word.lower(), word, word.title()):
-            if (token := model.token_to_id(f"\u2581{spelling}")) is not None:
+            if (token := self._whole.get(spelling)) is not None:
                 return [token]
         return self._pieces(word.lower())
 
@@ -59,7 +63,7 @@ class WordLlama:
         return [token.id for token in self._tokenizer.tokenize(f"\u2581{word}")]
 
     def knows(self, word: str) -> bool:
-        return self._tokenizer.token_to_id(f"\u2581{word}") is not None
+        return word in self._whole
 
     def understands(self, language: str) -> bool:
         return language == "en"  # any two German or Russian texts are about as near as two on one subject

@@ -3,9 +3,9 @@
 from focused.frontier.contract import Entry, Frontier
 
 # That link is chosen without the latest verdicts, which matters in a young crawl and hardly at all later.
-YOUNG_PAGES = 60
+YOUNG_PAGES = 20
 PAGES_PER_STEP = 40
-MOST_AHEAD = 4
+MOST_AHEAD = 12
 
 
 class ReadingAhead:

@@ -15,7 +15,7 @@ from focused.runtime.processes import GoneError, Process, can_fork
 
 MOST_WORKERS = 4  # more would only wait for the crawl's own process
 LEAST_WORKERS = 2  # so that one slow page holds up no other
-HELP_AFTER_SECONDS = 0.04  # each worker learns every word anew, so further ones only take pages that have waited
+HELP_AFTER_SECONDS = 0.12  # each worker learns every word anew, so further ones only take pages that have waited
 WATCH_SECONDS = 0.1
 BUSY_MACHINE = 12  # a task that gets no processor time is ended after this many times its deadline
 UNBOUNDED_SECONDS = 24 * 3600
@@ -153,7 +153,7 @@ class Pool:
                 elif not is_helper and not self._closed.is_set():
                     self._lock.wait()
             if is_helper:
-                time.sleep(HELP_AFTER_SECONDS / 2)
+                time.sleep(HELP_AFTER_SECONDS / 4)
         return None
 
     def _run(self, process: Process, task: _Task) -> Process | None:

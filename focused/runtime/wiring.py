@@ -44,6 +44,10 @@ COMPONENTS: Mapping[str, Mapping[str, int | str | None]] = {
     "DOWNLOAD_HANDLERS": dict.fromkeys(("file", "ftp", "s3", "data")),
     "FEED_EXPORTERS": {"csv": "focused.runtime.feeds.SafeCsvExporter"},
 }
+_SLOW_TO_IMPORT = {
+    "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
+    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
+}
 
 
 def add_components(settings: BaseSettings, name: str, components: Mapping[str, int | str | None]) -> None:
@@ -61,5 +65,8 @@ def add_components(settings: BaseSettings, name: str, components: Mapping[str, i
 def wire(settings: BaseSettings) -> None:
     if settings["SCHEDULER"] != DEFAULTS["SCHEDULER"]:
         raise FocusedError("The focused spider needs its own SCHEDULER: leave that setting, and the add-on, out.")
+    for switch, extension in _SLOW_TO_IMPORT.items():
+        if not settings.getbool(switch):
+            settings["EXTENSIONS_BASE"].pop(extension, None)
     for name, components in COMPONENTS.items():
         add_components(settings, name, components)
