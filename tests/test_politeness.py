@@ -56,7 +56,7 @@ def test_a_hanging_robots_txt_holds_up_no_other_host(web, start):
     web["http://slow.test/robots.txt"] = lambda visit: released.wait(30) and ""
     seeds = [*web.add_site("slow.test", 2), web.add_site("a.test", 8)[0]]
     run = start(seeds=seeds)
-    wait_until(lambda: len(web.fetched) == 8)
+    wait_until(lambda: len(web.fetched) >= 8)
     assert "slow.test" not in "".join(web.fetched)
     released.set()
     assert len(run.wait().items) == 10

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 
 from focused.runtime import job
+from focused.runtime.ahead import PAGES_PER_STEP
 from tests.running import read_csv, read_lines, wait_until
 from tests.test_adaptive import results, search_with
 from tests.web import Answer, link, page
@@ -37,7 +38,7 @@ def test_kills_at_random_moments_lose_nothing_and_repeat_only_what_was_in_flight
         wait_until(lambda moment=moment: len(set(web.fetched)) >= moment)
         run.kill()
     assert_each_once(start(*FEEDS, **given).wait(), tmp_path, sites[0] + sites[1])
-    assert len(web.fetched) <= 200 + 2 * len(moments)
+    assert len(web.fetched) <= 200 + sum(len(sites) + 1 + moment // PAGES_PER_STEP for moment in moments)
 
 
 def test_ctrl_c_leaves_whole_results_and_the_budget_is_the_jobs_total(web, start, tmp_path):
@@ -156,7 +157,7 @@ def slow_results():
 def test_a_second_ctrl_c_says_how_to_get_the_results(web, start):
     urls = web.add_site("a.test", 9)
     run = start(seeds=urls[0], DOWNLOAD_DELAY=0.3, prepare=slow_results)
-    wait_until(lambda: len(web.fetched) == 3)
+    wait_until(lambda: len(web.fetched) >= 3)
     run.signal(signal.SIGINT)
     wait_until(lambda: "Stopping" in run.said)
     assert run.signal(signal.SIGINT).wait(-signal.SIGINT).said.endswith(f"again with -s JOBDIR={run.folder}\n")

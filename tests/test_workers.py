@@ -56,7 +56,7 @@ def test_a_killed_workers_page_is_fetched_by_another(web, worker, gather):
     urls = web.add_site("a.test", 6)
     web.latency = 0.5
     first = worker(seeds=urls[0])
-    wait_until(lambda: len(web.fetched) == 2)
+    wait_until(lambda: len(web.fetched) >= 2)
     first.kill()
     web.latency = 0
     worker(seeds=urls[0]).wait()

@@ -25,9 +25,9 @@ VOCABULARY = {
 }
 _COMMON = "and of that with for from which are".split()
 _FILLER = (
-    "about after all also any as at be been before being between both but by can could did do does each had has have how"
-    " if in into is it may more most must no not on one only or other out over should so some such than then there these"
-    " they this those through to under up was were what when where while who will would"
+    "about after all also any as at be been before being between both but by can could did do does each had has have"
+    " how if in into is it may more most must no not on one only or other out over should so some such than then there"
+    " these they this those through to under up was were what when where while who will would"
 ).split()
 
 

@@ -10,6 +10,7 @@ MAX_SITEMAP_LINKS = 50_000  # the sitemap protocol's own limit
 FIRST_LISTINGS = 10  # sitemaps and feeds of one host that are read without having to compete
 MAX_NESTING = 1_000  # browsers stop at 512; parsing time grows with its square
 MAX_TAGS = 500_000  # opening and closing ones; such an index has 200,000
+MAX_ANCHORS = 50_000  # <a> tags, which cost the most to read
 MAX_READING_SECONDS = 5  # of processor time; the largest pages of the Java manual take about 2
 MAX_READING_BYTES = 2**30
 MAX_PDF_PAGES = 200

@@ -26,5 +26,9 @@ class Furniture:
         if len(self._seen) > REMEMBERED_LINES:
             self._seen.clear()
         self._seen.update(dict.fromkeys(keys))
-        rest = (line for line in text.split("\n") if line not in known and line not in document.title)
-        return bool(known) and sum(map(size_of, rest)) < LEAST_TEXT
+        if not known:
+            return False
+        return (
+            sum(size_of(line) for line in text.split("\n") if line not in known and line not in document.title)
+            < LEAST_TEXT
+        )

@@ -12,7 +12,7 @@ from focused.store.contract import Store
 from focused.store.names import Count
 
 SEED_SECONDS = 45.0  # the end of the budget is kept for a seed whose host will be ready within this time
-# A link is middling if enough better ones wait to fill this share of the budget that is left, as those will lead to more.
+# A link is middling if enough better ones wait to fill this share of the budget left, as those will lead to more.
 SHARE_IN_SIGHT = 0.2
 MOST_IN_SIGHT = 100
 LEASES_PER_LOOK = 5

@@ -8,7 +8,7 @@ from focused.base.terminal import printable
 from focused.extraction import metadata
 from focused.extraction.content import all_text, main_markup, main_text
 from focused.extraction.document import Document, Link, Reply
-from focused.extraction.kinds import Layout, kind_of
+from focused.extraction.kinds import Hints, kind_of
 from focused.extraction.languages import language_of
 from focused.extraction.links import extract_links
 from focused.extraction.markup import INVISIBLE, parse
@@ -47,7 +47,7 @@ def read_html(reply: Reply) -> Document:
     marked, is_reference = mark_links(markup), _shows_code(markup)
     passages = Passages.of(main_text(marked))
     text, links = passages.text, _placed(links, passages)
-    layout = Layout(
+    hints = Hints(
         is_reference=is_reference,
         has_table=markup.count("<td") >= TABLE_CELLS,
         has_password=has_password,
@@ -60,7 +60,7 @@ def read_html(reply: Reply) -> Document:
         title=title,
         text=text,
         own_text=passages.own_text,
-        kind=kind_of(reply.url, title, passages, links, layout),
+        kind=kind_of(reply.url, title, passages, links, hints),
         is_reference=is_reference,
         links=links,
         language=language_of(passages.prose, passages.own_text, declared or reply.headers.get("content-language")),
@@ -71,7 +71,7 @@ def read_html(reply: Reply) -> Document:
         nofollow=bool(directives & {"nofollow", "none"}),
         is_script_shell=has_script and is_short and (not links or len(text) < SHORT_TEXT / 3),
         is_not_found=is_short and any(_NOT_FOUND.search(part) for part in (title, heading, text[:120])),
-        cuts=cuts + ("links",) * too_many,
+        cuts=cuts + ("links",) * (too_many and "links" not in cuts),
     )
 
 

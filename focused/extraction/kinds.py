@@ -22,7 +22,7 @@ _CUT_SHORT = re.compile(r"(?:\.\.\.|…)\W{0,3}(?:\w+ ?){0,3}\W{0,3}$")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Layout:
+class Hints:
     """What a page's markup says beyond its text."""
 
     is_reference: bool  # it shows code; such pages repeat themselves and are full of links by nature
@@ -31,29 +31,29 @@ class Layout:
     all_lines: Callable[[], list[Line]]  # also those taken for boilerplate, as linked headlines often are
 
 
-def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], layout: Layout) -> Kind:
+def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], hints: Hints) -> Kind:
     own, in_content = passages.own_text, [link for link in links if not link.in_menu]
     if is_link_farm(url, in_content):
         return Kind.SPAM
-    if not layout.is_reference:
+    if not hints.is_reference:
         is_placeholder = is_about_its_host(hostname_of(url), title, own)
         searches = sum("?" in link.url for link in in_content)
         if is_parked(title, passages.text) or (is_placeholder and searches >= LEAST_ENTRIES):
             return Kind.SPAM
-        if is_placeholder or is_wall(title, own, has_password=layout.has_password):
+        if is_placeholder or is_wall(title, own, has_password=hints.has_password):
             return Kind.LIST if is_placeholder and len(in_content) >= LEAST_ENTRIES else Kind.WALL
     heading = next((line.size for line in passages.own[:3] if line.text in title), 0)
     if passages.own_size - heading < LEAST_TEXT:
         entries = max(len(in_content), len(passages.lines) - len(passages.own))
         return Kind.LIST if entries >= LEAST_ENTRIES else Kind.THIN
-    if _is_mostly_links(passages, is_spared=layout.is_reference or layout.has_table):
+    if _is_mostly_links(passages, is_spared=hints.is_reference or hints.has_table):
         return Kind.LIST
-    if layout.is_reference:
+    if hints.is_reference:
         return Kind.CONTENT
     if len(in_content) >= LEAST_ENTRIES and (
         _is_a_view(url, passages, in_content)
-        or (not layout.has_table and _is_entries(passages))
-        or _is_teasers(passages, in_content, layout)
+        or (not hints.has_table and _is_entries(passages))
+        or _is_teasers(passages, in_content, hints)
     ):
         return Kind.LIST
     return Kind.SPAM if is_made_up(passages.prose) else Kind.CONTENT
@@ -69,7 +69,7 @@ def _is_mostly_links(passages: Passages, *, is_spared: bool) -> bool:
     return sum(linked) > (1 if prose < SOME_PROSE / 2 else 3) * passages.own_size
 
 
-def _is_teasers(passages: Passages, links: Sequence[Link], layout: Layout) -> bool:
+def _is_teasers(passages: Passages, links: Sequence[Link], hints: Hints) -> bool:
     """Whether linked headlines take turns with short passages, and nothing longer stands among them."""
     sentences = [line.text for line in passages.own if line.size > SENTENCE_SIZE]
     if sum(not link.in_text for link in links) < LEAST_ENTRIES or max(map(len, sentences), default=0) > LONG_PASSAGE:
@@ -77,7 +77,7 @@ def _is_teasers(passages: Passages, links: Sequence[Link], layout: Layout) -> bo
     cut_short = sum(_CUT_SHORT.search(text[-60:]) is not None for text in sentences)
     if cut_short >= LEAST_ENTRIES and 2 * cut_short > len(sentences):
         return True
-    runs = _runs(layout.all_lines(), {line.text for line in passages.own}, {link.anchor for link in links})
+    runs = _runs(hints.all_lines(), {line.text for line in passages.own}, {link.anchor for link in links})
     teasers = [sum(run) for is_headed, run in runs if is_headed and 0 < len(run) <= 2]
     sizes = [sum(run) for _, run in runs]
     has_article = any(sum(size > LEAST_TEXT for size in run) >= ARTICLE_PARAGRAPHS for _, run in runs)

@@ -12,7 +12,7 @@ LEAST_SIZE = 30
 SAMPLE = 600
 # At 0.8 the detector was wrong on 3 of 1,476 passages of 40 characters in 13 languages, and on none of 300 characters.
 SURE, SURE_AGAINST_DECLARED = 0.8, 0.95
-ENGLISH_SHARE = 0.1  # of words; English prose has about 0.2 of these, and other languages next to none
+ENGLISH_SHARE = 0.05  # of words; English prose has about 0.2 of these, and other languages next to none
 
 _ENGLISH = frozenset("the and of that this with for from which are be not or it by have has will you when if".split())
 _TAG = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_][A-Za-z\d]+)*\s*$")
@@ -24,8 +24,8 @@ _KIN = ({"bs", "hr", "sr", "sh"}, {"id", "ms"}, {"da", "no"})  # too alike for a
 # In a URL these seldom mean anything else. Others do (cs, id, it, my, no, uk...), and count only in a language switch.
 _PLAIN_CODES = frozenset("ar da de en es fa fi fr he hu ja ko nl pt ro ru sv tr vi zh".split())
 _CODES = _PLAIN_CODES | frozenset(
-    "af am az be bg bn bs ca cs cy el eo et eu ga gl gu hi hr hy id is it jp ka kk km kn lt lv mk ml mn mr ms my nb ne nn"
-    " no pa pl si sk sl sq sr sw ta te th tl uk ur uz".split()
+    "af am az be bg bn bs ca cs cy el eo et eu ga gl gu hi hr hy id is it jp ka kk km kn lt lv mk ml mn mr ms my nb"
+    " ne nn no pa pl si sk sl sq sr sw ta te th tl uk ur uz".split()
 )
 _CODE = r"([a-z]{2})([-_](?:[A-Za-z]{2}|[Hh]an[st]))?"
 _PLACES = re.compile(
@@ -51,10 +51,10 @@ def load_detector() -> Any:
 def language_of(prose: str, text: str, declared: str | None) -> str | None:
     """Return the declared language unless the prose is clearly in another, or None if neither tells."""
     code, sample = code_of(declared), (prose or text)[: 3 * SAMPLE]
-    if code in (None, "en") and _is_plainly_english(sample, ENGLISH_SHARE / 4 if code else ENGLISH_SHARE):
+    if code in (None, "en") and _is_plainly_english(sample, ENGLISH_SHARE / (2 if code else 1)):
         return "en"  # most pages end here, and the detector takes a second to load
     size = size_of(sample)
-    is_names = not prose and sample.isascii()  # headings and identifiers look like any language
+    is_names = not prose and _is_latin(sample)  # headings and identifiers look like any language
     if size < (5 * LEAST_SIZE if code else LEAST_SIZE) or is_names:
         return code
     if len(sample) > SAMPLE:  # a notice at the top may be in the site's language, and not the page's
@@ -66,10 +66,13 @@ def language_of(prose: str, text: str, declared: str | None) -> str | None:
     return found or code
 
 
+def _is_latin(text: str) -> bool:
+    return text.isascii() or len(text.encode(errors="replace")) < 1.05 * len(text)
+
+
 def _is_plainly_english(sample: str, least_share: float) -> bool:
     words = sample.lower().split()
-    is_latin = sample.isascii() or len(sample.encode(errors="replace")) < 1.05 * len(sample)
-    is_typical = is_latin and len(words) >= 12 and ("the" in words or "and" in words)
+    is_typical = _is_latin(sample) and len(words) >= 12 and ("the" in words or "and" in words)
     return is_typical and sum(map(_ENGLISH.__contains__, words)) >= least_share * len(words)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from selectolax.lexbor import LexborHTMLParser
 
-from focused.base.limits import MAX_NESTING, MAX_TAGS
+from focused.base.limits import MAX_ANCHORS, MAX_NESTING, MAX_TAGS
 from focused.extraction.decoding import decode
 from focused.extraction.document import Reply
 
@@ -41,12 +41,14 @@ def _end_within_limits(markup: str) -> tuple[int, tuple[str, ...]]:
     """This is a guess at what the parser will see. Markup that fools it is left to the deadline for a page."""
     if markup.count("<") <= UNCHECKED_TAGS:
         return len(markup), ()
-    depth = 0
+    depth = anchors = 0
     unclosed: defaultdict[str, int] = defaultdict(int)
     for count, tag in enumerate(_TAG.finditer(markup)):
         if count == MAX_TAGS:
             return tag.start(), ("tags",)
         name = (tag[2] or "").lower()
+        if name == "a" and (anchors := anchors + 1) > MAX_ANCHORS:
+            return tag.start(), ("links",)
         if name.startswith("/"):
             if unclosed[name := name[1:]]:
                 unclosed[name] -= 1

@@ -1,7 +1,7 @@
 """Text that no person wrote for reading, and the links of a link farm.
 
-The measures follow the repetition and stop-word filters of Gopher (Rae et al. 2021). Each bound lies beyond nearly all of
-the real pages that docs/measurements.md counts.
+The measures follow the repetition and stop-word filters of Gopher (Rae et al. 2021). Each bound lies beyond nearly
+all of the real pages that docs/measurements.md counts.
 """
 
 import re
@@ -25,15 +25,14 @@ FARM_SHARE = 0.7
 
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|(?:[^\W\d_]|[\u0900-\u0dff])+")
 _ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
-_SENTENCES = re.compile(r"(?<=[.!?。]) ?|\n")
 _GENERATED = re.compile(r"\d{4}|(?:[a-z]\d+){3}|(?:-[^.-]+){3}")
 _ARTICLES = frozenset(("the", "an", "its", "their"))
 _NEVER_AFTER_ARTICLE = frozenset("the of and is was are were with to that by for from which it as at has or".split())
 
 
 def is_made_up(prose: str) -> bool:
-    """Whether a text is stuffed with keywords, filled in from a template, or shuffled. The last is told in English only."""
-    sentences = dict.fromkeys(_SENTENCES.split(prose[: 8 * SAMPLE_WORDS].lower()))
+    """Whether a text is stuffed with keywords, filled in from a template, or (told in English only) shuffled."""
+    sentences = dict.fromkeys(prose[: 7 * SAMPLE_WORDS].lower().replace("\n", " ").replace("。", ". ").split(". "))
     words = _words(" ".join(sentences))[:SAMPLE_WORDS]
     if len(words) < LEAST_WORDS:
         return False
@@ -63,7 +62,7 @@ def is_generated(host: str) -> bool:
 
 
 def is_link_farm(url: str, links: Sequence[Link]) -> bool:
-    """Whether most links lead out, each to another host: made-up ones, those of a ring of sites, or under one keyword."""
+    """Whether most links lead out, each to another host: made-up ones, a ring of sites, or under one keyword."""
     own = host_of(url)
     anchors = {host: link for link in links if (host := host_of(link.url)) != own}
     if len(anchors) < FARM_HOSTS or 2 * len(anchors) <= len(links):

@@ -21,24 +21,28 @@ _GATE = re.compile(
     r"|(?:cookie|privacy) (?:settings|policy|preferences)|personali[sz]ed (?:ads|advertising|content)"
     r"|(?:enable|turn on|requires?) (?:javascript|cookies)|(?:check|verify)ing (?:your|that you|if the|the site)"
     r"|(?:you are|you're) (?:not )?(?:a )?(?:human|robot|bot|over \d\d|\d\d or)|not a robot|(?:the|this) captcha"
-    r"|unusual (?:traffic|activity)|access (?:is |has been )?denied|(?:been|was) blocked\.|your (?:ad ?blocker|connection)"
+    r"|unusual (?:traffic|activity)|access (?:is |has been )?denied|(?:been|was) blocked\."
+    r"|your (?:ad ?blocker|connection)"
     r"|melden sie sich|passwort vergessen|(?:verwenden|nutzen|verwendet) cookies|alle akzeptieren|ihre einwilligung"
     r"|kein roboter|connectez-vous|mot de passe oublié|utilis\w+ des cookies|tout accepter|votre consentement"
     r"|pas un robot|inici[ae]r? sesión|(?:utiliza|usa)(?:mos)? cookies|aceptar tod|aceitar tod|faça login"
-    r"|utilizziamo i cookie|accetta tutt|gebruik\w* cookies|войдите|забыли пароль|(?:использу\w+|файлы) cookie|не робот)"
+    r"|utilizziamo i cookie|accetta tutt|gebruik\w* cookies"
+    r"|войдите|забыли пароль|(?:использу\w+|файлы) cookie|не робот)"
     r"|ログインして|cookieを使用|请登录|請登入|使用 ?cookie|人机验证|로그인이 필요"
 )
 _PAY = re.compile(
-    r"\b(?:(?:subscribe|register|sign up|(?:log|sign) in)(?: \w+){0,3} to (?:continue|read|keep reading|unlock|view the)"
-    r"|to (?:continue|keep) reading|already an? (?:subscriber|member)|subscribers?[ -]only|(?:for|to) (?:paid )?subscribers"
+    r"\b(?:(?:subscribe|register|sign up|(?:log|sign) in)(?: \w+){0,3}"
+    r" to (?:continue|read|keep reading|unlock|view the)"
+    r"|to (?:continue|keep) reading|already an? (?:subscriber|member)|subscribers?[ -]only"
+    r"|(?:for|to) (?:paid )?subscribers"
     r"|(?:your|of) free articles|(?:purchase|buy|unlock) (?:this|the full) (?:article|story)|nur für abonnenten"
     r"|weiterlesen mit|bereits abonnent|réservé aux abonnés|déjà abonné|(?:para|solo) suscriptores|seguir leyendo"
     r"|riservato agli abbonati|para assinantes|только для подписчиков)|有料会員|付费阅读"
 )
 _PARKED = re.compile(
     r"\b(?:domain\w*|dominio|domínio|домен)\b[^\n]{0,60}?(?:for sale|parked|parking|has expired|zum verkauf|kaufen"
-    r"|à vendre|en venta|à venda|in vendita|te koop|прода)|\b(?:buy|purchase|about) this domain|\bparked (?:free|domain|by)"
-    r"|域名.{0,8}(?:出售|转让)"
+    r"|à vendre|en venta|à venda|in vendita|te koop|прода)|\b(?:buy|purchase|about) this domain"
+    r"|\bparked (?:free|domain|by)|域名.{0,8}(?:出售|转让)"
 )
 _YOU = re.compile(r"\b(?:you|your|sie|ihre?|vous|votre|usted)\b")
 _SENTENCE = re.compile(r"[^.!?。\n]+[.!?。]?")

@@ -13,8 +13,8 @@ MAX_QUERY_WORDS = 50
 
 _LANGUAGE_NAMES = {"zh": "zh-hans", "pt": "pt-br", "ja": "jp", "no": "nb"}
 _LANGUAGES = frozenset(  # it refuses a request with any other
-    "ar bg bn ca cs da de el en es et eu fi fr gl gu he hi hr hu is it jp kn ko lt lv ml mr ms nb nl pa pl pt-br ro ru sk"
-    " sl sr sv ta te th tr uk vi zh-hans".split()
+    "ar bg bn ca cs da de el en es et eu fi fr gl gu he hi hr hu is it jp kn ko lt lv ml mr ms nb nl pa pl pt-br ro"
+    " ru sk sl sr sv ta te th tr uk vi zh-hans".split()
 )
 
 

@@ -52,7 +52,8 @@ def test_a_url_names_a_language_only_where_it_can_mean_little_else(url, language
 
 
 def test_a_link_has_the_language_that_the_page_gives_it():
-    markup = "<link rel=alternate hreflang=es href=/c><a href=/a hreflang=de-AT>a</a><a href=/b lang=fr>b</a><a href=/c>c</a>"
+    markup = "<link rel=alternate hreflang=es href=/c>"
+    markup += "<a href=/a hreflang=de-AT>a</a><a href=/b lang=fr>b</a><a href=/c>c</a>"
     assert [link.language for link in document(f"{markup}<a href=/d>d</a>").links] == ["de", "fr", "es", None]
 
 

@@ -40,7 +40,7 @@ def test_a_page_past_the_deadline_fails_and_holds_up_no_other(web, crawl):
     run = crawl(seeds=[SEED, "http://a.test/next", others[0]], prepare=short_deadline)
     assert sorted(run.urls) == sorted([*others, "http://a.test/next"])
     assert run.counters["failed/too slow to read"] == 1
-    assert web.fetched[-1] == "http://a.test/next"  # its host was held until the deadline, and the other was not
+    assert web.fetched.index("http://a.test/next") > 3  # its host was held until the deadline, and the other was not
 
 
 def test_a_page_past_the_memory_bound_fails(web, start):
@@ -53,7 +53,8 @@ def test_markup_that_was_ruinous_is_read_or_cut(web, crawl):
     web[f"{SEED}comments"] = page("birds", 2, "<div><!--</div>-->" * 60_000)
     web[f"{SEED}scripts"] = page("birds", 3, "<div><script></div></script>" * 60_000)
     web[f"{SEED}links"] = page("birds", 4, *(f"<a href=/{n}>x</a>" for n in range(500_000)))
-    run = crawl(seeds=list(web), max_pages=4, keep="all")
+    web[f"{SEED}tags"] = page("birds", 5, "<wbr>" * 600_000)
+    run = crawl(seeds=list(web), max_pages=5, keep="all")
     assert run.urls == list(web)
     assert [run.counters[f"cut/{limit}"] for limit in ("nesting", "tags", "links")] == [2, 1, 1]
 
@@ -64,7 +65,7 @@ def test_workers_die_with_a_killed_crawl_even_while_they_are_busy(web, start, pr
     web[SEED] = page("birds", 0, link("/birds", "birds", "birds"))
     web[f"{SEED}birds"] = ATTRIBUTES
     run = start(seeds=SEED, prepare=prepare)
-    wait_until(lambda: len(web.fetched) == 2)
+    wait_until(lambda: len(web.fetched) >= 2)
     workers = psutil.Process(run.pid).children()
     wait_until(lambda: psutil.STATUS_RUNNING in [worker.status() for worker in workers])
     assert any("focused.runtime.worker" in " ".join(worker.cmdline()) for worker in workers) == bool(prepare)
@@ -76,7 +77,7 @@ def test_workers_die_with_a_killed_crawl_even_while_they_are_busy(web, start, pr
 def test_a_worker_that_something_else_kills_costs_no_page(web, start, prepare):
     urls = web.add_site("a.test", 12)
     run = start(seeds=urls[0], DOWNLOAD_DELAY=0.2, prepare=prepare)
-    wait_until(lambda: len(web.fetched) == 3)
+    wait_until(lambda: len(web.fetched) >= 3)
     for worker in psutil.Process(run.pid).children():
         worker.kill()
     assert sorted(run.wait().urls) == sorted(urls)

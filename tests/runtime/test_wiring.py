@@ -74,7 +74,7 @@ def test_the_users_pipeline_gets_every_item_before_it_closes_and_ours_runs_too(w
     given = {"DOWNLOAD_DELAY": 0.2} if ending == "Ctrl-C" else {ending: 6} if ending.isupper() else {}
     run = start(seeds=SEED, ITEM_PIPELINES=own(FilePipeline, place), **given)
     if ending == "Ctrl-C":
-        wait_until(lambda: len(web.fetched) == 4)
+        wait_until(lambda: len(web.fetched) >= 4)
         run.signal(signal.SIGINT)
     assert run.wait().items == read_lines(tmp_path / "own.jsonl")
     assert len(run.items) == len(urls) if ending == "dry" else 2 < len(run.items) < len(urls)
