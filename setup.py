@@ -6,7 +6,7 @@ setup(
     packages=[*find_packages(include=["focused", "focused.*"]), "focused.models"],
     package_dir={"focused.models": "models"},
     package_data={
-        "focused.models": ["*.joblib", "README.md"],
+        "focused.models": ["*.joblib", "*.npz", "README.md"],
         "focused": ["py.typed", "results/templates/*", "store/redis/*.lua"],
     },
 )

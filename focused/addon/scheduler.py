@@ -1,5 +1,6 @@
 """The add-on's scheduler: the project's own for ordinary requests, and the frontier for links."""
 
+import logging
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -14,6 +15,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from focused.addon.payloads import request_of
 from focused.base.errors import FocusedError
 from focused.core.crawl import Conduct, Crawl
+from focused.core.encoders import EncoderChoice
 from focused.core.leasing import Pace
 from focused.core.options import Options
 from focused.core.reader import Failure, Reading, load_for
@@ -46,13 +48,16 @@ def _open_crawl(crawler: Crawler) -> Crawl:
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     store = LocalStore(folder)
-    fixed = claim(
-        store.record, options.model_dump(mode="json") | {"embeddings": embeddings, "allow_private": True}, folder
-    )
+    encoder, model = EncoderChoice(options, embeddings), load_model(options.model)
+    settled = {"embeddings": embeddings, "encoder": encoder.name, "allow_private": True}
+    fixed = claim(store.record, options.model_dump(mode="json") | settled, folder)
+    encoder.resume(fixed["encoder"])
+    for line in encoder.notices(model):
+        logging.getLogger(__name__).warning("%s", line)
     # With a delay, a second request would only wait in Scrapy's queue for its host, and go stale there.
     per_host = 1 if settings.getfloat("DOWNLOAD_DELAY") else settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-    conduct = Conduct(embeddings=embeddings, allow_private=True, pace=Pace(per_host=per_host))
-    crawl = Crawl(options.resuming(fixed), store, load_model(options.model), conduct)
+    conduct = Conduct(embeddings=encoder.name, allow_private=True, pace=Pace(per_host=per_host))
+    crawl = Crawl(options.resuming(fixed), store, model, conduct)
     crawl.leasing.page_budget = options.max_pages or inf
     store.record.remember(Memo.FLOOR, crawl.floor)
     return crawl

@@ -32,6 +32,11 @@ def logit(probability: ArrayLike) -> Floats:
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 
+def saturate(amount: float, half: float) -> float:
+    """Map an amount to the range from 0 to 1, where `half` gives one half."""
+    return amount / (amount + half)
+
+
 def unit(vectors: Floats) -> Floats:
     """Scale a vector, or each row, to length 1. Zero stays zero."""
     return np.asarray(vectors / (np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None] + 1e-9))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,3 +18,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def shipped(name: str) -> Traversable:
+    """Return a file of the models folder, which is inside the package in a wheel or an egg."""
+    packaged = files("focused") / "models" / name
+    return packaged if packaged.is_file() else Path(__file__).parents[2] / "models" / name

@@ -1,6 +1,7 @@
 """How a running crawl looks on a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from math import inf
 
 from rich.console import Console, Group
@@ -41,6 +42,12 @@ class Display:
 
     def say(self, line: str) -> None:
         self._live.console.print(Text(line), soft_wrap=True)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._live.stop()
+        yield
+        self._live.start(refresh=True)
 
     def close(self) -> None:
         self._live.stop()

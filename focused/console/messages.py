@@ -15,14 +15,9 @@ OTHER_SENSES = 3
 
 
 def topic_lines(snapshot: Snapshot) -> Iterator[str]:
-    phrase, reading = snapshot.job["topic"], snapshot.record.recall(Memo.READING) or {}
-    senses = reading.get("senses", [])
-    for word in dict.fromkeys(sense["word"] for sense in senses):
-        yield f'Reading "{word}" as: {next(sense["gloss"] for sense in senses if sense["word"] == word)}.'
-    others = [sense for sense in reading.get("other_senses", ()) if sense["word"] == phrase]
-    if others and not senses:
-        yield f'Reading "{phrase}" as the first pages use it, which is none of its senses in WordNet.'
-    if asks := list(dict.fromkeys(f'-a "topic={sense["word"]} {sense["kind"]}"' for sense in others)):
+    reading = snapshot.record.recall(Memo.READING) or {}
+    yield from reading.get("lines", ())
+    if asks := [f'-a "topic={topic}"' for topic in reading.get("other_topics", ())]:
         yield f"For another sense, add a word: {', '.join(asks[:OTHER_SENSES])}"
 
 

@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from collections import Counter, deque
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,10 +15,12 @@ from scrapy.utils.asyncio import create_looping_call
 
 from focused.base.terminal import printable, say
 from focused.console.messages import closing_lines, topic_lines
+from focused.console.questions import can_ask, choose
 from focused.results.snapshot import Snapshot
 from focused.runtime.faults import Faults
 from focused.runtime.run import Run
-from focused.runtime.signals import notice, page_judged
+from focused.runtime.signals import notice, page_judged, question
+from focused.runtime.threads import in_daemon_thread
 from focused.store.names import Count
 from focused.store.pages import Page
 
@@ -58,6 +61,7 @@ class Progress:
         crawler.signals.connect(progress._open, signals.spider_opened)
         crawler.signals.connect(progress._take, page_judged)
         crawler.signals.connect(progress._say, notice)
+        crawler.signals.connect(progress._ask, question)
         crawler.signals.connect(progress._close, signals.spider_closed)
         return progress
 
@@ -80,6 +84,13 @@ class Progress:
                 self._display.say(line)
         else:
             say(line)
+
+    async def _ask(self, text: str, answers: Sequence[str]) -> int | None:
+        display = self._display
+        if not display or not can_ask():
+            return None
+        with display.paused():
+            return await in_daemon_thread(lambda: choose(text, answers))
 
     def _take(self, page: Page) -> None:
         if not self._recent:

@@ -29,6 +29,7 @@ from focused.frontier.tiers import Precedence
 from focused.intelligence.lesson import Lesson, Occasion
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.base import Setting
+from focused.representation.ambiguity import Meaning
 from focused.representation.evidence import ATTRIBUTES, pick
 from focused.store.contract import Outcome, Store
 from focused.store.layout import CURRENT
@@ -82,9 +83,9 @@ class Crawl:
         """Links that score no more than this are dropped."""
         return self.leasing.floor(self.learner.strategy)
 
-    def understand(self, samples: Sequence[str]) -> None:
-        """Settle the topic's senses by these texts, unless they are settled already."""
-        if self.understanding.settle(samples):
+    def understand(self, samples: Sequence[str], chosen: Meaning | None = None) -> None:
+        """Settle the topic's senses by the user's choice or these texts, unless they are settled already."""
+        if self.understanding.settle(samples, chosen):
             self.read = self._bound_reader()
             self.learner = self._new_learner()
 

@@ -31,7 +31,7 @@ class Learner:
     ) -> None:
         self._store = store
         self._languages = [language_key(code) for code in languages]
-        self.verdicts = Verdicts(setting.model.judge, marks, self._languages)
+        self.verdicts = Verdicts(setting.model.judges[setting.topic.basis], marks, self._languages)
         self.strategy = make_strategy(strategy, setting)
         self.duplicates = Duplicates()
         self.traps = Traps()

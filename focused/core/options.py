@@ -18,7 +18,7 @@ from focused.intelligence.strategies import STRATEGIES
 ANY = "any"
 DEFAULT_PAGES = 200
 MAX_TOPIC_CHARACTERS = 200
-PARTS = ("wordnet", "embeddings", "urls", "learning", "negatives")
+PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives")
 
 
 def split(value: Any) -> Any:

@@ -15,8 +15,8 @@ from focused.extraction.languages import language_in_url
 from focused.extraction.urls import normalise
 from focused.frontier.tiers import Precedence
 from focused.intelligence.strategies.adaptive import Adaptive
-from focused.representation.topic import alternatives_of
-from focused.representation.words import STOP_WORDS, stemmer, words_of
+from focused.representation.ambiguity import Meaning, is_split
+from focused.representation.words import stemmer, stop_words, words_of
 from focused.search.service import WAY_OUT, Results
 from focused.store.names import Count, Memo
 from focused.store.pages import Page
@@ -24,6 +24,7 @@ from focused.store.pages import Page
 SEEDS = 10  # of the first hits; the rest, and all later hits, compete as links
 HIT_RELEVANCE = 0.8  # results are weighed as the links of a page this relevant
 PAGES_BETWEEN = 10
+MOST_MEANINGS = 5
 FRUITLESS_SEARCHES = 6  # in a row, after which no relevant page turned up
 
 
@@ -41,9 +42,9 @@ class Searching:
         self._crawl = crawl
         self._stem = stemmer(crawl.options.language)
         self._finds: deque[set[str]] = deque(maxlen=30)
-        topic = crawl.understanding.topic
-        is_one_name = any(sense.word.casefold() == topic.phrase.casefold() for sense in topic.senses)
-        self._firsts = alternatives_of(topic.phrase) if apart and not is_one_name else [topic.phrase]
+        self._stop_words = stop_words(crawl.options.language)
+        phrasing = crawl.understanding.reader.phrasing
+        self._firsts = [query for one in phrasing.alternatives for query in one.queries] if apart else [phrasing.wanted]
         self._unasked = self._not_in(self._asked())
         self._searched_at = 0
         self._kept_then = 0
@@ -80,14 +81,20 @@ class Searching:
         word = self._learned_word(strategy, " ".join(asked))
         return Query(f"{topics[len(asked) % len(topics)]} {word}", 0) if word else next(iter(onward), None)
 
-    def take(self, query: Query, results: Results) -> None:
+    def open_meanings(self, results: Results) -> list[Meaning]:
+        """Return the meanings that the first hits show, if no one of them is clearly the topic."""
+        understanding = self._crawl.understanding
+        meanings = [] if understanding.is_settled else understanding.reader.meanings(_samples(results))
+        return meanings[:MOST_MEANINGS] if is_split(meanings) else []
+
+    def take(self, query: Query, results: Results, chosen: Meaning | None = None) -> None:
         """Queue the hits that are about the topic's sense. A first search with none to queue is an error."""
         crawl, asked = self._crawl, self._asked()
         hits = {url: hit for hit in results.hits if (url := normalise(hit.url)) and "//" in hit.url}
         samples = [f"{hit.title}. {hit.snippet}" for hit in hits.values()]
-        if plain := [sample for sample, hit in zip(samples, hits.values(), strict=True) if not hit.is_hub]:
-            crawl.understand(plain)
-        fits = crawl.understanding.reader.fits(crawl.understanding.topic.sense_names, samples)
+        if plain := _samples(results):
+            crawl.understand(plain, chosen)
+        fits = crawl.understanding.reader.fits(crawl.understanding.topic, samples)
         is_first = query.text in self._unasked
         self._unasked = self._not_in([*asked, query.text])
         links = [
@@ -128,9 +135,15 @@ class Searching:
         taken = set(map(self._stem, words_of(used)))
         counts = Counter(word for words in self._finds for word in sorted(words) if len(word) > 3 and word.isalpha())
         words = [
-            word for word, _ in counts.most_common(300) if word not in STOP_WORDS and self._stem(word) not in taken
+            word
+            for word, _ in counts.most_common(300)
+            if word not in self._stop_words and self._stem(word) not in taken
         ]
         if not words:
             return None
         lifts = strategy.experience.word_lifts(np.array([key_of(self._stem(word)) for word in words], np.uint32))
         return words[int(np.argmax(lifts * np.sqrt([counts[word] for word in words])))]
+
+
+def _samples(results: Results) -> list[str]:
+    return [f"{hit.title}. {hit.snippet}" for hit in results.hits if not hit.is_hub]

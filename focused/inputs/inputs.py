@@ -1,6 +1,7 @@
 """All that a user gives a crawl, read and checked before anything is written or requested."""
 
 from focused.base.errors import FocusedError
+from focused.core.encoders import EncoderChoice
 from focused.core.options import Options
 from focused.extraction.urls import normalise
 from focused.frontier.tiers import Precedence
@@ -8,7 +9,6 @@ from focused.inputs.configuration import Configuration
 from focused.inputs.feedback import read_feedback
 from focused.inputs.seedlists import read_urls
 from focused.intelligence.models.files import load_model
-from focused.representation.embeddings import load_embedder
 from focused.representation.skos import read_skos
 from focused.search.choice import choose_service
 from focused.search.service import Service
@@ -50,9 +50,10 @@ class Inputs:
         self.model = load_model(options.model)
         if options.ontology:
             read_skos(options.ontology)
-        load_embedder(configuration.focused_embeddings)
+        self.encoder = EncoderChoice(options, configuration.focused_embeddings)
         # What is stored of all this. The lists are left out, since their URLs may hold passwords.
         self.description = options.model_dump(mode="json", exclude=set(LISTS)) | {
             "embeddings": configuration.focused_embeddings,
+            "encoder": self.encoder.name,
             "allow_private": configuration.focused_allow_private,
         }

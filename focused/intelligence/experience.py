@@ -5,7 +5,7 @@ import numpy as np
 from focused.base.arrays import Floats, Integers, Records, unit
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.tally import Tally
-from focused.representation.evidence import GROUPS, LINK_DIMENSIONS, VECTOR_SCALE
+from focused.representation.evidence import GROUPS, LEAD_SCALE, LINK_DIMENSIONS, VECTOR_SCALE
 
 FEATURES = (
     "name_words",
@@ -25,6 +25,8 @@ FEATURES = (
     "is_defined",
     "definition_meaning",
     "definition_keywords",
+    "lead",
+    "like_good_pages",
 )
 SITE, FOLDER, UPPER_FOLDER, SECTION, TEMPLATE, REGION, ANCHOR = range(len(GROUPS))
 PRIOR_PAGES = 2.0  # a group's record starts from this many pages' worth of the wider average
@@ -41,6 +43,7 @@ class Experience:
         self._gram = np.zeros((LINK_DIMENSIONS, LINK_DIMENSIONS), np.float32)
         self._moments = np.zeros((2, LINK_DIMENSIONS), np.float32)
         self._towards_good = np.zeros(LINK_DIMENSIONS, np.float32)  # a ridge regression of verdicts on vectors
+        self._page_sum, self._good_pages = np.zeros((2, LINK_DIMENSIONS), np.float32)
 
     @property
     def harvest(self) -> float:
@@ -58,6 +61,7 @@ class Experience:
         self._mentions.add(lesson.impression.words, relevance)
         page = unit(lesson.impression.vector[:LINK_DIMENSIONS].astype(np.float32))
         vectors = np.array([link["vector"] / VECTOR_SCALE, page], np.float32)
+        self._page_sum += relevance**2 * page
         self._gram += vectors.T @ vectors
         self._moments += np.outer([relevance, 1], vectors.sum(axis=0))
 
@@ -66,6 +70,7 @@ class Experience:
         ridge = RIDGE * np.eye(LINK_DIMENSIONS, dtype=np.float32)
         good_links = np.linalg.solve(self._gram + ridge, self._moments[0] - self.harvest * self._moments[1])
         self._towards_good = (good_links / VECTOR_SCALE).astype(np.float32)
+        self._good_pages = self._page_sum / (np.linalg.norm(self._page_sum) + 0.5) / VECTOR_SCALE
 
     def sibling_yield(self, evidence: Records) -> Floats:
         """Return how well the fetched links beside each link turned out, or failing that its best parent."""
@@ -98,6 +103,7 @@ class Experience:
         site = record(SITE, usual)
         folder = record(FOLDER, record(UPPER_FOLDER, record(SECTION, site)))
         parents, attributes, meaning = evidence["parents"], evidence["attributes"].T, evidence["meaning"].T
+        vectors = evidence["vector"].astype(np.float32)
         columns = [
             # URL and anchor both name the page. Taken apart, a fit trusts the URL and sets the anchor against it.
             np.maximum(attributes[0], attributes[1]),
@@ -112,7 +118,9 @@ class Experience:
             # Summed, since apart each is so weak that a fit may give it the wrong sign.
             record(REGION, site) - site + record(ANCHOR, usual) - usual + siblings + names,
             (mentions / (mentions + PRIOR_PAGES)).max(axis=0),  # a name that many pages use is seldom the topic's own
-            evidence["vector"].astype(np.float32) @ self._towards_good,
+            vectors @ self._towards_good,
             *evidence["definition"].T,
+            evidence["lead"] / LEAD_SCALE,
+            vectors @ self._good_pages,
         ]
         return np.array(columns, np.float32).T

@@ -1,4 +1,4 @@
-"""The four attributes of a page's links, the further evidence on them, and the page's own signals."""
+"""The four attributes of a page's links, and the further evidence on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from focused.base.arrays import Integers, Records, key_of, reduce_runs, sum_runs, unit
+from focused.base.arrays import Floats, Integers, Records, key_of, reduce_runs, sum_runs, unit
 from focused.extraction.document import Document, Kind, Link
 from focused.extraction.sites import site_of
-from focused.extraction.urls import folder_of, host_of, hostname_of, template_of
-from focused.representation.embeddings import Embedder
+from focused.extraction.urls import folder_of, host_of, template_of
+from focused.representation.embeddings import Basis, Embedder
 from focused.representation.evidence import (
     DOUBT_SCALE,
     EVIDENCE,
+    LEAD_SCALE,
     LINK_DIMENSIONS,
     LINK_WORDS,
+    NAMES_QUALIFIER,
+    NAMES_RIVAL,
+    NEAR_QUALIFIER,
     VECTOR_SCALE,
     as_rows,
     from_rows,
@@ -24,16 +28,15 @@ from focused.representation.evidence import (
 )
 from focused.representation.impression import Impression
 from focused.representation.lexicon import DEFINED, Lexicon
-from focused.representation.looks import promise_of_url, promise_on_page, shape_of
+from focused.representation.looks import is_hub, promise_of_url, promise_on_page, shape_of
+from focused.representation.signals import STAND_IN, SignalReader
 from focused.representation.topic import Topic
+from focused.representation.wordnet import definition_of
 from focused.representation.words import url_words, words_of
 
-READ_CHARACTERS = 4_000  # of a page's text; reading twice as much took a tenth longer and did no better
-OPENING_WORDS = 80
 PART_OF_PHRASE = 0.7  # a term inside a longer text, against a text that is the term
 DEFINITION_WEIGHT = 1.5  # in a link's vector, where its name and its anchor weigh 1 each
-FEW_WORDS = 20  # added to every length, since a few words are weak evidence
-STAND_IN = 0.45  # where vectors say nothing, keywords count as this near: usual for an English page on its topic
+ENCODED_LINKS = 100
 LINKS_AT_ONCE = 1_000  # bounds the memory that a huge index page takes
 
 
@@ -74,7 +77,7 @@ def _wordless_facts(url: str) -> tuple[list[str], list[str], int, list[int]]:
 def _title(name: list[str], anchor: list[str]) -> str:
     """Return what to look up in WordNet: the URL's name if it looks like words, else the anchor."""
     is_wordy = 0 < len(name) < 5 and name[0].isalpha()
-    return DEFINED + " ".join(name if is_wordy else anchor[:5])
+    return " ".join(name if is_wordy else anchor[:5])
 
 
 def _describe_forms(document: Document, links: Sequence[Link], evidence: Records) -> None:
@@ -82,15 +85,12 @@ def _describe_forms(document: Document, links: Sequence[Link], evidence: Records
     evidence["shape"], promises = zip(*(_url_form(link.url) for link in links), strict=True)
     promise = np.minimum(promises, [promise_on_page(link, document.url) for link in links])
     evidence["doubt"] = (1 - promise) * DOUBT_SCALE
+    evidence["is_hub"] = list(map(is_hub, links))
     evidence["says_language"] = [link.language is not None for link in links]
     is_same_site = evidence["groups"][:, 0] == key_of(site_of(host_of(document.url)))
     guesses = is_same_site * language_key(document.language)
     evidence["language"] = np.where(evidence["says_language"], [language_key(link.language) for link in links], guesses)
     evidence["from_spam"] = document.kind == Kind.SPAM
-
-
-def _saturate(density: float, half: float) -> float:
-    return density / (density + half)
 
 
 class Observer:
@@ -100,13 +100,32 @@ class Observer:
         self.topic = topic
         self._facts = _url_facts if reads_urls else _wordless_facts
         self._lexicon = Lexicon(topic, embedder)
+        self._embedder = embedder
+        self._signals = SignalReader(topic, self._lexicon, embedder)
+        self._stem = lru_cache(maxsize=50_000)(self._lexicon.stem)
 
     def observe(self, document: Document) -> Observation:
         evidence = np.zeros(len(document.links), EVIDENCE)
         for start in range(0, len(evidence), LINKS_AT_ONCE):
             self._describe_links(document, start, evidence[start : start + LINKS_AT_ONCE])
-        impression, relevancy = self._read_page(document, evidence)
-        evidence["attributes"][:, 2] = relevancy
+        name, place, key, groups = self._facts(document.url)
+        in_content = evidence["in_menu"] == 0
+        is_own = in_content.copy()
+        if document.kind == Kind.CONTENT and document.own_text and not document.is_reference:
+            is_own &= np.array([link.in_text for link in document.links], bool)  # "related" links say nothing of it
+        page = self._signals.read(document, [*name, *place], evidence["meaning"][is_own, 0])
+        evidence["attributes"][:, 2] = page.relevancy
+        impression = Impression(
+            key=key,
+            folders=np.array(groups[1:4], np.uint32),
+            signals=page.signals,
+            conditions=page.conditions,
+            vector=page.vector,
+            words=page.words,
+            links=evidence["key"][in_content],
+            kind=document.kind,
+            language=language_key(document.language),
+        )
         return Observation(impression=impression, evidence=evidence)
 
     def _describe_links(self, document: Document, start: int, evidence: Records) -> None:
@@ -115,7 +134,7 @@ class Observer:
         names, places, keys, url_groups = zip(*(self._facts(link.url) for link in links), strict=True)
         anchors = [words_of(link.anchor)[:16] for link in links]
         contexts = [words_of(link.context) for link in links]
-        titles = list(map(_title, names, anchors))
+        titles = [DEFINED + title for title in map(_title, names, anchors)]
         numbers, lengths = lexicon.number([*names, *anchors, *places, *contexts, titles])
         defined = numbers[-count:]
         name, anchor, place, context = (slice(i * count, (i + 1) * count) for i in range(4))
@@ -138,16 +157,15 @@ class Observer:
         cosines = vectors @ self.topic.vector
         evidence["meaning"][:, 0] = np.maximum(np.maximum(cosines[name], cosines[anchor]), alignment[place])
         evidence["meaning"][:, 1] = alignment[context]
-        if not self.topic.has_meaning:
+        if self.topic.basis != Basis.WORDS:
             evidence["meaning"] = STAND_IN * np.column_stack([attributes[:, :2].max(axis=1), attributes[:, 3] / 2])
         size = lexicon.length[defined]
         keywords = lexicon.wordnet[defined] + lexicon.coverage[lexicon.keywords[defined]]
         evidence["definition"] = np.column_stack(
             [size > 0, lexicon.towards[defined] / (size + 1e-6), keywords / (keywords + 1)]
         )
-        definitions = lexicon.vectors[defined, :LINK_DIMENSIONS] / (size[:, None] + 1e-6)
-        joint = unit((vectors[name] + vectors[anchor])[:, :LINK_DIMENSIONS] + DEFINITION_WEIGHT * definitions)
-        evidence["vector"] = np.clip(np.rint(joint * VECTOR_SCALE), -127, 127)
+        definitions = lexicon.vectors[defined] * (DEFINITION_WEIGHT / (size[:, None] + 1e-6))
+        self._note_vectors(unit(vectors[name] + vectors[anchor] + definitions), evidence, slice(None))
         evidence["words"] = self._naming_words(named, lengths[: 2 * count], count)
 
         host = host_of(document.url)
@@ -161,10 +179,10 @@ class Observer:
         evidence["siblings"][:, 0] = np.where(is_apart, key_of(f"menu {document.url}"), key_of(f"in {document.url}"))
         evidence["is_listing"] = [link.is_listing for link in links]
         _describe_forms(document, links, evidence)
-        if self.topic.excluded:
-            by_word = reduce_runs(np.maximum, lexicon.excluded[numbers], lengths)[: 3 * count].reshape(3, count)
-            by_phrase = [lexicon.has_excluded_phrase([*a, *b]) for a, b in zip(names, anchors, strict=True)]
-            evidence["excluded"] = by_word.any(axis=0) | np.array(by_phrase)
+        if self.topic.basis == Basis.SENTENCES and not start:
+            self._encode_names(links, names, evidence)
+        if self.topic.exclusions or any(branch.qualifiers for branch in self.topic.branches):
+            self._note_conditions(list(zip(names, anchors, places, contexts, strict=True)), evidence)
 
     def _naming_words(self, numbers: Integers, lengths: Integers, count: int) -> Integers:
         """Return the last words of each link's name and the first of its anchor, half and half."""
@@ -175,67 +193,42 @@ class Observer:
         chosen = keys[np.where(steps < lengths[:, None], places, -1)]
         return np.hstack([chosen[:count], chosen[count:]])
 
-    def _read_page(self, document: Document, evidence: Records) -> tuple[Impression, float]:
-        """Return the page's impression and its relevancy to the keywords, which is its links' third attribute."""
-        lexicon, along = self._lexicon, self.topic.vector
-        name, place, key, groups = self._facts(document.url)
-        own_name = hostname_of(document.url).removeprefix("www.")  # every page of a site may bear it
-        title, text = (
-            part.replace(own_name, " ") if "." in own_name else part
-            for part in (document.title, document.judged_text[:READ_CHARACTERS])
+    def _encode_names(self, links: Sequence[Link], names: Sequence[Sequence[str]], evidence: Records) -> None:
+        """An encoder is too slow for every link of a large page, so those outside menus go first."""
+        chosen = np.argsort([link.in_menu for link in links], kind="stable")[:ENCODED_LINKS]
+        texts = [" ".join(links[n].anchor.split()[:10])[:80] or " ".join(names[n][:10]) for n in chosen]
+        vectors = self._embedder.embed(texts)
+        evidence["meaning"][chosen, 0] = np.maximum(evidence["meaning"][chosen, 0], vectors @ self.topic.vector)
+        self._note_vectors(vectors, evidence, chosen)
+
+    def _note_vectors(self, vectors: Floats, evidence: Records, rows: slice | Integers) -> None:
+        evidence["vector"][rows] = np.clip(np.rint(unit(vectors[:, :LINK_DIMENSIONS]) * VECTOR_SCALE), -127, 127)
+        leads = vectors @ self.topic.vector - (vectors @ self.topic.rivals.T).max(axis=1)
+        evidence["lead"][rows] = np.rint(leads * LEAD_SCALE)
+
+    def _note_conditions(
+        self, texts: Sequence[tuple[list[str], list[str], list[str], list[str]]], evidence: Records
+    ) -> None:
+        """Note what each link's name, anchor, place and context say of the topic's qualifiers and exclusions."""
+        qualifiers = [part for branch in self.topic.branches for part in branch.qualifiers if part.kin]
+        finders, stem = (
+            [list(map(self._signals.finder, parts)) for parts in (qualifiers, self.topic.exclusions)],
+            self._stem,
         )
-        title_words, body_words = words_of(title)[:20], words_of(text)
-        numbers, _ = lexicon.number([name, place, title_words, body_words])
-        url, body = numbers[: len(name) + len(place)], numbers[len(name) + len(place) :]
-        opening = body[:OPENING_WORDS]
-        distinct, counts = np.unique(body, return_counts=True)
-        roots = np.sqrt(counts, dtype=np.float32)  # a word counts by the root of its repeats
-        vector = unit(roots @ lexicon.vectors.take(distinct, axis=0))
-
-        def meaning(words: Integers) -> float:
-            if not self.topic.has_meaning:
-                return STAND_IN * _saturate(density(words), 0.005)
-            return float(unit(lexicon.vectors[words].sum(axis=0)) @ along)
-
-        def coverage(words: Integers) -> float:
-            return float(lexicon.coverage[np.bitwise_or.reduce(lexicon.keywords[words])])
-
-        def density(words: Integers) -> float:
-            return int(np.count_nonzero(lexicon.keywords[words])) * coverage(words) ** 2 / (len(words) + FEW_WORDS)
-
-        size, keyword_density = len(body) + FEW_WORDS, density(body)
-        whole = float(vector @ along) if self.topic.has_meaning else meaning(body)
-        term_density = (float(roots @ lexicon.wordnet[distinct]) + lexicon.pair_weight(body, 0.5)) / size
-        in_content = evidence["in_menu"] == 0
-        is_own = in_content.copy()
-        if document.kind == Kind.CONTENT and document.own_text and not document.is_reference:
-            is_own &= np.array([link.in_text for link in document.links], bool)  # "related" links say nothing of it
-        anchors = evidence["meaning"][is_own, 0]
-        signals = [
-            whole,
-            meaning(opening),
-            meaning(url),
-            (anchors.sum() + whole) / (len(anchors) + 2),
-            _saturate(keyword_density, 0.005),
-            max(coverage(opening) ** 2, lexicon.best_pair(opening)),
-            coverage(url) ** 2,
-            _saturate(term_density, 0.01),
-            _saturate(float(lexicon.wordnet[opening].sum()) + lexicon.pair_weight(opening, 1), 2.0),
-            _saturate(len(self.topic.terms), 50.0),
-        ]
-        excluded = _saturate(float(lexicon.excluded[body].sum()) / size, 0.01)
-        if lexicon.has_excluded_phrase([*title_words, *name, *body_words[:20]]):
-            excluded = 1.0
-        stems = np.sort(np.append(lexicon.keys[distinct], np.uint32(0)))
-        impression = Impression(
-            key=key,
-            folders=np.array(groups[1:4], np.uint32),
-            signals=np.array(signals, np.float32),
-            excluded=excluded,
-            vector=vector.astype(np.float16),
-            words=stems[1:][stems[1:] != stems[:-1]],
-            links=evidence["key"][in_content],
-            kind=document.kind,
-            language=language_key(document.language),
-        )
-        return impression, _saturate(keyword_density + term_density, 0.03)
+        for row, (name, anchor, place, context) in enumerate(texts):
+            named = [
+                *anchor,
+                "",
+                *(word.title() if word.islower() and len(word) > 2 else word for word in name + place),
+            ]
+            stems = list(map(stem, named))
+            evidence["excluded"][row] = any(finder.find(named, stems).own for finder in finders[1])
+            if not qualifiers:
+                continue
+            named += ["", *words_of(definition_of(_title(name, anchor)) if self.topic.uses_wordnet else "")]
+            stems, around = list(map(stem, named)), list(map(stem, context))
+            found = [finder.find(named, stems) for finder in finders[0]]
+            if any(mentions.own or mentions.rival for mentions in found):
+                evidence["qualified"][row] = NAMES_QUALIFIER if any(m.own for m in found) else NAMES_RIVAL
+            elif any(finder.find(context, around).own for finder in finders[0]):
+                evidence["qualified"][row] = NEAR_QUALIFIER

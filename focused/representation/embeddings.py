@@ -1,99 +1,86 @@
-"""Static word vectors behind one small interface."""
+"""What a crawl tells meaning by: word vectors, a sentence encoder, or keywords alone."""
 
+import json
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from importlib.util import find_spec
-from itertools import chain
-from pathlib import Path
+from enum import StrEnum
+from functools import cache
 from typing import Protocol
 
 import numpy as np
 
-from focused.base.arrays import Floats, sum_runs
+from focused.base.arrays import Floats, unit
 from focused.base.errors import FocusedError, need_extra
+from focused.representation import hub
+from focused.representation.encoder import Encoder
+from focused.representation.vectors import DIMENSIONS, WordVectors
 
-DIMENSIONS = 256
+BUILT_IN = ""
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+KEYWORDS = "keywords"
+REMEMBERED_TEXTS = 20_000
+
+
+class Basis(StrEnum):
+    """Nearness has its own scale under each, so a model file holds a page judge for each. The values are stored."""
+
+    WORDS = "words"
+    SENTENCES = "sentences"
+    KEYWORDS = "keywords"
 
 
 class Embedder(Protocol):
+    basis: Basis
+
     def embed(self, words: Sequence[str]) -> Floats:
         """Return one row of DIMENSIONS numbers for each word or phrase. A longer row marks a more telling word."""
 
     def knows(self, word: str) -> bool:
         """Whether `word` is one entry of the vocabulary, and so a word in its own right."""
 
-    def understands(self, language: str) -> bool:
-        """Whether nearness of vectors is nearness of meaning in this language."""
 
-
-class WordLlama:
-    """The vectors in the `wordllama` wheel. Importing that package would add a root log handler, so read its files."""
-
-    def __init__(self) -> None:
-        from safetensors.numpy import load_file
-        from tokenizers import Tokenizer
-
-        spec = find_spec("wordllama")
-        if spec is None or spec.origin is None:
-            raise FocusedError("The word vectors are missing: pip install wordllama")
-        folder = Path(spec.origin).parent
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json"))
-        self._tokenizer = tokenizer.model
-        self._whole = {piece[1:]: token for piece, token in tokenizer.get_vocab().items() if piece[0] == "\u2581"}
-        self._vectors = load_file(folder / "weights/l2_supercat_256.safetensors")["embedding.weight"].astype(np.float32)
-        self._tokens = lru_cache(maxsize=50_000)(self._tokenize)  # definitions repeat their words
-        self._pieces = lru_cache(maxsize=50_000)(self._split)
-
-    def embed(self, words: Sequence[str]) -> Floats:
-        tokens = [
-            self._tokenize(phrase) if phrase.isalpha() else [t for word in phrase.split() for t in self._tokens(word)]
-            for phrase in words
-        ]
-        lengths = np.fromiter(map(len, tokens), np.intp, len(tokens))
-        return sum_runs(self._vectors, np.fromiter(chain.from_iterable(tokens), np.intp), lengths)
-
-    def _tokenize(self, word: str) -> list[int]:
-        """Prefer a spelling that is one token: pieces of a word mean less than the word."""
-        for spelling in (word.lower(), word, word.title()):
-            if (token := self._whole.get(spelling)) is not None:
-                return [token]
-        return self._pieces(word.lower())
-
-    def _split(self, word: str) -> list[int]:
-        return [token.id for token in self._tokenizer.tokenize(f"\u2581{word}")]
-
-    def knows(self, word: str) -> bool:
-        return word in self._whole
-
-    def understands(self, language: str) -> bool:
-        return language == "en"  # any two German or Russian texts are about as near as two on one subject
+class BuiltIn(WordVectors):
+    basis = Basis.WORDS
 
 
 class Model2Vec:
-    """A model2vec model, by hub name or folder, cut or padded to DIMENSIONS."""
+    basis = Basis.WORDS
 
     def __init__(self, name: str) -> None:
         need_extra("model2vec", "model2vec", "FOCUSED_EMBEDDINGS")
         from model2vec import StaticModel
 
-        try:
-            self._model = StaticModel.from_pretrained(name, normalize=False)
-        except Exception as error:  # the hub client and the file readers each raise their own kinds
-            raise FocusedError(f"Cannot load the model2vec model {name!r}: {error}") from None
+        self._model = StaticModel.from_pretrained(name, normalize=False, force_download=False)
 
     def embed(self, words: Sequence[str]) -> Floats:
-        vectors = np.asarray(self._model.encode(list(words)), np.float32)[:, :DIMENSIONS]
-        return np.pad(vectors, ((0, 0), (0, DIMENSIONS - vectors.shape[1])))
+        return _fitted(np.asarray(self._model.encode(list(words)), np.float32))
 
     def knows(self, word: str) -> bool:
         return len(self._model.tokenize([word])[0]) == 1
 
-    def understands(self, language: str) -> bool:
-        return True  # the user chose it
+
+class Sentences:
+    basis = Basis.SENTENCES
+
+    def __init__(self, name: str) -> None:
+        self._encoder = Encoder(hub.fetch(name))
+        self._known: dict[str, Floats] = {}  # a site's pages repeat their links
+
+    def embed(self, words: Sequence[str]) -> Floats:
+        known = self._known = self._known if len(self._known) < REMEMBERED_TEXTS else {}
+        new = [text for text in dict.fromkeys(words) if text and text not in known]
+        known |= zip(new, unit(_fitted(self._encoder.encode(new))), strict=True)
+        nothing = np.zeros(DIMENSIONS, np.float32)
+        return np.array([known.get(text, nothing) for text in words], np.float32).reshape(-1, DIMENSIONS)
+
+    def knows(self, word: str) -> bool:
+        return False
 
 
 class NoEmbeddings:
-    """Zero vectors, for measuring what embeddings earn."""
+    """Zero vectors. With the basis WORDS no keywords stand in for them, which measures what embeddings earn."""
+
+    def __init__(self, basis: Basis) -> None:
+        self.basis = basis
 
     def embed(self, words: Sequence[str]) -> Floats:
         return np.zeros((len(words), DIMENSIONS), np.float32)
@@ -101,14 +88,29 @@ class NoEmbeddings:
     def knows(self, word: str) -> bool:
         return False
 
-    def understands(self, language: str) -> bool:
-        return True  # or keywords would stand in for it
+
+def title_of(name: str) -> str:
+    """Return what a model file calls the encoder. The built-in vectors get a new number when they are made anew."""
+    return name or "focused-words-1"
 
 
-def load_embedder(name: str = "", *, is_off: bool = False) -> Embedder:
-    return NoEmbeddings() if is_off else _load(name)
+def load_embedder(name: str = BUILT_IN, *, is_off: bool = False) -> Embedder:
+    return NoEmbeddings(Basis.WORDS) if is_off else _load(name)
 
 
 @cache
 def _load(name: str) -> Embedder:
-    return Model2Vec(name) if name else WordLlama()
+    if name in (BUILT_IN, KEYWORDS):
+        return NoEmbeddings(Basis.KEYWORDS) if name else BuiltIn()
+    try:
+        config = json.loads((hub.fetch(name, ["config.json"]) / "config.json").read_bytes())
+        return Sentences(name) if config.get("model_type") == "bert" else Model2Vec(name)
+    except FocusedError:
+        raise
+    except Exception as error:  # the hub's client and the file readers each raise their own kinds
+        raise FocusedError(f"Cannot load the model2vec model or BERT sentence encoder {name!r}: {error}") from None
+
+
+def _fitted(vectors: Floats) -> Floats:
+    """Cut or pad rows to DIMENSIONS."""
+    return np.pad(vectors[:, :DIMENSIONS], ((0, 0), (0, max(0, DIMENSIONS - vectors.shape[1]))))

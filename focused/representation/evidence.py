@@ -15,6 +15,7 @@ LINK_DIMENSIONS = 128  # the leading half of an embedding; the rest would double
 SIBLING_SETS = 4
 LINK_WORDS = 4
 
+# A multiple of 8 bytes, since NumPy is slow on unaligned numbers.
 EVIDENCE = np.dtype(
     [
         ("order", "<f8"),  # rises with the time of discovery
@@ -45,15 +46,20 @@ EVIDENCE = np.dtype(
         ("says_language", "u1"),  # or else it is only its parent's
         ("doubt", "u1"),  # that it leads to content, by its form, times DOUBT_SCALE
         ("from_spam", "u1"),  # only spam links to it
-        ("spare", "u1", 3),  # up to a multiple of 8 bytes: NumPy is slow on unaligned numbers
+        ("qualified", "i1"),  # what it says of the topic's qualifiers: 0, or one of the values below
+        ("is_hub", "u1"),  # its URL or anchor is that of an index
+        ("lead", "i1"),  # how much nearer its name is to the topic than to any rival, times LEAD_SCALE
         ("vector", "i1", LINK_DIMENSIONS),  # unit vector of URL and anchor, times VECTOR_SCALE
     ]
 )
 VECTOR_SCALE = DOUBT_SCALE = 255.0
+LEAD_SCALE = 60.0
+NAMES_QUALIFIER, NEAR_QUALIFIER, NAMES_RIVAL = 2, 1, -6
 
-_HIGHEST = ("forced", "best_parent", "carried", "is_next", "says_language")
+_HIGHEST = ("forced", "best_parent", "carried", "is_next", "says_language", "qualified", "is_hub")
 _LOWEST = ("depth", "distance", "in_menu", "excluded", "trap", "doubt", "from_spam")
-_BY_NAME = ("key", "definition", "words", "vector", "shape", "doubt")  # these follow from a link's URL and anchor alone
+# These follow from a link's URL and anchor alone.
+_BY_NAME = ("key", "definition", "words", "vector", "lead", "shape", "doubt", "is_hub")
 _SUMMED = ("parents", "parent_relevance", "share")
 
 
@@ -93,7 +99,7 @@ def merge(known: Records, new: Records) -> None:
     worthy = (new["best_parent"] >= 0.5 * known["best_parent"]) | (siblings[:, -1] == 0)
     siblings[worthy] = np.concatenate([new["siblings"][:, :1], siblings[:, :-1]], axis=1)[worthy]
     out_of_menu = known["in_menu"] > new["in_menu"]
-    for name in ("groups", "words", "vector", "definition") if out_of_menu.any() else ():
+    for name in ("groups", "words", "vector", "lead", "definition") if out_of_menu.any() else ():
         known[name][out_of_menu] = new[name][out_of_menu]
     if (differs := known["language"] != new["language"]).any():  # what a link says outranks a guess; two guesses cancel
         unsaid = differs & (known["says_language"] == 0)

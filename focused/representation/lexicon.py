@@ -9,10 +9,11 @@ from operator import or_
 import numpy as np
 
 from focused.base.arrays import Floats, Integers, key_of
-from focused.representation.embeddings import DIMENSIONS, Embedder
+from focused.representation.embeddings import Basis, Embedder
 from focused.representation.topic import Topic
+from focused.representation.vectors import DIMENSIONS
 from focused.representation.wordnet import definition_of
-from focused.representation.words import STOP_WORDS, is_unspaced, parts_of, stemmer, words_of
+from focused.representation.words import is_unspaced, parts_of, stemmer, stop_words, words_of
 
 DEFINED = "="  # before a name, makes one word that stands for WordNet's definition of the name
 MAX_WORDS = 100_000  # 100 MB of vectors; then it starts afresh
@@ -24,10 +25,12 @@ class Lexicon:
     def __init__(self, topic: Topic, embedder: Embedder) -> None:
         self._topic = topic
         self._embedder = embedder
-        self._stem = stemmer(topic.language)
+        self.stem = stemmer(topic.language)
+        self._stop_words = stop_words(topic.language)
+        # IT is a keyword where "it" is none.
+        self._capitals = {w for facet in topic.facets for w in facet if w.isupper() and w.lower() in self._stop_words}
         self._numbers: dict[str, int] = {}
         self._keyword_bits, self.coverage = self._keywords()
-        self._excluded = {self._phrase_key(words_of(phrase)) for phrase in topic.excluded}
         self._terms: dict[str, float] = {}
         for term, weight in topic.terms.items():
             key = self._phrase_key(words_of(term))
@@ -44,7 +47,6 @@ class Lexicon:
         self.vectors = np.zeros((size, DIMENSIONS), np.float32)
         self.keywords = np.zeros(size, np.uint16)  # a bit for each of the topic's words
         self.wordnet = np.zeros(size, np.float32)
-        self.excluded = np.zeros(size, np.float32)
         self.length = np.zeros(size, np.float32)  # of the vector
         self.towards = np.zeros(size, np.float32)  # the vector's component along the topic
         self.keys = np.zeros(size, np.uint32)  # the stem's hash; 0 for a stop word or number
@@ -79,18 +81,14 @@ class Lexicon:
         stems = map(self._stems.__getitem__, numbers.tolist() if self._pairs else ())
         return Counter(filter(self._pairs.__contains__, pairwise(stems)))
 
-    def has_excluded_phrase(self, words: Sequence[str]) -> bool:
-        """Whether numbered `words` hold an excluded word or phrase."""
-        if not self._excluded:
-            return False
-        stems = f" {self._joined_stems(words)} "
-        return any(f" {phrase} " in stems for phrase in self._excluded)
+    def stems(self, numbers: Integers) -> list[str]:
+        return list(map(self._stems.__getitem__, numbers.tolist()))
 
     def _joined_stems(self, words: Sequence[str]) -> str:
         return " ".join([self._stems[self._numbers[word]] for word in words])
 
     def _phrase_key(self, words: Sequence[str]) -> str:
-        return " ".join(map(self._stem, words))
+        return " ".join(map(self.stem, words))
 
     def _keywords(self) -> tuple[dict[str, int], Floats]:
         bits: dict[str, int] = {}
@@ -100,22 +98,25 @@ class Lexicon:
             words = [part for word in facet for part in (parts_of(word) if is_unspaced(word) else [word])]
             mask = 0
             for word in words[: 16 - position]:
-                bits[self._stem(word)] = bits.get(self._stem(word), 0) | 1 << position
+                key = word if word in self._capitals else self.stem(word)
+                bits[key] = bits.get(key, 0) | 1 << position
                 mask |= 1 << position
                 position += 1
-            joined = self._stem("".join(facet))  # "filesystems" says "file systems"
+            joined = self.stem("".join(facet))  # "filesystems" says "file systems"
             bits[joined] = bits.get(joined, 0) | mask
             masks += [mask] if mask else []
         present = np.arange(1 << position)
         shares = [np.bitwise_count(present & mask) / mask.bit_count() for mask in masks]
         return bits, np.max(shares, axis=0).astype(np.float32)
 
-    def _define(self, name: str) -> tuple[str, tuple[int, float, bool, int]]:
+    def _define(self, name: str) -> tuple[str, tuple[int, float, int]]:
         definition = definition_of(name) if self._topic.uses_wordnet else ""
-        words = [word for word in words_of(definition)[:24] if word.lower() not in STOP_WORDS and not word.isdigit()]
-        stems = list(map(self._stem, words))
+        words = [
+            word for word in words_of(definition)[:24] if word.lower() not in self._stop_words and not word.isdigit()
+        ]
+        stems = list(map(self.stem, words))
         bits = reduce(or_, (self._keyword_bits.get(stem, 0) for stem in stems), 0)
-        return " ".join(words), (bits, sum(self._terms.get(stem, 0.0) for stem in stems), False, 0)
+        return " ".join(words), (bits, sum(self._terms.get(stem, 0.0) for stem in stems), 0)
 
     def _add(self, words: list[str]) -> None:
         rows = slice(len(self._numbers), len(self._numbers) + len(words))
@@ -123,7 +124,7 @@ class Lexicon:
         bits_of, weight_of = self._keyword_bits.get, self._terms.get
         for word in words:
             self._numbers[word] = len(self._numbers)
-            stem = self._stem(word)
+            stem = self.stem(word)
             self._stems.append(stem)
             if word.startswith(DEFINED):
                 definition, fact = self._define(word.removeprefix(DEFINED))
@@ -131,21 +132,23 @@ class Lexicon:
                 facts.append(fact)
                 continue
             parts = parts_of(word[:64])
-            if parts[0] is word and word.isascii() and word.isalpha() and word.lower() not in STOP_WORDS:  # most are
+            if (
+                parts[0] is word and word.isascii() and word.isalpha() and word.lower() not in self._stop_words
+            ):  # most are
                 spoken.append(word)
-                facts.append((bits_of(stem, 0), weight_of(stem, 0.0), stem in self._excluded, key_of(stem)))
+                facts.append((bits_of(stem, 0), weight_of(stem, 0.0), key_of(stem)))
                 continue
             if len(parts) > 1 and self._embedder.knows(word):  # JavaScript is not Java and Script
                 parts = [word]
-            bits, weight, excluded = bits_of(stem, 0), weight_of(stem, 0.0), stem in self._excluded
-            for part in map(self._stem, parts if len(parts) > 1 else ()):
+            bits, weight = bits_of(word if word in self._capitals else stem, 0), weight_of(stem, 0.0)
+            for part in map(self.stem, parts if len(parts) > 1 else ()):
                 bits |= bits_of(part, 0)
                 weight = max(weight, 0.5 * weight_of(part, 0.0))
-                excluded |= part in self._excluded
-            telling = [part for part in parts if part.lower() not in STOP_WORDS and not part.isdigit()]
+            telling = [part for part in parts if part.lower() not in self._stop_words and not part.isdigit()]
             spoken.append(word[:64] if is_unspaced(word) else " ".join(telling))
-            facts.append((bits, weight if telling else 0.0, excluded, key_of(stem) if telling else 0))
-        self.keywords[rows], self.wordnet[rows], self.excluded[rows], self.keys[rows] = zip(*facts, strict=True)
-        vectors = self.vectors[rows] = self._embedder.embed(spoken)
-        self.length[rows] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        self.towards[rows] = vectors @ self._topic.vector
+            facts.append((bits, weight if telling else 0.0, key_of(stem) if telling else 0))
+        self.keywords[rows], self.wordnet[rows], self.keys[rows] = zip(*facts, strict=True)
+        if self._topic.basis == Basis.WORDS:
+            vectors = self.vectors[rows] = self._embedder.embed(spoken)
+            self.length[rows] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+            self.towards[rows] = vectors @ self._topic.vector

@@ -16,6 +16,18 @@ _DIGITS = re.compile(r"\d+")
 _NAMESPACE = re.compile(r"/wiki/([^/:?]+):(?!_)")  # a title's own colon has a space after it
 _CARRIES_URL = re.compile(r"=(?:https?(?::|%3A|%253A)|%2F)")
 _ACTION = re.compile(r"[?&](?:action=(?:edit|history|info)|(?:oldid|diff|redlink|q|query|search)=)")
+_INDEX = re.compile(
+    r"\b(?:index|overview|contents?|toc|site ?map|all|topics|categor(?:y|ies)|sections|browse|directory|guides?)\b",
+    re.I,
+)
+
+
+def is_hub(link: Link) -> bool:
+    """Whether a link looks like that of a folder's index or a table of contents."""
+    path = link.url.partition("?")[0].split("/")[3:]
+    name = path[-1].partition(".")[0] if path else ""
+    is_short = len(link.anchor) < 25 and bool(_INDEX.search(link.anchor))
+    return is_short or (len(name) < 25 and bool(_INDEX.match(name))) or (not name and len(path) < 4 and link.in_menu)
 
 
 def shape_of(url: str) -> str:

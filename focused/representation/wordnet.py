@@ -8,12 +8,15 @@ from itertools import count
 from math import inf
 from typing import Any
 
+from focused.representation.names import entry_for, is_proper
 from focused.representation.wordnet_reader import open_wordnet
+from focused.representation.words import STOP_WORDS
 
 MAX_SYNSETS = 5_000  # takes in all animals; half a second
 SIDEWAYS = 0.7  # what is left of a term's weight after a step that is not "is a kind of"
 LEAST_WEIGHT = 0.4  # two such steps
 LEAST_TERM_WEIGHT = 0.15
+CONCRETE = ("animal", "artifact", "body", "food", "location", "object", "person", "plant", "substance")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -23,6 +26,9 @@ class Sense:
     gloss: str
     kind: str  # what it is a kind of; added to the topic, it asks for this sense
     uses: int  # how often the word had this sense in WordNet's tagged texts
+    is_name: bool  # it is written with a capital
+    is_instance: bool  # it is one place, person or event
+    is_concrete: bool  # it is a sort of thing or person, and no field or idea
     breadth: int  # how many synsets are right under it
     description: str  # words that tell it from the word's other senses
 
@@ -30,9 +36,12 @@ class Sense:
 def senses_of(word: str) -> list[Sense]:
     """Return the noun senses of a word or fixed phrase, commonest first."""
     lemma = "_".join(word.lower().split())
+    lemma = (entry_for(word) or lemma) if " " in word else lemma
     senses = []
     forms = {lemma, open_wordnet().morphy(lemma, "n"), lemma.removesuffix("s")}
     for synset in dict.fromkeys(open_wordnet().synsets(lemma, "n")):
+        if (len(word) == 1 or lemma in STOP_WORDS) and (len(word) == 1 or word not in synset.lemma_names()):
+            continue  # CAN is no tin, and R no roentgen
         above = _ordered(synset.hypernyms() + synset.instance_hypernyms())
         near = above + _ordered(synset.topic_domains() + synset.part_holonyms()) + _kinds(synset)
         names = [*synset.lemma_names(), *(other.lemma_names()[0] for other in near)]
@@ -43,7 +52,10 @@ def senses_of(word: str) -> list[Sense]:
                 gloss=synset.definition(),
                 kind=(above[0] if above else synset).lemma_names()[0].replace("_", " "),
                 uses=sum(form.count() for form in synset.lemmas() if form.name().lower() in forms),
-                breadth=len(synset.hyponyms() + synset.in_topic_domains()),
+                is_name=any(is_proper(synset, form) for form in forms) and not synset.instance_hyponyms(),
+                is_instance=bool(synset.instance_hypernyms()),
+                is_concrete=synset.lexname().removeprefix("noun.") in CONCRETE,
+                breadth=len(synset.hyponyms() + synset.instance_hyponyms() + synset.in_topic_domains()),
                 description=" ".join([*names, synset.definition()]).replace("_", " "),
             )
         )
@@ -68,11 +80,34 @@ def path_length(phrase: str, senses: Sequence[Sense]) -> float:
     return float(min(lengths, default=inf))
 
 
+def kinds_above(sense: Sense, steps: int) -> set[str]:
+    """Return the names of a sense and of what it is a kind of, up to so many steps above it."""
+    level, names = [open_wordnet().synset(sense.name)], set()
+    for _ in range(steps + 1):
+        names |= {name.lower().replace("_", " ") for synset in level for name in synset.lemma_names()}
+        level = [above for synset in level for above in synset.hypernyms() + synset.instance_hypernyms()]
+    return names
+
+
+def synsets_above(sense: Sense) -> set[str]:
+    return {above.name() for path in open_wordnet().synset(sense.name).hypernym_paths() for above in path[:-1]}
+
+
+def is_event(sense: Sense) -> bool:
+    return open_wordnet().synset(sense.name).lexname() in ("noun.act", "noun.event")
+
+
+def has_named_members(sense: Sense) -> bool:
+    synset = open_wordnet().synset(sense.name)
+    below = [synset, *synset.hyponyms(), *(kind for child in synset.hyponyms() for kind in child.hyponyms())]
+    return sum(len(kind.instance_hyponyms()) + kind.lemma_names()[0][0].isupper() for kind in below) > 2
+
+
 def is_known(word: str) -> bool:
     return open_wordnet().morphy(word.lower()) is not None
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def terms_under(*senses: Sense) -> Mapping[str, float]:
     """Return the terms under `senses`, each weighted by how near it is and how surely it means that."""
     wordnet = open_wordnet()

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import cache
 from urllib.parse import unquote
 
 import Stemmer
@@ -21,9 +22,22 @@ STOP_WORDS = frozenset(
     " could did do does each for from had has have"
     " he her his how i if in into is it its may more most must no not of on one only or other our out"
     " over s she should so some such than that the their them then there these they this those through to under up us"
-    " was we were what when where which while who will with would you your www"
-    " und der die das et le la les de des du y el los e il".split()
+    " was we were what when where which while who will with would you your www".split()
 )
+
+
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    """Return the words of a language that say nothing of a subject. English has a shorter list of its own."""
+    if language == "en":
+        return STOP_WORDS
+    from stopwordsiso import stopwords
+
+    return frozenset({"www", *stopwords(language)})
+
+
+def without_accents(word: str) -> str:
+    return word if word.isascii() else unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
 
 
 def words_of(text: str) -> list[str]:

@@ -67,7 +67,7 @@ def _facts(snapshot: Snapshot) -> dict[str, Any]:
     stop = record.recall(Memo.STOP)
     return {
         "job": job,
-        "reading": record.recall(Memo.READING),
+        "reading": dict.fromkeys(("lines", "senses", "terms", "other_topics")) | (record.recall(Memo.READING) or {}),
         "searches": list(record.recall(Memo.SEARCHES) or ()),
         "stop": f"Stopped: {why_stopped(stop)}." if stop else "Still running, or killed. The verdicts are provisional.",
         "downloaded": len(pages),

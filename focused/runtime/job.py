@@ -1,6 +1,7 @@
 """Putting one run of a crawl together, and ending it."""
 
 import json
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
@@ -32,7 +33,7 @@ from focused.runtime.reading import PageReading
 from focused.runtime.rendering import Renderer
 from focused.runtime.run import Run
 from focused.runtime.seeding import Seeding
-from focused.runtime.signals import downloads_unwanted, notice
+from focused.runtime.signals import downloads_unwanted, notice, question
 from focused.runtime.team import Team
 from focused.store.contract import Store
 from focused.store.folders import claim, open_folder
@@ -56,7 +57,7 @@ class Job:
         self._is_finishing = False
         self.faults = Faults(self._stop_for_error)
         inputs = Inputs(options, configuration, crawler.settings["USER_AGENT"])
-        self._pool = Pool(partial(load_for, options, configuration.focused_embeddings))
+        self._pool = Pool(partial(load_for, options, inputs.encoder.name))
         held.callback(self._pool.close)
 
         url, capacity = configuration.shared_url, configuration.focused_max_links
@@ -66,9 +67,14 @@ class Job:
         store: Store = shared or LocalStore(folder, capacity=capacity)
         held.callback(store.close)
         fixed = claim(store.record, inputs.description, shared.connection.where if shared else folder)
+        inputs.encoder.resume(fixed["encoder"])
+        for line in inputs.encoder.notices(inputs.model):
+            say(line)
         if store.layout != CURRENT:
             say("An earlier release stored this crawl. Reading its pages again, this once; nothing is downloaded.")
-        self.crawl = crawl = Crawl(options.resuming(fixed), store, inputs.model, _conduct(configuration))
+        self.crawl = crawl = Crawl(
+            options.resuming(fixed), store, inputs.model, _conduct(configuration, inputs.encoder.name)
+        )
         at_start = store.record.counts()
         _begin(crawl, inputs)
         self._team = Team(crawl, shared, configuration, options.topic) if shared else None
@@ -98,6 +104,7 @@ class Job:
             self.faults,
             self._count,
             self._notify,
+            self._consult,
             after_examples=bool(inputs.lists["examples"]),
         )
         self.dispenser = Dispenser(crawl, self.run, self.fetcher, self._seeding, self._team, self.faults, self._abandon)
@@ -129,6 +136,10 @@ class Job:
     def _notify(self, line: str) -> None:
         self._crawler.signals.send_catch_log(notice, line=line)
 
+    async def _consult(self, text: str, answers: Sequence[str]) -> int | None:
+        replies = await self._crawler.signals.send_catch_log_async(question, text=text, answers=answers)
+        return next((reply for _, reply in replies if isinstance(reply, int)), None)
+
     def _abandon(self, request: Request) -> None:
         self._crawler.signals.send_catch_log(downloads_unwanted, only=request)
 
@@ -137,10 +148,10 @@ class Job:
             deferred_from_coro(self._crawler.engine.close_spider_async(reason=Stop.ERROR.value))
 
 
-def _conduct(configuration: Configuration) -> Conduct:
+def _conduct(configuration: Configuration, encoder: str) -> Conduct:
     delay = configuration.download_delay
     return Conduct(
-        embeddings=configuration.focused_embeddings,
+        embeddings=encoder,
         allow_private=configuration.focused_allow_private,
         obey_link_nofollow=configuration.focused_obey_link_nofollow,
         pace=Pace(per_host=1 if delay else configuration.concurrent_requests_per_domain, delay=delay),

@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from focused.base.errors import FocusedError
 from focused.core.searching import Query, Searching
 from focused.extraction.urls import normalise
+from focused.representation.ambiguity import Meaning
 from focused.runtime.faults import Faults
 from focused.runtime.fetching import Fetcher
+from focused.runtime.threads import in_daemon_thread
 from focused.search.service import Results, Service, UnreachableError
 
 MOST_FAILURES = 3  # to reach the service, which may be our own network's doing
@@ -27,6 +28,7 @@ class Seeding:
         faults: Faults,
         count: Callable[[str], None],
         notify: Callable[[str], None],
+        consult: Callable[[str, Sequence[str]], Awaitable[int | None]],
         *,
         after_examples: bool,
     ) -> None:
@@ -36,6 +38,7 @@ class Seeding:
         self._faults = faults
         self._count = count
         self._notify = notify
+        self._consult = consult
         self._failures = 0
         self._task: asyncio.Task[None] | None = None
         self._first_is_due = not after_examples and not searching.has_begun  # examples choose the sense first
@@ -68,7 +71,7 @@ class Seeding:
             try:
                 results = await self._ask(service, query)
                 self._fetcher.rest(normalise(service.url) or service.url)
-                self._searching.take(query, results)
+                self._searching.take(query, results, await self._meaning(results))
             except FocusedError as error:
                 if not self._searching.has_begun:
                     raise
@@ -80,18 +83,17 @@ class Seeding:
                 self._task = None
 
     async def _ask(self, service: Service, query: Query) -> Results:
-        """Search in a thread that the process does not wait for when it ends."""
-        loop, future = asyncio.get_running_loop(), Future[Results]()
-
-        def search() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(service.search(query.text, query.page, tell))
-                except Exception as error:
-                    future.set_exception(error)
+        loop = asyncio.get_running_loop()
 
         def tell(line: str) -> None:
             loop.call_soon_threadsafe(self._notify, line)
 
-        threading.Thread(target=search, daemon=True).start()
-        return await asyncio.wrap_future(future)
+        return await in_daemon_thread(partial(service.search, query.text, query.page, tell))
+
+    async def _meaning(self, results: Results) -> Meaning | None:
+        """Ask the user which meaning is meant, if the hits leave it open and somebody is there."""
+        if not (meanings := self._searching.open_meanings(results)):
+            return None
+        answers = [f"{m.label}{f': {m.sense.gloss}' if m.sense else ''} ({m.hits} hits)" for m in meanings]
+        index = await self._consult("The search hits are split between these meanings. Which is yours?", answers)
+        return None if index is None else meanings[index]

@@ -3,3 +3,4 @@
 page_judged = object()  # page: a downloaded Page, with its verdict of the moment
 notice = object()  # line: something that the user should know now
 downloads_unwanted = object()  # only, optional: stop waiting for this request, or for all
+question = object()  # text, answers: a receiver may return the index of the one that the user chose

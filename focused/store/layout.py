@@ -15,7 +15,7 @@ from focused.representation.evidence import EVIDENCE
 from focused.representation.impression import SIGNALS, Impression
 
 # Raise it when the same page would give other text or numbers. Stored crawls then read their pages again.
-READING_VERSION = 3
+READING_VERSION = 4
 
 _OF_IMPRESSION = frozenset(field.name for field in fields(Impression))
 _VERDICT = frozenset(("relevance", "topicality", "worth", "is_telling"))
@@ -99,11 +99,11 @@ CURRENT = Layout(
     evidence=tuple(EVIDENCE.descr),
     numbers=(
         *(("occasion", "B"), ("relevance", "f"), ("topicality", "f"), ("worth", "f"), ("is_telling", "?")),
-        *(("excluded", "f"), ("key", "I"), ("kind", "B"), ("language", "I")),
+        *(("key", "I"), ("kind", "B"), ("language", "I")),
     ),
     arrays=(
         *(("folders", "<u4"), ("signals", "<f4"), ("vector", "<f2")),
-        *(("words", "<u4"), ("links", "<u4"), ("sketch", "<u4")),
+        *(("words", "<u4"), ("links", "<u4"), ("sketch", "<u4"), ("conditions", "<f4")),
     ),
     signals=SIGNALS,
     reading=READING_VERSION,

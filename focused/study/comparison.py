@@ -35,6 +35,8 @@ class Comparison:
     def __init__(self, laboratory: Laboratory, contestants: Sequence[Contestant], folds: int) -> None:
         if min(len(laboratory.topics), folds) < 2:
             raise FocusedError("A study needs two topics and two folds at least, to train on one and try the other.")
+        if len({topic.topic for topic in laboratory.topics if not topic.is_shelf}) < len(laboratory.topics):
+            raise FocusedError("A study needs each topic once, with a budget larger than its number of seeds.")
         self._laboratory = laboratory
         self._contestants = contestants
         self._folds = min(folds, len(laboratory.topics))

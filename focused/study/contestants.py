@@ -6,7 +6,7 @@ from focused.intelligence.models.variants import ALIASES, NAIVE_BAYES, SVM, VARI
 from focused.intelligence.strategies import PROBABILISTIC, STRATEGIES
 
 REFERENCE = "linear-svm"  # where the question is not about the model
-ABLATED = ("wordnet", "embeddings", "learning", "negatives")
+ABLATED = ("wordnet", "embeddings", "classifier", "learning", "negatives")
 
 
 @dataclass(frozen=True, slots=True)

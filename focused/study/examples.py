@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from focused.base.arrays import Flags, Floats, Integers, key_of
+from focused.extraction.document import Kind
 from focused.intelligence.experience import FEATURES
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.adaptive import Adaptive
 from focused.intelligence.strategies.context_graph import LAYERS
 from focused.representation.evidence import ATTRIBUTES, pick
-from focused.representation.impression import Impression
+from focused.representation.impression import SIGNALS, Impression
+from focused.study.judging import Pile
 from focused.study.recording import Recording
 from focused.study.replay import Replay
 from focused.study.topics import LabelledTopic
@@ -21,6 +24,7 @@ SNAPSHOTS = 14  # of the frontier, in each crawl
 LEADERS = 80  # in a snapshot: the best links, since only the top of the order is ever fetched
 OTHERS = 60  # and links drawn at random
 LEAST_PAGES = 120  # so that a small topic is also seen running dry
+ODD_WEIGHT = 0.4  # for the judge, of a crawl under unusual conditions
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -29,14 +33,15 @@ class Examples:
     links: Floats  # the adaptive model's inputs
     link_labels: Flags
     is_random: Flags  # these alone show the true share of relevant links
-    pages: Floats  # the judge's inputs
-    page_labels: Flags
-    page_weights: Floats
+    piles: Sequence[Pile]  # for the judge
+    signals: Floats  # of the pages that a crawl chose
     page_layers: Integers  # link distance to a relevant page, up to LAYERS - 1
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)})
+        names = [field.name for field in fields(cls) if field.name != "piles"]
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(**arrays, piles=[pile for part in parts for pile in part.piles])
 
 
 def gather(
@@ -44,13 +49,13 @@ def gather(
 ) -> Examples:
     """Crawl with `model`, and label what waits in the frontier now and then, and the pages at the end."""
     random = np.random.default_rng(seed)
-    budget = pages or max(topic.pages, LEAST_PAGES)
+    budget = pages or (topic.pages if topic.is_shelf else max(topic.pages, LEAST_PAGES))
     replay = Replay(recording, topic, start, model, max_pages=budget, prune=False, **arguments)
     moments = set(np.rint(1 + (budget - 1) * random.random(SNAPSHOTS) ** 1.5).astype(int).tolist()) | {1}
     attributes, links, urls, is_random = [], [], [], []
     for count, _ in enumerate(replay, 1):
         strategy = replay.crawl.learner.strategy
-        if count in moments and isinstance(strategy, Adaptive):
+        if count in moments and not topic.is_shelf and isinstance(strategy, Adaptive):
             ranked, records = replay.store.frontier.in_order()
             waiting = [place for place, url in enumerate(ranked) if url in recording.index]
             others = random.permutation(len(waiting))[:OTHERS].tolist()
@@ -61,19 +66,24 @@ def gather(
             urls += [ranked[place] for place in chosen]
             is_random += [False] * (len(chosen) - len(others)) + [True] * len(others)
     lessons = dict(replay.store.record.lessons())
-    judged = [
-        p for p in replay.store.record.pages(whole=False) if lessons[p.id].is_telling and p.url not in topic.unlabelled
-    ]
+    judged = [page for page in replay.store.record.pages(whole=False) if lessons[page.id].is_telling]
     impressions = [seen for page in judged if (seen := lessons[page.id].impression)]
+    pile = Pile(
+        impressions,
+        np.array([page.url in topic.relevant for page in judged], bool),
+        np.array([page.url not in topic.unlabelled and page.kind == Kind.CONTENT for page in judged], bool),
+        ODD_WEIGHT if pages else 1.0,
+        replay.crawl.reader.embeddings,
+    )
+    chosen_pages = [] if topic.is_shelf else list(compress(impressions, pile.is_labelled))
     return Examples(
         attributes=np.concatenate([np.zeros((0, len(ATTRIBUTES))), *attributes]),
         links=np.concatenate([np.zeros((0, len(FEATURES))), *links]),
         link_labels=np.array([url in topic.relevant for url in urls], bool),
         is_random=np.array(is_random, bool),
-        pages=replay.crawl.learner.verdicts.judge.features(impressions),
-        page_labels=np.array([page.url in topic.relevant for page in judged]),
-        page_layers=_layers(impressions, topic),
-        page_weights=np.full(len(judged), LEAST_PAGES / max(len(judged), LEAST_PAGES)),  # each topic counts alike
+        piles=[pile],
+        signals=np.array([page.signals for page in chosen_pages]).reshape(-1, len(SIGNALS)),
+        page_layers=_layers(chosen_pages, topic),
     )
 
 
@@ -82,4 +92,4 @@ def _layers(pages: Sequence[Impression], topic: LabelledTopic) -> Integers:
     layers = dict.fromkeys(map(key_of, topic.relevant), 0)
     for layer in range(1, LAYERS - 1):
         layers = {page.key: layer for page in pages if not layers.keys().isdisjoint(page.links.tolist())} | layers
-    return np.array([layers.get(page.key, LAYERS - 1) for page in pages])
+    return np.array([layers.get(page.key, LAYERS - 1) for page in pages], int)

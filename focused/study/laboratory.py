@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,10 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from focused.base.errors import FocusedError
 from focused.intelligence.models.files import Model
+from focused.representation.embeddings import KEYWORDS
 from focused.study.examples import Examples, gather
 from focused.study.recording import Index, Recording, index_warcs
 from focused.study.topics import LabelledTopic
-from focused.study.training import fit_judge, fit_model, untrained_model
+from focused.study.training import fit_judges, fit_model, untrained_model
 
 Result = TypeVar("Result")
 ODD_PAGES = 60  # in each crawl made under unusual conditions
@@ -47,7 +49,8 @@ class Laboratory:
         self, label: str, steering: Sequence[Model], *, thorough: bool, without: str = ""
     ) -> list[list[Examples]]:
         """Return each topic's examples, once under each of the steering models."""
-        tasks = [(self.index, t, steering, 1000 * self.seed + i, thorough, without) for i, t in enumerate(self.topics)]
+        topics = [topic for topic in self.topics if thorough or not topic.is_shelf] or self.topics
+        tasks = [(self.index, t, steering, 1000 * self.seed + i, thorough, without) for i, t in enumerate(topics)]
         return self.each(label, _topic_examples, tasks)
 
     def train(self, variants: Sequence[str]) -> list[Model]:
@@ -55,15 +58,15 @@ class Laboratory:
         first = self.examples("Crawling untrained", [untrained_model()], thorough=False)
         steering = _alone(fit_models, [STEERING], [own for (own,) in first])
         examples = [own for (own,) in self.examples("Crawling for examples", steering, thorough=True)]
-        note = f"seed {self.seed}; topics: {', '.join(topic.topic for topic in self.topics)}"
-        return [models[0] for models in self.each("Fitting", fit_models, [([v], examples, note) for v in variants])]
+        note = f"seed {self.seed}; topics: {', '.join(dict.fromkeys(topic.topic for topic in self.topics))}"
+        return _alone(fit_models, variants, examples, note)
 
 
 def fit_models(variants: Sequence[str], examples: Sequence[Examples], note: str = "") -> list[Model]:
     joined = Examples.join(examples)
-    judge = fit_judge(joined)
-    note = f"{len(joined.links)} links and {len(joined.pages)} pages; {note}"
-    return [fit_model(variant, joined, judge, note) for variant in variants]
+    judges = fit_judges(joined)
+    note = f"{len(joined.links)} links and {sum(len(pile.pages) for pile in joined.piles)} pages; {note}"
+    return [fit_model(variant, joined, judges, note) for variant in variants]
 
 
 def recording_of(index: Index) -> Recording:
@@ -95,12 +98,17 @@ def _topic_examples(
     index: Index, topic: LabelledTopic, steering: Sequence[Model], seed: int, thorough: bool, without: str
 ) -> list[Examples]:
     crawls: list[tuple[str, int, dict[str, str]]] = [("near", 0, {"without": without})]
-    if thorough:
+    if thorough and topic.language != "en":
+        crawls.append(("near", 0, {"encoder": KEYWORDS}))
+    elif thorough and topic.is_shelf:
+        crawls.append(("near", ODD_PAGES, {"without": "wordnet"}))
+    elif thorough:
         crawls += [("far", 0, {})] * bool(topic.far_seeds)
         # Many topics are not in WordNet, many sites have numbers for URLs, and some crawls find next to nothing.
         crawls += [("near", ODD_PAGES, {"without": part}) for part in ("wordnet", "urls")]
         crawls.append((list(topic.starts)[-1], ODD_PAGES, {"strategy": "bfs"}))
     recording = recording_of(index)
+    steering = [replace(model, judges={**untrained_model().judges, **model.judges}) for model in steering]
     return [
         Examples.join([gather(recording, topic, start, model, seed, pages, **given) for start, pages, given in crawls])
         for model in steering

@@ -38,6 +38,11 @@ class LabelledTopic(BaseModel):
         return self.budget or min(len(self.relevant), MAX_BUDGET)
 
     @property
+    def is_shelf(self) -> bool:
+        """Whether the seeds are all there is to fetch, so that only the page judge learns from it."""
+        return self.budget is not None and self.budget <= len(self.seeds)
+
+    @property
     def starts(self) -> dict[str, tuple[str, ...]]:
         return {"near": self.seeds} | ({"far": self.far_seeds} if self.far_seeds else {})
 
@@ -51,6 +56,6 @@ def read_topics(path: Path) -> list[LabelledTopic]:
         problem = error.errors()[0]
         place = [f"topic {part + 1}" if isinstance(part, int) else part for part in problem["loc"][:2]]
         raise FocusedError(f"{', '.join([str(path), *place])}: {problem['msg']}. See docs/training.md.") from None
-    if not topics or len({topic.topic for topic in topics}) < len(topics):
+    if not topics or len({(topic.topic, topic.seeds) for topic in topics}) < len(topics):
         raise FocusedError(f"{path} should list one or more topics, each once. See docs/training.md.")
     return topics

@@ -4,8 +4,6 @@ import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +11,24 @@ import numpy as np
 
 from focused.base.arrays import Floats, by_name
 from focused.base.errors import FocusedError
-from focused.base.files import replacing
+from focused.base.files import replacing, shipped
 from focused.intelligence import experience, judge
+from focused.intelligence.context import CONTEXT
 from focused.intelligence.judge import JudgeWeights
 from focused.intelligence.models.classifiers import Classifier
-from focused.intelligence.models.variants import ALIASES, VARIANTS
+from focused.intelligence.models.variants import ALIASES, DEFAULT, VARIANTS
+from focused.representation.embeddings import Basis
 from focused.representation.evidence import ATTRIBUTES
+from focused.representation.parts import SUPPORT
 
 FORMAT_VERSION = 2
-INPUTS = {"attributes": list(ATTRIBUTES), "link": list(experience.FEATURES), "page": list(judge.FEATURES)}
+INPUTS = {
+    "attributes": list(ATTRIBUTES),
+    "link": list(experience.FEATURES),
+    "page": list(judge.FEATURES),
+    "condition": list(SUPPORT),
+}
+FORMAT_1_ENCODER = "wordllama"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -30,7 +37,7 @@ class Model:
 
     variant: str
     classifiers: Mapping[str, Classifier]  # by the strategy that uses each
-    judge: JudgeWeights
+    judges: Mapping[str, JudgeWeights]  # by Basis
     correction: Floats = field(default_factory=lambda: np.zeros(len(experience.FEATURES) + 1))  # learned in crawls
     note: str = ""  # how it was made
 
@@ -53,7 +60,7 @@ def _inputs_of(classifier: str, inputs: Mapping[str, list[str]]) -> list[str]:
         "paper": inputs["attributes"],
         "two-attribute": inputs["attributes"][:2],
     }
-    return by_classifier.get(classifier, inputs["page"][: inputs["page"].index(judge.CONTEXT[0])])
+    return by_classifier.get(classifier, inputs["page"][: inputs["page"].index(CONTEXT[0])])
 
 
 def _canonical(value: Any) -> Any:
@@ -72,7 +79,7 @@ def load_model(name: str) -> Model:
     import joblib
 
     variant = ALIASES.get(name, name)
-    source = _shipped(variant) if variant in VARIANTS else Path(name).expanduser()
+    source = shipped(f"{variant}.joblib") if variant in VARIANTS else Path(name).expanduser()
     if not source.is_file():
         raise FocusedError(f"No model {name!r}: give nb, svm, {', '.join(VARIANTS)} or the path of a joblib file.")
     retrain = "Make a new one with `scrapy train`, or leave out -a model."
@@ -89,7 +96,7 @@ def load_model(name: str) -> Model:
     if stored["format"] > FORMAT_VERSION:
         raise FocusedError(f"{name} has model format {stored['format']}, newer than this release: upgrade focused.")
     try:
-        if unknown := [each for part, known in INPUTS.items() for each in stored["inputs"][part] if each not in known]:
+        if unknown := [each for part, names in stored["inputs"].items() for each in names if each not in INPUTS[part]]:
             raise FocusedError(
                 f"The model file {name} needs the input {unknown[0]}, which this release lacks. {retrain}"
             )
@@ -99,8 +106,12 @@ def load_model(name: str) -> Model:
 
 
 def _from_arrays(stored: dict[str, Any]) -> Model:
-    """An input that the file does not know of gets no weight."""
+    """An input that the file does not know of gets no weight. A judge that it lacks is the shipped one."""
     inputs = stored["inputs"]
+    judges = (
+        stored["judges"] if stored["format"] > 1 else {Basis.WORDS: stored["judge"] | {"encoder": FORMAT_1_ENCODER}}
+    )
+    usual = load_model(DEFAULT).judges if len(judges) < len(Basis) else {}
 
     def aligned(weights: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
         return by_name(weights, [*names, "intercept"], [*wanted, "intercept"])
@@ -109,21 +120,24 @@ def _from_arrays(stored: dict[str, Any]) -> Model:
         own, today = parts.pop("inputs", None) or _inputs_of(name, inputs), _inputs_of(name, INPUTS)
         return Classifier(**parts, columns=None if own == today else list(map(today.index, own)))
 
+    def judge_of(basis: Basis) -> JudgeWeights:
+        own = judges[basis]
+        return JudgeWeights(
+            first=aligned(own["first"], _inputs_of("ordinal", inputs), _inputs_of("ordinal", INPUTS)),
+            second=aligned(own["second"], inputs["page"], INPUTS["page"]),
+            condition=aligned(own["condition"], inputs["condition"], SUPPORT)
+            if "condition" in own
+            else usual[basis].condition,
+            encoder=own["encoder"],
+        )
+
     model = Model(
         variant=stored["variant"],
         classifiers={name: classifier(name, parts) for name, parts in stored["classifiers"].items()},
-        judge=JudgeWeights(
-            first=aligned(stored["judge"]["first"], _inputs_of("ordinal", inputs), _inputs_of("ordinal", INPUTS)),
-            second=aligned(stored["judge"]["second"], inputs["page"], INPUTS["page"]),
-        ),
+        judges={basis.value: judge_of(basis) if basis in judges else usual[basis] for basis in Basis},
         correction=aligned(stored["correction"], inputs["link"], INPUTS["link"]),
         note=stored["note"],
     )
     model.classifiers["paper"].log_odds(np.zeros((1, len(ATTRIBUTES))))
     model.classifiers["adaptive"].log_odds(np.zeros((1, len(experience.FEATURES))))
     return model
-
-
-def _shipped(variant: str) -> Traversable:
-    packaged = files("focused") / "models" / f"{variant}.joblib"  # in a wheel or an egg
-    return packaged if packaged.is_file() else Path(__file__).parents[3] / "models" / f"{variant}.joblib"

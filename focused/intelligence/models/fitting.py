@@ -27,16 +27,28 @@ KERNEL_ROWS = 30_000
 def fit(variant: str, features: Floats, relevant: Flags, *, calibrate: bool = False) -> Classifier:
     """Fit a variant, or a scikit-learn classifier named by its import path.
 
-    Naive Bayes gives the paper's own odds unless `calibrate`; all others get Platt's scaling.
+    Naive Bayes gives the paper's own odds unless `calibrate`, which weighs its inputs. All others get Platt's scaling.
     """
     features = features.astype(np.float64)
     fitter = _FITTERS.get(variant)
     classifier = fitter(features, relevant) if fitter else _any_estimator(variant, features, relevant)
-    if variant in NAIVE_BAYES and not calibrate:
-        return classifier
+    if variant in NAIVE_BAYES:
+        return _weighted(classifier, features, relevant) if calibrate else classifier
     platt = LogisticRegression().fit(classifier.log_odds(features)[:, None], relevant)
     slope, intercept = float(platt.coef_[0, 0]), float(platt.intercept_[0])
     return replace(classifier, slope=slope * classifier.slope, intercept=slope * classifier.intercept + intercept)
+
+
+def _weighted(bayes: Classifier, features: Floats, relevant: Flags) -> Classifier:
+    """Give each input's likelihood ratio a fitted exponent, so that inputs that say the same do not count twice."""
+
+    def scaled(weights: Floats) -> Classifier:
+        arrays = {name: (part.T * weights).T for name, part in bayes.arrays.items() if name != "edges"}
+        return replace(bayes, arrays={**bayes.arrays, **arrays}, intercept=0.0)
+
+    ratios = np.column_stack([scaled(one).log_odds(features) for one in np.eye(features.shape[1])])
+    fitted = LogisticRegression(C=0.01, max_iter=500).fit(ratios, relevant)
+    return replace(scaled(fitted.coef_[0]), intercept=float(fitted.intercept_[0]))
 
 
 def estimator_named(path: str) -> Any:

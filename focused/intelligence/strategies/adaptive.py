@@ -10,16 +10,22 @@ from focused.base.arrays import Floats, Records, log_sigmoid, logit, sigmoid
 from focused.intelligence.experience import FEATURES, FOLDER, SITE, Experience
 from focused.intelligence.lesson import RELEVANT, Lesson
 from focused.intelligence.logistic import fit_correction
+from focused.intelligence.models.classifiers import Classifier
 from focused.intelligence.models.files import Model
 from focused.intelligence.prospects import Prospects
 from focused.intelligence.strategies.base import BELOW, FAR_BELOW, Setting, Strategy
-from focused.representation.evidence import as_rows, from_rows
+from focused.representation.evidence import NAMES_QUALIFIER, as_rows, from_rows
 
 # Set by replaying the training topics, each left out of its model.
 EXAMPLES = 1_000  # the latest verdicts, on which the correction is fitted
-PRECISION = 0.3  # how firmly the correction is held to the trained model
+PRECISION = 2.0  # how firmly the correction is held to the trained model
 HOMING = 15.0  # log-odds for each unit of nearness to the topic; halved by each find
 CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new site
+CALM = 3  # irrelevant pages in a row; from then on hubs and untried folders gain,
+RESTLESS = 12  # fully after this many more,
+HUBS = 4.0  # these log-odds
+NEW_GROUND = 2.0
+QUALIFIER = 0.5  # log-odds for a link that names a qualifier of the topic; one that names a rival loses thrice that
 EXCLUSION = 5.0
 LEAST_PROBABILITY = 0.02
 TUNNEL_LENGTH = 4  # irrelevant pages in a row on one path
@@ -41,7 +47,11 @@ class Adaptive(Strategy):
         self.experience = Experience()
         self._prospects = Prospects()
         self._classifier = setting.model.classifiers["adaptive"]
-        self._correction = setting.model.correction
+        self._start = setting.model.correction
+        if "classifier" in setting.without:
+            self._classifier = Classifier(form="linear", arrays={"weights": np.zeros(len(FEATURES))})
+            self._start = np.zeros(len(FEATURES) + 1)
+        self._correction = self._start
         self._examples = np.ones((EXAMPLES, len(FEATURES) + 1))
         self._verdicts = np.zeros(EXAMPLES)
         self._count = 0
@@ -73,17 +83,18 @@ class Adaptive(Strategy):
     def settle(self) -> None:
         self.experience.settle()
         if self._count and "correction" not in self.setting.without:
-            examples, start = self._examples[: self._count], self.setting.model.correction
+            examples, start = self._examples[: self._count], self._start
             offset = self._classifier.log_odds(examples[:, :-1]) + examples @ start
             self._correction = start + fit_correction(examples, self._verdicts[: self._count], offset, PRECISION)
 
     def score(self, evidence: Records) -> Floats:
         log_odds = self._log_odds_beside_expected(evidence)
-        for group in (SITE, FOLDER):
-            log_odds += CURIOSITY / np.sqrt(1 + self.experience.tries(evidence, group))
+        restlessness = min(max(self._misses - CALM, 0), RESTLESS) / RESTLESS
+        site, folder = (1 / np.sqrt(1 + self.experience.tries(evidence, group)) for group in (SITE, FOLDER))
+        log_odds += CURIOSITY * (site + folder) + restlessness * (HUBS * evidence["is_hub"] + NEW_GROUND * folder)
         # Until the topic is found, no link is likely to be relevant: head for whatever is nearest to it.
         nearness = evidence["meaning"].sum(axis=1) + evidence["definition"][:, 1]
-        log_odds += HOMING * 0.5**self.experience.finds * nearness
+        log_odds += HOMING * 0.5**self.experience.finds * nearness + QUALIFIER / NAMES_QUALIFIER * evidence["qualified"]
         onward = np.flatnonzero(evidence["is_next"] | evidence["is_listing"])
         if len(onward):  # the next page of a listing is as good as the listing has been
             listing = logit(self.experience.sibling_yield(evidence[onward])) - 1

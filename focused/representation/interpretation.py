@@ -1,0 +1,268 @@
+"""From a phrase to a topic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from focused.base.arrays import Floats, unit
+from focused.representation.ambiguity import Meaning, meanings_in
+from focused.representation.embeddings import Basis, Embedder, load_embedder
+from focused.representation.names import entry_for, is_adjective, kin_of, place_named, thing_named, title_of
+from focused.representation.parts import Demand, Part
+from focused.representation.periods import kin_of_years, years_of
+from focused.representation.phrasing import Alternative, Parser, is_quoted
+from focused.representation.senses import Senses
+from focused.representation.subjects import BROAD_SUBJECTS
+from focused.representation.topic import Branch, Topic
+from focused.representation.wordnet import Sense, has_named_members, is_event, is_known, senses_of, terms_under
+from focused.representation.words import STOP_WORDS, stemmer, stop_words, words_of
+
+HINT = "hint:"  # before a label, among the stored names of senses
+MAX_KEYWORDS = 12
+CLEAR_LEAD = 0.04  # a sample belongs to a sense that it is nearer to by this much
+GOOD_GLOSS = 0.25  # the least nearness to its word of a sense that is shown
+QUALIFIED_WORD = 0.5  # weight of the terms under one word of a longer phrase
+SURE_TERM = 0.4
+FEW_TERMS = 100
+
+# In the topic's vector, where its own words weigh 1:
+SENSE_WEIGHT = 0.3
+TERMS_WEIGHT = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class _Clause:
+    alternative: Alternative
+    subjects: list[str]  # without a word that only says which sense of another is meant
+    kind: str  # that word
+
+
+class TopicReader:
+    """Reads one phrase: first chooses its senses, then builds the topic for them."""
+
+    def __init__(
+        self, phrase: str, language: str, embedder: Embedder, *, exclude: Sequence[str] = (), wordnet: bool = True
+    ) -> None:
+        self._phrase = phrase
+        self._language = language
+        self._embedder = embedder
+        self._uses_wordnet = wordnet and language == "en"
+        self.phrasing = Parser(language, wordnet=self._uses_wordnet).parse(phrase)
+        self._exclusions = list(dict.fromkeys([*self.phrasing.exclusions, *exclude]))
+        self._texts = Senses(language, embedder, self._exclusions)
+        has_words = embedder.basis == Basis.WORDS or not self._uses_wordnet
+        self._senses = self._texts if has_words else Senses(language, load_embedder(), self._exclusions)
+        self._candidates: dict[str, list[Sense]] = {}
+        self._decided: dict[str, list[Sense]] = {}
+        self._clauses = [self._clause(alternative) for alternative in self.phrasing.alternatives]
+        first = self._clauses[0]
+        is_alone = len(self._clauses) == 1 == len(first.alternative.subjects) and not first.alternative.qualifiers
+        self.only_word = first.subjects[0] if is_alone else None  # nothing else in the phrase says which sense
+
+    def _clause(self, alternative: Alternative) -> _Clause:
+        subjects = alternative.subjects
+        if self._uses_wordnet and (found := self._senses.apposition(subjects)):
+            thing, self._decided[thing] = found
+            self._candidates[thing] = senses_of(thing)
+            return _Clause(alternative, [thing], subjects[subjects[0] == thing])
+        # Beside jargon, as in "kubernetes operators", a word is jargon too.
+        if self._uses_wordnet and all(is_known(word) or entry_for(word) for word in subjects):
+            nouns = [word for word in subjects if word == subjects[-1] or not is_adjective(word)]
+            self._candidates |= {word: senses for word in nouns if (senses := senses_of(word))}
+        return _Clause(alternative, subjects, "")
+
+    def choose_senses(self, samples: Sequence[str]) -> list[str]:
+        """Return the names of the senses meant. The topic's other words decide if it has any; else the samples vote."""
+        context = " ".join(self._spoken(word) for clause in self._clauses for word in _all_of(clause.alternative))
+        names = []
+        for word, senses in self._candidates.items():
+            votes = samples if self.only_word else ()
+            chosen = self._decided[word] if word in self._decided else self._senses.choose(word, senses, context, votes)
+            names += [sense.name for sense in chosen]
+        if self._candidates and (meanings := self.meanings(samples)):
+            most = meanings[0]
+            if not most.sense and most.is_named and (not names or 2 * most.hits > len(samples) > 4):
+                return self.names_for(most)
+        return names
+
+    def meanings(self, samples: Sequence[str]) -> list[Meaning]:
+        """Return the meanings of a one-word topic that the samples show."""
+        word = self.only_word
+        return meanings_in(samples, word, self._candidates.get(word, ()), self._senses) if word else []
+
+    def names_for(self, meaning: Meaning) -> list[str]:
+        return [meaning.sense.name if meaning.sense else HINT + meaning.label]
+
+    def fits(self, topic: Topic, samples: Sequence[str]) -> list[bool]:
+        """Return False for each sample that is about another sense of the topic's word."""
+        word, *others = (word for clause in self._clauses for word in clause.subjects)
+        if others or not topic.other_senses:
+            return [True] * len(samples)
+        vectors = self._senses.vectors(samples, word)
+        ours = [sense.description for sense in topic.senses] + [topic.hint] * bool(topic.hint)
+        nearness = (vectors @ self._senses.vectors(ours, word).T).max(axis=1) if ours else 0.3
+        theirs = vectors @ self._senses.vectors([sense.description for sense in topic.other_senses], word).T
+        return list(map(bool, theirs.max(axis=1) < nearness + CLEAR_LEAD))
+
+    def mentions(self, text: str) -> list[str]:
+        """Return the passages of `text` that use the topic's words, as samples for `choose_senses`."""
+        stem, words = stemmer(self._language), words_of(text[:20_000])
+        stems = {stem(word) for facet in self._facets() for word in facet}
+        passages = (words[start : start + 40] for start in range(0, len(words), 40))
+        return [" ".join(passage) for passage in passages if not stems.isdisjoint(map(stem, passage))][:8]
+
+    def topic(self, names: Sequence[str]) -> Topic:
+        """A name that is no sense of its words is passed over: an earlier release may have split them otherwise."""
+        everything = {sense.name: sense for senses in reversed(self._candidates.values()) for sense in senses}
+        senses = [everything[name] for name in names if name in everything]
+        hints = [name.removeprefix(HINT) for name in names if name.startswith(HINT)]
+        hint = " ".join(hints + [clause.kind for clause in self._clauses if clause.kind])
+        of_word = {word: [sense for sense in senses if sense.word == word] for word in self._candidates}
+        alone = {clause.subjects[0] for clause in self._clauses if len(clause.subjects) == 1}
+        terms: dict[str, float] = {}
+        for word, own in of_word.items():
+            for term, share in terms_under(*own).items():
+                terms[term] = max(terms.get(term, 0.0), share * (1.0 if word in alone else QUALIFIED_WORD))
+        firsts = [own[0] for word, own in of_word.items() if own and word in alone]
+        is_class = bool(firsts) and all(_is_class(of_word[sense.word]) for sense in firsts)
+        branches = [self._branch(clause, of_word, is_class) for clause in self._clauses]
+        exclusions = [self._exclusion(text, branches) for text in self._exclusions]
+        vector = self._vector(senses, terms, hints)
+        others = [sense for sense in everything.values() if sense not in senses]
+        rivals = self._texts.vectors([*BROAD_SUBJECTS, *(sense.gloss for sense in others if sense.word in alone)])
+        ours = np.array([vector, *(part.vector for branch in branches for part in branch.subjects)])
+        nearness = (rivals @ ours.T).max(axis=1)
+        return Topic(
+            phrase=self._phrase,
+            language=self._language,
+            basis=self._embedder.basis,
+            branches=branches,
+            exclusions=exclusions,
+            facets=self._facets(),
+            sense_names=tuple(names),
+            senses=senses,
+            glossed=[sense for sense in firsts if self._is_sure(sense)],
+            other_senses=others,
+            hint=hint,
+            terms=terms,
+            vector=vector,
+            rivals=rivals - np.outer(rivals @ vector, vector),
+            breadth=float(nearness[: len(BROAD_SUBJECTS)].max()),
+            is_class=is_class,
+            uses_wordnet=self._uses_wordnet,
+        )
+
+    def _is_sure(self, sense: Sense) -> bool:
+        if sense.word in self._decided or self.only_word or len(self._candidates[sense.word]) == 1:
+            return True
+        return bool(self._senses.vector(sense.description, sense.word) @ self._senses.vector(sense.word) >= GOOD_GLOSS)
+
+    def _facets(self) -> list[list[str]]:
+        facets, room, small = [], MAX_KEYWORDS, stop_words(self._language)
+        for clause in self._clauses:
+            facet = []
+            for words in map(words_of, clause.subjects):
+                facet += [word for word in words if word.lower() not in small or word.isupper()] or words
+            facets += [facet[:room]] * bool(room)
+            room -= len(facet[:room])
+        return facets
+
+    def _branch(self, clause: _Clause, of_word: dict[str, list[Sense]], is_class: bool) -> Branch:
+        demand = Demand.BELONGING if is_class else Demand.MENTION
+        qualifiers = [replace(self._named(options), demand=demand) for options in clause.alternative.qualifiers]
+        subjects = [self._subject(word, of_word.get(word, [])) for word in clause.subjects]
+        is_alone = len(subjects) == 1 and not qualifiers and not self._exclusions
+        for part in subjects:
+            word, senses = part.shown, of_word.get(part.shown)
+            if senses and _is_one_thing(senses[0]) and (senses[0].is_instance or is_alone or " " in word):
+                kin, rivals = kin_of(senses[0].name)
+                own = [*kin, *part.kin]
+                demand = Demand.FOCUS if not clause.alternative.qualifiers else Demand.MENTION
+                qualifiers.append(replace(part, kin=own, rivals=sorted(set(rivals) - set(own)), demand=demand))
+            elif is_quoted(word) or (not senses and clause.kind) or (len(subjects) > 1 and self._is_jargon(word)):
+                qualifiers.append(part)
+        if clause.kind:
+            vector = self._texts.vector(clause.kind)
+            qualifiers.append(Part(shown=clause.subjects[0], kin=(), vector=vector, demand=Demand.SENSE))
+        return Branch(subjects=subjects, qualifiers=qualifiers)
+
+    def _is_jargon(self, word: str) -> bool:
+        """Whether a word is a name, an acronym or a term that WordNet lacks, which nothing else can stand for."""
+        if not self._uses_wordnet or "-" in word:
+            return False
+        if senses := senses_of(word):
+            return word.istitle() and not self._phrase.istitle() and any(sense.is_name for sense in senses)
+        return word.isupper() or not is_known(word)
+
+    def _subject(self, word: str, senses: Sequence[Sense]) -> Part:
+        kin = [term for term, weight in terms_under(*senses).items() if weight >= SURE_TERM] if senses else []
+        return Part(shown=word, kin=[_typed(word), *kin], vector=self._texts.vector(self._spoken(word)))
+
+    def _named(self, options: Sequence[str], synset: str | None = None) -> Part:
+        """Return the part that is any one of these places, times, names or quoted phrases."""
+        kin: list[str] = []
+        rivals: list[str] = []
+        for text in options:
+            years, name = years_of(text), synset or self._synset(text)
+            own, others = kin_of_years(years) if years else kin_of(name) if name else ([], [])
+            is_spelled = any(other.lower() == text.lower() for other in own)
+            kin, rivals = kin + own + [_typed(text)] * (not is_spelled), rivals + others
+        vector = self._texts.vector(" ".join(map(self._spoken, options)))
+        return Part(shown=" or ".join(options), kin=kin, rivals=sorted(set(rivals) - set(kin)), vector=vector)
+
+    def _exclusion(self, text: str, branches: Sequence[Branch]) -> Part:
+        if is_quoted(text) or years_of(text) or self._synset(text):
+            return self._named([text])
+        senses = senses_of(text) if self._uses_wordnet else []
+        chosen = Senses(self._language, load_embedder(), ()).choose(text, senses, self._phrase, ()) if senses else []
+        part = self._subject(text, chosen)
+        wanted = {phrase for branch in branches for subject in branch.subjects for phrase in subject.kin}
+        is_wider = any(subject.kin[0] in part.kin for branch in branches for subject in branch.subjects)
+        kin = [text.lower()] if is_wider else part.kin  # "java but not coffee" does not leave out java
+        return Part(shown=text, kin=kin, rivals=sorted(wanted - set(kin)), vector=part.vector)
+
+    def _synset(self, text: str) -> str | None:
+        return (place_named(text) or thing_named(text)) if self._uses_wordnet else None
+
+    def _spoken(self, word: str) -> str:
+        """Spell out IT and US, which the vectors take for small words."""
+        senses = senses_of(word) if self._uses_wordnet and word.lower() in STOP_WORDS else []
+        return title_of(senses[0].name) if senses else word.strip('"')
+
+    def _vector(self, senses: Sequence[Sense], terms: dict[str, float], hints: Sequence[str]) -> Floats:
+        said = [" ".join([*map(self._spoken, clause.alternative.subjects), *hints]) for clause in self._clauses]
+        if self._language != "en" and len(said) == 1:
+            said = [" ".join([self.phrasing.wanted, *hints])]
+        vector = unit(self._texts.vectors(said).sum(axis=0))
+        vector = vector + SENSE_WEIGHT * self._texts.vector(" ".join(sense.description for sense in senses))
+        if terms and self._embedder.basis == Basis.WORDS:
+            sample = list(terms)[:: len(terms) // 1000 + 1]
+            weights = np.array([terms[term] for term in sample], np.float32)
+            strength = float(weights.max()) * len(sample) / (len(sample) + 10)  # a few terms say little
+            vector = vector + TERMS_WEIGHT * strength * unit(weights @ unit(self._embedder.embed(sample)))
+        return unit(vector).astype(np.float32)
+
+
+def _all_of(alternative: Alternative) -> list[str]:
+    return [*alternative.subjects, *(option for options in alternative.qualifiers for option in options)]
+
+
+def _is_plural(sense: Sense) -> bool:
+    return entry_for(sense.word) != "_".join(sense.word.lower().split())
+
+
+def _is_class(senses: Sequence[Sense]) -> bool:
+    has_members = any((sense.is_concrete or is_event(sense)) and has_named_members(sense) for sense in senses[:2])
+    return _is_plural(senses[0]) and (senses[0].is_concrete or has_members)
+
+
+def _is_one_thing(sense: Sense) -> bool:
+    """Such a topic is not widened to its whole field."""
+    return sense.is_instance or (sense.is_concrete and not _is_plural(sense) and len(terms_under(sense)) < FEW_TERMS)
+
+
+def _typed(text: str) -> str:
+    """Return the phrase to look for. Only where it would be a small word do its capitals count."""
+    text = text.strip('"')
+    return text if len(text) == 1 or (text.isupper() and text.lower() in STOP_WORDS) else text.lower()

@@ -1,0 +1,150 @@
+"""What WordNet knows of places and other named things: their other names, their parts, and their rivals."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from itertools import product
+from typing import Any
+
+from focused.representation.periods import kin_of_years
+from focused.representation.wordnet_reader import open_wordnet
+from focused.representation.words import STOP_WORDS
+
+_LANDS = ("country.n.02", "continent.n.01")
+_PLACES = {*_LANDS, "region.n.03", "region.n.01", "land.n.04", "archipelago.n.01", "body_of_water.n.01", "range.n.04"}
+_HAPPENINGS = ("noun.act", "noun.event", "noun.time")
+_PERTAINS = re.compile(r"^\d{8} \d\d a \w\w ((?:[A-Z]\S* \w )+)([^|]*)", re.MULTILINE)
+
+
+def entry_for(text: str) -> str | None:
+    """Return WordNet's noun for these words or their singular, if it has one."""
+    wordnet, words = open_wordnet(), text.lower().split()
+    forms = [words, *([*words[:-1], last] for last in _singular(words[-1]))]
+    forms += [[first, *words[1:]] for first in _singular(words[0])]
+    spellings = (joint.join(form) for form in forms for joint in "_-")
+    return next((lemma for lemma in spellings if "n" in wordnet.offsets(lemma)), None)
+
+
+def _singular(word: str) -> list[str]:
+    return [open_wordnet().morphy(word, "n") or word, word.removesuffix("s") if len(word) > 3 else word]
+
+
+def has_instances(text: str) -> bool:
+    return any(synset.instance_hyponyms() for synset in open_wordnet().synsets(entry_for(text), "n")[:1])
+
+
+def is_adjective(word: str) -> bool:
+    """Whether the word has at least as many senses as an adjective as it has as a noun."""
+    senses = open_wordnet().offsets(word.lower())
+    return len(senses.get("a", ())) >= max(1, len(senses.get("n", ())))
+
+
+def place_named(text: str) -> str | None:
+    """Return the synset of the place that a name or its adjective surely stands for. "turkey" and "java" may not."""
+    wordnet, lemma = open_wordnet(), "_".join(text.lower().split())
+    if lemma in STOP_WORDS and lemma != "us":
+        return None
+    senses = [wordnet.synset_from_pos_and_offset("n", offset) for offset in wordnet.offsets(lemma).get("n", ())]
+    proper = [sense for sense in senses if is_proper(sense, lemma)]
+    lands = [sense for sense in proper if sense in _lands()]
+    if lands and (text[0].isupper() or senses[0] in proper):
+        return str(lands[0].name())
+    if proper and _is_place(proper[0]) and proper == senses:
+        return str(proper[0].name())
+    places = [wordnet.synset_from_pos_and_offset("n", offset) for offset in _adjectives()[0].get(lemma, ())]
+    is_plain = not text[0].isupper() and senses and senses[0] not in proper  # "polish"
+    places = [] if is_plain else sorted(filter(_is_place, places), key=lambda place: -len(_parts(place)))
+    return str(places[0].name()) if places else None
+
+
+def thing_named(text: str) -> str | None:
+    """Return the synset of the one person, event or thing that a name surely stands for."""
+    lemma = "_".join(text.lower().split())
+    senses = open_wordnet().synsets(lemma, "n") if "n" in open_wordnet().offsets(lemma) else []
+    is_sure = senses and senses[0].instance_hypernyms() and all(is_proper(sense, lemma) for sense in senses)
+    return str(senses[0].name()) if is_sure else None
+
+
+def is_proper(synset: Any, lemma: str) -> bool:
+    return any(name.lower() == lemma and not name.islower() for name in synset.lemma_names())
+
+
+def title_of(name: str) -> str:
+    return str(open_wordnet().synset(name).lemma_names()[0].replace("_", " "))
+
+
+@cache
+def kin_of(name: str) -> tuple[list[str], list[str]]:
+    """Return the names that stand for a synset or a part of it, and those that stand for others of its kind."""
+    root = open_wordnet().synset(name)
+    same = _namesakes(root)
+    parts = {part for one in same for part in _parts(one)}
+    inside = same | {twin for part in parts if part in _lands() or len(parts) < 10 for twin in _namesakes(part)}
+    inside |= {part for one in inside for part in one.closure(_parts)}
+    around = set(root.closure(lambda synset: synset.part_holonyms()))
+    others = {other for kind in root.instance_hypernyms() for other in kind.instance_hyponyms()}
+    others |= {other for kind in root.hypernyms() for other in kind.hyponyms()}
+    if _is_place(root):  # of a region with no parts, WordNet cannot say which countries are outside it
+        others = others | _all_places() if inside - same or same & _lands() else set()
+    kin, rivals = _names(inside, same), _names(others - inside - around, set())
+    years = [int(year) for year in re.findall(r"\b1\d{3}\b", root.definition())]
+    if root.lexname() in _HAPPENINGS and len(years) > 1:
+        within, outside = kin_of_years(range(min(years), max(years) + 1))
+        return kin + within, rivals + outside
+    return kin, rivals
+
+
+def _namesakes(synset: Any) -> set[Any]:
+    """WordNet has Japan both as a state and as islands, and hangs cities and adjectives on either."""
+    names = synset.lemma_names()[: 1 if _parts(synset) and len(_parts(synset)) > 5 else 2] if _is_place(synset) else []
+    return {synset, *filter(_is_place, (other for name in names for other in open_wordnet().synsets(name, "n")))}
+
+
+def _parts(synset: Any) -> list[Any]:
+    return [*synset.part_meronyms(), *filter(_is_place, synset.member_meronyms())]
+
+
+def _names(synsets: set[Any], sure: set[Any]) -> list[str]:
+    """Leave out a name that more often means something else, such as Reading or Victoria."""
+    wordnet, offsets = open_wordnet(), {synset.offset() for synset in synsets}
+    names = set()
+    for synset in synsets:
+        names |= set(_adjectives()[1].get(synset.offset(), ()))
+        for rank, name in enumerate(synset.lemma_names()):
+            senses = wordnet.offsets(name.lower())
+            is_main = senses["n"][0] in offsets and senses.keys() == {"n"} and len(name) > 2
+            if (not name.islower() or not synset.instance_hypernyms()) and (
+                is_main or synset in sure or (synset in _lands() and rank == 0)
+            ):
+                names.add(name)
+    return sorted(name.replace("_", " ") for name in names)
+
+
+def _is_place(synset: Any) -> bool:
+    kinds = synset.instance_hypernyms()
+    return any(above.name() in _PLACES for kind in kinds for path in kind.hypernym_paths() for above in path)
+
+
+@cache
+def _lands() -> set[Any]:
+    """Return all countries and continents."""
+    roots = [open_wordnet().synset(name) for name in _LANDS]
+    kinds: Iterable[Any] = (kind for root in roots for kind in [root, *root.closure(lambda s: s.hyponyms())])
+    return {land for kind in kinds for land in kind.instance_hyponyms()}
+
+
+@cache
+def _all_places() -> set[Any]:
+    return _lands() | {part for land in _lands() for part in _parts(land)}
+
+
+@cache
+def _adjectives() -> tuple[dict[str, list[int]], dict[int, list[str]]]:
+    """Return the nouns that each capitalised adjective pertains to, and the reverse."""
+    nouns, adjectives = defaultdict(list), defaultdict(list)
+    for words, pointers in _PERTAINS.findall(open_wordnet().open("data.adj").read()):
+        for word, offset in product(words.split()[::2], re.findall(r"\\ (\d{8}) n", pointers)):
+            nouns[word.lower()].append(int(offset))
+            adjectives[int(offset)].append(word)
+    return nouns, adjectives

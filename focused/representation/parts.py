@@ -1,0 +1,87 @@
+"""One part of a topic, and how far a text bears it out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from math import inf
+
+from focused.base.arrays import Floats, saturate
+from focused.representation.words import is_unspaced, words_of
+
+SUPPORT = ("title", "opening", "mention", "density", "share", "meaning")
+FIRST_WORDS = 40  # about a title and a first sentence
+FEW_WORDS = 20  # added to every length, since a few words are weak evidence
+FEW_MENTIONS = 4
+IN_SENSE = 0.35  # a text this near to the word that says which sense is meant is surely on that sense
+
+
+class Demand(Enum):
+    """What a part asks of a page."""
+
+    MENTION = auto()  # a story may be on two countries
+    BELONGING = auto()  # but a river or a king belongs to one: its mentions must outweigh those of its rivals
+    FOCUS = auto()  # a page on one thing names it again and again
+    SENSE = auto()  # it need not be named, but the text must be near to it
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Part:
+    """Its kin and rivals are phrases. One with a capital counts only where the text has one."""
+
+    shown: str
+    kin: Sequence[str]  # what stands for it: Kenya for Africa, 1760 for the 18th century, an owl for birds
+    rivals: Sequence[str] = ()  # what stands for others of its kind
+    vector: Floats
+    demand: Demand = Demand.MENTION
+
+
+@dataclass(frozen=True, slots=True)
+class Mentions:
+    own: list[int]  # where they are, in words
+    rival: list[int]
+
+    def support(self, demand: Demand, title: int, length: int, meaning: float) -> list[float]:
+        """Return the numbers named by SUPPORT, given the lengths of title and text, and how near that is."""
+        if demand == Demand.SENSE:
+            return [0.0, 0.0, *[min(max(meaning / IN_SENSE, 0.0), 1.0)] * 3, meaning]
+        first, first_rival = (places[0] if places else inf for places in (self.own, self.rival))
+        share = len(self.own) / (len(self.own) + len(self.rival) + (FEW_MENTIONS if demand == Demand.FOCUS else 1))
+        return [
+            float(first < title) - float(first_rival < title <= first),
+            float(first < FIRST_WORDS),
+            {Demand.MENTION: bool(self.own), Demand.BELONGING: share**0.5}.get(demand, max(share, first < title)),
+            saturate(len(self.own) / (length + FEW_WORDS), 0.01),
+            share,
+            meaning,
+        ]
+
+
+class Finder:
+    """Finds a part's kin and rivals. The longest phrase wins, so that South America is not America."""
+
+    def __init__(self, part: Part, stem: Callable[[str], str]) -> None:
+        self.part = part
+        self._unspaced = [phrase for phrase in part.kin if is_unspaced(phrase)]
+        self._phrases: dict[str, list[tuple[list[str], str, bool]]] = defaultdict(list)
+        phrases = [(words_of(text), own) for own, texts in ((True, part.kin), (False, part.rivals)) for text in texts]
+        for words, is_own in sorted(phrases, key=lambda phrase: -len(phrase[0])):
+            if words:
+                stems = list(map(stem, words))
+                self._phrases[stems[0]].append((stems, words[0], is_own))
+
+    def find(self, words: Sequence[str], stems: list[str]) -> Mentions:
+        found, free = Mentions([], []), 0
+        for place in [place for place, stem in enumerate(stems) if stem in self._phrases]:
+            for phrase, first, is_own in self._phrases[stems[place]] if place >= free else ():
+                if stems[place : place + len(phrase)] == phrase and _has_case_of(first, words[place]):
+                    (found.own if is_own else found.rival).append(place)
+                    free = place + len(phrase)
+                    break
+        if self._unspaced:
+            found.own[:] = [n for n, word in enumerate(words) for text in self._unspaced for _ in word.split(text)[1:]]
+        return found
+
+
+def _has_case_of(name: str, word: str) -> bool:
+    return word.isupper() if name.isupper() else word[0].isupper() or not name[0].isupper()

@@ -1,0 +1,231 @@
+"""A topic phrase in parts: alternatives, each a subject with qualifiers, and what is to be left out."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, product
+
+from focused.representation.grammar import grammar_of
+from focused.representation.names import entry_for, has_instances, place_named, thing_named
+from focused.representation.periods import years_of
+from focused.representation.words import is_unspaced, stop_words, words_of
+
+LONGEST_NAME = 5  # words
+_QUOTED = r"""["“„«「][^"“”„«»「」]+["”“»」]|(?<!\S)['‘][^'‘’]+['’](?![^\s,;])"""
+_TOKEN = re.compile(rf"{_QUOTED}|[,;，；、]|[^\s,;，；、()]+")
+_POSSESSIVE = re.compile(r"['’]s?$")
+_ALSO_NOUNS = {"it", "can", "us", "who", "will", "may"}  # when they open a short phrase
+_VAGUE = {"ones", "those", "anything", "please", "etc"}
+
+
+@dataclass(kw_only=True, slots=True)
+class Alternative:
+    """A page must be about all its subjects, and mention one option of each qualifier."""
+
+    subjects: list[str] = field(default_factory=list)  # nouns, fixed phrases and the adjectives between them
+    qualifiers: list[list[str]] = field(default_factory=list)  # places, times, names and quoted phrases
+    typed: str = ""
+    _attached: int = 0  # how many of the qualifiers come before any preposition
+    _stem: list[str] | None = None  # the subjects before the first preposition; None if there is none
+
+    @property
+    def queries(self) -> list[str]:
+        """Return what to ask a search that wants all the words: as typed, with what it shares with its neighbours."""
+        typed = {word.casefold() for word in words_of(self.typed)}
+        if all(len(options) == 1 for options in self.qualifiers):
+            parts = [*self.subjects, *(options[0] for options in self.qualifiers)]
+            return [" ".join([*(p for p in parts if typed.isdisjoint(words_of(p.casefold()))), self.typed])]
+        return [" ".join([*self.subjects, *options]) for options in islice(product(*self.qualifiers), 6)]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Phrasing:
+    alternatives: Sequence[Alternative]
+    exclusions: Sequence[str]
+    wanted: str  # the phrase without its filler and exclusions
+
+
+def is_quoted(part: str) -> bool:
+    return part.startswith('"')
+
+
+class Parser:
+    def __init__(self, language: str, *, wordnet: bool) -> None:
+        self._grammar = grammar_of(language)
+        self._language = language
+        self._stop_words = stop_words(language)
+        self._wordnet = wordnet
+
+    def parse(self, phrase: str) -> Phrasing:
+        text = " ".join(phrase.replace("’", "'").split())
+        filler = self._grammar.filler.match(text)
+        if filler and words_of(text[filler.end() :]):
+            text = text[filler.end() :]
+        wanted, unwanted = self._without_exclusions(self._tokens(text))
+        alternatives = self._alternatives(self._completed(wanted))
+        if not alternatives:  # nothing but small words, as in "the who" or "to be or not to be"
+            return Phrasing(alternatives=[Alternative(subjects=[f'"{text}"'], typed=text)], exclusions=[], wanted=text)
+        exclusions = (" ".join(self._telling(part)) for part, _ in self._conjuncts(self._completed(unwanted)))
+        return Phrasing(alternatives=alternatives, exclusions=list(filter(None, exclusions)), wanted=_spelled(wanted))
+
+    def is_name(self, text: str) -> bool:
+        return is_quoted(text) or bool(years_of(text) or (self._wordnet and place_named(text)))
+
+    def _is_entry(self, text: str) -> bool:
+        return self._wordnet and entry_for(text) is not None
+
+    def _is_unit(self, text: str) -> bool:
+        """WordNet's "French horn" is one thing. Its "European country" is a list, and not a whole one."""
+        is_list = self.is_name(text.rpartition(" ")[0]) and self._is_entry(text) and has_instances(text)
+        return self.is_name(text) or (self._is_entry(text) and not is_list)
+
+    def _tokens(self, text: str) -> list[str]:
+        """Split into words, but keep quotes, set phrases and names whole that have a small word inside."""
+        grammar, tokens = self._grammar, []
+        if is_unspaced(text):
+            text = re.sub("|".join(["$", *sorted(grammar.negations)]), r" \g<0> ", text)
+        for token in _TOKEN.findall(text):
+            is_quote = re.fullmatch(_QUOTED, token) and words_of(token)
+            tokens.append(f'"{token[1:-1].strip()}"' if is_quote else re.sub("[;，；、]", ",", token).strip('"“”«»?!:'))
+        small = grammar.joiners | grammar.negations | grammar.prepositions
+
+        def is_one(text: str) -> bool:
+            words = text.lower().split()
+            has_joint = not small.isdisjoint(words[1:-1])
+            return text.lower() in small or bool(years_of(text)) or (has_joint and self._is_entry(text))
+
+        return _joined([token for token in tokens if token == "," or token == "&" or words_of(token)], is_one)
+
+    def _without_exclusions(self, tokens: list[str]) -> tuple[list[str], list[str]]:
+        wanted: list[str] = []
+        unwanted: list[str] = []
+        is_past = False
+        for place, token in enumerate(tokens):
+            if _is_word(token, self._grammar.negations) and self._telling(wanted) and place < len(tokens) - 1:
+                is_past = True
+                unwanted.append(",")
+            elif re.match(r"-[^\W\d]", token) and wanted:
+                unwanted += [",", token[1:], ","]
+            elif token.lower().startswith("non-") and self.is_name(token[4:]) and not is_past:
+                unwanted += [",", token[4:], ","]
+            else:
+                (unwanted if is_past else wanted).append(token)
+        return wanted, unwanted
+
+    def _completed(self, tokens: list[str]) -> list[str]:
+        """Spell out "North and South Korea", "18th and 19th centuries" and "hepatitis B and C"."""
+        tokens = list(tokens)
+        for place in range(1, len(tokens) - 1):
+            first, second = tokens[place - 1], " ".join(tokens[place + 1 : place + 3]).split()[:2]
+            if not _is_word(tokens[place], self._grammar.joiners):
+                continue
+            if len(second) == 2 and self.is_name(" ".join(second)) and self.is_name(f"{first} {second[1]}"):
+                tokens[place - 1] += f" {second[1]}"
+            elif place > 1 and len(first) == 1 == len(second[0]) and self._is_entry(f"{tokens[place - 2]} {first}"):
+                tokens[place + 1] = f"{tokens[place - 2]} {tokens[place + 1]}"
+        return tokens
+
+    def _conjuncts(self, tokens: Sequence[str]) -> Iterator[tuple[list[str], bool]]:
+        """Yield the parts between joiners, and for each whether a word joins it to the last, and not a comma."""
+        part: list[str] = []
+        by_word = False
+        for token in [*tokens, ","]:
+            if token != "," and not _is_word(token, self._grammar.joiners):
+                part.append(token)
+                continue
+            if part:
+                yield part, by_word
+            part, by_word = [], token != ","
+
+    def _alternatives(self, tokens: Sequence[str]) -> list[Alternative]:
+        found: list[Alternative] = []
+        for part, by_word in self._conjuncts(tokens):
+            new = self._alternative(part)
+            last = found[-1] if found else None
+            if not new.subjects and not new.qualifiers:
+                continue
+            if (
+                last
+                and last.subjects
+                and last._stem is not None
+                and last.qualifiers[last._attached :]
+                and not new.subjects
+            ):
+                last.qualifiers[-1] += [
+                    option for options in new.qualifiers for option in options
+                ]  # "of Peru and Chile"
+                continue
+            if last and by_word and new._stem is None and new.subjects and not new.qualifiers:
+                new.subjects = (last._stem if last._stem not in (None, last.subjects) else []) + new.subjects
+                new.qualifiers = last.qualifiers[: last._attached] if last.subjects else []  # "Swiss cheese and wine"
+            while found and not found[-1].subjects and new.subjects and new._attached:  # "French and German wine"
+                new.qualifiers[0] = [*found.pop().qualifiers[0], *new.qualifiers[0]]
+            found.append(new)
+        if found and (trailing := found[-1].qualifiers[found[-1]._attached :]):  # "tea and coffee from Kenya"
+            for other in found[:-1]:
+                other.qualifiers = other.qualifiers or (trailing if other._stem is None else [])
+        for one in found:
+            if not one.subjects:  # a name alone is the subject
+                one.subjects = [one.qualifiers.pop(0)[0]]
+        return list({(*one.subjects, str(one.qualifiers)): one for one in found}.values())
+
+    def _alternative(self, tokens: Sequence[str]) -> Alternative:
+        found = Alternative(typed=_spelled(tokens))
+        chunks: list[list[str]] = [[]]
+        for token in tokens:
+            if _is_word(token, self._grammar.prepositions) and self._telling(chunks[0]):
+                chunks.append([])
+            else:
+                chunks[-1].append(token)
+        for place, chunk in enumerate(chunks):
+            units = _joined(self._telling(chunk), self._is_unit)
+            for unit in units:
+                name = _POSSESSIVE.sub("", unit)
+                is_thing = (place or len(units) > 1) and self._wordnet and thing_named(name)
+                if self.is_name(name) or is_thing:
+                    found.qualifiers.append([name])
+                else:
+                    found.subjects.append(name)
+            if not place:
+                found._attached = len(found.qualifiers)
+                found._stem = list(found.subjects) if len(chunks) > 1 else None
+        return found
+
+    def _telling(self, tokens: Sequence[str]) -> list[str]:
+        """Drop the small words, but not the IT of "IT security" or the A of "vitamin A"."""
+        kept: list[str] = []
+        for place, token in enumerate(tokens):
+            word = token.lower()
+            if self._language != "en":  # their lists hold words that can be a subject
+                is_small = word in self._stop_words and len(word) < 4 and len(tokens) > 1 and not token.isupper()
+                kept += [re.sub(r"^[ld]'", "", token)] * (not is_small and token != ",")
+            elif word not in self._stop_words:
+                kept += [token] * (token != "," and word not in _VAGUE)
+            elif (token.isupper() and len(token) > 1 and not "".join(tokens).isupper()) or (
+                (word in _ALSO_NOUNS and not kept and len(tokens) - place < 4 and tokens[0] != "The")
+                or (len(word) == 1 and kept and (token.isupper() or self._is_entry(f"{kept[-1]} {word}")))
+            ):
+                kept.append(token if word in ("will", "may") else token.upper())
+        return kept
+
+
+def _is_word(token: str, words: frozenset[str]) -> bool:
+    """A capital letter alone is a name, as in "vitamina E" and "cromosoma Y"."""
+    return token.lower() in words and not (len(token) == 1 and token.isupper())
+
+
+def _joined(tokens: Sequence[str], is_one: Callable[[str], bool]) -> list[str]:
+    """Join the longest runs of tokens that are one thing, from the end, where a phrase's noun is."""
+    units: list[str] = []
+    end = len(tokens)
+    while end:
+        starts = range(max(0, end - LONGEST_NAME), end - 1)
+        plain = (start for start in starts if not any(is_quoted(t) or t == "," for t in tokens[start:end]))
+        start = next((start for start in plain if is_one(" ".join(tokens[start:end]))), end - 1)
+        units.insert(0, " ".join(tokens[start:end]))
+        end = start
+    return units
+
+
+def _spelled(tokens: Sequence[str]) -> str:
+    return " ".join(tokens).replace(" ,", ",").strip(", ")

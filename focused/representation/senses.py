@@ -1,0 +1,82 @@
+"""Choosing which of a word's senses a topic means."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from focused.base.arrays import Floats, unit
+from focused.representation.embeddings import Basis, Embedder
+from focused.representation.names import entry_for, is_adjective
+from focused.representation.vectors import DIMENSIONS
+from focused.representation.wordnet import Sense, has_named_members, is_known, kinds_above, senses_of, synsets_above
+from focused.representation.words import STOP_WORDS, stemmer, stop_words, words_of
+
+# These were set by reading the senses chosen for the training topics and for a list of common homonyms.
+COMMONNESS = 0.2  # similarity granted to a sense that nearly all of a word's many tagged uses have
+SAME_FIELD = 0.38  # senses at least this alike are used together
+UNKNOWN_SENSE = 0.15  # samples that are together no nearer than this to any sense mean one that WordNet lacks
+LEAST_VOTES = 5
+VOTE = 0.08  # so that a few samples do not outweigh a far commoner sense, and many do
+BREADTH = 0.02  # a sense with much under it is more likely to be a topic
+
+
+class Senses:
+    def __init__(self, language: str, embedder: Embedder, unwanted: Sequence[str]) -> None:
+        self._embedder = embedder
+        self._stem = stemmer(language)
+        self._stop_words = stop_words(language)
+        self._unwanted = unwanted
+
+    def vector(self, text: str, without: str = "") -> Floats:
+        skipped = set(map(self._stem, words_of(without)))
+        words = [word for word in words_of(text) if self._stem(word) not in skipped]
+        if self._embedder.basis == Basis.SENTENCES:
+            return np.asarray(self._embedder.embed([" ".join(words) if without else text])[0])
+        words = [word for word in words if word.lower() not in self._stop_words]
+        return unit(self._embedder.embed(words).sum(axis=0)) if words else np.zeros(DIMENSIONS, np.float32)
+
+    def vectors(self, texts: Sequence[str], without: str = "") -> Floats:
+        return np.array([self.vector(text, without) for text in texts]).reshape(-1, DIMENSIONS)
+
+    def choose(self, word: str, senses: Sequence[Sense], context: str, samples: Sequence[str]) -> list[Sense]:
+        """Return the senses meant, best first, by the topic's other words and the samples' votes."""
+        signatures, vectors = self.vectors([sense.description for sense in senses], word), self.vectors(samples, word)
+        uses = np.array([sense.uses + 1 / rank for rank, sense in enumerate(senses, 1)])
+        prior = COMMONNESS * uses / (uses.sum() + 20) + BREADTH * np.log1p([sense.breadth for sense in senses])
+        support = prior + signatures @ (self.vector(context, word) + 0.5 * self.vector(word))
+        if samples:
+            if len(samples) >= LEAST_VOTES and (signatures @ unit(vectors.sum(axis=0))).max() < UNKNOWN_SENSE:
+                return []  # WordNet's python is no language
+            support += VOTE * np.bincount((vectors @ signatures.T + prior / 2).argmax(axis=1), minlength=len(senses))
+        unwanted = np.array([any(self._describes(other, sense) for other in self._unwanted) for sense in senses])
+        if self._unwanted:  # "grain except wheat" asks for the sense that wheat is a kind of
+            above = {kind for other in self._unwanted for one in senses_of(other)[:2] for kind in synsets_above(one)}
+            holds = np.array([sense.name in above for sense in senses])
+            support, unwanted = support + holds, unwanted & ~holds
+        best = int(np.where(unwanted & ~unwanted.all(), -1, support).argmax())
+        meant = (signatures @ signatures[best] >= SAME_FIELD) & (~unwanted | unwanted.all())
+        meant &= np.array([sense.is_name for sense in senses]) == senses[best].is_name
+        return [senses[best], *(senses[index] for index in np.argsort(-support) if meant[index] and index != best)]
+
+    def apposition(self, subjects: Sequence[str]) -> tuple[str, list[Sense]] | None:
+        """If one of two subjects only says what kind of thing the other is, return that other and its sense.
+
+        So it is in "mercury planet", and in "python programming language", though WordNet lacks that sense.
+        """
+        if len(subjects) != 2:
+            return None
+        for thing, kind in (subjects, subjects[::-1]):
+            for rank, sense in enumerate(senses_of(thing)):
+                names = kinds_above(sense, 20 if sense.is_name or not rank else 2)
+                if kind.lower() in names or (sense.is_name and kind.lower() in " ".join(kinds_above(sense, 2)).split()):
+                    return thing, [sense]
+        thing, kind = subjects
+        is_one_of = entry_for(kind) == "_".join(kind.lower().split()) and any(
+            map(has_named_members, senses_of(kind)[:1])
+        )
+        may_be_name = " " in kind or not is_known(thing) or any(sense.is_name for sense in senses_of(thing))
+        is_noun = not is_adjective(thing) and thing.lower() not in STOP_WORDS
+        return (thing, []) if is_one_of and may_be_name and is_noun else None
+
+    def _describes(self, word: str, sense: Sense) -> bool:
+        return self._stem(word) in map(self._stem, words_of(sense.description))
