@@ -1,52 +1,72 @@
-"""Kept F1 on the unmarked pages, before and after ten marks taken from the labels.
+"""Errors on unmarked pages, before and after ten marks taken from the labels, on the topics with the lowest F1.
 
-The marks go to the ten pages whose relevance is nearest to 0.5, as the report advises, or with --random to any ten.
+python -m benchmarks.feedback FOLDER
+
+FOLDER is what benchmarks.prepare_testbed wrote. Each topic's crawl is replayed.
 """
 
 import argparse
-import json
 import random
-import tempfile
 from pathlib import Path
 
-from benchmarks.testbed import TESTBED, crawl_command, import_testbed, proxied, timed
+from joblib import Parallel, delayed
 
-MARKS = 10
+from benchmarks.prepare_testbed import OTHER_WORDS
+from focused.intelligence.models.files import load_model
+from focused.study.laboratory import recording_of
+from focused.study.recording import index_warcs
+from focused.study.replay import Replay
+from focused.study.topics import read_topics
+
+MARKS, TOPICS = 10, 8
+CHOICES = {
+    "nearest 0.5": lambda scores, truth: sorted(scores, key=lambda url: abs(scores[url] - 0.5)),
+    "at random": lambda scores, truth: random.Random(0).sample(list(scores), len(scores)),
+    "errors": lambda scores, truth: random.Random(0).sample(found := errors(scores, truth), len(found)),
+}
 
 
-def f1(items, labels, marked):
-    kept = {item["url"] for item in items if item["relevant"]} - marked
-    relevant = {url for url, label in labels.items() if label} - marked
-    return 2 * len(kept & relevant) / (len(kept) + len(relevant))
+def errors(scores, truth, marked=()):
+    return [url for url, score in scores.items() if (score >= 0.5) != (url in truth) and url not in marked]
+
+
+def scores_of(index, topic, marked=()):
+    replay = Replay(recording_of(index), topic, "near", load_model("nb"))
+    list(replay)
+    replay.crawl.mark({url: url in topic.relevant for url in marked})
+    replay.crawl.learner.review()
+    return {p.url: p.relevance for p in replay.store.record.pages(whole=False) if p.url not in topic.unlabelled}
+
+
+def f1(scores, truth):
+    found = sum(score >= 0.5 and url in truth for url, score in scores.items())
+    return 2 * found / (2 * found + len(errors(scores, truth)))
+
+
+def trial(index, topic, before):
+    """Return the errors on unmarked pages before and after, for each way of choosing the marks."""
+    choices = [choose(before, topic.relevant)[:MARKS] for choose in CHOICES.values()]
+    return [
+        [len(errors(scores, topic.relevant, marked)) for scores in (before, scores_of(index, topic, marked))]
+        for marked in choices
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("topics", nargs="+")
-    parser.add_argument("--random", action="store_true")
-    args = parser.parse_args()
-    import_testbed()
-    from judge import MAX_BUDGET, relevant_pages
-    from serve import ReplayProxy
-    from snapshot import page_key
-
-    proxy = ReplayProxy()
-    environment = proxied(proxy.start())
-    topics = {topic["topic"]: topic for topic in json.loads((TESTBED / "topics.json").read_text())}
-    for name in args.topics:
-        relevant = relevant_pages(proxy, topics[name])
-        with tempfile.TemporaryDirectory() as folder:
-            seeds, budget = ",".join(topics[name]["seeds"]), min(len(relevant), MAX_BUDGET)
-            command = crawl_command(folder, topic=name, seeds=seeds, max_pages=budget, keep="all")
-            timed(command, environment)
-            before = json.loads(Path(folder, "pages.json").read_bytes())
-            labels = {item["url"]: page_key(item["url"]) in relevant for item in before}
-            doubtful = sorted(before, key=lambda item: abs(item["relevance"] - 0.5))[:MARKS]
-            marked = {item["url"] for item in (random.Random(0).sample(before, MARKS) if args.random else doubtful)}
-            Path(folder, "marks.json").write_text(json.dumps({url: labels[url] for url in marked}))
-            timed([*command, "-a", f"feedback={folder}/marks.json"], environment)
-            after = json.loads(Path(folder, "pages.json").read_bytes())
-        print(f"{name:28} {f1(before, labels, marked):.3f} -> {f1(after, labels, marked):.3f}", flush=True)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    index, originals = index_warcs([folder]), read_topics(folder / "topics.json")
+    shelves = [t for t in read_topics(folder / "training.json") if t.is_shelf and t.topic not in OTHER_WORDS.values()]
+    topics = originals + shelves
+    judged = zip(topics, Parallel(-1)(delayed(scores_of)(index, topic) for topic in topics), strict=True)
+    worst = sorted(judged, key=lambda pair: f1(pair[1], pair[0].relevant))[:TOPICS]
+    rows = Parallel(-1)(delayed(trial)(index, *pair) for pair in worst)
+    for (topic, scores), row in zip(worst, rows, strict=True):
+        print(f"{topic.topic[:40]:40} F1 {f1(scores, topic.relevant):.2f}", *(f"{a:4} ->{b:3}" for a, b in row))
+    for name, column in zip(CHOICES, zip(*rows, strict=True), strict=True):
+        before, after = map(sum, zip(*column, strict=True))
+        print(f"Marking {name}: {before} errors become {after}, {1 - after / before:.0%} fewer")
 
 
 if __name__ == "__main__":

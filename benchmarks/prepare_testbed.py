@@ -112,7 +112,7 @@ def main():
             labelled.append({"topic": topic["topic"], "seeds": seeds, "relevant": relevant})
     labelled += write_shelves(narrow, args.out / "shelves.warc.gz")
     reworded = {OTHER_WORDS[topic["topic"]]: topic for topic in labelled if topic["topic"] in OTHER_WORDS}
-    labelled += [topic | {"topic": words, "far_seeds": []} for words, topic in reworded.items()]
+    labelled += [topic | {"topic": words} for words, topic in reworded.items()]
     (args.out / "training.json").write_text(json.dumps(labelled, indent=1))
     print(f"Wrote {len(urls)} pages and {len(labelled)} topics to {args.out}")
 

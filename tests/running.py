@@ -21,6 +21,7 @@ _CONTEXT.set_forkserver_preload(["tests.preload"])
 def environment(proxy):
     """Return an environment in which nothing leaves loopback."""
     kept = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    kept["HF_HUB_CACHE"] = str(ROOT / "tests/no-models")  # or a test would depend on what this machine has fetched
     return kept | {"http_proxy": proxy, "https_proxy": proxy, "PYTHONPATH": str(ROOT)}
 
 

@@ -151,11 +151,13 @@ class _Handler(BaseHTTPRequestHandler):
             for name, value in ({"Content-Type": "text/html"} | framing | answer.headers).items():
                 self.send_header(name, value)
             self.end_headers()
+            if self.command == "HEAD":
+                return
             for chunk in [body] if isinstance(body, bytes) else body:
                 self.wfile.write(chunk)
                 visit.sent += len(chunk)
 
-    do_POST = do_GET
+    do_POST = do_HEAD = do_GET
 
     def do_CONNECT(self):
         self.server.web.visits.append(Visit(f"https://{self.path}/", {}, time.monotonic()))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from focused.core.stopping import Stop, in_words
 from focused.extraction.pdf import NO_READER
+from focused.results.doubts import doubts
 from focused.results.snapshot import Snapshot
 from focused.results.spending import KEPT, OFF_TOPIC, spending
 from focused.runtime.run import Run
@@ -43,6 +44,7 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str, counts: Counter[str
     if languages.total() > max(kept, pages / 10):
         codes = ",".join([*sorted(snapshot.options.wanted_languages), *(code for code, _ in languages.most_common(2))])
         yield f"Pages in other languages were neither kept nor followed. To have them, add -a languages={codes}"
+    yield from doubts(snapshot.record.pages(whole=False))
     yield f"Stopped: {in_words(reason)}."
     if pages and not kept:
         what = "on topic" if set(spent) == {OFF_TOPIC} else "content on the topic"

@@ -85,7 +85,7 @@ def _describe_forms(document: Document, links: Sequence[Link], evidence: Records
     evidence["shape"], promises = zip(*(_url_form(link.url) for link in links), strict=True)
     promise = np.minimum(promises, [promise_on_page(link, document.url) for link in links])
     evidence["doubt"] = (1 - promise) * DOUBT_SCALE
-    evidence["is_hub"] = list(map(is_hub, links))
+    evidence["is_hub"] = [is_hub(link, document.url) for link in links]
     evidence["says_language"] = [link.language is not None for link in links]
     is_same_site = evidence["groups"][:, 0] == key_of(site_of(host_of(document.url)))
     guesses = is_same_site * language_key(document.language)

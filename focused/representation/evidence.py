@@ -47,7 +47,7 @@ EVIDENCE = np.dtype(
         ("doubt", "u1"),  # that it leads to content, by its form, times DOUBT_SCALE
         ("from_spam", "u1"),  # only spam links to it
         ("qualified", "i1"),  # what it says of the topic's qualifiers: 0, or one of the values below
-        ("is_hub", "u1"),  # its URL or anchor is that of an index
+        ("is_hub", "u1"),  # it leads up its site's tree, or to an index
         ("lead", "i1"),  # how much nearer its name is to the topic than to any rival, times LEAD_SCALE
         ("vector", "i1", LINK_DIMENSIONS),  # unit vector of URL and anchor, times VECTOR_SCALE
     ]
@@ -59,7 +59,7 @@ NAMES_QUALIFIER, NEAR_QUALIFIER, NAMES_RIVAL = 2, 1, -6
 _HIGHEST = ("forced", "best_parent", "carried", "is_next", "says_language", "qualified", "is_hub")
 _LOWEST = ("depth", "distance", "in_menu", "excluded", "trap", "doubt", "from_spam")
 # These follow from a link's URL and anchor alone.
-_BY_NAME = ("key", "definition", "words", "vector", "lead", "shape", "doubt", "is_hub")
+_BY_NAME = ("key", "definition", "words", "vector", "lead", "shape", "doubt")
 _SUMMED = ("parents", "parent_relevance", "share")
 
 

@@ -9,7 +9,7 @@ from math import inf
 from focused.base.arrays import Floats, saturate
 from focused.representation.words import is_unspaced, words_of
 
-SUPPORT = ("title", "opening", "mention", "density", "share", "meaning")
+SUPPORT = ("title", "opening", "mention", "suffices", "density", "share", "meaning")
 FIRST_WORDS = 40  # about a title and a first sentence
 FEW_WORDS = 20  # added to every length, since a few words are weak evidence
 FEW_MENTIONS = 4
@@ -44,13 +44,14 @@ class Mentions:
     def support(self, demand: Demand, title: int, length: int, meaning: float) -> list[float]:
         """Return the numbers named by SUPPORT, given the lengths of title and text, and how near that is."""
         if demand == Demand.SENSE:
-            return [0.0, 0.0, *[min(max(meaning / IN_SENSE, 0.0), 1.0)] * 3, meaning]
+            return [0.0, 0.0, *[min(max(meaning / IN_SENSE, 0.0), 1.0)] * 4, meaning]
         first, first_rival = (places[0] if places else inf for places in (self.own, self.rival))
         share = len(self.own) / (len(self.own) + len(self.rival) + (FEW_MENTIONS if demand == Demand.FOCUS else 1))
         return [
             float(first < title) - float(first_rival < title <= first),
             float(first < FIRST_WORDS),
             {Demand.MENTION: bool(self.own), Demand.BELONGING: share**0.5}.get(demand, max(share, first < title)),
+            demand == Demand.MENTION and bool(self.own),
             saturate(len(self.own) / (length + FEW_WORDS), 0.01),
             share,
             meaning,

@@ -49,7 +49,7 @@ def gather(
 ) -> Examples:
     """Crawl with `model`, and label what waits in the frontier now and then, and the pages at the end."""
     random = np.random.default_rng(seed)
-    budget = pages or (topic.pages if topic.is_shelf else max(topic.pages, LEAST_PAGES))
+    budget = pages or (LEAST_PAGES if "strategy" in arguments else max(topic.pages, LEAST_PAGES * (not topic.is_shelf)))
     replay = Replay(recording, topic, start, model, max_pages=budget, prune=False, **arguments)
     moments = set(np.rint(1 + (budget - 1) * random.random(SNAPSHOTS) ** 1.5).astype(int).tolist()) | {1}
     attributes, links, urls, is_random = [], [], [], []

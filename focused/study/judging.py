@@ -32,7 +32,7 @@ MOST_WEIGHT = {"url_keywords": 2.0, "url_meaning": 1.0, "folder": 0.8}
 SHARES = (0.05, 0.9)
 THINNED = 0.15
 # For want of examples with qualifiers or exclusions: one applies to a page that mentions it early or often.
-USUAL_CONDITION = np.array([1.0, 0.5, 1.5, 2.0, 2.0, 1.0, -3.0])
+USUAL_CONDITION = np.array([1.0, 0.5, 1.5, 0.5, 2.0, 2.0, 1.0, -3.0])
 # Whatever noisy labels say, one that a page never mentions does not apply to it.
 UNMENTIONED, MOST_MEANING = -3.0, 2.0
 

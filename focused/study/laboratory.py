@@ -106,7 +106,7 @@ def _topic_examples(
         crawls += [("far", 0, {})] * bool(topic.far_seeds)
         # Many topics are not in WordNet, many sites have numbers for URLs, and some crawls find next to nothing.
         crawls += [("near", ODD_PAGES, {"without": part}) for part in ("wordnet", "urls")]
-        crawls.append((list(topic.starts)[-1], ODD_PAGES, {"strategy": "bfs"}))
+        crawls += [(start, 0, {"strategy": "bfs"}) for start in list(topic.starts)[-1:]]
     recording = recording_of(index)
     steering = [replace(model, judges={**untrained_model().judges, **model.judges}) for model in steering]
     return [

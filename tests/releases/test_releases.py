@@ -146,7 +146,9 @@ def test_the_add_ons_waiting_links_come_back_with_their_callbacks(release, birds
 
 
 def test_a_model_file_steers_a_crawl(release, birds, crawl):
-    assert set(crawl(seeds=birds[1], model=release / "model.joblib", max_pages=10).urls) < set(birds)
+    run = crawl(seeds=birds[1], model=release / "model.joblib", max_pages=10)
+    assert set() < set(run.urls) < set(birds)
+    assert "was fitted to wordllama" in run.said
 
 
 def test_a_model_says_the_same_when_inputs_have_been_added(release, tmp_path, monkeypatch):
@@ -164,5 +166,5 @@ def test_a_model_says_the_same_when_inputs_have_been_added(release, tmp_path, mo
     expected = linear["slope"] * old_links @ linear["arrays"]["weights"] + linear["intercept"]
     assert model.classifiers["adaptive"].log_odds(links) == pytest.approx(expected)
     assert links @ model.correction[:-1] == pytest.approx(old_links @ stored["correction"][:-1])
-    assert pages @ model.judge.second[:-1] == pytest.approx(old_pages @ stored["judge"]["second"][:-1])
-    assert (model.judge.first[0], model.judge.first[-1]) == (0, stored["judge"]["first"][-1])
+    assert pages @ model.judges["words"].second[:-1] == pytest.approx(old_pages @ stored["judge"]["second"][:-1])
+    assert (model.judges["words"].first[0], model.judges["words"].first[-1]) == (0, stored["judge"]["first"][-1])

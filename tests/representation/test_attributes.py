@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from focused.extraction.document import Document, Link
 from focused.representation.attributes import Observer
 from focused.representation.embeddings import load_embedder
-from focused.representation.topic import TopicReader
+from focused.representation.interpretation import TopicReader
 from focused.representation.words import words_of
 from tests.web import prose
 

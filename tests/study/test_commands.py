@@ -92,7 +92,7 @@ def test_a_topics_own_labels_never_touch_the_model_that_it_is_tried_with(recorde
         comparison.Comparison(
             Laboratory([first, *topics[1:]], [recorded[1]], jobs=1), [Contestant("adaptive")], 3
         ).run()
-    weights = [(model.judge.second.tolist(), model.classifiers["adaptive"].intercept) for model in tried]
+    weights = [(model.judges["words"].second.tolist(), model.classifiers["adaptive"].intercept) for model in tried]
     assert weights[0] == weights[3]
     assert weights[1] != weights[4]
 

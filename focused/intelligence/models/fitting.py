@@ -47,7 +47,9 @@ def _weighted(bayes: Classifier, features: Floats, relevant: Flags) -> Classifie
         return replace(bayes, arrays={**bayes.arrays, **arrays}, intercept=0.0)
 
     ratios = np.column_stack([scaled(one).log_odds(features) for one in np.eye(features.shape[1])])
-    fitted = LogisticRegression(C=0.01, max_iter=500).fit(ratios, relevant)
+    used = np.ones(features.shape[1], bool)
+    while ((fitted := LogisticRegression(C=0.01, max_iter=500).fit(ratios * used, relevant)).coef_ < 0).any():
+        used &= fitted.coef_[0] >= 0  # an input may count for nothing, but not for its opposite
     return replace(scaled(fitted.coef_[0]), intercept=float(fitted.intercept_[0]))
 
 

@@ -7,7 +7,7 @@ from math import log
 import numpy as np
 
 from focused.base.arrays import Floats, Records, log_sigmoid, logit, sigmoid
-from focused.intelligence.experience import FEATURES, FOLDER, SITE, Experience
+from focused.intelligence.experience import FEATURES, FOLDER, SITE, SURE, Experience
 from focused.intelligence.lesson import RELEVANT, Lesson
 from focused.intelligence.logistic import fit_correction
 from focused.intelligence.models.classifiers import Classifier
@@ -21,10 +21,9 @@ EXAMPLES = 1_000  # the latest verdicts, on which the correction is fitted
 PRECISION = 2.0  # how firmly the correction is held to the trained model
 HOMING = 15.0  # log-odds for each unit of nearness to the topic; halved by each find
 CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new site
-CALM = 3  # irrelevant pages in a row; from then on hubs and untried folders gain,
-RESTLESS = 12  # fully after this many more,
-HUBS = 4.0  # these log-odds
-NEW_GROUND = 2.0
+CALM = 3  # pages in a row without a find; from then on hubs gain,
+RESTLESS = 8  # fully after this many more,
+HUBS = 3.0  # these log-odds, and three times as much before the first find
 QUALIFIER = 0.5  # log-odds for a link that names a qualifier of the topic; one that names a rival loses thrice that
 EXCLUSION = 5.0
 LEAST_PROBABILITY = 0.02
@@ -58,6 +57,7 @@ class Adaptive(Strategy):
         self._recent: deque[bool] = deque(maxlen=DRY_SPELL)
         self._misses = 0
         self._found = 0
+        self._since_find = 0
         self._expected: Records | None = None
         self._last_asked: tuple[bytes, Floats, Floats] = (b"", np.zeros(0), np.zeros(0))
 
@@ -69,6 +69,7 @@ class Adaptive(Strategy):
             self._recent.append(is_relevant)
             self._misses = 0 if is_relevant else self._misses + 1
             self._found += is_relevant
+            self._since_find = 0 if lesson.topicality > SURE else self._since_find + 1
         if "learning" in self.setting.without or ("negatives" in self.setting.without and not is_relevant):
             return
         self._prospects.learn(lesson)
@@ -89,17 +90,20 @@ class Adaptive(Strategy):
 
     def score(self, evidence: Records) -> Floats:
         log_odds = self._log_odds_beside_expected(evidence)
-        restlessness = min(max(self._misses - CALM, 0), RESTLESS) / RESTLESS
-        site, folder = (1 / np.sqrt(1 + self.experience.tries(evidence, group)) for group in (SITE, FOLDER))
-        log_odds += CURIOSITY * (site + folder) + restlessness * (HUBS * evidence["is_hub"] + NEW_GROUND * folder)
         # Until the topic is found, no link is likely to be relevant: head for whatever is nearest to it.
-        nearness = evidence["meaning"].sum(axis=1) + evidence["definition"][:, 1]
-        log_odds += HOMING * 0.5**self.experience.finds * nearness + QUALIFIER / NAMES_QUALIFIER * evidence["qualified"]
+        lostness, restlessness = 0.5**self.experience.finds, min(max(self._since_find - CALM, 0), RESTLESS) / RESTLESS
+        log_odds += HOMING * lostness * (evidence["meaning"].sum(axis=1) + evidence["definition"][:, 1])
+        log_odds += HUBS * restlessness * (1 + 2 * lostness) * evidence["is_hub"]
+        for group in (SITE, FOLDER):
+            log_odds += CURIOSITY / np.sqrt(1 + self.experience.tries(evidence, group))
+        log_odds += QUALIFIER / NAMES_QUALIFIER * evidence["qualified"]
+        log_odds /= 1 + 3 * lostness  # or all would round to certainty, and lose their order
         onward = np.flatnonzero(evidence["is_next"] | evidence["is_listing"])
         if len(onward):  # the next page of a listing is as good as the listing has been
             listing = logit(self.experience.sibling_yield(evidence[onward])) - 1
             log_odds[onward] = np.maximum(log_odds[onward], listing)
-        scores = log_sigmoid(log_odds - EXCLUSION * evidence["excluded"]) + self._prospects.log_worth(evidence)
+        scores = log_sigmoid(log_odds - EXCLUSION * evidence["excluded"])
+        scores += self._prospects.log_worth(evidence) / (1 + lostness)
         scores = np.maximum(scores, TUNNEL_FLOOR + 1)
         lost = (evidence["distance"] > TUNNEL_LENGTH) | (evidence["excluded"] > 0)
         return np.asarray(scores + TUNNEL_FLOOR * (lost & (scores <= self.floor)))

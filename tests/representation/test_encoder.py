@@ -1,0 +1,96 @@
+"""The sentence encoder: its fetching against a stand-in hub, and the real one if `focused download de` has run."""
+
+import json
+import os
+from hashlib import sha256
+
+import numpy as np
+import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
+from safetensors.numpy import save
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from focused.representation import hub
+from focused.representation.embeddings import MULTILINGUAL, load_embedder
+from tests.web import Answer
+
+PAGES = {
+    "Die Amsel": "Die Amsel brütet in Hecken und singt am Morgen. Ihre Küken verlassen das Nest nach zwei Wochen.",
+    "Der Kranich": "Kraniche ziehen im Herbst in großen Schwärmen nach Süden und rasten mit müden Flügeln am See.",
+    "Die Steuer": "Die Einkommensteuer ist im Mai fällig. Wer zu spät zahlt, muss dem Finanzamt Zinsen überweisen.",
+    "Der Eintopf": "Zwiebeln und Kartoffeln werden gewürfelt und eine Stunde lang mit Brühe im Topf gekocht.",
+}
+
+
+@pytest.fixture
+def german(web):
+    for number, (title, text) in enumerate(PAGES.items()):
+        web[f"http://a.test/{number}"] = f"<html lang=de><title>{title}</title><p>{text}"
+    return {"topic": "Vögel", "language": "de", "seeds": list(web)}
+
+
+def tiny_encoder():
+    tokenizer = Tokenizer(models.WordLevel({"[UNK]": 0, "Vögel": 1}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    shapes = {f"{name}_embeddings.weight": (128, 8) for name in ("word", "position", "token_type")}
+    shapes |= {"LayerNorm.weight": 8, "LayerNorm.bias": 8}
+    weights = {f"embeddings.{name}": np.random.default_rng(0).random(shape, "f") for name, shape in shapes.items()}
+    config = {"model_type": "bert", "num_hidden_layers": 0, "num_attention_heads": 1, "hidden_size": 8}
+    files = {"config.json": json.dumps(config).encode(), "tokenizer.json": tokenizer.to_str().encode()}
+    return files | {"model.safetensors": save(weights)}
+
+
+@pytest.fixture
+def stand_in(web, tmp_path):
+    for name, body in tiny_encoder().items():
+        headers = {"X-Repo-Commit": "a" * 40, "ETag": sha256(body).hexdigest()}
+        web[f"http://hub.test/{MULTILINGUAL}/resolve/main/{name}"] = Answer(body, headers=headers)
+    return {"HF_ENDPOINT": "http://hub.test", "HF_HUB_CACHE": str(tmp_path / "cache")}
+
+
+def test_once_downloaded_no_network_is_asked(german, stand_in, web, command, crawl):
+    assert "Nothing to fetch" in command("download", env=stand_in).wait().printed
+    assert "no language code" in command("download", "de", "german!", env=stand_in).error
+    assert not web.visits
+    assert MULTILINGUAL in command("download", "de", "zh", env=stand_in).wait().printed
+    web.visits.clear()
+    assert "Judging by" not in crawl(**german, env=stand_in).said
+    assert web.fetched == german["seeds"]
+
+
+def test_a_crawl_fetches_it_itself_and_cannot_go_on_without_it(german, stand_in, start, crawl):
+    assert "Judging by" not in crawl(**german, env=stand_in).said
+    assert "needs it to go on" in start(**german).error
+
+
+def test_without_it_one_line_says_so_and_the_crawl_stays_on_keywords(german, stand_in, command, crawl):
+    assert "cannot be fetched from Hugging Face" in command("download", "de").error
+    first = crawl(**german).said.splitlines()[0]
+    assert first.startswith("Judging by keywords alone")
+    assert "focused download de" in first
+    assert "as this crawl began" in crawl(**german, env=stand_in).said
+
+
+def test_an_encoder_in_a_folder_is_used_and_is_not_the_one_that_the_judge_knows(german, web, crawl, tmp_path):
+    (tmp_path / "encoder").mkdir()
+    for name, body in tiny_encoder().items():
+        (tmp_path / "encoder" / name).write_bytes(body)
+    assert f"fitted to {MULTILINGUAL}, not" in crawl(**german, FOCUSED_EMBEDDINGS=tmp_path / "encoder").said
+    assert web.fetched == german["seeds"]
+
+
+needs_real = pytest.mark.skipif(not hub.cached(MULTILINGUAL), reason="run `focused download de` first")
+
+
+@needs_real
+def test_the_real_one_keeps_pages_that_never_use_the_topics_word(german, crawl):
+    run = crawl(**german, env={"HF_HUB_CACHE": os.fspath(HF_HUB_CACHE)})
+    assert {item["title"] for item in run.items} == {"Die Amsel", "Der Kranich"}
+
+
+@needs_real
+def test_the_real_one_puts_a_sentence_near_its_translation():
+    texts = ["The cat sleeps on the sofa.", "猫がソファで寝ている。", "Interest rates rose in May."]
+    english, japanese, other = load_embedder(MULTILINGUAL).embed(texts)
+    assert english @ japanese > 0.9
+    assert english @ other < 0.2
