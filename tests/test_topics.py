@@ -55,7 +55,12 @@ BIRDS = "birds nest feathers wings eggs flock beak plumage species breeding"
         ),
         (
             "CAN bus",
-            [("Wiring a CAN bus", "CAN bus frames nodes controller protocol signal")],
+            [
+                (
+                    "Wiring a CAN bus",
+                    "CAN bus frames nodes controller protocol signal wire bits error voltage identifier",
+                )
+            ],
             [("The night bus", "bus can passengers driver ticket route stop")],
         ),
     ],
@@ -84,7 +89,7 @@ def test_a_blandly_named_index_is_tried_before_endless_leaves(web, crawl):
 
 
 def test_near_misses_bring_a_warning_and_one_example_lifts_its_section(web, crawl, tmp_path):
-    words = "farm pond reeds marsh autumn wings nets counting rings volunteers dawn hedges"
+    words = "farm pond reeds marsh autumn nets counting rings volunteers dawn hedges weather notebook tally"
     for number in range(12):
         web[f"{SEED}field/{number}"] = article(f"Notes {number}", words)
         web[f"{SEED}office/{number}"] = page("tax", number)

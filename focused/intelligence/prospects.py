@@ -34,7 +34,10 @@ class Prospects:
             return
         says = SAYS_OF_SITE[Kind(page.kind)] * (1 + (lesson.occasion == Occasion.DUPLICATE))
         self._worth.add(groups[SITE : SITE + 1], lesson.worth, says)
-        alike = [groups[FOLDER], groups[TEMPLATE], groups[ANCHOR], lesson.evidence["shape"][0]]
+        alike = [groups[ANCHOR], groups[TEMPLATE], lesson.evidence["shape"][0], groups[FOLDER]]
+        if page.kind in (Kind.LIST, Kind.THIN):  # that a folder's index is a list says nothing of the pages in it
+            name = lesson.url.rpartition("/")[2]
+            alike = alike[:1] if name.startswith("index.") and "?" not in name else alike if name else alike[:-1]
         self._worth.add(alike, lesson.worth)
         self._total += lesson.worth
         self._count += 1

@@ -28,7 +28,7 @@ from focused.representation.evidence import (
 )
 from focused.representation.impression import Impression
 from focused.representation.lexicon import DEFINED, Lexicon
-from focused.representation.looks import is_hub, promise_of_url, promise_on_page, shape_of
+from focused.representation.looks import is_index, promise_of_url, promise_on_page, shape_of
 from focused.representation.signals import STAND_IN, SignalReader
 from focused.representation.topic import Topic
 from focused.representation.wordnet import definition_of
@@ -85,7 +85,7 @@ def _describe_forms(document: Document, links: Sequence[Link], evidence: Records
     evidence["shape"], promises = zip(*(_url_form(link.url) for link in links), strict=True)
     promise = np.minimum(promises, [promise_on_page(link, document.url) for link in links])
     evidence["doubt"] = (1 - promise) * DOUBT_SCALE
-    evidence["is_hub"] = [is_hub(link, document.url) for link in links]
+    evidence["is_index"] = list(map(is_index, links))
     evidence["says_language"] = [link.language is not None for link in links]
     is_same_site = evidence["groups"][:, 0] == key_of(site_of(host_of(document.url)))
     guesses = is_same_site * language_key(document.language)

@@ -47,7 +47,7 @@ EVIDENCE = np.dtype(
         ("doubt", "u1"),  # that it leads to content, by its form, times DOUBT_SCALE
         ("from_spam", "u1"),  # only spam links to it
         ("qualified", "i1"),  # what it says of the topic's qualifiers: 0, or one of the values below
-        ("is_hub", "u1"),  # it leads up its site's tree, or to an index
+        ("is_index", "u1"),
         ("lead", "i1"),  # how much nearer its name is to the topic than to any rival, times LEAD_SCALE
         ("vector", "i1", LINK_DIMENSIONS),  # unit vector of URL and anchor, times VECTOR_SCALE
     ]
@@ -56,7 +56,7 @@ VECTOR_SCALE = DOUBT_SCALE = 255.0
 LEAD_SCALE = 60.0
 NAMES_QUALIFIER, NEAR_QUALIFIER, NAMES_RIVAL = 2, 1, -6
 
-_HIGHEST = ("forced", "best_parent", "carried", "is_next", "says_language", "qualified", "is_hub")
+_HIGHEST = ("forced", "best_parent", "carried", "is_next", "says_language", "qualified", "is_index")
 _LOWEST = ("depth", "distance", "in_menu", "excluded", "trap", "doubt", "from_spam")
 # These follow from a link's URL and anchor alone.
 _BY_NAME = ("key", "definition", "words", "vector", "lead", "shape", "doubt")

@@ -180,11 +180,13 @@ class TopicReader:
                 own = [*kin, *part.kin]
                 demand = Demand.FOCUS if not clause.alternative.qualifiers else Demand.MENTION
                 qualifiers.append(replace(part, kin=own, rivals=sorted(set(rivals) - set(own)), demand=demand))
+                namesakes = self._candidates[word]
+                if not clause.kind and len(namesakes) > len(senses) and any(sense.is_name for sense in namesakes):
+                    qualifiers.append(_sense(word, self._texts.vector(senses[0].description, word)))
             elif is_quoted(word) or (not senses and clause.kind) or (len(subjects) > 1 and self._is_jargon(word)):
                 qualifiers.append(part)
         if clause.kind:
-            vector = self._texts.vector(clause.kind)
-            qualifiers.append(Part(shown=clause.subjects[0], kin=(), vector=vector, demand=Demand.SENSE))
+            qualifiers.append(_sense(clause.subjects[0], self._texts.vector(clause.kind)))
         return Branch(subjects=subjects, qualifiers=qualifiers)
 
     def _is_jargon(self, word: str) -> bool:
@@ -246,6 +248,10 @@ class TopicReader:
 
 def _all_of(alternative: Alternative) -> list[str]:
     return [*alternative.subjects, *(option for options in alternative.qualifiers for option in options)]
+
+
+def _sense(word: str, vector: Floats) -> Part:
+    return Part(shown=word, kin=(), vector=vector, demand=Demand.SENSE)
 
 
 def _is_plural(sense: Sense) -> bool:

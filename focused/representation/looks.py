@@ -1,7 +1,6 @@
 """What a link's form says of the kind of page behind it, on any site and for any topic."""
 
 import re
-from functools import lru_cache
 
 from focused.extraction.document import Link
 from focused.extraction.sites import WIKIMEDIA, operator_of, site_of
@@ -23,22 +22,12 @@ _INDEX = re.compile(
 )
 
 
-def is_hub(link: Link, page_url: str) -> bool:
-    """Whether a link leads up the site's tree, or across it to what looks like an index."""
-    if (rise := _depth(page_url) - _depth(link.url)) < 0:
-        return False
+def is_index(link: Link) -> bool:
+    """Whether a link looks like that of a folder's index or a table of contents."""
     name = link.url.rpartition("/")[2]
-    is_index = not name or bool(_INDEX.match(name) or (len(link.anchor) < 25 and _INDEX.search(link.anchor)))
-    return (is_index or (link.in_menu and (rise > 0 or _depth(link.url) == 3))) and host_of(link.url) == host_of(
-        page_url
+    return bool(
+        (link.in_menu and not name) or _INDEX.match(name) or (len(link.anchor) < 25 and _INDEX.search(link.anchor))
     )
-
-
-@lru_cache(maxsize=20_000)
-def _depth(url: str) -> int:
-    """A folder's index is as deep as a page beside the folder."""
-    path, _, name = url.partition("?")[0].rpartition("/")
-    return max(3, path.count("/") + bool(name and not name.startswith("index.")))
 
 
 def shape_of(url: str) -> str:

@@ -43,7 +43,7 @@ def is_adjective(word: str) -> bool:
 def place_named(text: str) -> str | None:
     """Return the synset of the place that a name or its adjective surely stands for. "turkey" and "java" may not."""
     wordnet, lemma = open_wordnet(), "_".join(text.lower().split())
-    if lemma in STOP_WORDS and lemma != "us":
+    if not lemma or (lemma in STOP_WORDS and lemma != "us"):
         return None
     senses = [wordnet.synset_from_pos_and_offset("n", offset) for offset in wordnet.offsets(lemma).get("n", ())]
     proper = [sense for sense in senses if is_proper(sense, lemma)]

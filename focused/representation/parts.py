@@ -43,12 +43,13 @@ class Mentions:
 
     def support(self, demand: Demand, title: int, length: int, meaning: float) -> list[float]:
         """Return the numbers named by SUPPORT, given the lengths of title and text, and how near that is."""
-        if demand == Demand.SENSE:
-            return [0.0, 0.0, *[min(max(meaning / IN_SENSE, 0.0), 1.0)] * 4, meaning]
+        if demand == Demand.SENSE:  # exactly 0 is for want of vectors
+            return [0.0, 0.0, *[min(max(meaning / IN_SENSE, 0.0), 1.0) if meaning else 1.0] * 4, meaning]
         first, first_rival = (places[0] if places else inf for places in (self.own, self.rival))
         share = len(self.own) / (len(self.own) + len(self.rival) + (FEW_MENTIONS if demand == Demand.FOCUS else 1))
+        is_rivalled = first_rival < title and (title <= first or demand == Demand.BELONGING)
         return [
-            float(first < title) - float(first_rival < title <= first),
+            -1.0 if is_rivalled else float(first < title),
             float(first < FIRST_WORDS),
             {Demand.MENTION: bool(self.own), Demand.BELONGING: share**0.5}.get(demand, max(share, first < title)),
             demand == Demand.MENTION and bool(self.own),

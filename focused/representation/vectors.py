@@ -13,6 +13,10 @@ from focused.representation.words import without_accents
 
 DIMENSIONS = 256
 _UNKNOWN = "[UNK]"
+# The vocabulary lacks these, and their halves mislead.
+_NEWER_NAMES = frozenset(
+    "JavaScript TypeScript CoffeeScript GitHub WordPress PowerPoint PowerShell StackOverflow".split()
+)
 _NUMBERS = (np.column_stack(np.divmod(np.arange(256), 16)) - 7.5).astype(np.float32)  # the two that a byte holds
 
 
@@ -53,4 +57,4 @@ class WordVectors:
         return sum_runs(vectors, np.arange(len(rows)), lengths)
 
     def knows(self, word: str) -> bool:
-        return len(self._split(word.lower())) == 1
+        return word in _NEWER_NAMES or len(self._split(word.lower())) == 1

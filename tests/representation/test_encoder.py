@@ -25,7 +25,9 @@ PAGES = {
 @pytest.fixture
 def german(web):
     for number, (title, text) in enumerate(PAGES.items()):
-        web[f"http://a.test/{number}"] = f"<html lang=de><title>{title}</title><p>{text}"
+        web[f"http://a.test/{number}"] = (
+            f"<html lang=de><title>{title}</title><p>{text}<p>Mehr dazu steht in der nächsten Ausgabe, Heft {number}."
+        )
     return {"topic": "Vögel", "language": "de", "seeds": list(web)}
 
 

@@ -23,7 +23,7 @@ HOMING = 15.0  # log-odds for each unit of nearness to the topic; halved by each
 CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new site
 CALM = 3  # pages in a row without a find; from then on hubs gain,
 RESTLESS = 8  # fully after this many more,
-HUBS = 3.0  # these log-odds, and three times as much before the first find
+HUBS = 1.5  # these log-odds, and eight times as much before the first find
 QUALIFIER = 0.5  # log-odds for a link that names a qualifier of the topic; one that names a rival loses thrice that
 EXCLUSION = 5.0
 LEAST_PROBABILITY = 0.02
@@ -93,7 +93,10 @@ class Adaptive(Strategy):
         # Until the topic is found, no link is likely to be relevant: head for whatever is nearest to it.
         lostness, restlessness = 0.5**self.experience.finds, min(max(self._since_find - CALM, 0), RESTLESS) / RESTLESS
         log_odds += HOMING * lostness * (evidence["meaning"].sum(axis=1) + evidence["definition"][:, 1])
-        log_odds += HUBS * restlessness * (1 + 2 * lostness) * evidence["is_hub"]
+        if restlessness:  # what the menus of all a site's pages name is at the top of its tree
+            everywhere = np.minimum(evidence["parents"] / (self.experience.tries(evidence, SITE) + 1), 1)
+            is_hub = np.maximum(evidence["in_menu"] * everywhere**2, 0.5 * evidence["is_index"])
+            log_odds += HUBS * restlessness * (1 + 7 * lostness) * is_hub
         for group in (SITE, FOLDER):
             log_odds += CURIOSITY / np.sqrt(1 + self.experience.tries(evidence, group))
         log_odds += QUALIFIER / NAMES_QUALIFIER * evidence["qualified"]
