@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from focused.base.arrays import Floats, logit, reduce_runs, sigmoid
+from focused.base.arrays import Floats, Integers, logit, reduce_runs, sigmoid
 from focused.intelligence.resemblance import Resemblance
 from focused.intelligence.tally import Tally
 from focused.representation.impression import Impression
@@ -20,18 +20,23 @@ class Context:
         self.count = 0
         self.masses = np.zeros(2)  # of the pages that look relevant, and not
         self._sums = np.zeros((2, DIMENSIONS), np.float32)  # of their vectors
+        self._sum = np.zeros(DIMENSIONS, np.float32)
         self._total = self._total_odds = 0.0
         self._resemblance = Resemblance()
         self._pages, self._linked, self._folders, self._sections, self._words = (Tally() for _ in range(5))
 
     @property
     def centre(self) -> Floats:
-        return np.asarray(self._sums.sum(axis=0) / (self.masses.sum() + 5))
+        return self._sum / (self.count + 2)
+
+    def folder_shares(self, folders: Integers) -> Floats:
+        return np.asarray(self._sections.read(folders)[1] / max(self.count, 1))
 
     def add(self, page: Impression, look: float) -> None:
         belief = float(sigmoid(look))
         shares = np.array([belief, 1 - belief]) ** 2
         self._sums += shares[:, None] * page.vector
+        self._sum += page.vector
         self.masses += shares
         self.count += 1
         self._total += belief

@@ -62,7 +62,7 @@ class Judge:
         if self._marked and (self._correction is None or self._context.count > 1.1 * self._corrected_at):
             examples = list(self._marked.values())
             verdicts = np.array([self._marks[page.key] for page in examples], float)
-            self._correction = Correction(self._judged(examples), verdicts, self._context.centre)
+            self._correction = Correction(self._judged(examples), verdicts, self._context)
             self._corrected_at = self._context.count
         found = self._correction.apply(judged) if self._correction else sigmoid(judged.subject) * judged.conditions
         return np.array([self._marks.get(page.key, chance) for page, chance in zip(pages, found, strict=True)], float)

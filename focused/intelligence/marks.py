@@ -5,16 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focused.base.arrays import Floats, logit, sigmoid, unit
+from focused.base.arrays import Floats, Integers, logit, sigmoid, unit
+from focused.intelligence.context import Context
 from focused.intelligence.logistic import fit_correction
 from focused.representation.impression import Impression
 
 MOST_SURE = 4.0  # log-odds; no verdict is too sure for a mark to overturn
 # How far the judge may be out, as variances of log-odds:
-EVERYWHERE = 1.0
-BY_MEANING = 6.0
-BY_SIGNALS = 1.0
-BY_FOLDER = 2.0
+EVERYWHERE = 0.3
+NEARBY = 10.0  # for pages much like one another
+IN_A_FOLDER = 4.0
+ALONG_MEANING = 30.0
+# Someone who marks only mistakes picks out exceptions, which say less about the pages that are somewhat like them.
+ALONG_MEANING_IF_ALL_WRONG = 6.0
+FAIR_SHARE_WRONG = 0.6
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -29,28 +33,26 @@ class Judged:
 
 
 class Correction:
-    def __init__(self, marked: Judged, verdicts: Floats, centre: Floats) -> None:
-        self._centre = centre
-        self._marked = self._described(marked)
+    def __init__(self, marked: Judged, verdicts: Floats, context: Context) -> None:
+        self._centre = context.centre
+        self._vectors, self._folders = self._described(marked)
+        self._in_folder = IN_A_FOLDER * (1 - context.folder_shares(self._folders))  # a whole site is no section
+        wrong = np.mean((marked.doubted >= 0) != verdicts)
+        self._along = float(np.interp(wrong, [FAIR_SHARE_WRONG, 1], [ALONG_MEANING, ALONG_MEANING_IF_ALL_WRONG]))
         values, axes = np.linalg.eigh(self._kernel(marked))
         root = np.sqrt(np.maximum(values, 1e-3))
-        self._weights = axes @ (fit_correction(axes * root, verdicts, marked.doubted, 1.0, steps=12) / root)
+        self._weights = axes @ (fit_correction(axes * root, verdicts, marked.doubted, 1.0, steps=15) / root)
 
     def apply(self, judged: Judged) -> Floats:
         """Return probabilities, shifted most for the pages that are most like marked ones."""
         return sigmoid(judged.doubted + self._kernel(judged) @ self._weights)
 
-    def _described(self, judged: Judged) -> tuple[Floats, Floats, Floats]:
+    def _described(self, judged: Judged) -> tuple[Floats, Integers]:
         vectors = unit(np.array([page.vector for page in judged.pages], np.float32) - self._centre)
-        signals = np.column_stack([np.array([page.signals for page in judged.pages]), judged.conditions])
-        return vectors, signals, np.array([page.folders[0] for page in judged.pages])
+        return vectors, np.array([page.folders[0] for page in judged.pages])
 
     def _kernel(self, judged: Judged) -> Floats:
-        (vectors, signals, folders), marked = self._described(judged), self._marked
-        distances = (signals**2).sum(axis=1)[:, None] - 2 * signals @ marked[1].T + (marked[1] ** 2).sum(axis=1)
-        return np.asarray(
-            EVERYWHERE
-            + BY_MEANING * np.maximum(vectors @ marked[0].T, 0) ** 2
-            + BY_SIGNALS * np.exp(-distances)
-            + BY_FOLDER * (folders[:, None] == marked[2])
-        )
+        vectors, folders = self._described(judged)
+        alike = vectors @ self._vectors.T
+        in_folder = self._in_folder * (folders[:, None] == self._folders)
+        return np.asarray(EVERYWHERE + self._along * alike + NEARBY * np.maximum(alike, 0) ** 2 + in_folder)
