@@ -6,10 +6,13 @@ import pty
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from focused.results.doubts import doubts
 from tests.running import environment, wait_until
+from tests.store.test_stores import fetched
 from tests.web import link, page, prose
 
 SEED = "http://a.test/"
@@ -88,17 +91,28 @@ def test_a_blandly_named_index_is_tried_before_endless_leaves(web, crawl):
     assert set(crawl(seeds=f"{SEED}docs/farm/0", max_pages=20).urls) == set(goal)
 
 
-def test_near_misses_bring_a_warning_and_one_example_lifts_its_section(web, crawl, tmp_path):
+def test_one_example_lifts_its_section(web, crawl, tmp_path):
     words = "farm pond reeds marsh autumn nets counting rings volunteers dawn hedges weather notebook tally"
     for number in range(12):
         web[f"{SEED}field/{number}"] = article(f"Notes {number}", words)
         web[f"{SEED}office/{number}"] = page("tax", number)
     seeds = list(web)
-    run = crawl(seeds=seeds)
-    assert not run.items
-    assert "came close and were not kept" in run.said
+    assert not crawl(seeds=seeds).items
     taught = crawl(seeds=seeds, examples=f"{SEED}field/0", JOBDIR=tmp_path / "taught")
     assert set(taught.urls) == {url for url in seeds if "field" in url}
+
+
+@pytest.mark.parametrize(
+    ("relevances", "told"),
+    [
+        ([0.9] * 20 + [0.6] * 5 + [0.3] * 5 + [0.1] * 50, []),
+        ([0.9] * 5 + [0.6] * 5, ['5 of the kept pages may be off topic, such as "Page 5"']),
+        ([0.9, 0.45, *[0.3] * 5], ['6 pages came close and were not kept, such as "Page 1"']),
+    ],
+)
+def test_many_close_verdicts_bring_a_warning(relevances, told):
+    pages = [replace(fetched(SEED, chance).page, title=f"Page {n}") for n, chance in enumerate(relevances)]
+    assert [line.partition(' and "')[0] for line in doubts(pages)] == told
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ def test_three_workers_export_each_page_once_within_budget_and_delay(web, worker
     whole = gather()
     assert listed(redis) == sorted(set(whole.urls)) == sorted(whole.urls)
     assert len(whole.urls) == 120
-    assert 120 <= len(web.fetched) <= 120 + 2 * kill
+    assert 120 <= len(web.fetched) <= 120 + 4 * kill  # two being downloaded, and two being read
     assert len({visit.headers["user-agent"] for visit in web.visits}) == 3
     assert min(gap for host in hosts for gap in web.gaps(host)) >= 0.3
     shares = [item["url"] for path in tmp_path.glob("crawls/*/pages.json") for item in json.loads(path.read_text())]

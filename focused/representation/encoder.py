@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Encoder:
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(TOKENS)
-        self._file: Any = safe_open(folder / "model.safetensors", "numpy")
+        self._file = cast(Any, safe_open(folder / "model.safetensors", "numpy"))
         self._words = self._file.get_slice(_WORDS)  # most of the file, of which a crawl needs a few rows
         names = set(self._file.keys()) - {_WORDS}
         self._weights = {name: self._file.get_tensor(name).astype(np.float32, copy=False) for name in names}

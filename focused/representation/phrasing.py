@@ -13,7 +13,7 @@ from focused.representation.words import is_unspaced, stop_words, words_of
 LONGEST_NAME = 5  # words
 _QUOTED = r"""["“„«「][^"“”„«»「」]+["”“»」]|(?<!\S)['‘][^'‘’]+['’](?![^\s,;])"""
 _TOKEN = re.compile(rf"{_QUOTED}|[,;，；、]|[^\s,;，；、()]+")
-_POSSESSIVE = re.compile(r"['’]s?$")
+_POSSESSIVE = re.compile(r"(?<=\w)'s?$")
 _ALSO_NOUNS = {"it", "can", "us", "who", "will", "may"}  # when they open a short phrase
 _VAGUE = {"ones", "those", "anything", "please", "etc"}
 
@@ -104,7 +104,7 @@ class Parser:
             if _is_word(token, self._grammar.negations) and self._telling(wanted) and place < len(tokens) - 1:
                 is_past = True
                 unwanted.append(",")
-            elif re.match(r"-[^\W\d]", token) and wanted:
+            elif re.match(r"-[^\W\d_]", token) and wanted:
                 unwanted += [",", token[1:], ","]
             elif token.lower().startswith("non-") and self.is_name(token[4:]) and not is_past:
                 unwanted += [",", token[4:], ","]
@@ -198,7 +198,7 @@ class Parser:
             word = token.lower()
             if self._language != "en":  # their lists hold words that can be a subject
                 is_small = word in self._stop_words and len(word) < 4 and len(tokens) > 1 and not token.isupper()
-                kept += [re.sub(r"^[ld]'", "", token)] * (not is_small and token != ",")
+                kept += [re.sub(r"^[ld]'(?=\w)", "", token)] * (not is_small and token != ",")
             elif word not in self._stop_words:
                 kept += [token] * (token != "," and word not in _VAGUE)
             elif (token.isupper() and len(token) > 1 and not "".join(tokens).isupper()) or (

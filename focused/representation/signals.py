@@ -157,7 +157,9 @@ class SignalReader:
 
         def support(parts: Sequence[Part]) -> list[list[float]]:
             return [
-                self.finder(part).find(words, stems).support(part.demand, title, len(words), vector @ part.vector)
+                self.finder(part)
+                .find(words, stems)
+                .support(part.demand, title, len(words), float(vector @ part.vector))
                 for part in parts
             ]
 

@@ -19,6 +19,7 @@ from focused.representation.impression import SIGNALS
 from focused.study.examples import Examples
 from focused.study.judging import USUAL_CONDITION, fit_judge
 
+DISTANCE_SIGNALS = SIGNALS.index("title_meaning")  # the later ones are too sparse or alike for Gaussian Naive Bayes
 _BASES = {BUILT_IN: Basis.WORDS, MULTILINGUAL: Basis.SENTENCES, KEYWORDS: Basis.KEYWORDS}
 
 
@@ -67,20 +68,20 @@ def fit_model(variant: str, examples: Examples, judges: Mapping[str, JudgeWeight
 
 def _distance_classifiers(examples: Examples) -> dict[str, Classifier]:
     """Fit what the ordinal and context-graph strategies use: a page's link distance, from its own signals."""
-    signals, layers = examples.signals, examples.page_layers
+    signals, layers = examples.signals[:, :DISTANCE_SIGNALS], examples.page_layers
     # Ordinal regression by replication: a copy of the data for each threshold, which share all weights but their own.
     thresholds = np.repeat(np.arange(LAYERS - 1), len(layers))
     copies = np.hstack([np.tile(signals, (LAYERS - 1, 1)), np.eye(LAYERS - 1)[thresholds]])
     ordinal = fit("linear-svm", copies, np.tile(layers, LAYERS - 1) <= thresholds)
     classifiers = {
-        "ordinal": replace(ordinal, arrays={"weights": ordinal.arrays["weights"][: len(SIGNALS)]}),
+        "ordinal": replace(ordinal, arrays={"weights": ordinal.arrays["weights"][:DISTANCE_SIGNALS]}),
         "ordinal-baseline": fit("logistic", signals, layers == 0),
     }
-    empty = Classifier(form="linear", arrays={"weights": np.zeros(len(SIGNALS))}, intercept=-1e3)
+    empty = Classifier(form="linear", arrays={"weights": np.zeros(DISTANCE_SIGNALS)}, intercept=-1e3)
     for layer in range(LAYERS):
         members = layers == layer
         classifiers[f"layer-{layer}"] = fit("gaussian-nb", signals, members) if members.sum() > 1 else empty
-    return classifiers
+    return {name: replace(one, columns=list(range(DISTANCE_SIGNALS))) for name, one in classifiers.items()}
 
 
 def _need_both(labels: Flags, what: str) -> None:

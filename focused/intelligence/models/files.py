@@ -122,12 +122,11 @@ def _from_arrays(stored: dict[str, Any]) -> Model:
 
     def judge_of(basis: Basis) -> JudgeWeights:
         own = judges[basis]
+        condition = own["condition"] if "condition" in own else usual[basis].condition
         return JudgeWeights(
             first=aligned(own["first"], _inputs_of("ordinal", inputs), _inputs_of("ordinal", INPUTS)),
             second=aligned(own["second"], inputs["page"], INPUTS["page"]),
-            condition=aligned(own["condition"], inputs["condition"], SUPPORT)
-            if "condition" in own
-            else usual[basis].condition,
+            condition=aligned(condition, inputs.get("condition", INPUTS["condition"]), INPUTS["condition"]),
             encoder=own["encoder"],
         )
 

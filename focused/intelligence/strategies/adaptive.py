@@ -100,7 +100,7 @@ class Adaptive(Strategy):
         for group in (SITE, FOLDER):
             log_odds += CURIOSITY / np.sqrt(1 + self.experience.tries(evidence, group))
         log_odds += QUALIFIER / NAMES_QUALIFIER * evidence["qualified"]
-        log_odds /= 1 + 3 * lostness  # or all would round to certainty, and lose their order
+        log_odds[log_odds > 0] /= 1 + 3 * lostness  # or all would round to certainty, and lose their order
         onward = np.flatnonzero(evidence["is_next"] | evidence["is_listing"])
         if len(onward):  # the next page of a listing is as good as the listing has been
             listing = logit(self.experience.sibling_yield(evidence[onward])) - 1
