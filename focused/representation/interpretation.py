@@ -175,7 +175,8 @@ class TopicReader:
         is_alone = len(subjects) == 1 and not qualifiers and not self._exclusions
         for part in subjects:
             word, senses = part.shown, of_word.get(part.shown)
-            if senses and _is_one_thing(senses[0]) and (senses[0].is_instance or is_alone or " " in word):
+            is_its_name = len(subjects) == 1 and senses and senses[0].is_instance
+            if senses and _is_one_thing(senses[0]) and (is_alone or " " in word or is_its_name):
                 kin, rivals = kin_of(senses[0].name)
                 own = [*kin, *part.kin]
                 demand = Demand.FOCUS if not clause.alternative.qualifiers else Demand.MENTION
@@ -191,7 +192,7 @@ class TopicReader:
 
     def _is_jargon(self, word: str) -> bool:
         """Whether a word is a name, an acronym or a term that WordNet lacks, which nothing else can stand for."""
-        if not self._uses_wordnet or "-" in word:
+        if not self._uses_wordnet or "-" in word or is_adjective(word):
             return False
         if senses := senses_of(word):
             return word.istitle() and not self._phrase.istitle() and any(sense.is_name for sense in senses)

@@ -13,6 +13,7 @@ from focused.representation.words import STOP_WORDS
 
 _LANDS = ("country.n.02", "continent.n.01")
 _PLACES = {*_LANDS, "region.n.03", "region.n.01", "land.n.04", "archipelago.n.01", "body_of_water.n.01", "range.n.04"}
+_COMPASS = re.compile(r"(?:(?:north|south)-?(?:east|west)?|east|west)(?:ern)?|central", re.IGNORECASE)
 _HAPPENINGS = ("noun.act", "noun.event", "noun.time")
 _PERTAINS = re.compile(r"^\d{8} \d\d a \w\w ((?:[A-Z]\S* \w )+)([^|]*)", re.MULTILINE)
 
@@ -41,7 +42,19 @@ def is_adjective(word: str) -> bool:
 
 
 def place_named(text: str) -> str | None:
-    """Return the synset of the place that a name or its adjective surely stands for. "turkey" and "java" may not."""
+    """Return the synset of the place that a name or its adjective surely stands for. "turkey" and "java" may not.
+
+    A quarter of a place whose own parts WordNet does not know, such as southern France, is taken for the whole.
+    """
+    own = _exact_place(text) or (_exact_place(text[:-1]) if " " in text and text.lower().endswith("an") else None)
+    side, _, rest = text.partition(" ")
+    if not _COMPASS.fullmatch(side) or not (whole := _exact_place(rest)):
+        return own
+    own = own or _exact_place(f"{side} {title_of(whole)}")
+    return own if own and _parts(open_wordnet().synset(own)) else whole
+
+
+def _exact_place(text: str) -> str | None:
     wordnet, lemma = open_wordnet(), "_".join(text.lower().split())
     if not lemma or (lemma in STOP_WORDS and lemma != "us"):
         return None

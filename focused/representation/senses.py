@@ -71,9 +71,8 @@ class Senses:
                 if kind.lower() in names or (sense.is_name and kind.lower() in " ".join(kinds_above(sense, 2)).split()):
                     return thing, [sense]
         thing, kind = subjects
-        is_one_of = entry_for(kind) == "_".join(kind.lower().split()) and any(
-            map(has_named_members, senses_of(kind)[:1])
-        )
+        sorts = [sense for sense in senses_of(kind)[:1] if sense.is_concrete or " " in kind or kind == "language"]
+        is_one_of = entry_for(kind) == "_".join(kind.lower().split()) and any(map(has_named_members, sorts))
         may_be_name = " " in kind or not is_known(thing) or any(sense.is_name for sense in senses_of(thing))
         is_noun = not is_adjective(thing) and thing.lower() not in STOP_WORDS
         return (thing, []) if is_one_of and may_be_name and is_noun else None
