@@ -206,7 +206,8 @@ class TopicReader:
         """Return the part that is any one of these places, times, names or quoted phrases."""
         kin: list[str] = []
         rivals: list[str] = []
-        for text in options:
+        is_latin = any(text.lower().startswith("latin america") for text in options)  # WordNet's is Central America
+        for text in [*options, *["South America", "Mexico"] * is_latin]:
             years, name = years_of(text), synset or self._synset(text)
             own, others = kin_of_years(years) if years else kin_of(name) if name else ([], [])
             is_spelled = any(other.lower() == text.lower() for other in own)
