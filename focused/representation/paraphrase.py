@@ -26,7 +26,7 @@ def paraphrase(topic: Topic) -> Iterator[str]:
 
 def _branch(branch: Branch) -> str:
     subjects = [part.shown for part in branch.subjects]
-    text = " with ".join(map(_quoted, subjects))
+    text = " with ".join(map(_quoted, subjects)) if len(subjects) < 3 else _quoted(" ".join(subjects))
     qualifiers = [_with_kin(part) for part in branch.qualifiers if part.shown not in subjects]
     return f"{text} that mention {' and '.join(qualifiers)}" if qualifiers else text
 
