@@ -1,6 +1,5 @@
 """Which vectors a crawl goes by."""
 
-import re
 from collections.abc import Collection, Iterator
 
 from focused.base.errors import FocusedError
@@ -18,7 +17,7 @@ def wanted_encoder(options: Options, given: str) -> str:
     """A topic in another script is not English, whatever `language` is by default."""
     if given or "embeddings" in options.without:
         return given
-    return encoder_for([options.language, *options.languages]) if re.search("[A-Za-z]", options.topic) else MULTILINGUAL
+    return encoder_for([options.language, *options.languages]) if options.is_in_latin_script else MULTILINGUAL
 
 
 class EncoderChoice:
@@ -56,4 +55,4 @@ class EncoderChoice:
             yield f"The page judge was fitted to {fitted_to}, not {title_of(self.name)}: check its first verdicts."
 
     def _is_english(self) -> bool:
-        return self._options.language == "en" and bool(re.search("[A-Za-z]", self._options.topic))
+        return self._options.language == "en" and self._options.is_in_latin_script

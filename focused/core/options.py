@@ -66,9 +66,13 @@ class Options(BaseModel):
         return self.max_pages or (inf if self.max_relevant else DEFAULT_PAGES)
 
     @property
+    def is_in_latin_script(self) -> bool:
+        return re.search("[A-Za-z]", self.topic) is not None
+
+    @property
     def wanted_languages(self) -> frozenset[str]:
         """Empty for any. A topic in another script is not English, whatever `language` is by default."""
-        is_foreign = self.language == "en" and not re.search("[A-Za-z]", self.topic)
+        is_foreign = self.language == "en" and not self.is_in_latin_script
         if ANY in self.languages or (is_foreign and not self.languages):
             return frozenset()
         return frozenset(code_of(code) or code for code in self.languages or (self.language,))

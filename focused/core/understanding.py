@@ -1,7 +1,6 @@
 """How a crawl takes its topic."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from focused.core.options import Options
 from focused.representation.ambiguity import APART, Meaning
@@ -57,7 +56,6 @@ class Understanding:
             "other_topics": list(
                 dict.fromkeys(f"{word} {label}" for label in seen + known if word and label not in ours)
             ),
-            "senses": [asdict(sense) for sense in topic.glossed],
             "terms": terms[:SHOWN_TERMS],
             "term_count": len(terms),
         }

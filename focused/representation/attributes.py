@@ -210,11 +210,9 @@ class Observer:
         self, texts: Sequence[tuple[list[str], list[str], list[str], list[str]]], evidence: Records
     ) -> None:
         """Note what each link's name, anchor, place and context say of the topic's qualifiers and exclusions."""
-        qualifiers = [part for branch in self.topic.branches for part in branch.qualifiers if part.kin]
-        finders, stem = (
-            [list(map(self._signals.finder, parts)) for parts in (qualifiers, self.topic.exclusions)],
-            self._stem,
-        )
+        finder_of, stem = self._signals.finder, self._stem
+        qualifiers = [finder_of(part) for branch in self.topic.branches for part in branch.qualifiers if part.kin]
+        exclusions = list(map(finder_of, self.topic.exclusions))
         for row, (name, anchor, place, context) in enumerate(texts):
             named = [
                 *anchor,
@@ -222,13 +220,13 @@ class Observer:
                 *(word.title() if word.islower() and len(word) > 2 else word for word in name + place),
             ]
             stems = list(map(stem, named))
-            evidence["excluded"][row] = any(finder.find(named, stems).own for finder in finders[1])
+            evidence["excluded"][row] = any(finder.find(named, stems).own for finder in exclusions)
             if not qualifiers:
                 continue
             named += ["", *words_of(definition_of(_title(name, anchor)) if self.topic.uses_wordnet else "")]
             stems, around = list(map(stem, named)), list(map(stem, context))
-            found = [finder.find(named, stems) for finder in finders[0]]
+            found = [finder.find(named, stems) for finder in qualifiers]
             if any(mentions.own or mentions.rival for mentions in found):
                 evidence["qualified"][row] = NAMES_QUALIFIER if any(m.own for m in found) else NAMES_RIVAL
-            elif any(finder.find(context, around).own for finder in finders[0]):
+            elif any(finder.find(context, around).own for finder in qualifiers):
                 evidence["qualified"][row] = NEAR_QUALIFIER

@@ -8,7 +8,7 @@ import numpy as np
 from focused.base.arrays import Floats, unit
 from focused.representation.ambiguity import Meaning, meanings_in
 from focused.representation.embeddings import Basis, Embedder, load_embedder
-from focused.representation.names import entry_for, is_adjective, kin_of, place_named, thing_named, title_of
+from focused.representation.names import entry_for, is_adjective, kin_of, lemma_of, place_named, thing_named, title_of
 from focused.representation.parts import Demand, Part
 from focused.representation.periods import kin_of_years, years_of
 from focused.representation.phrasing import Alternative, Parser, is_quoted
@@ -202,13 +202,13 @@ class TopicReader:
         kin = [term for term, weight in terms_under(*senses).items() if weight >= SURE_TERM] if senses else []
         return Part(shown=word, kin=[_typed(word), *kin], vector=self._texts.vector(self._spoken(word)))
 
-    def _named(self, options: Sequence[str], synset: str | None = None) -> Part:
+    def _named(self, options: Sequence[str]) -> Part:
         """Return the part that is any one of these places, times, names or quoted phrases."""
         kin: list[str] = []
         rivals: list[str] = []
         is_latin = any(text.lower().startswith("latin america") for text in options)  # WordNet's is Central America
         for text in [*options, *["South America", "Mexico"] * is_latin]:
-            years, name = years_of(text), synset or self._synset(text)
+            years, name = years_of(text), self._synset(text)
             own, others = kin_of_years(years) if years else kin_of(name) if name else ([], [])
             is_spelled = any(other.lower() == text.lower() for other in own)
             kin, rivals = kin + own + [_typed(text)] * (not is_spelled), rivals + others
@@ -257,7 +257,7 @@ def _sense(word: str, vector: Floats) -> Part:
 
 
 def _is_plural(sense: Sense) -> bool:
-    return entry_for(sense.word) != "_".join(sense.word.lower().split())
+    return entry_for(sense.word) != lemma_of(sense.word)
 
 
 def _is_class(senses: Sequence[Sense]) -> bool:

@@ -18,6 +18,11 @@ _HAPPENINGS = ("noun.act", "noun.event", "noun.time")
 _PERTAINS = re.compile(r"^\d{8} \d\d a \w\w ((?:[A-Z]\S* \w )+)([^|]*)", re.MULTILINE)
 
 
+def lemma_of(text: str) -> str:
+    """Spell words as WordNet's index does."""
+    return "_".join(text.lower().split())
+
+
 def entry_for(text: str) -> str | None:
     """Return WordNet's noun for these words or their singular, if it has one."""
     wordnet, words = open_wordnet(), text.lower().split()
@@ -55,7 +60,7 @@ def place_named(text: str) -> str | None:
 
 
 def _exact_place(text: str) -> str | None:
-    wordnet, lemma = open_wordnet(), "_".join(text.lower().split())
+    wordnet, lemma = open_wordnet(), lemma_of(text)
     if not lemma or (lemma in STOP_WORDS and lemma != "us"):
         return None
     senses = [wordnet.synset_from_pos_and_offset("n", offset) for offset in wordnet.offsets(lemma).get("n", ())]
@@ -73,7 +78,7 @@ def _exact_place(text: str) -> str | None:
 
 def thing_named(text: str) -> str | None:
     """Return the synset of the one person, event or thing that a name surely stands for."""
-    lemma = "_".join(text.lower().split())
+    lemma = lemma_of(text)
     senses = open_wordnet().synsets(lemma, "n") if "n" in open_wordnet().offsets(lemma) else []
     is_sure = senses and senses[0].instance_hypernyms() and all(is_proper(sense, lemma) for sense in senses)
     return str(senses[0].name()) if is_sure else None
@@ -110,7 +115,7 @@ def kin_of(name: str) -> tuple[list[str], list[str]]:
 
 def _namesakes(synset: Any) -> set[Any]:
     """WordNet has Japan both as a state and as islands, and hangs cities and adjectives on either."""
-    names = synset.lemma_names()[: 1 if _parts(synset) and len(_parts(synset)) > 5 else 2] if _is_place(synset) else []
+    names = synset.lemma_names()[: 1 if len(_parts(synset)) > 5 else 2] if _is_place(synset) else []
     return {synset, *filter(_is_place, (other for name in names for other in open_wordnet().synsets(name, "n")))}
 
 

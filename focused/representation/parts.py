@@ -63,7 +63,6 @@ class Finder:
     """Finds a part's kin and rivals. The longest phrase wins, so that South America is not America."""
 
     def __init__(self, part: Part, stem: Callable[[str], str]) -> None:
-        self.part = part
         self._unspaced = [phrase for phrase in part.kin if is_unspaced(phrase)]
         self._phrases: dict[str, list[tuple[list[str], str, bool]]] = defaultdict(list)
         phrases = [(words_of(text), own) for own, texts in ((True, part.kin), (False, part.rivals)) for text in texts]

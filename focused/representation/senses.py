@@ -6,7 +6,7 @@ import numpy as np
 
 from focused.base.arrays import Floats, unit
 from focused.representation.embeddings import Basis, Embedder
-from focused.representation.names import entry_for, is_adjective
+from focused.representation.names import entry_for, is_adjective, lemma_of
 from focused.representation.vectors import DIMENSIONS
 from focused.representation.wordnet import Sense, has_named_members, is_known, kinds_above, senses_of, synsets_above
 from focused.representation.words import STOP_WORDS, stemmer, stop_words, words_of
@@ -72,7 +72,7 @@ class Senses:
                     return thing, [sense]
         thing, kind = subjects
         sorts = [sense for sense in senses_of(kind)[:1] if sense.is_concrete or " " in kind or kind == "language"]
-        is_one_of = entry_for(kind) == "_".join(kind.lower().split()) and any(map(has_named_members, sorts))
+        is_one_of = entry_for(kind) == lemma_of(kind) and any(map(has_named_members, sorts))
         may_be_name = " " in kind or not is_known(thing) or any(sense.is_name for sense in senses_of(thing))
         is_noun = not is_adjective(thing) and thing.lower() not in STOP_WORDS
         return (thing, []) if is_one_of and may_be_name and is_noun else None

@@ -8,7 +8,7 @@ from itertools import count
 from math import inf
 from typing import Any
 
-from focused.representation.names import entry_for, is_proper
+from focused.representation.names import entry_for, is_proper, lemma_of
 from focused.representation.wordnet_reader import open_wordnet
 from focused.representation.words import STOP_WORDS
 
@@ -35,12 +35,12 @@ class Sense:
 
 def senses_of(word: str) -> list[Sense]:
     """Return the noun senses of a word or fixed phrase, commonest first."""
-    lemma = "_".join(word.lower().split())
+    lemma = lemma_of(word)
     lemma = (entry_for(word) or lemma) if " " in word else lemma
     senses = []
     forms = {lemma, open_wordnet().morphy(lemma, "n"), lemma.removesuffix("s")}
     for synset in dict.fromkeys(open_wordnet().synsets(lemma, "n")):
-        if (len(word) == 1 or lemma in STOP_WORDS) and (len(word) == 1 or word not in synset.lemma_names()):
+        if len(word) == 1 or (lemma in STOP_WORDS and word not in synset.lemma_names()):
             continue  # CAN is no tin, and R no roentgen
         above = _ordered(synset.hypernyms() + synset.instance_hypernyms())
         near = above + _ordered(synset.topic_domains() + synset.part_holonyms()) + _kinds(synset)
@@ -64,7 +64,7 @@ def senses_of(word: str) -> list[Sense]:
 
 def definition_of(name: str) -> str:
     """Return what WordNet says of the commonest sense of a noun or name, or nothing."""
-    return str(open_wordnet().noun_gloss("_".join(name.lower().split()))).partition('; "')[0]
+    return str(open_wordnet().noun_gloss(lemma_of(name))).partition('; "')[0]
 
 
 def path_length(phrase: str, senses: Sequence[Sense]) -> float:
