@@ -1,10 +1,12 @@
 """A short crawl of the test bed, scored by its judge. Fails if the figures fall well below those in the docs."""
 
+import os
 import subprocess
 import sys
 
 LEAST_HARVEST, LEAST_F1 = 0.6, 0.85
 
+os.environ["RES_OPTIONS"] = "attempts:0"  # glibc then asks no name server about the test bed's hosts
 command = [sys.executable, "-B", f"{sys.argv[1]}/judge.py", "--only", "dinosaurs|mathematics"]
 table = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 print(table)

@@ -26,8 +26,11 @@ def proxy(latency=0.0):
 
 
 def proxied(url):
-    environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    return environment | {"http_proxy": url, "https_proxy": url}
+    """Return an environment that trusts the test bed's certificates, and in which glibc asks no name server."""
+    import_testbed()
+    from certificates import environment
+
+    return environment(url) | {"no_proxy": "", "RES_OPTIONS": "attempts:0"}
 
 
 def crawl_command(folder, *settings, **arguments):

@@ -1,13 +1,17 @@
 """One page once, traps, limits, and the address guard."""
 
+import asyncio
 import gzip
 import itertools
 import socket
+import threading
 import time
 
 import pytest
+from scrapy import Request
 
-from focused.core.scope import is_private
+from focused.core.scope import Scope, is_private
+from focused.middlewares import guard
 from tests.web import Answer, link, page, prose, redirect
 
 SEED = "http://a.test/"
@@ -157,7 +161,55 @@ def test_no_link_redirect_or_name_leads_to_a_private_address_unless_allowed(serv
     assert bool(inner.visits) == allowed
 
 
-def test_behind_a_proxy_literals_are_refused_and_names_are_not_looked_up(web, crawl):
-    hub(web, "http://127.0.0.2:1/birds", "http://localhost:1/birds", "http://[::1]:1/birds", "http://b.test/birds")
-    crawl(seeds=SEED, prepare=fake_resolver)
+def resolver_of_inner_names():
+    def resolve(name):
+        with open("lookups", "a") as file:
+            print(name, file=file)
+        if name[0].isdigit() or name.startswith("inner"):
+            return name if name[0].isdigit() else "127.0.0.2"
+        raise socket.gaierror
+
+    socket.gethostbyname = resolve
+
+
+def test_behind_a_proxy_a_name_is_looked_up_once_and_refused_if_it_is_private(web, crawl, tmp_path):
+    literals = ("http://127.0.0.2:1/birds", "http://localhost:1/birds", "http://[::1]:1/birds")
+    inner = ("http://inner.test/birds", "https://inner2.test/birds", "http://inner/birds", "http://inner.corp/birds")
+    hub(web, *literals, *inner, "http://b.test/birds")
+    run = crawl(seeds=SEED, prepare=resolver_of_inner_names)
     assert web.fetched == [SEED, "http://b.test/birds"]
+    assert not [visit for visit in web.visits if "inner" in visit.url]
+    assert run.counters["skipped/private address"] == 4
+    names = [name for name in (tmp_path / "lookups").read_text().split() if name.endswith(".test")]
+    assert sorted(names) == ["a.test", "b.test", "inner.test", "inner2.test"]
+
+
+def through_guard(scope, *urls):
+    async def ask():
+        middleware = guard.GuardMiddleware(scope)
+        for url in urls:
+            await middleware.process_request(Request(url, meta={"proxy": "http://127.0.0.1:1"}))
+
+    asyncio.run(ask())
+
+
+def test_a_resolver_that_hangs_does_not_hold_every_new_host(monkeypatch):
+    asked, over = [], threading.Event()
+    monkeypatch.setattr(guard, "LOOKUP_SECONDS", 0.05)
+    monkeypatch.setattr(guard, "HOSTS_FILE_SECONDS", 0)
+    monkeypatch.setattr(guard, "_has_private_address", lambda name: asked.append(name) or over.wait())
+    through_guard(Scope(), *(f"http://h{number}.test/" for number in range(500)))
+    over.set()
+    assert guard.MOST_SLOW_LOOKUPS <= len(asked) <= guard.MOST_OPEN_LOOKUPS
+
+
+@pytest.mark.parametrize("allow_private", [False, True])
+def test_a_host_is_not_public_if_its_address_or_its_name_is_local(monkeypatch, allow_private):
+    monkeypatch.setattr(socket, "gethostbyname", lambda name: "127.0.0.2" if name == "inner.test" else "")
+    monkeypatch.setattr(socket, "getaddrinfo", lambda name, *_: [(0, 0, 0, "", ("::1", 0))] * (name == "six.test"))
+    names = "inner.test:81 six.test 127.0.0.1 [::1] localhost wiki wiki.local a.b.corp nas.home.arpa wiki.internal."
+    private, public = [f"http://{name}/" for name in names.split()], [SEED, "http://local.test/"]
+    scope = Scope(allow_private=allow_private)
+    scope.trust([] if allow_private else private + public)
+    through_guard(scope, *private, *public)
+    assert list(filter(scope.is_public, private + public)) == public

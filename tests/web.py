@@ -1,6 +1,7 @@
 """A small web on loopback: one server that is both a site and the proxy for any number of made-up hosts."""
 
 import contextlib
+import os
 import random
 import threading
 import time
@@ -9,6 +10,9 @@ from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from urllib.parse import parse_qsl, urlsplit
+
+# A crawl looks names up behind a proxy too. With this, glibc asks no name server, so nothing leaves loopback.
+os.environ["RES_OPTIONS"] = "attempts:0"
 
 VOCABULARY = {
     "birds": "birds bird sparrow eagle owl heron finch feathers nest beak wings migration plumage flock warbler falcon"

@@ -7,6 +7,10 @@ from ipaddress import IPv6Address, IPv6Network, ip_address
 from focused.extraction.urls import host_of, hostname_of, is_media, repeats_itself
 
 _NAT64 = IPv6Network("64:ff9b::/96")
+# Reserved for local networks, or listed by RFC 6762 and ICANN as in wide use there. None is delegated.
+_LOCAL_SUFFIXES = tuple(
+    f".{suffix}" for suffix in "local localdomain internal intranet intra private lan corp home home.arpa".split()
+)
 
 
 @lru_cache(maxsize=10_000)
@@ -23,11 +27,18 @@ def is_private(name: str) -> bool:
     return not address.is_global or address.is_multicast
 
 
+def is_local_name(name: str) -> bool:
+    """Whether no public name server could know `name`."""
+    name = name.rstrip(".")
+    return name.endswith(_LOCAL_SUFFIXES) or ("." not in name and ":" not in name)
+
+
 class Scope:
     def __init__(self, domains: Sequence[str] = (), *, allow_private: bool = False) -> None:
         self._suffixes = tuple(f".{domain}" for domain in domains)
         self._allow_private = allow_private
         self._trusted: set[str] = set()
+        self._private_names: set[str] = set()
 
     def trust(self, urls: Iterable[str]) -> bool:
         """Let the hosts of the user's own URLs be private, each with its own port only. Return whether any is new."""
@@ -40,6 +51,16 @@ class Scope:
 
     def may_be_private(self, url: str) -> bool:
         return self._allow_private or self.is_trusted(url)
+
+    def note_private(self, url: str) -> None:
+        """Record that the name in `url` has resolved to a private address."""
+        if (name := hostname_of(url)) not in self._private_names:
+            self._private_names = self._private_names | {name}  # not in place, as in `trust`
+
+    def is_public(self, url: str) -> bool:
+        """Whether anyone could reach the host of `url`, as far as its name and this run's lookups tell."""
+        name = hostname_of(url)
+        return not (is_private(name) or is_local_name(name) or name in self._private_names)
 
     def objection(self, url: str) -> str | None:
         """Return why a link or redirect to `url` is not followed, if it is not."""
