@@ -23,7 +23,7 @@ from focused.core.options import Options
 from focused.core.reader import Failure, Reading, load_for
 from focused.extraction.document import Reply
 from focused.frontier.contract import Entry
-from focused.intelligence.models.files import load_model
+from focused.intelligence.models.files import TRUST, load_model
 from focused.results.snapshot import Snapshot
 from focused.runtime.errands import priority_of
 from focused.runtime.pool import AbandonedError, Pool
@@ -50,7 +50,8 @@ def _open_crawl(crawler: Crawler) -> Crawl:
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     store = LocalStore(folder)
-    encoder, model = EncoderChoice(options, embeddings), load_model(options.model)
+    model = load_model(options.model, is_trusted=settings.getbool(TRUST))
+    encoder = EncoderChoice(options, embeddings)
     settled = {"embeddings": embeddings, "encoder": encoder.name, "allow_private": True}
     fixed = claim(store.record, options.model_dump(mode="json") | settled, folder)
     encoder.resume(fixed["encoder"])

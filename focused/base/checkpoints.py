@@ -1,6 +1,7 @@
 """Objects saved to be taken up again by the same code. One that does not fit is simply missing.
 
 It is a pickle that names no module, and can make only plain containers and the classes that its reader lists.
+It cannot call those classes, or change them, so one that someone else wrote runs no code.
 """
 
 import io
@@ -53,7 +54,7 @@ class Checkpoint:
             with self._path.open("rb") as file:
                 head, data = file.readline(200), file.read()
             return _Loader(io.BytesIO(data), self._named).load() if head == self._head(basis, data) else None
-        except (OSError, pickle.UnpicklingError):
+        except Exception:  # unpickling what we did not write can raise anything
             return None
 
     def _head(self, basis: object, data: bytes | memoryview) -> bytes:
@@ -71,6 +72,16 @@ class _Saver(pickle.Pickler):
     def __init__(self, file: io.BytesIO, named: Mapping[str, object]) -> None:
         super().__init__(file, 5)
         self._names = {id(value): name for name, value in named.items()}
+
+    def reducer_override(self, value: Any) -> Any:
+        """Have an instance made by calling what the loader gives for its class."""
+        kind = type(value)
+        if id(kind) not in self._names or kind in _CONTAINERS:
+            return NotImplemented
+        _, arguments, *state = value.__reduce_ex__(5)
+        if arguments != (kind,):
+            raise pickle.PicklingError(f"{kind.__name__} needs arguments to be made")
+        return kind, (), *state
 
     def persistent_id(self, value: Any) -> tuple[Any, ...] | None:
         if type(value) in _PLAIN:
@@ -93,6 +104,11 @@ class _Saver(pickle.Pickler):
         return None
 
 
+def _maker(kind: Any) -> Any:
+    """Return a function that makes an instance without running any of our code."""
+    return (lambda *parts: kind(*parts)) if kind in _CONTAINERS else lambda: kind.__new__(kind)
+
+
 class _Loader(pickle.Unpickler):
     def __init__(self, file: io.BytesIO, named: Mapping[str, Any]) -> None:
         super().__init__(file)
@@ -102,8 +118,11 @@ class _Loader(pickle.Unpickler):
         raise pickle.UnpicklingError(name)
 
     def persistent_load(self, key: Any) -> Any:
-        if key[0] != "array":
-            return self._named[key[1]] if key[0] == "named" else self._named[key[1]](key[2])
+        if key[0] == "member":
+            return {member.value: member for member in self._named[key[1]]}[key[2]]
+        if key[0] == "named":
+            named = self._named[key[1]]
+            return _maker(named) if isinstance(named, type) else named
         _, description, shape, is_scalar, data, used = key
         stored = np.frombuffer(data, descr_to_dtype(description))
         if not used:

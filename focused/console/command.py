@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from abc import abstractmethod
 from pathlib import Path
@@ -22,6 +23,9 @@ class PlainCommand(ScrapyCommand):
             raise UsageError(f"unrecognized arguments: {' '.join(args)}")
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a title may not fit the terminal's encoding
+        assert self.settings is not None
+        if (trust := self.settings["FOCUSED_TRUST_MODEL"]) is not None:
+            os.environ["FOCUSED_TRUST_MODEL"] = str(trust)  # for whatever loads a model, in any process of the command
         try:
             self.execute(opts)
         except FocusedError as error:

@@ -14,7 +14,13 @@ from focused.core.options import split
 
 Seconds = Annotated[float, Field(ge=0, lt=inf)]
 
-_FROM_ENVIRONMENT = ("FOCUSED_SEARCH_KEY", "FOCUSED_CONTACT", "FOCUSED_REDIS_URL", "FOCUSED_BODIES")
+_FROM_ENVIRONMENT = (
+    "FOCUSED_SEARCH_KEY",
+    "FOCUSED_CONTACT",
+    "FOCUSED_REDIS_URL",
+    "FOCUSED_BODIES",
+    "FOCUSED_TRUST_MODEL",
+)
 
 
 class Configuration(BaseModel):
@@ -33,6 +39,7 @@ class Configuration(BaseModel):
     focused_search_url: str = Field("", repr=False)
     focused_search_key: str = Field("", repr=False)
     focused_contact: str = Field("", pattern=r"^[ -~]*$")
+    focused_trust_model: bool = False
     focused_allow_private: bool = False
     focused_obey_link_nofollow: bool = False
     focused_robots_seconds: Seconds = 24 * 3600

@@ -54,7 +54,7 @@ class Inputs:
         self.own_urls = [url for urls in self.lists.values() for url in urls]
         if isinstance(self.service, Wikipedia) and configuration.focused_search_url:
             self.own_urls += filter(None, [normalise(self.service.url)])  # a wiki's hits are on the host so named
-        self.model = load_model(options.model)
+        self.model = load_model(options.model, is_trusted=configuration.focused_trust_model)
         if options.ontology:
             read_skos(options.ontology)
         self.encoder = EncoderChoice(options, configuration.focused_embeddings)

@@ -1,22 +1,34 @@
 """One contract for every link model, and the files they live in."""
 
+import pickle
 import warnings
+import zlib
 from dataclasses import replace
 
 import joblib
 import numpy as np
 import pytest
+from sklearn.ensemble import StackingClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils import all_estimators
 
 from focused.base.arrays import sigmoid
 from focused.base.errors import FocusedError
+from focused.intelligence.models import unpickling
 from focused.intelligence.models.files import INPUTS, load_model, save_model
 from focused.intelligence.models.fitting import fit
 from focused.intelligence.models.variants import VARIANTS
 from focused.intelligence.strategies.base import Setting
 from focused.intelligence.strategies.paper import Paper
 from focused.representation.evidence import EVIDENCE
+from tests.probes import Probe
 
 ALL = [*VARIANTS, "sklearn.ensemble.ExtraTreesClassifier"]
 
@@ -89,3 +101,103 @@ def test_a_bad_file_gets_advice(tmp_path, spoil, told):
     spoil(path)
     with pytest.raises(FocusedError, match=told):
         load_model(str(path))
+
+
+def reloaded(value, path, **how):
+    joblib.dump(value, path, **how)
+    with path.open("rb") as file:
+        return unpickling.load_untrusted(file)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_classifier_of_scikit_learn_loads_untrusted_and_says_the_same(tmp_path):
+    features, relevant = examples(0, 60)
+    estimators = [
+        make_pipeline(StandardScaler(), SelectKBest(k=2), SVC()),
+        GridSearchCV(SVC(), {"C": [1, 2], "kernel": ["rbf"]}, scoring="f1", cv=2),
+    ]
+    for name, kind in all_estimators("classifier"):
+        if name in ("StackingClassifier", "VotingClassifier"):
+            estimators.append(kind([("bayes", GaussianNB())]))
+        elif name not in ("ClassifierChain", "MultiOutputClassifier"):  # they take several labels a row
+            estimators.append(kind(GaussianNB()) if "estimator" in kind._get_param_names() else kind())
+    for estimator in estimators:
+        labels = relevant.astype(int) if "SelfTraining" in repr(estimator) else np.where(relevant, "yes", "no")
+        expected = estimator.fit(features, labels).predict(features)
+        assert reloaded(estimator, tmp_path / "m").predict(features).tolist() == expected.tolist(), estimator
+
+
+@pytest.mark.parametrize("compress", [0, "zlib", "gzip", "bz2", "xz", "lzma"])
+def test_arrays_of_every_layout_load_untrusted(tmp_path, compress):
+    table = np.arange(6.0).reshape(2, 3)
+    arrays = [table, table.T, table.astype(">i2"), np.array(2.5), np.zeros((0, 2)), np.array([["a", None]], object).T]
+    for loaded, array in zip(reloaded(arrays, tmp_path / "m", compress=compress), arrays, strict=True):
+        assert (loaded.shape, loaded.tolist()) == (array.shape, array.tolist())
+
+
+def misdirected():
+    stack = StackingClassifier([])
+    stack.stack_method_ = ["tofile"]
+    return stack
+
+
+@pytest.mark.parametrize("compress", [0, 3])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda probe: probe,
+        lambda probe: np.array([probe], object),  # joblib writes this as a pickle inside the pickle
+        lambda probe: make_pipeline(FunctionTransformer(kw_args={"x": probe})),
+        lambda probe: FunctionTransformer(np.load),
+        lambda probe: CountVectorizer(input="filename"),
+        lambda probe: make_pipeline(SVC(), memory="folder"),
+        lambda probe: misdirected(),
+    ],
+)
+def test_a_file_that_could_run_code_is_refused(tmp_path, wrap, compress):
+    joblib.dump({"note": wrap(Probe(tmp_path / "ran"))}, tmp_path / "m", compress=compress)
+    with pytest.raises(FocusedError, match="FOCUSED_TRUST_MODEL"):
+        load_model(str(tmp_path / "m"))
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"csklearn.svm._classes\nnp.load\n.",
+        b"csklearn.svm._classes\nnp\n.",
+        b"csklearn.svm.tests.test_svm\nsvm\n.",
+        b"csklearn.svm._classes\nSVC\nN(dVpredict\nNs\x86b.",  # sets an attribute of the class
+    ],
+)
+def test_scikit_learns_modules_lead_to_nothing_else(tmp_path, data):
+    (tmp_path / "m").write_bytes(data)
+    with pytest.raises(FocusedError, match="could run code"):
+        load_model(str(tmp_path / "m"))
+
+
+def test_a_trusted_file_may_hold_anything(tmp_path, monkeypatch):
+    save_model(load_model("svm"), path := tmp_path / "m.joblib")
+    joblib.dump(joblib.load(path) | {"more": Probe(tmp_path / "ran")}, path)
+    assert load_model(str(path), is_trusted=True).variant == "linear-svm"
+    (tmp_path / "ran").unlink()
+    monkeypatch.setenv("FOCUSED_TRUST_MODEL", "true")
+    load_model(str(path))
+    assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pickle.BINBYTES8 + (2**31).to_bytes(8, "little"),
+        pickle.BYTEARRAY8 + (2**40).to_bytes(8, "little"),
+        pickle.FRAME + (2**31).to_bytes(8, "little"),
+        (pickle.NONE + pickle.POP) * 5_000,
+    ],
+    ids=["bytes", "bytearray", "frame", "instructions"],
+)
+def test_a_small_file_that_unpacks_past_the_limits_is_refused(tmp_path, monkeypatch, data):
+    monkeypatch.setattr(unpickling, "MAX_MODEL_STEPS", 9_000)
+    (tmp_path / "m").write_bytes(zlib.compress(data))
+    with pytest.raises(FocusedError, match="too large: the limit is"):
+        load_model(str(tmp_path / "m"))

@@ -1,5 +1,6 @@
 """Model files: versioned plain arrays, through joblib. Inputs are matched by name, so a release may add some."""
 
+import os
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from focused.intelligence import experience, judge
 from focused.intelligence.context import CONTEXT
 from focused.intelligence.judge import JudgeWeights
 from focused.intelligence.models.classifiers import Classifier
+from focused.intelligence.models.unpickling import TooLargeError, UntrustedError, load_untrusted
 from focused.intelligence.models.variants import ALIASES, DEFAULT, VARIANTS
 from focused.representation.embeddings import Basis
 from focused.representation.evidence import ATTRIBUTES
@@ -29,6 +31,7 @@ INPUTS = {
     "condition": list(SUPPORT),
 }
 FORMAT_1_ENCODER = "wordllama"
+TRUST = "FOCUSED_TRUST_MODEL"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -74,10 +77,11 @@ def _canonical(value: Any) -> Any:
     return sys.intern(value) if isinstance(value, str) else value
 
 
-def load_model(name: str) -> Model:
-    """Load a shipped model by name, or any by path. A joblib file can run code."""
+def load_model(name: str, *, is_trusted: bool = False) -> Model:
+    """Load a shipped model by name, or any by path. It runs no code, unless trusted here or by the environment."""
     import joblib
 
+    is_trusted = is_trusted or os.environ.get(TRUST, "").lower() in ("1", "true", "yes", "on")
     variant = ALIASES.get(name, name)
     source = shipped(f"{variant}.joblib") if variant in VARIANTS else Path(name).expanduser()
     if not source.is_file():
@@ -86,7 +90,14 @@ def load_model(name: str) -> Model:
     try:
         with source.open("rb") as file, warnings.catch_warnings():
             warnings.filterwarnings("error", "Trying to unpickle estimator")
-            stored = joblib.load(file)
+            stored = joblib.load(file) if is_trusted else load_untrusted(file)
+    except UntrustedError as error:
+        raise FocusedError(
+            f"The model file {name} holds {str(error)[:100]}, and loading that could run code."
+            f" If you trust the file, give -s {TRUST}=true, or set that in the environment."
+        ) from None
+    except TooLargeError as error:
+        raise FocusedError(f"The model file {name} is too large: the limit is {error}. {retrain}") from None
     except Exception as error:  # unpickling damaged bytes can raise anything
         raise FocusedError(
             f"The model file {name} is damaged or unreadable ({type(error).__name__}). {retrain}"
