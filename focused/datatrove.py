@@ -4,6 +4,7 @@ from typing import Any
 
 from focused.api.judging import Judge
 from focused.base.errors import need_extra
+from focused.filtering.fields import set_aside
 
 need_extra("datatrove", "datatrove", "focused.datatrove")
 
@@ -23,5 +24,6 @@ class TopicFilter(BaseFilter):  # type: ignore[misc]
 
     def filter(self, doc: Any) -> bool | tuple[bool, str]:
         (relevance,) = self._judge.score([doc.text])
+        set_aside(doc.metadata, "relevance")
         doc.metadata["relevance"] = relevance
         return relevance >= self._threshold or (False, "off_topic")

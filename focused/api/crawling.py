@@ -7,13 +7,15 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import Any, Self
 
+from focused.api.frames import refuse_table
 from focused.api.wording import for_python
 from focused.base.errors import ArgumentError, FocusedError
 
@@ -33,6 +35,8 @@ def crawl(
 
     `arguments` are those of `-a` and `settings` those of `-s`. A bad one, or a failed crawl, raises FocusedError.
     """
+    for name, value in arguments.items():
+        refuse_table(value, name)
     given = {name: _plain(value) for name, value in {"topic": topic, **arguments}.items() if value is not None}
     if settings is not None and not isinstance(settings, Mapping):
         raise ArgumentError('settings should be a dict, as in {"DOWNLOAD_DELAY": 2}.')
@@ -55,26 +59,47 @@ def _plain(value: Any) -> Any:
     return list(map(_plain_path, value)) if is_several else _plain_path(value)
 
 
+class _Lines:
+    """The lines of a file that another process is writing."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("rb")
+        self._begun = b""
+        self.last = ""
+
+    def next(self) -> str | None:
+        """Return None if there is no further whole line yet."""
+        self._begun += self._file.readline()
+        if not self._begun.endswith(b"\n"):
+            return None
+        self.last, self._begun = self._begun.decode(errors="replace").rstrip(), b""
+        return self.last
+
+    def close(self) -> None:
+        self._file.close()
+
+
 class Crawling:
-    """The items of a running crawl. They wait in a file, so a slow loop holds up no download."""
+    """The items of a running crawl. They wait in a file, so a slow loop holds up no download. Threads may share it."""
 
     def __init__(self, order: bytes) -> None:
         scratch = tempfile.TemporaryDirectory(prefix="focused-", ignore_cleanup_errors=True)
-        self._said, messages = Path(scratch.name, "said"), Path(scratch.name, "messages")
+        said, messages = Path(scratch.name, "said"), Path(scratch.name, "messages")
         messages.touch()
         path = list(map(str, sys.path))
         program = f"import sys; sys.path[:] = {path!a}; from focused.api.child import main; main({str(messages)!a})"
-        with self._said.open("wb") as said:
+        with said.open("wb") as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", program],
                 stdin=subprocess.PIPE,
-                stdout=said,
-                stderr=said,
+                stdout=output,
+                stderr=output,
                 start_new_session=True,  # these two keep Ctrl-C for the caller
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
-        self._messages = messages.open("rb")
-        self._end = weakref.finalize(self, _end, self._process, os.getpid(), self._messages, scratch)
+        self._messages, self._said = _Lines(messages), _Lines(said)
+        self._lock = threading.RLock()  # not held while waiting for an item, so that any thread can close the crawl
+        self._end = weakref.finalize(self, _end, self._process, os.getpid(), self._messages, self._said, scratch)
         assert self._process.stdin
         with suppress(BrokenPipeError):
             self._process.stdin.write(order)
@@ -85,14 +110,15 @@ class Crawling:
         return self
 
     def __next__(self) -> dict[str, Any]:
-        if self._end.alive and (item := self._next().get("item")) is not None:
+        if (item := self._next().get("item")) is not None:
             return dict(item)
         self.close()
         raise StopIteration
 
     def close(self) -> None:
         """Stop the crawl, and wait until its folder has its results."""
-        self._end()
+        with self._lock:
+            self._end()
 
     def __enter__(self) -> Self:
         return self
@@ -102,44 +128,54 @@ class Crawling:
 
     def _next(self) -> dict[str, Any]:
         try:
-            message = self._receive()
-            if "error" in message:
-                raise for_python((ArgumentError if message["is_argument"] else FocusedError)(message["error"]))
+            while (message := self._poll()) is None:
+                time.sleep(POLL_SECONDS)
         except BaseException:  # Ctrl-C too
             self.close()
             raise
-        for line in message.get("said", ()):
-            logger.info("%s", line)
         return message
 
-    def _receive(self) -> dict[str, Any]:
-        line = b""
-        while True:
+    def _poll(self) -> dict[str, Any] | None:
+        """Return the next message: None if there is none yet, and an empty one once the crawl is closed."""
+        with self._lock:
+            if not self._end.alive:
+                return {}
             has_ended = self._process.poll() is not None
-            if (line := line + self._messages.readline()).endswith(b"\n"):
-                message = dict(json.loads(line))
-                return message | {"said": self._lines()} if "done" in message else message
-            if has_ended:
-                last = (self._lines() or [f"exit status {self._process.returncode}"])[-1]
-                raise FocusedError(
-                    f"The crawl's process ended early ({last}). No page is lost: resume with its folder."
-                )
-            time.sleep(POLL_SECONDS)
+            _log(self._said)
+            if (line := self._messages.next()) is None:
+                if has_ended:
+                    last = self._said.last or f"exit status {self._process.returncode}"
+                    raise FocusedError(
+                        f"The crawl's process ended early ({last}). No page is lost: resume with its folder."
+                    )
+                return None
+            message = dict(json.loads(line))
+            if "done" in message or "error" in message:
+                self.close()  # before another thread takes the end of the process for a crash
+            if "error" in message:
+                raise for_python((ArgumentError if message["is_argument"] else FocusedError)(message["error"]))
+            return message
 
-    def _lines(self) -> list[str]:
-        return self._said.read_bytes().decode(errors="replace").splitlines()[-50:]
+
+def _log(said: _Lines) -> None:
+    while (line := said.next()) is not None:
+        logger.log(logging.WARNING if line.startswith("Redis ") else logging.INFO, "%s", line)
 
 
-def _end(process: "subprocess.Popen[bytes]", owner: int, messages: IO[bytes], scratch: Any) -> None:
+def _end(process: "subprocess.Popen[bytes]", owner: int, messages: _Lines, said: _Lines, scratch: Any) -> None:
     if os.getpid() != owner:  # a fork of the caller
         return
     try:
         assert process.stdin
         with suppress(OSError), process.stdin:
             process.stdin.write(b"stop")
-        process.wait()
+        while process.poll() is None:
+            _log(said)
+            time.sleep(POLL_SECONDS)
+        _log(said)
     finally:
         process.kill()  # after a second Ctrl-C; the state outlives that
         process.wait()
         messages.close()
+        said.close()
         scratch.cleanup()

@@ -1,11 +1,14 @@
 """`focused.Judge`."""
 
+import os
 import re
+import threading
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from focused.api.frames import is_missing, refuse_table
 from focused.api.wording import for_python
 from focused.base.errors import ArgumentError, FocusedError
 
@@ -15,26 +18,34 @@ if TYPE_CHECKING:
 
 _MARKED = {"examples": True, "counterexamples": False}
 
+# One for all judges, since they share WordNet's open files and the encoder's cache.
+_LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):  # or a child could inherit it from a thread that the child does not have
+    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+
 
 class Judge:
     """Scores texts or HTML for a topic, with no crawl and no search.
 
     It takes `exclude`, `language`, `languages`, `model` and `without` as a crawl does. `examples` and
-    `counterexamples` are texts or HTML too. A bad argument raises FocusedError.
+    `counterexamples` are texts or HTML too. A bad argument raises FocusedError. Threads may share it.
     """
 
     def __init__(self, topic: str, **arguments: Any) -> None:
         self._arguments = {name: value for name, value in {"topic": topic, **arguments}.items() if value is not None}
+        for name, value in self._arguments.items():
+            refuse_table(value, name)
         for name in _MARKED.keys() & self._arguments.keys():
             self._arguments[name] = _texts(self._arguments[name], name)
-        self._panel: Panel | None = self._open()
+        with _LOCK:
+            self._panel: Panel | None = self._open()
 
     def score(self, pages: Iterable[str]) -> list[float]:
         """Return each page's relevance, from 0 to 1, whatever the others are. From 0.5 on, a page is on topic."""
         if isinstance(pages, str | bytes):
             raise ArgumentError("score takes a list of pages: for one, write score([page])[0].")
-        panel = self._panel = self._panel or self._open()
-        return [panel.relevance(_document(page, f"page {place}")) for place, page in enumerate(pages)]
+        refuse_table(pages, "score")
+        return [self._relevance(page, f"page {place}") for place, page in enumerate(pages)]
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the arguments alone, so it is small and outlives an upgrade."""
@@ -43,11 +54,21 @@ class Judge:
     def __repr__(self) -> str:
         return f"Judge({self._arguments['topic']!r})"
 
+    def _relevance(self, page: object, what: str) -> float:
+        with _LOCK:
+            document = _document(page, what)
+            # If Ctrl-C leaves its table of words half written, it is not put back.
+            panel, self._panel = self._panel or self._open(), None
+            relevance = panel.relevance(document)
+            self._panel = panel
+        return relevance
+
     def _open(self) -> "Panel":
         from focused.filtering.panel import Panel, options_for
 
         given = self._arguments
         marked = [(_document(text, name), mark) for name, mark in _MARKED.items() for text in given.get(name, ())]
+        marked = [(document, mark) for document, mark in marked if document.text.strip()]  # or empty cells would match
         plain = {name: str(value) if name == "model" else value for name, value in given.items() if name not in _MARKED}
         try:
             panel = Panel(options_for(plain), "", marked)
@@ -69,7 +90,7 @@ def _document(page: object, what: str) -> "Document":
     from focused.extraction.document import Kind, UnreadableError
     from focused.filtering.contents import document_of
 
-    if page is None or (isinstance(page, float) and page != page):  # an empty cell of a data frame
+    if is_missing(page):
         page = ""
     if not isinstance(page, str | bytes):
         raise ArgumentError(f"{what} is a {type(page).__name__}: give a text or an HTML string.")

@@ -7,12 +7,13 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
 import focused
-from tests.running import ROOT, environment
+from tests.running import ROOT, environment, wait_until
 
 QUICK = {"DOWNLOAD_DELAY": 0}
 
@@ -41,6 +42,36 @@ def test_leaving_the_loop_stops_a_crawl_and_a_second_one_in_an_event_loop_resume
 
     assert sorted(item["url"] for item in asyncio.run(resume())) == sorted(urls)
     assert len(web.fetched) <= 62
+
+
+def test_threads_that_share_a_crawl_get_each_row_once(web, tmp_path):
+    urls = web.add_site("a.test", 30)
+    crawling = focused.crawl("birds", seeds=urls[:1], prune=False, folder=tmp_path, settings=QUICK)
+    with ThreadPoolExecutor(6) as threads:
+        shares = list(threads.map(list, [crawling] * 6))
+    assert sorted(item["url"] for share in shares for item in share) == sorted(urls)
+
+
+class Announcing:
+    """An extension that speaks as the crawl does."""
+
+    def __init__(self):
+        print("Redis is away.\nAll else is well.", file=sys.stderr, flush=True)
+
+
+def test_lines_are_logged_while_the_crawl_runs_and_any_thread_can_close_it(web, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "focused")
+    urls = web.add_site("a.test", 60)
+    settings = {"DOWNLOAD_DELAY": 2, "EXTENSIONS": {f"{__name__}.Announcing": 0}}
+    with (
+        ThreadPoolExecutor(2) as threads,
+        focused.crawl("birds", seeds=urls[0], folder=tmp_path, settings=settings) as crawling,
+    ):
+        loops = [threads.submit(list, crawling) for _ in range(2)]
+        wait_until(lambda: ("focused", logging.INFO, "All else is well.") in caplog.record_tuples)
+        assert ("focused", logging.WARNING, "Redis is away.") in caplog.record_tuples
+        assert not any(loop.done() for loop in loops)
+    assert sum(len(loop.result()) for loop in loops) < 60
 
 
 def test_a_bad_argument_and_a_failed_crawl_are_plain_exceptions(web, tmp_path):

@@ -3,7 +3,11 @@ import pickle
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import pandas
+import pyarrow as pa
 import pytest
 
 import focused
@@ -18,6 +22,42 @@ def test_texts_and_html_are_scored_whatever_their_company_and_after_pickling():
     assert [score >= 0.5 for score in scores] == [True] * 3 + [False] * 4
     assert [pickle.loads(pickle.dumps(judge)).score([text])[0] for text in pages[:2]] == scores[:2]
     assert judge.score(iter([])) == []
+
+
+def test_missing_cells_score_nothing_and_are_no_examples():
+    column = pandas.Series([prose("birds", 0), None], dtype="string")
+    scores = focused.Judge("birds", examples=column).score([*column, pandas.NaT, np.float32("nan"), ""])
+    assert (scores[0] > 0.5, scores[1:]) == (True, [0, 0, 0, 0])
+
+
+def test_threads_that_share_judges_or_make_their_own_get_the_same_scores():
+    texts = [
+        f"{prose('birds', n, 20)} {prose('tax', n, 20)} " + " ".join(f"owl{n}x{k}" for k in range(50))
+        for n in range(32)
+    ]
+    expected, shared = focused.Judge("birds").score(texts), focused.Judge("birds")
+    topics = ["volcanoes", "chess", "violins", "rivers"]
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(8) as threads:
+            scores = list(threads.map(lambda text: shared.score([text])[0], texts))
+            others = list(threads.map(lambda topic: focused.Judge(topic).score(texts[:2]), topics))
+    finally:
+        sys.setswitchinterval(usual)
+    assert scores == shared.score(texts) == expected
+    assert others == [focused.Judge(topic).score(texts[:2]) for topic in topics]
+
+
+def test_an_interrupted_judge_gives_the_same_scores_afterwards(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    judge, texts = focused.Judge("birds"), [f"{prose('birds', 0, 20)} {prose('tax', 0, 20)}"]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("focused.representation.lexicon.key_of", interrupt)
+        judge.score(texts)
+    assert judge.score(texts) == focused.Judge("birds").score(texts)
 
 
 def test_examples_choose_the_sense_and_counterexamples_lower_their_like():
@@ -39,6 +79,11 @@ def test_examples_choose_the_sense_and_counterexamples_lower_their_like():
         (lambda: focused.Judge("birds", examples="https://a.test/"), "not URLs"),
         (lambda: focused.Judge("birds").score("Owls"), "a list of pages"),
         (lambda: focused.Judge("birds").score([{"text": "Owls"}]), "page 0 is a dict"),
+        (lambda: focused.Judge("birds").score(pandas.DataFrame({"text": ["Owls"]})), "not a whole DataFrame"),
+        (lambda: focused.Judge("birds").score(pa.table({"text": ["Owls"]})), "not a whole Table"),
+        (lambda: focused.Judge("birds").score({"a": "Owls"}), "not a whole dict"),
+        (lambda: focused.Judge("birds", examples=pandas.DataFrame({"text": ["Owls"]})), "examples takes a list"),
+        (lambda: focused.crawl("birds", seeds=pandas.DataFrame({"a.test": ["Owls"]})), "seeds takes a list"),
     ],
 )
 def test_a_mistake_is_named(call, message):
@@ -49,7 +94,9 @@ def test_a_mistake_is_named(call, message):
 def test_the_datatrove_example_runs_as_several_tasks(web, tmp_path):
     (tmp_path / "corpus").mkdir()
     for shard in range(3):
-        rows = [{"id": f"{subject} {shard}", "text": prose(subject, shard)} for subject in ("birds", "tax")]
+        rows = [
+            {"id": f"{subject} {shard}", "text": prose(subject, shard), "relevance": -1} for subject in ("birds", "tax")
+        ]
         (tmp_path / f"corpus/{shard}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/filtering.md").read_text(), re.DOTALL)[1]
     (tmp_path / "run.py").write_text(example.replace("tasks=64", "tasks=3, workers=2"))
@@ -59,3 +106,4 @@ def test_the_datatrove_example_runs_as_several_tasks(web, tmp_path):
     kept = [row for file in files for row in read_lines(file)]
     assert (len(files), sorted(row["id"] for row in kept)) == (3, ["birds 0", "birds 1", "birds 2"])
     assert min(row["metadata"]["relevance"] for row in kept) > 0.5
+    assert {row["metadata"]["source_relevance"] for row in kept} == {-1}
