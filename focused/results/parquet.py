@@ -1,15 +1,12 @@
 """Rows as a Parquet file. They wait on disk until all are there, since only then are the columns known."""
 
-import json
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping
 from typing import IO, Any
 
 from focused.base.errors import need_extra
 from focused.base.spools import Spool
 from focused.representation.evidence import ATTRIBUTES
-
-_ARROW_ERRORS = (ValueError, TypeError, OverflowError, NotImplementedError)
+from focused.results.values import as_json, storable
 
 
 def need_parquet() -> None:
@@ -27,15 +24,17 @@ def item_types() -> dict[str, Any]:
         **dict.fromkeys(("relevance", "predicted"), pa.float64()),
         "depth": pa.int64(),
         "attributes": pa.struct([(name, pa.float64()) for name in ATTRIBUTES]),
-        "opt_outs": pa.list_(pa.string()),
+        **dict.fromkeys(("opt_outs", "cut"), pa.list_(pa.string())),
     }
 
 
 class ParquetRows:
     """A column whose values have no type in common holds them as JSON."""
 
-    def __init__(self, file: IO[bytes], if_empty: Iterable[str], declared: Mapping[str, Any] | None = None) -> None:
-        """`if_empty` are the columns of a file with no rows. `declared` types are kept where the values allow."""
+    def __init__(
+        self, file: IO[bytes], if_empty: Iterable[str], declared: Mapping[str, Collection[Any]] | None = None
+    ) -> None:
+        """`if_empty` are the columns of a file with no rows. A column keeps its `declared` types if they hold it."""
         need_parquet()
         self._file = file
         self._if_empty = list(if_empty)
@@ -43,11 +42,13 @@ class ParquetRows:
         self._declared = {} if declared is None else declared
 
     def write(self, row: Mapping[str, Any]) -> None:
-        self._spool.add(row)
+        self._spool.add(storable(row))
 
     def close(self) -> None:
         import pyarrow as pa
         from pyarrow import parquet
+
+        from focused.results.columns import array_of
 
         with self._spool:
             usual, types = item_types(), self._types()
@@ -59,33 +60,32 @@ class ParquetRows:
                 for rows in self._spool.batches():
                     columns = {name: [row.get(name) for row in rows] for name in types}
                     columns |= {name: list(map(_as_json, columns[name])) for name in types if types[name] is None}
-                    writer.write_table(pa.table(columns, schema))
+                    arrays = [array_of(columns[field.name], field.type) for field in schema]
+                    writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
 
     def _types(self) -> dict[str, Any]:
-        import pyarrow as pa
+        """Return for each column the first of its declared and inferred types that holds all its values, or None."""
+        from focused.results.columns import common_type, holds, inferred_type
 
-        types: dict[str, Any] = dict.fromkeys(self._spool.columns or self._if_empty, pa.null())
+        inferred = dict.fromkeys(self._spool.columns or self._if_empty, common_type(()))
         for rows in self._spool.batches():
-            for name, kind in types.items():
-                if kind is not None:
-                    types[name] = _common_type(kind, [row.get(name) for row in rows], self._declared.get(name))
-        return {name: None if kind is None or "struct<>" in str(kind) else kind for name, kind in types.items()}
-
-
-def _common_type(known: Any, values: list[Any], declared: Any) -> Any:
-    import pyarrow as pa
-
-    for wanted in dict.fromkeys((declared, None)):
-        with suppress(*_ARROW_ERRORS):
-            schemas = [pa.schema([("", kind)]) for kind in (known, pa.array(values, wanted).type)]
-            return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-    return None
+            for name, kind in inferred.items():
+                inferred[name] = common_type([kind, inferred_type([row.get(name) for row in rows])])
+        candidates = {}
+        for name, kind in inferred.items():
+            declared = common_type(self._declared[name]) if name in self._declared else None
+            candidates[name] = [found for found in dict.fromkeys((declared, kind)) if found is not None]
+        for rows in self._spool.batches():
+            for name, kinds in candidates.items():
+                candidates[name] = [kind for kind in kinds if holds(kind, [row.get(name) for row in rows])]
+        return {name: next(iter(kinds), None) for name, kinds in candidates.items()}
 
 
 def _without_null(kind: Any, usual: Any) -> Any:
-    is_open = str(kind) == "null" or (str(kind) == "list<item: null>" and str(usual).startswith("list"))
+    is_empty_list = str(kind) in ("list<item: null>", "list<element: null>")
+    is_open = str(kind) == "null" or (is_empty_list and str(usual).startswith("list"))
     return usual if is_open and usual is not None else kind
 
 
 def _as_json(value: Any) -> str | None:
-    return None if value is None else json.dumps(value, default=str)
+    return None if value is None else as_json(value)
