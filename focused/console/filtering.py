@@ -1,20 +1,25 @@
 """`filter` on a terminal."""
 
+import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from focused.base.errors import FocusedError
 from focused.base.terminal import say
 from focused.console.messages import reading_lines
+from focused.console.process import INTERRUPTED
+from focused.core.options import Options
 from focused.core.reader import load_for
+from focused.filtering.inputs import check_formats, files_to_read
 from focused.filtering.marks import marked_pages
-from focused.filtering.outputs import format_of, open_output
+from focused.filtering.outputs import format_of, open_output, reserved
 from focused.filtering.panel import Panel, options_for
-from focused.filtering.records import files_in
 from focused.filtering.sieve import DAMAGED, Sieve, Tally
 from focused.filtering.sifting import NO_PAGE, Sifter
 from focused.results.spending import KEPT
@@ -28,10 +33,18 @@ def run_filter(
 ) -> None:
     options = options_for(arguments, also=("keep", "opted_out", "feedback"))
     format_of(target)
-    output = Path(target).resolve()
-    if output in (path.resolve() for path in paths):
-        raise FocusedError(f"-O {target} is also an input, and would be lost: name another file.")
-    files = [file for file in files_in(paths) if file.resolve() != output]
+    named = (options.examples, options.counterexamples, options.feedback, options.model)
+    files = files_to_read(paths, target, [Path(os.path.expanduser(name)) for name in named if name])
+    check_formats(files)
+    with _ending_tidily(), reserved(target):
+        tally = _filter(options, files, target, field, embeddings)
+    for line in _closing_lines(tally, target, is_all=options.keep == "all"):
+        say(line)
+    if tally.losses:
+        raise FocusedError(f"{_losses(tally)} The results lack what could not be read: fetch it again, and rerun.")
+
+
+def _filter(options: Options, files: Sequence[Path], target: str, field: str | None, embeddings: str) -> Tally:
     panel = Panel(options, embeddings, marked_pages(options, files, field))
     for line in (*panel.notices, *reading_lines(panel.reading)):
         say(line)
@@ -40,12 +53,45 @@ def run_filter(
         with open_output(target, sieve.types) as rows:
             with _progress(sum(file.stat().st_size for file in files)) as show:
                 sieve.run(files, rows, show)
-            if (tally := sieve.tally).damage and tally.reasons[DAMAGED] == tally.reasons.total():
-                first = tally.damage[0]
-                advice = " Name the text's field with --field." * first.cause.startswith("no text")
-                raise FocusedError(f"No record could be read. {first.where}: {first.cause}.{advice}")
-    for line in _closing_lines(tally, target, is_all=options.keep == "all"):
-        say(line)
+            _refuse_if_unread(sieve.tally)
+    return sieve.tally
+
+
+def _refuse_if_unread(tally: Tally) -> None:
+    if tally.reasons[DAMAGED] < tally.reasons.total():
+        return
+    if tally.losses:
+        raise FocusedError(f"No record could be read. {_losses(tally)}")
+    if tally.damage:
+        first = tally.damage[0]
+        advice = " Name the text's field with --field." if first.cause.startswith("no text") else ""
+        raise FocusedError(f"No record could be read. {first.where}: {first.cause}.{advice}")
+
+
+def _losses(tally: Tally) -> str:
+    return " ".join(f"{loss.path} {loss.fault}." for loss in tally.losses)
+
+
+@contextmanager
+def _ending_tidily() -> Iterator[None]:
+    """Have a signal to end unwind the stack, as Ctrl-C does, so that no partial file stays."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores SIGHUP
+
+    def handle_all(handler: Any) -> None:
+        for number in numbers:
+            signal.signal(number, handler)
+
+    def end(number: int, frame: object) -> None:
+        handle_all(signal.SIG_IGN)
+        say(INTERRUPTED)
+        raise SystemExit(128 + number)
+
+    handle_all(end)
+    try:
+        yield
+    finally:
+        handle_all(signal.SIG_DFL)
 
 
 @contextmanager

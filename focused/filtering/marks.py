@@ -1,7 +1,11 @@
 """The examples, counterexamples and feedback given to `filter`."""
 
+import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from focused.base.errors import FocusedError
@@ -10,7 +14,8 @@ from focused.core.options import Options
 from focused.extraction.document import Document, UnreadableError
 from focused.extraction.urls import distinct, normalise
 from focused.filtering.contents import NoPageError, document_of, url_in
-from focused.filtering.records import Record, files_in, records_in
+from focused.filtering.inputs import check_formats, files_in
+from focused.filtering.records import Loss, Record, records_in
 from focused.filtering.sifting import read_record
 from focused.inputs.feedback import read_feedback
 from focused.inputs.seedlists import read_urls
@@ -25,11 +30,19 @@ def marked_pages(options: Options, files: Sequence[Path], field: str | None) -> 
     for name, verdict in (("examples", True), ("counterexamples", False)):
         if (value := getattr(options, name)) is None:
             continue
-        if pages := _pages_in(Path(value).expanduser(), field):
-            marked += [(page, verdict) for page in pages]
-        else:
-            wanted |= {target.url: verdict for target in distinct(read_urls(value, name)[0])}
+        with _rereadable(value) as source:
+            if pages := _pages_in(Path(source).expanduser(), field):
+                marked += [(page, verdict) for page in pages]
+            else:
+                wanted |= {target.url: verdict for target in distinct(read_urls(source, name)[0])}
+    if wanted and (pipes := [path for path in files if not path.is_file()]):
+        raise FocusedError(
+            f"{pipes[0]} is a pipe, and finding marked URLs takes a second reading of the input:"
+            " save it as a file, or give the examples as a file of pages."
+        )
     for record in _records(files) if wanted else ():
+        if isinstance(record, Loss):
+            continue  # the run itself reports it
         if (url := normalise(url_in(record.content))) in wanted:
             with suppress(NoPageError, UnreadableError):
                 marked.append((read_record(record, field)[0], wanted.pop(url)))
@@ -40,25 +53,41 @@ def marked_pages(options: Options, files: Sequence[Path], field: str | None) -> 
     return marked
 
 
+@contextmanager
+def _rereadable(value: str) -> Iterator[str]:
+    """Copy a pipe to a file, since telling pages from a list of URLs takes several readings."""
+    if not os.path.exists(value) or os.path.isfile(value) or os.path.isdir(value):
+        yield value
+        return
+    with tempfile.TemporaryDirectory(prefix="focused-") as folder:
+        copy = Path(folder, Path(value).name)
+        with open(value, "rb") as pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield str(copy)
+
+
 def _pages_in(path: Path, field: str | None) -> list[Document]:
     """Return none if it is no file, or a list of URLs."""
-    with suppress(OSError):  # a long list of URLs is no name
-        if not path.exists():
-            return []
-        with suppress(FocusedError):
-            pages = []
-            for record, _ in zip(_records(files_in([path])), range(MAX_MARKS), strict=False):
-                with suppress(NoPageError, UnreadableError):
-                    pages.append(read_record(record, field)[0])
-            return pages
+    if not os.path.exists(path):  # unlike Path.exists, it takes a long list of URLs for no name
+        return []
+    try:
+        files = files_in([path])
+        check_formats(files)
+    except FocusedError:
         with suppress(FocusedError):
             read_urls(str(path), "examples")
             return []
         return [document_of(read_text(file)) for file in (sorted(path.glob("[!.]*.*")) if path.is_dir() else [path])]
-    return []
+    pages = []
+    for record in islice(_records(files), MAX_MARKS):
+        if isinstance(record, Loss):
+            raise FocusedError(f"{record.path} {record.fault}.")
+        with suppress(NoPageError, UnreadableError):
+            pages.append(read_record(record, field)[0])
+    return pages
 
 
-def _records(files: Sequence[Path]) -> Iterator[Record]:
+def _records(files: Sequence[Path]) -> Iterator[Record | Loss]:
     for path in files:
         with path.open("rb") as file:
-            yield from (record for record in records_in(file, path, {}) if isinstance(record, Record))
+            yield from (record for record in records_in(file, path, {}) if isinstance(record, Record | Loss))

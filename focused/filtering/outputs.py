@@ -1,17 +1,18 @@
 """Where the kept records go. A file appears only when it is whole."""
 
-import base64
 import bz2
 import codecs
 import gzip
-import json
 import lzma
+import math
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Protocol
+
+from filelock import FileLock, Timeout
 
 from focused.base.compression import zstd
 from focused.base.errors import FocusedError
@@ -19,6 +20,7 @@ from focused.base.files import replacing
 from focused.base.spools import Spool
 from focused.results.parquet import ParquetRows, need_parquet
 from focused.results.tables import csv_row
+from focused.results.values import as_json, jsonable, storable
 
 STANDARD_OUTPUT = "-"
 _COLUMNS = ("url", "text", "relevant", "relevance", "kind")  # of a table with no rows
@@ -42,7 +44,7 @@ class _Json:
         self._file, self._is_array, self._before = file, is_array, b"[\n"
 
     def write(self, row: Mapping[str, Any]) -> None:
-        line = json.dumps(row, ensure_ascii=False, default=_as_text).encode(errors="backslashreplace")
+        line = as_json(row).encode(errors="backslashreplace")
         self._file.write(self._before + line if self._is_array else line + b"\n")
         self._before = b",\n"
 
@@ -56,25 +58,18 @@ class _Csv:
         self._file, self._spool = file, Spool()
 
     def write(self, row: Mapping[str, Any]) -> None:
-        self._spool.add(row)
+        self._spool.add({name: _as_cell(value) for name, value in storable(row).items()})
 
     def close(self) -> None:
         with self._spool as spool:
             columns = list(spool.columns or _COLUMNS)
             self._file.write(codecs.BOM_UTF8 + csv_row(columns))
             for rows in spool.batches():
-                self._file.writelines(csv_row(_as_cell(row.get(name)) for name in columns) for row in rows)
-
-
-def _as_text(value: Any) -> str:
-    """For what Parquet holds and JSON cannot."""
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return str(value.isoformat() if hasattr(value, "isoformat") else value)
+                self._file.writelines(csv_row(map(row.get, columns)) for row in rows)
 
 
 def _as_cell(value: Any) -> Any:
-    return value if isinstance(value, str | int | float | dict | list | None) else _as_text(value)
+    return value if isinstance(value, float) and math.isinf(value) else jsonable(value)
 
 
 def format_of(target: str) -> str:
@@ -95,14 +90,34 @@ def format_of(target: str) -> str:
 
 
 @contextmanager
-def open_output(target: str, types: dict[str, Any]) -> Iterator[Rows]:
-    """`types` are those of columns read from Parquet, and may be filled in until the end."""
+def reserved(target: str) -> Iterator[None]:
+    """Keep other runs from writing to `target`, or raise FocusedError if one does."""
+    if target == STANDARD_OUTPUT:
+        yield
+        return
+    path = Path(target)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise FocusedError(f"Another run is writing {target}: wait for it, or name another file.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows refuses, but there the release deletes it
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+@contextmanager
+def open_output(target: str, types: Mapping[str, list[Any]]) -> Iterator[Rows]:
+    """Call it while `target` is `reserved`. `types`, of columns read from Parquet, may be filled in until the end."""
     form, path = format_of(target), Path(target)
     with ExitStack() as files:
         if target == STANDARD_OUTPUT:
             file: IO[bytes] = sys.stdout.buffer
         else:
-            path.parent.mkdir(parents=True, exist_ok=True)
             file = files.enter_context(replacing(path))
         if compressor := _COMPRESSORS.get(path.suffix.lower()):
             file = files.enter_context(compressor(file))

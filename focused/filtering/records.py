@@ -4,23 +4,28 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_BODY_BYTES, MAX_HEADER_BYTES
-from focused.filtering.streams import CHUNK, Buffer, chunks_of
+from focused.filtering.streams import CHUNK, CUT_SHORT, DAMAGE, PARTLY_LOST, Buffer, Stream
 from focused.results.parquet import need_parquet
-from focused.store.sqlite.database import FILE_NAME
+from focused.results.values import depth_of
 
 MAX_RECORD_BYTES = 4 * MAX_BODY_BYTES
+MAX_DEPTH = 100  # of lists and objects in a row; real ones stay under 10
 PARQUET_ROWS = 256
+PARQUET_BYTES = 2**29  # that a batch would take if each of its rows were as large as its whole row group
+TOO_LARGE = "too large"
+TOO_DEEP = "nested too deeply"
 
-_NAME = re.compile(
-    r"[^.].*\.(?:(?:warc|wet|jsonl|ndjson|jl|parquet)(?:\.\w{2,4})?|json\.(?:gz|bz2|xz|zstd?))", re.IGNORECASE
-)
+_NEVER_EMPTY = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet")
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _WARC = b"WARC/1."
 _LENGTH = re.compile(rb"\ncontent-length:\s*(\d{1,18})\s*$", re.IGNORECASE | re.MULTILINE)
 _HOLDS_A_PAGE = re.compile(rb"\nwarc-type:\s*(?:response|resource|conversion)", re.IGNORECASE)
@@ -34,36 +39,49 @@ class Damage:
 
 
 @dataclass(frozen=True, slots=True)
+class Loss:
+    """A file that could not be read whole. It costs more than a damaged record, and often nobody can tell how much."""
+
+    path: Path
+    fault: str
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     where: str
     content: bytes | dict[str, Any]  # a whole WARC record, or a row
     size: int
 
 
-def files_in(paths: Sequence[Path]) -> list[Path]:
-    """A folder stands for the files under it that are named as ours. A crawl's folder has its pages several times."""
-    files: list[Path] = []
-    for path in paths:
-        if not path.exists():
-            raise FocusedError(f"There is no file {path}.")
-        found = sorted(file for file in path.rglob("*") if _is_wanted(file)) if path.is_dir() else [path]
-        if not found:
-            raise FocusedError(f"{path} holds no WARC, WET, JSON Lines or Parquet files. Name any others one by one.")
-        files += found
-    return list(dict.fromkeys(files))
+Records = Iterator[Record | Damage | Loss]
 
 
-def _is_wanted(file: Path) -> bool:
-    is_repeated = file.name == "pages.jsonl" and all(file.with_name(n).exists() for n in (FILE_NAME, "pages.warc.gz"))
-    is_index = file.suffix in (".cdx", ".cdxj", ".idx", ".crc", ".md5", ".lock", ".tmp")
-    return _NAME.fullmatch(file.name) is not None and not is_repeated and not is_index and file.is_file()
-
-
-def records_in(file: IO[bytes], path: Path, types: dict[str, Any]) -> Iterator[Record | Damage]:
-    """Tell the format by the content. The columns of a Parquet file are added to `types`."""
-    if file.peek(4)[:4] == b"PAR1":  # type: ignore[attr-defined]
+def records_in(file: IO[bytes], path: Path, types: dict[str, list[Any]]) -> Records:
+    """Tell the format by the content, or raise FocusedError at once. A Parquet file adds its columns to `types`."""
+    opening = file.peek(4)[:4]  # type: ignore[attr-defined]
+    if not opening and path.suffix.lower() in _NEVER_EMPTY:
+        return iter([Loss(path, "is empty")])
+    if opening == b"PAR1":
+        if not file.seekable():
+            raise FocusedError(f"{path} is a pipe, and Parquet is read from its end: save it as a file first.")
+        need_parquet()
         return _parquet_rows(file, path, types)
-    buffer = Buffer(chunks_of(file))
+    stream = Stream(file)
+    return _with_one_loss(_parsed(Buffer(stream.chunks()), path), stream, path)
+
+
+def _with_one_loss(records: Records, stream: Stream, path: Path) -> Records:
+    fault = ""
+    for record in records:
+        if isinstance(record, Loss):
+            fault = record.fault
+        else:
+            yield record
+    if fault := stream.fault or fault:
+        yield Loss(path, fault)
+
+
+def _parsed(buffer: Buffer, path: Path) -> Records:
     buffer.fill(CHUNK)
     if buffer.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         buffer = Buffer(text.encode() for text in codecs.iterdecode(buffer.rest(), "utf-16", "replace"))
@@ -77,12 +95,14 @@ def records_in(file: IO[bytes], path: Path, types: dict[str, Any]) -> Iterator[R
         return _warc_records(buffer, path)
     if re.match(rb"\[\s*(?:\{|\]\s*$)", opening) or re.match(rb'\{\s*\n\s*"', opening):
         return _json_values(buffer, path)
-    if not opening or re.search(rb'^\s*\{"|\A\s*[{\0]', opening, re.MULTILINE):
+    if not opening or re.search(rb'^\s*\{"|\A\s*(?:[{\0]|\[\[)', opening, re.MULTILINE) or opening.endswith(DAMAGE):
         return _json_lines(buffer, path)
-    raise FocusedError(f"{path} is not a WARC, WET, JSON Lines or Parquet file: convert it to one of these.")
+    raise FocusedError(
+        f"{path} is not a WARC, WET, JSON Lines or Parquet file: convert it to one of these, or leave it out."
+    )
 
 
-def _warc_records(buffer: Buffer, path: Path) -> Iterator[Record | Damage]:
+def _warc_records(buffer: Buffer, path: Path) -> Records:
     number = 0
     while buffer.fill(1):
         if buffer.data[:1].isspace():
@@ -99,12 +119,15 @@ def _warc_records(buffer: Buffer, path: Path) -> Iterator[Record | Damage]:
                 if _HOLDS_A_PAGE.search(record := buffer.take(end), 0, head):
                     yield Record(where, record, end)
                 continue
-        yield Damage(where, "too large" if end > MAX_RECORD_BYTES else "cut short" if end else "no WARC header")
+        is_unfinished = len(buffer.data) < end if end else head < 4 and _WARC.startswith(buffer.data[: len(_WARC)])
+        yield Damage(where, TOO_LARGE if end > MAX_RECORD_BYTES else "cut short" if end else "no WARC header")
         buffer.take(1)
         buffer.skip_to(_WARC)
+        if not buffer.data and end <= MAX_RECORD_BYTES and (is_unfinished or number == 1):
+            yield Loss(path, CUT_SHORT if is_unfinished else "holds no WARC record")
 
 
-def _json_lines(buffer: Buffer, path: Path) -> Iterator[Record | Damage]:
+def _json_lines(buffer: Buffer, path: Path) -> Records:
     buffer.fill(CHUNK)
     is_old_mac = buffer.find(b"\n", MAX_RECORD_BYTES) < 0 and b"\r" in buffer.data
     end, number = b"\r" if is_old_mac else b"\n", 0
@@ -113,12 +136,16 @@ def _json_lines(buffer: Buffer, path: Path) -> Iterator[Record | Damage]:
         if place < 0 and len(buffer.data) >= MAX_RECORD_BYTES:
             buffer.skip_to(end)
             buffer.take(1)
-            yield Damage(where, "too large")
+            yield Damage(where, TOO_LARGE)
         elif line := buffer.take(place + 1 or len(buffer.data)).strip(b" \t\r\n\x1a").removeprefix(codecs.BOM_UTF8):
             try:
                 yield _row(where, json.loads(_decoded(line), strict=False), len(line))
-            except (ValueError, RecursionError):
+            except RecursionError:
+                yield Damage(where, TOO_DEEP)
+            except ValueError:
                 yield Damage(where, "not JSON")
+                if place < 0 and re.match(rb'\{\s*(?:"|$)', line) and _end_of_value(line.decode("latin-1")) is None:
+                    yield Loss(path, CUT_SHORT)
 
 
 def _decoded(line: bytes) -> str:
@@ -128,48 +155,97 @@ def _decoded(line: bytes) -> str:
         return line.decode("cp1252")
 
 
-def _json_values(buffer: Buffer, path: Path) -> Iterator[Record | Damage]:
-    """Read an array, or objects that each take several lines. Nothing can be read after a damaged one."""
-    pieces, decoder = codecs.iterdecode(buffer.rest(), "utf-8-sig", "replace"), json.JSONDecoder(strict=False)
-    text, number = "", 1
+def _end_of_value(text: str) -> int | None:
+    """Return where the first bracket is closed, however deeply others are nested in it."""
+    depth = 0
+    for token in _JSON_TOKEN.finditer(text):
+        if token[1]:
+            depth += 1
+        elif token[2] and not (depth := depth - 1):
+            return token.end()
+    return None
+
+
+def _json_values(buffer: Buffer, path: Path) -> Records:
+    """Read an array, or objects that each take several lines. Nothing can be read after one that is not JSON."""
+    pieces, decoder = codecs.iterdecode(buffer.rest(), "utf-8-sig", "surrogateescape"), json.JSONDecoder(strict=False)
+    text, number, is_in_array = "", 1, False
     while True:
-        text = text.lstrip(" \t\r\n[],")
+        rest = text.lstrip(" \t\r\n\x1a[],")
+        if brackets := re.findall(r"[\[\]]", text[: len(text) - len(rest)]):
+            is_in_array = brackets[-1] == "["
+        text, where = rest, f"{path}, entry {number}"
         try:
             value, end = decoder.raw_decode(text)
-        except (ValueError, RecursionError):
-            more = io.StringIO()
-            while more.tell() <= len(text) < MAX_RECORD_BYTES and (piece := next(pieces, None)) is not None:
-                more.write(piece)
-            if not more.tell():
-                break
-            text += more.getvalue()
-        else:
-            yield _row(f"{path}, entry {number}", value, end)
+            if _ESCAPED_BYTE.search(text, 0, end):
+                value = decoder.decode(_decoded(text[:end].encode(errors="surrogateescape")))
+            record = _row(where, value, end)
+        except RecursionError:
+            record, end = Damage(where, TOO_DEEP), _end_of_value(text) or 0
+        except ValueError:
+            end = 0
+        if end:
+            yield record
             text, number = text[end:], number + 1
-    if text:
-        yield Damage(f"{path}, from entry {number} on", "not JSON")
+            continue
+        more = io.StringIO()
+        while more.tell() <= len(text) < MAX_RECORD_BYTES and (piece := next(pieces, None)) is not None:
+            more.write(piece)
+        if not more.tell():
+            break
+        text += more.getvalue()
+    if len(text) >= MAX_RECORD_BYTES or _end_of_value(text):
+        yield Loss(path, f"cannot be read from entry {number} on, which is not JSON or is too large")
+    elif text or is_in_array:
+        yield Loss(path, CUT_SHORT)
 
 
 def _row(where: str, value: object, size: int) -> Record | Damage:
-    return Record(where, value, size) if isinstance(value, dict) else Damage(where, "not a JSON object")
+    if not isinstance(value, dict):
+        return Damage(where, "not a JSON object")
+    return Record(where, value, size) if depth_of(value) <= MAX_DEPTH else Damage(where, TOO_DEEP)
 
 
-def _parquet_rows(file: IO[bytes], path: Path, types: dict[str, Any]) -> Iterator[Record | Damage]:
-    need_parquet()
+def _parquet_rows(file: IO[bytes], path: Path, types: dict[str, list[Any]]) -> Records:
     from pyarrow import ArrowException, parquet
 
     try:
-        table = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-    except (ArrowException, OSError):
-        yield Damage(str(path), "not readable as Parquet")
+        table = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
+    except (ArrowException, OSError, ValueError):
+        file.seek(-4, io.SEEK_END)
+        yield Loss(path, "is not readable as Parquet" if file.read() == b"PAR1" and file.tell() > 4 else CUT_SHORT)
         return
-    types.update({field.name: field.type for field in table.schema_arrow})
-    start = 0
-    for group in range(table.num_row_groups):
-        number, start = start, start + table.metadata.row_group(group).num_rows
+    for field in table.schema_arrow:
+        if field.type not in types.setdefault(field.name, []):
+            types[field.name].append(field.type)
+    start, is_whole = 0, True
+    for index in range(table.num_row_groups):
+        group = table.metadata.row_group(index)
+        number, start = start, start + group.num_rows
+        if group.num_rows == 1 and group.total_byte_size > MAX_RECORD_BYTES:
+            yield Damage(f"{path}, row {start}", TOO_LARGE)
+            continue
+        at_once = min(PARQUET_ROWS, PARQUET_BYTES // (group.total_byte_size + 1) + 1)
         try:
-            for batch in table.iter_batches(PARQUET_ROWS, [group], use_threads=False):
-                for row in batch.to_pylist():
-                    yield Record(f"{path}, row {(number := number + 1)}", row, batch.nbytes // len(batch))
+            for batch in table.iter_batches(at_once, [index], use_threads=False):
+                for row in _batch_rows(batch):
+                    where = f"{path}, row {(number := number + 1)}"
+                    yield Damage(where, row) if isinstance(row, str) else Record(where, row, batch.nbytes // len(batch))
         except (ArrowException, OSError, ValueError):
             yield from (Damage(f"{path}, row {n + 1}", "not readable as Parquet") for n in range(number, start))
+            is_whole = False
+    if not is_whole:
+        yield Loss(path, PARTLY_LOST)
+
+
+def _batch_rows(batch: Any) -> list[dict[str, Any] | str]:
+    """Return each row, or why it cannot be read."""
+    import pyarrow as pa
+
+    size = sum((c.dictionary_decode() if pa.types.is_dictionary(c.type) else c).nbytes for c in batch.columns)
+    if size <= MAX_RECORD_BYTES:
+        with suppress(ValueError, OverflowError):  # such as text that is not UTF-8, or a year past 9999
+            return list(batch.to_pylist())
+    if len(batch) == 1:
+        return [TOO_LARGE if size > MAX_RECORD_BYTES else "not readable as Parquet"]
+    return [row for place in range(len(batch)) for row in _batch_rows(batch.slice(place, 1))]

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from focused.base.errors import FocusedError
 from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS
+from focused.filtering.fields import joined
 from focused.filtering.outputs import Rows
-from focused.filtering.records import Damage, Record, records_in
-from focused.filtering.sifting import Sifter, Verdict, row_of
+from focused.filtering.records import Damage, Loss, Record, Records, records_in
+from focused.filtering.sifting import Sifter, Verdict
 from focused.results.spending import KEPT
 from focused.runtime.pool import AbandonedError, Pool
 
@@ -28,6 +30,7 @@ class Tally:
     reasons: Counter[str] = field(default_factory=Counter)
     opt_outs: int = 0  # among the kept
     damage: list[Damage] = field(default_factory=list)  # the first
+    losses: list[Loss] = field(default_factory=list)
     bytes_read: int = 0
 
     def add_damage(self, damage: Damage) -> None:
@@ -40,7 +43,7 @@ class Sieve:
         self._sifter = sifter
         self._pool = pool
         self.tally = Tally()
-        self.types: dict[str, Any] = {}  # of the columns read from Parquet
+        self.types: dict[str, list[Any]] = {}  # of the columns read from Parquet
 
     def run(self, files: Sequence[Path], rows: Rows, show: Callable[[Tally], object]) -> None:
         under_way: deque[tuple[list[Record], Future[Judged]]] = deque()
@@ -59,7 +62,10 @@ class Sieve:
         for path in files:
             before = self.tally.bytes_read
             with path.open("rb") as file:
-                for record in records_in(file, path, self.types):
+                for record in self._records(file, path):
+                    if isinstance(record, Loss):
+                        self.tally.losses.append(record)
+                        continue
                     if isinstance(record, Damage):
                         self.tally.add_damage(record)
                         continue
@@ -71,6 +77,13 @@ class Sieve:
             self.tally.bytes_read = before + path.stat().st_size
         if batch:
             yield batch
+
+    def _records(self, file: IO[bytes], path: Path) -> Records:
+        """A pipe's format is seen only now, which is no reason to discard the work on the files before it."""
+        try:
+            return records_in(file, path, self.types)
+        except FocusedError as error:
+            return iter([Loss(path, str(error).removeprefix(f"{path} ").rstrip("."))])
 
     def _submit(self, batch: list[Record]) -> Future[Judged]:
         return self._pool.submit(self._sifter, batch, seconds=MAX_READING_SECONDS + MAX_PDF_SECONDS + len(batch))
@@ -91,4 +104,4 @@ class Sieve:
             self.tally.reasons[verdict.reason] += 1
             if verdict.added is not None:
                 self.tally.opt_outs += verdict.reason == KEPT and bool(verdict.added["opt_outs"])
-                rows.write(row_of(record, verdict.added))
+                rows.write(joined(record.content if isinstance(record.content, dict) else {}, verdict.added))

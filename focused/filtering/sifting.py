@@ -63,16 +63,3 @@ class Sifter:
         }
         fields |= {name: getattr(document, name) for name in _ABOUT} | {"opt_outs": list(document.opt_outs)}
         return Verdict(reason, fields)
-
-
-def row_of(record: Record, added: dict[str, Any]) -> dict[str, Any]:
-    """The record's own fields win, but an earlier verdict moves aside for ours."""
-    row = dict(record.content) if isinstance(record.content, dict) else {}
-    for name in ("relevant", "relevance"):
-        if name in row:
-            aside: str = name
-            while aside in row:
-                aside = f"source_{aside}"
-            row[aside] = row.pop(name)
-    known = {name.strip().lower() for name in row}  # many tables take Text and text for one column
-    return row | {name: value for name, value in added.items() if name not in known or name.startswith("relevan")}

@@ -1,13 +1,18 @@
 import gzip
 import io
 import json
-from datetime import datetime
+import os
+import signal
+from datetime import date, datetime
+from functools import partial
 
 import pyarrow as pa
+import pytest
 from pyarrow import parquet
 from warcio import StatusAndHeaders, WARCWriter
 
-from tests.running import read_csv, read_lines
+from focused.results.items import FIELDS
+from tests.running import read_csv, read_lines, wait_until
 from tests.web import page, prose
 
 
@@ -27,6 +32,10 @@ def write_warc(path):
         add("gone", page("birds", 1).encode(), "404 Not Found")
         add("noai", page("birds", 2).encode(), X_Robots_Tag="noai")
         add("wet", ("Home\nPayroll\nInvoices\n" * 300 + prose("birds", 3)).encode(), kind="conversion")
+
+
+def birds(count, **fields):
+    return "".join(json.dumps({"id": n, "text": prose("birds", n), **fields}) + "\n" for n in range(count)).encode()
 
 
 def test_a_folder_of_all_formats_keeps_its_own_fields_and_counts_damage(command, tmp_path):
@@ -70,6 +79,76 @@ def test_many_records_keep_their_order_and_a_file_of_examples_counts(command, tm
     assert not (tmp_path / "out.jsonl").exists()
     command(*words, "--field", "words", "-a", "examples=example.txt").wait()
     assert [row["id"] for row in read_lines(tmp_path / "out.jsonl")] == list(range(0, 300, 2))
+
+
+def test_an_output_in_an_input_folder_replaces_only_an_earlier_output(command, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "in/linked").symlink_to(tmp_path / "elsewhere")
+    item = dict.fromkeys(FIELDS, "") | {"text": "Owls", "relevant": True, "relevance": 0.9}
+    inputs = {"in/a.jsonl": birds(2, relevant=True, relevance=0.9), "elsewhere/b.jsonl": json.dumps(item).encode()}
+    for name, data in inputs.items():
+        (tmp_path / name).write_bytes(data)
+    words = ("filter", "-a", "topic=birds", "-a", "keep=all")
+    for name, data in inputs.items():
+        assert "also an input" in command(*words, "in", "-O", name).error
+        assert (tmp_path / name).read_bytes() == data
+    assert "also an input" in command(*words, "elsewhere", "-a", "examples=in/a.jsonl", "-O", "in/a.jsonl").error
+    for _ in range(2):
+        command(*words, "in", "-O", "in/out.jsonl").wait()
+        assert len(read_lines(tmp_path / "in/out.jsonl")) == 3
+
+
+def test_files_that_are_cut_short_are_named_and_fail_the_run_but_keep_its_results(command, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.jsonl.gz").write_bytes(gzip.compress(birds(40))[:-900])
+    table = pa.table({"text": [prose("birds", 0)], "score": [float("nan")], "more": [[float("inf"), 0.5]]})
+    parquet.write_table(table, tmp_path / "in/b.parquet")
+    (tmp_path / "in/c.parquet").write_bytes((tmp_path / "in/b.parquet").read_bytes()[:-20])
+    (tmp_path / "in/z.jsonl.gz").write_text("<html>503 Slow Down</html>")
+    words = ("filter", "-a", "topic=birds", "in", "-O", "out.jsonl")
+    assert "in/z.jsonl.gz is not a WARC" in command(*words).error
+    (tmp_path / "in/z.jsonl.gz").unlink()
+    assert "in/a.jsonl.gz is cut short. in/c.parquet is cut short." in command(*words).wait(1).said
+    *first, last = read_lines(tmp_path / "out.jsonl")
+    assert (10 < len(first) < 40, last["score"], last["more"]) == (True, None, [None, 0.5])
+
+
+def test_parquet_shards_of_different_types_keep_their_values(command, tmp_path):
+    shards = {"a": (0.75, datetime(2020, 1, 2, 12, 30)), "b": (3, date(2020, 1, 3))}
+    for name, (score, seen) in shards.items():
+        columns = {"text": [prose("birds", name)], "score": [score], "seen": [seen], "relevance": [1]}
+        parquet.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
+    command("filter", "-a", "topic=birds", "a.parquet", "b.parquet", "-O", "o.parquet").wait()
+    columns = parquet.read_table(tmp_path / "o.parquet").to_pydict()
+    assert (columns["score"], columns["seen"]) == ([0.75, 3], [shards["a"][1], datetime(2020, 1, 3)])
+    assert min(columns["relevance"]) > 0.5
+
+
+def test_a_pipe_is_read_whole_or_refused(command, tmp_path):
+    for name in ("pages", "examples", "error"):
+        os.mkfifo(tmp_path / name)
+    words = ("filter", "-a", "topic=birds", "pages", "-O", "out.jsonl")
+    assert "pages is a pipe" in command(*words, "-a", "examples=http://a.test/").error
+    run = command(*words, "error", "-a", "counterexamples=examples")
+    (tmp_path / "examples").write_text(prose("birds", 0))
+    (tmp_path / "pages").write_bytes(birds(100))
+    (tmp_path / "error").write_text("<html>Not found</html>")
+    assert "error is not a WARC" in run.wait(1).said
+    assert "of 100 pages" in run.said
+    assert 0 not in [row["id"] for row in read_lines(tmp_path / "out.jsonl")]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_second_run_with_the_same_output_is_refused_and_a_signal_leaves_nothing(command, tmp_path, number):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "in.jsonl").write_bytes(birds(1))
+    words = ("filter", "-a", "topic=birds", "-O", "out/o.jsonl")
+    first = command(*words, "pipe", prepare=partial(signal.signal, number, signal.SIG_DFL))
+    wait_until((tmp_path / "out/.o.jsonl.partial").exists)
+    assert "Another run is writing out/o.jsonl" in command(*words, "in.jsonl").error
+    first.signal(number).wait(128 + number)
+    assert list((tmp_path / "out").iterdir()) == []
 
 
 def test_mistakes_are_one_line(command, start, tmp_path):

@@ -6,20 +6,34 @@ import lzma
 import random
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from focused.base.compression import zstd
 from focused.base.errors import FocusedError
-from focused.filtering.records import Damage, records_in
+from focused.filtering.records import Damage, Loss, Record, records_in
 
 ROWS = [{"id": 2**70 + n, "text": f"Héron {n}\u2028"} for n in range(3)]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
 
+MANY = [{"text": random.Random(n).randbytes(200).hex()} for n in range(900)]
+MANY_LINES = "".join(json.dumps(row) + "\n" for row in MANY).encode()
+
+
+def found_in(data, name="x"):
+    return list(records_in(io.BufferedReader(io.BytesIO(data)), Path(name), {}))
+
+
 def contents(data, name="x"):
-    """Return each record's content, or None for a damaged one."""
-    found = records_in(io.BufferedReader(io.BytesIO(data)), Path(name), {})
-    return [None if isinstance(record, Damage) else record.content for record in found]
+    """Return each record's content, None for a damaged one, and last the fault of a file that is not whole."""
+    return [getattr(found, "content", None) or getattr(found, "fault", None) for found in found_in(data, name)]
+
+
+def as_parquet(table, **options):
+    parquet.write_table(table, file := io.BytesIO(), **options)
+    return file.getvalue()
 
 
 def warc_record(number, size=3_000):
@@ -36,6 +50,8 @@ def warc_record(number, size=3_000):
         LINES.rstrip("\n").encode(),
         json.dumps(ROWS, indent=2).encode(),
         *(module.compress(LINES.encode()) for module in (gzip, bz2, lzma, zstd)),
+        *(module.compress(LINES[:9].encode()) + module.compress(LINES[9:].encode()) for module in (bz2, lzma, zstd)),
+        b"\x50\x2a\x4d\x18\1\0\0\0x" + zstd.compress(LINES.encode()),
         b"".join(gzip.compress(line + b"\n") for line in LINES.encode().splitlines()) + b"\0" * 9,
     ],
     ids=lambda data: "",
@@ -44,13 +60,68 @@ def test_json_is_read_however_it_was_saved(data):
     assert contents(data) == ROWS
 
 
-def test_a_damaged_line_or_end_costs_one_record():
+def test_a_damaged_line_costs_one_record():
     first, second, third = LINES.encode().splitlines(keepends=True)
-    assert contents(first[9:] + second + b"[1]\n" + third + first[:9]) == [None, ROWS[1], None, ROWS[2], None]
-    many = [{"text": random.Random(n).randbytes(200).hex()} for n in range(900)]
-    cut = contents(gzip.compress("\n".join(map(json.dumps, many)).encode())[:-5_000])
-    assert 800 < len(cut) < 900
-    assert cut == [*many[: len(cut) - 1], None]
+    assert contents(first[9:] + second + b"[1]\n" + third + b"{end") == [None, ROWS[1], None, ROWS[2], None]
+
+
+def test_an_array_in_windows_1252_keeps_its_letters():
+    assert contents('[{"text": "Héron"}]'.encode("cp1252")) == [{"text": "Héron"}]
+
+
+WARC = [warc_record(number) + b"\r\n\r\n" for number in range(40)]
+WHOLE_FILES = {
+    **{module.__name__: module.compress(MANY_LINES) for module in (gzip, bz2, lzma, zstd)},
+    "lines": MANY_LINES,
+    "array": json.dumps(MANY).encode(),
+    "parquet": as_parquet(pa.Table.from_pylist(MANY)),
+    "warc": b"".join(WARC),
+    "warc in members": b"".join(map(gzip.compress, WARC)),
+    "warc in one member": gzip.compress(b"".join(WARC)),
+}
+
+
+@pytest.mark.parametrize("name", WHOLE_FILES)
+def test_a_file_that_is_cut_short_says_so_and_gives_only_whole_records(name):
+    data = WHOLE_FILES[name]
+    whole = contents(data)
+    assert len(whole) in (len(MANY), len(WARC))
+    for size in (30, len(data) * 3 // 7, len(data) - 6):
+        *read, last = filter(None, contents(data[:size]))
+        assert (read, last) == (whole[: len(read)], "is cut short")
+
+
+def test_a_cut_between_records_is_seen_where_the_format_shows_it():
+    assert contents(json.dumps(ROWS).encode()[:-1]) == [*ROWS, "is cut short"]
+    assert contents(gzip.compress(LINES.encode()) + b"\x1f")[-1] == "is cut short"
+    assert contents(b"", "a.jsonl.gz") == ["is empty"]
+    assert contents(b"<html>Not found</html>", "a.warc.gz")[-1] == "holds no WARC record"
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma, zstd])
+@pytest.mark.parametrize("place", [0, 12])
+def test_damage_to_a_later_part_of_a_compressed_file_is_a_loss(module, place):
+    part = module.compress(LINES.encode())
+    found = found_in(part + part[:place] + b"junk" * 4 + part[place + 4 :] + part)
+    assert ([record.content for record in found[:3]], type(found[-1])) == (ROWS, Loss)
+
+
+@pytest.mark.parametrize("depth", [150, 900, 100_000])
+@pytest.mark.parametrize("form", ["%s\n%s\n%s\n", "[%s, %s, %s]"])
+def test_deep_json_costs_one_record(depth, form):
+    deep = '{"text": "]\\"", "x": %s}' % ("[" * depth + "]" * depth)
+    first, damage, last = found_in((form % (json.dumps(ROWS[0]), deep, json.dumps(ROWS[1]))).encode())
+    assert (first.content, damage.cause, last.content) == (ROWS[0], "nested too deeply", ROWS[1])
+
+
+@pytest.mark.parametrize("rows_in_a_group", [1, 3])
+@pytest.mark.parametrize("kind", [pa.string(), pa.dictionary(pa.int32(), pa.string())])
+def test_a_parquet_row_that_is_too_large_costs_only_itself(monkeypatch, rows_in_a_group, kind):
+    monkeypatch.setattr("focused.filtering.records.MAX_RECORD_BYTES", 5_000)
+    column = pa.array(["Owls", "x" * 6_000, "Wrens"]).cast(kind)
+    found = found_in(as_parquet(pa.table({"text": column}), row_group_size=rows_in_a_group, use_dictionary=False))
+    assert [type(record) for record in found] == [Record, Damage, Record]
+    assert found[1] == Damage("x, row 2", "too large")
 
 
 @pytest.mark.parametrize("size", [30, 100_000])
