@@ -12,9 +12,16 @@ import tempfile
 from pathlib import Path
 
 from tests.programs import RedisServer
-from tests.releases.site import API, ARGUMENTS, PAGES, SEED, build
+from tests.releases.site import API, ARGUMENTS, PAGES, SEED, build, second_database
 from tests.running import environment
 from tests.web import Web
+
+SAVE_A_JUDGE = """
+import pickle, sys, focused
+from pathlib import Path
+judge = focused.Judge("birds", exclude="penguin", examples=["Rooks are birds that nest in colonies in tall trees."])
+Path(sys.argv[1]).write_bytes(pickle.dumps(judge))
+"""
 
 
 def main(release, out):
@@ -38,6 +45,7 @@ def main(release, out):
         redis = RedisServer(tempfile.mkdtemp(dir=scratch))
         run(*crawl, "-s", f"REDIS_URL={redis.url}")
         run("gather", "-a", "topic=birds", "-s", f"REDIS_URL={redis.url}", "gathered")
+        run(*crawl, "-s", f"REDIS_URL={second_database(redis.url)}", "-s", "FOCUSED_BODIES=bodies")
         redis.client.save()
         shutil.copy(Path(redis.client.config_get("dir")["dir"], "dump.rdb"), out)
         redis.stop()
@@ -46,8 +54,11 @@ def main(release, out):
         (scratch / "notes.py").write_text(example.replace("http://example.test/", SEED))
         run("runspider", "notes.py", "-s", "JOBDIR=addon", "-s", 'FOCUSED_ARGUMENTS={"max_pages": 6}', "-L", "ERROR")
 
+        env = environment(web.url) | {"PYTHONPATH": str(release)}
+        subprocess.run([sys.executable, "-c", SAVE_A_JUDGE, out / "judge.pickle"], env=env, cwd=scratch, check=True)
+
         with tarfile.open(out / "folders.tar.xz", "w:xz") as tar:
-            for name in ("folder", "addon", "gathered/pages.json"):
+            for name in ("folder", "addon", "gathered/pages.json", "bodies"):
                 tar.add(scratch / name, name, filter=lambda member: None if member.name.endswith(".log") else member)
 
 

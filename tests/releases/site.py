@@ -10,6 +10,11 @@ ARGUMENTS = {"topic": "birds", "search": "searxng", "seeds": SEED, "keep": "all"
 PAGES = 16  # of the pinned crawls; the site has more
 
 
+def second_database(url):
+    """Where the crawl is pinned that has its bodies outside Redis."""
+    return f"{url.removesuffix('/0')}/1"
+
+
 def build(web):
     """Add the site to `web`, and return the URLs of its pages on birds."""
     birds, tax = web.add_site("b.test", 21), web.add_site("c.test", 4, "tax")

@@ -1,6 +1,7 @@
 """What each release stored opens whole. pin.py made the files, from the site in site.py."""
 
 import json
+import pickle
 import re
 import shutil
 import sqlite3
@@ -25,8 +26,10 @@ from focused.store.sqlite.store import LocalStore
 from tests.programs import RedisServer, needs_redis
 from tests.releases import site
 from tests.running import ROOT, read_lines
+from tests.web import prose
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/dump.rdb"))
+FIRST = Path(__file__).with_name("b0e3414")
 MARKED = "http://b.test/birds/1"
 LASTING = "url title text predicted attributes anchor_text parent_url depth is_seed fetched_at published".split()
 GIVEN = site.ARGUMENTS | {"FOCUSED_SEARCH_URL": site.API}
@@ -37,6 +40,10 @@ def release(request, tmp_path):
     with tarfile.open(request.param / "folders.tar.xz") as tar:
         tar.extractall(tmp_path, filter="data")
     return request.param
+
+
+only_first = pytest.mark.parametrize("release", [FIRST], indirect=True, ids=[FIRST.name])
+but_first = pytest.mark.parametrize("release", [path for path in RELEASES if path != FIRST], indirect=True)
 
 
 @pytest.fixture
@@ -53,7 +60,8 @@ def assert_holds(run, earlier, web):
             new["relevant"] == ("tax" not in new["url"] and new["url"] != MARKED) or abs(new["relevance"] - 0.5) < 0.2
         )
     with (run.folder / "pages.warc.gz").open("rb") as file:
-        bodies = {r.rec_headers["WARC-Target-URI"]: r.content_stream().read() for r in ArchiveIterator(file)}
+        responses = (record for record in ArchiveIterator(file) if record.rec_type == "response")
+        bodies = {r.rec_headers["WARC-Target-URI"]: r.content_stream().read() for r in responses}
     assert [bodies[item["url"]].decode() for item in earlier] == [web[item["url"]] for item in earlier]
     assert not {item["url"] for item in earlier} & set(web.fetched)
     assert {item["url"]: item["relevance"] for item in run.items}[MARKED] == 0
@@ -63,7 +71,7 @@ def test_a_folder_is_shown_without_being_changed(release, command, tmp_path):
     state = tmp_path / "folder/state.sqlite"
     before = state.read_bytes()
     assert "a duplicate of http://a.test/" in command("explain", "folder", "http://a.test/birds/twin").wait().printed
-    assert "Waiting" in command("explain", "folder", "http://b.test/birds/5").wait().printed
+    assert "Waiting" in command("explain", "folder", "http://b.test/birds/9").wait().printed
     (tmp_path / "folder/report.html").unlink()
     command("report", "folder").wait()
     assert "http://b.test/birds/19" in (tmp_path / "folder/report.html").read_text()
@@ -74,14 +82,15 @@ def test_a_folder_is_read_again_once_and_its_crawl_goes_on(release, birds, web, 
     folder = tmp_path / "folder"
     earlier = json.loads((folder / "pages.json").read_text())
     run = crawl(**GIVEN, max_pages=site.PAGES, JOBDIR=folder)
-    assert "Reading its pages again" in run.said
+    assert "Reading its pages again" in run.said or release != FIRST
     assert (len(run.items), web.visits) == (len(earlier), [])
-    run = crawl(**GIVEN, max_pages=200, JOBDIR=folder)
+    run = crawl(**GIVEN, max_pages=200, JOBDIR=folder, FOCUSED_FORMATS="warc")
     assert "Reading its pages again" not in run.said
     assert_holds(run, earlier, web)
     assert set(birds) <= set(run.urls)
 
 
+@only_first
 def test_reading_again_renews_the_numbers_and_is_all_or_nothing(release, tmp_path, monkeypatch):
     def signals():
         with closing(LocalStore(tmp_path / "folder")) as store:
@@ -122,7 +131,7 @@ def test_a_crawl_in_redis_is_gathered_and_two_workers_carry_it_on(release, birds
     redis = RedisServer(tmp_path, durable=False)
     try:
         assert_holds(gather("before"), earlier, web)
-        assert redis.client.hget("focused:birds:memory", "format") == b"1"
+        assert redis.client.hget("focused:birds:memory", "format") == (b"1" if release == FIRST else b"2")
         for worker in [start(**GIVEN, REDIS_URL=redis.url, JOBDIR=None) for _ in range(2)]:
             worker.wait()
         assert_holds(whole := gather("after"), earlier, web)
@@ -148,9 +157,32 @@ def test_the_add_ons_waiting_links_come_back_with_their_callbacks(release, birds
 def test_a_model_file_steers_a_crawl(release, birds, crawl):
     run = crawl(seeds=birds[1], model=release / "model.joblib", max_pages=10)
     assert set() < set(run.urls) < set(birds)
-    assert "was fitted to wordllama" in run.said
+    assert ("was fitted to wordllama" in run.said) == (release == FIRST)
 
 
+@but_first
+def test_a_saved_judge_keeps_its_topic_and_what_it_excludes(release):
+    judge = pickle.loads((release / "judge.pickle").read_bytes())
+    birds, tax = prose("birds", 1), prose("tax", 1)
+    scores = judge.score([birds, tax, f"Penguin. {birds.replace('bird', 'penguin')}"])
+    assert [score >= 0.5 for score in scores] == [True, False, False]
+
+
+@needs_redis
+@but_first
+def test_bodies_outside_redis_are_gathered(release, birds, web, command, tmp_path):
+    shutil.copy(release / "dump.rdb", tmp_path)
+    redis = RedisServer(tmp_path, durable=False)
+    try:
+        settings = ("-s", f"REDIS_URL={site.second_database(redis.url)}", "-s", "FOCUSED_BODIES=bodies")
+        run = command("gather", *settings, "-a", "topic=birds", "whole", folder=tmp_path / "whole").wait()
+    finally:
+        redis.stop()
+    assert all(item["text"] for item in run.items)
+    assert_holds(run, run.items, web)
+
+
+@only_first
 def test_a_model_says_the_same_when_inputs_have_been_added(release, tmp_path, monkeypatch):
     stored = joblib.load(release / "model.joblib")
     inputs = {part: [f"new {part}", *names] for part, names in files.INPUTS.items()}
