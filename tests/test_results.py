@@ -48,6 +48,15 @@ def test_a_long_cell_fits_excel():
     assert len(cell("\U0001f426" * 20_000).encode("utf-16-le")) // 2 <= 32_767
 
 
+def test_a_row_says_that_its_cell_was_cut_in_both_csv_files_and_only_there(web, crawl, tmp_path):
+    web[SEED] = page("birds", 0, link("/birds/long", "owls", "birds"))
+    web["http://a.test/birds/long"] = page("birds", 1, *(f"<p>{prose('birds', n)}</p>" for n in range(2, 70)))
+    run = crawl("-O", "out.csv", seeds=SEED, keep="all")
+    assert [(len(item["text"]) > 32_000, item["cut"]) for item in run.items] == [(False, []), (True, [])]
+    for path in (run.folder / "pages.csv", tmp_path / "out.csv"):
+        assert [json.loads(row["cut"]) for row in read_csv(path)] == [[], ["csv"]]
+
+
 def test_without_jobdir_each_crawl_gets_a_new_folder(web, crawl, tmp_path):
     web[SEED] = page("birds", 0)
     for _ in range(2):

@@ -43,4 +43,5 @@ class Migration:
         if not isinstance(reading, Reading):
             return lesson, None
         lesson = replace(lesson, impression=reading.observation.impression, sketch=reading.sketch)
-        return lesson, described(page, reading.document)
+        cuts = tuple(dict.fromkeys([*page.cuts, *reading.document.cuts]))  # a stored body doesn't show a cut download
+        return lesson, replace(described(page, reading.document), cuts=cuts)

@@ -12,7 +12,7 @@ from focused.store.exchanges import now
 from focused.store.names import Count, Memo
 from focused.store.pages import Page, Status
 
-_DESCRIBED = "title kind language published modified author license opt_outs edges".split()
+_DESCRIBED = "title kind language published modified author license opt_outs cuts edges".split()
 
 
 def page_of(lease: Entry, reading: Reading, *, relevance: float, predicted: float, duplicate_of: str | None) -> Page:

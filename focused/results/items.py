@@ -11,7 +11,7 @@ from focused.store.pages import Page
 FIELDS = (
     *("url", "title", "relevant", "relevance", "predicted", "attributes", "anchor_text", "parent_url", "depth"),
     *("is_seed", "fetched_at", "language", "published", "text", "kind"),
-    *("author", "modified", "license", "opt_outs"),
+    *("author", "modified", "license", "opt_outs", "cut"),
 )
 
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -38,6 +38,7 @@ def item_of(page: Page) -> dict[str, Any]:
         "modified": page.modified,
         "license": page.license,
         "opt_outs": list(page.opt_outs),
+        "cut": list(page.cuts),
     }
 
 

@@ -1,14 +1,14 @@
 """pages.json, pages.jsonl and pages.csv."""
 
 import codecs
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import orjson
 
-from focused.results.cells import cell
+from focused.results.cells import cell, is_too_long
 from focused.results.growing import NOTHING, Extent, continuing
 from focused.results.items import FIELDS, item_of
 from focused.store.pages import Page
@@ -31,7 +31,7 @@ class Tables:
         line = orjson.dumps(item)
         array.write((b"\n" if self._is_empty else b",\n") + line)
         lines.write(line + b"\n")
-        table.write(csv_row(item.values()))
+        table.write(csv_item(item, FIELDS))
         self._is_empty = False
 
     def sizes(self) -> list[int]:
@@ -44,6 +44,19 @@ def open_tables(folder: Path, extents: Sequence[Extent] = EMPTY) -> Iterator[Tab
     with ExitStack() as stack:
         places = zip(ENDINGS.items(), extents, strict=True)
         yield Tables([stack.enter_context(continuing(folder / name, at, ending)) for (name, ending), at in places])
+
+
+def csv_item(item: Mapping[str, Any], columns: Iterable[str]) -> bytes:
+    """Format an item as a row. A field that it lacks is an empty cell."""
+    return csv_row(map(with_csv_cut(item).get, columns))
+
+
+def with_csv_cut(item: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Add `csv` to the item's `cut` if one of its values is too long for a cell."""
+    cuts = item.get("cut") or []
+    if not isinstance(cuts, list) or "csv" in cuts or not any(map(is_too_long, item.values())):
+        return item
+    return {**item, "cut": [*cuts, "csv"]}
 
 
 def csv_row(values: Iterable[Any]) -> bytes:

@@ -16,6 +16,7 @@ from focused.base.errors import FocusedError
 from focused.results.cells import cell
 from focused.results.items import FIELDS
 from focused.results.parquet import ParquetRows, need_parquet
+from focused.results.tables import with_csv_cut
 from focused.store.contract import Store
 from focused.store.names import Memo
 
@@ -30,12 +31,12 @@ class SafeCsvExporter(CsvItemExporter):
             file.write(codecs.BOM_UTF8)
         super().__init__(file, **options)
 
+    def export_item(self, item: Any) -> None:
+        super().export_item(with_csv_cut(item) if isinstance(item, dict) and "cut" in item else item)
+
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
-        return cell(
-            super().serialize_field(
-                field, name, cell(value) if isinstance(value, dict) or name == "opt_outs" else value
-            )
-        )
+        is_json = isinstance(value, dict | list) and "serializer" not in field  # as in pages.csv
+        return cell(value if is_json else super().serialize_field(field, name, value))
 
 
 class ParquetExporter(BaseItemExporter):

@@ -40,6 +40,7 @@ class Page:
     author: str | None = None
     license: str | None = None
     opt_outs: Sequence[str] = ()
+    cuts: Sequence[str] = ()  # the limits at which it was cut
     edges: str = ""  # the keys of lines that may be its site's furniture
     relevance: float = 0.0
     predicted: float = 0.0
@@ -98,6 +99,6 @@ def page_from(
 ) -> Page:
     known = {"body_key": f"{WITH_PAGE}{page_id}", "text": text, "headers": json.loads(headers)} | json.loads(facts)
     known["request"] = known["headers"].pop(_REQUEST, "")
-    known["opt_outs"] = tuple(known.get("opt_outs", ()))
+    known |= {name: tuple(known[name]) for name in ("opt_outs", "cuts") if name in known}
     known["kind"] = Kind(known.get("kind", Kind.CONTENT))
     return Page(id=page_id, url=url, status=Status(status), relevance=relevance, **known)
