@@ -2,11 +2,8 @@
 
 import argparse
 import asyncio
-import os
-import sys
-import threading
-import webbrowser
-from contextlib import suppress
+import signal
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from focused.base.errors import FocusedError
@@ -32,14 +29,16 @@ class Command(PlainCommand):
         if not 0 <= opts.port < 2**16:
             raise FocusedError(f"--port {opts.port}: a port is a number up to 65535.")
         use_one_thread()
+        from focused.watch.browser import has_screen, opened_in_browser
         from focused.watch.server import Server
 
         def announce(address: str) -> None:
             print(address, flush=True)
             say("Open that address in a browser. Ctrl-C ends this, and not the crawl.")
-            has_screen = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-            if not opts.no_browser and has_screen:  # or a text browser would take over the terminal
-                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            if not opts.no_browser and has_screen():
+                with suppress(OSError):  # the printed address serves as well
+                    cleanup.enter_context(opened_in_browser(address))
 
-        with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too finishes the marks and cleans up
+        with suppress(KeyboardInterrupt), ExitStack() as cleanup:
             asyncio.run(Server(opts.folder).serve(opts.port, announce))

@@ -6,6 +6,7 @@ from heapq import nlargest
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from focused.extraction.urls import shown, without_tracking
 from focused.frontier.contract import Entry
 from focused.results.outline import Outline
 from focused.results.scores import in_words
@@ -47,13 +48,18 @@ def overview_of(outline: Outline, troubled: Iterable[Entry], dropped: Sequence[E
         "curves": _curves(totals.verdicts),
         "calibration": [(predicted / n, judged / n, round(n)) for predicted, judged, n in totals.bins if n],
         "latest": [(page, outline.reason_of(page)) for page in outline.pages[: -ROWS - 1 : -1]],
-        "next": [(entry, in_words(entry, strategy)) for entry in outline.frontier[2]],
+        "next": [_link(entry, strategy) for entry in outline.frontier[2]],
         "best": totals.best[:ROWS],
-        "hubs": [hub for hub in hubs if hub.kept],
+        "hubs": [hub._replace(name=without_tracking(hub.name)) for hub in hubs if hub.kept],
         "avoided": sorted(avoided, key=lambda pair: pair[1].kept - pair[1].pages)[:ROWS],
-        "dropped": [(entry, in_words(entry, strategy)) for entry in dropped[:ROWS]],
+        "dropped": [_link(entry, strategy) for entry in dropped[:ROWS]],
         "failures": _failures(outline, troubled),
     }
+
+
+def _link(entry: Entry, strategy: str) -> tuple[str, str, str]:
+    """Return its URL, its anchor text and its score."""
+    return shown(entry.url, entry.address), entry.anchor, in_words(entry, strategy)
 
 
 def _groups(groups: Groups) -> Iterator[Group]:
@@ -76,7 +82,7 @@ def _failures(outline: Outline, troubled: Iterable[Entry]) -> list[tuple[str, in
     """Return each cause with its count and a few addresses."""
     examples = defaultdict(list)
     for entry in troubled:
-        examples[f"{entry.ending}/{entry.detail}"].append(entry.address or entry.url)
+        examples[f"{entry.ending}/{entry.detail}"].append(shown(entry.url, entry.address))
     counted = Counter({name: count for name, count in outline.counts.items() if "/" in name and count})
     rows: list[tuple[str, int | None, list[str]]] = [
         (name.replace("/", ": ", 1), count, examples[name][:EXAMPLES]) for name, count in counted.most_common()

@@ -1,18 +1,15 @@
 """report.html: the crawl's page as one file, with nothing to fetch."""
 
 import gzip
-import shlex
-import shutil
-import subprocess
-import sys
+import re
 from base64 import b64encode
+from hashlib import sha256
 from itertools import chain, islice
 from math import inf
 from pathlib import Path
 from typing import Any
 
 from focused.base.files import replacing
-from focused.core.stopping import Stop
 from focused.extraction.urls import normalise
 from focused.frontier.contract import Ending, Entry
 from focused.results.explanation import Explainer
@@ -23,8 +20,7 @@ from focused.results.snapshot import StoredSnapshot
 from focused.results.totals import Totals
 from focused.results.view import as_json, page_of, state_of
 from focused.store.folders import is_locked
-from focused.store.inbox import unread_marks
-from focused.store.names import Memo
+from focused.store.inbox import mark_times, unread_marks
 from focused.store.pages import Status
 
 NAME = "report.html"
@@ -54,15 +50,12 @@ def write_report(
     if len(dropped) < ROWS and len(waiting) == most_waiting:
         dropped = links.best(snapshot.floor, ROWS)
     has_all = len(outline.pages) == outline.totals.pages and len(pageless) < listed and len(waiting) < most_waiting
+    times = mark_times(folder)  # first, so that no time is that of a mark which is not shown
     unread = unread_marks(folder, snapshot.record)[0]
     state = state_of(outline, ended, dropped, is_locked=is_locked(folder), unread=unread)
-    where, stop = str(folder.resolve()), snapshot.record.recall(Memo.STOP)
-    first = next(snapshot.record.pages(whole=False), None)
-    state["file"] = {
-        "crawl": f"{where} {first.fetched_at if first else ''}",
-        "apply": _command("crawl", "focused", "-a", f"topic={outline.options.topic}", "-s", f"JOBDIR={where}"),
-        "watch": _command("watch", where),
-        "downloads": stop not in (Stop.BUDGET, Stop.ENOUGH),
+    marks = {**outline.marks, **unread}
+    state["file"] = _identity(snapshot) | {
+        "marks": {url: (marks.get(url), times.get(url, 0)) for url in sorted({*marks, *times})},
         "again_in": again_in,
     }
     details = {"links": _explained(outline, ended, waiting), "has_all_links": has_all}
@@ -72,9 +65,12 @@ def write_report(
     return folder / NAME
 
 
-def _command(*words: str) -> str:
-    program = ["focused"] if shutil.which("focused") else [sys.executable, "-m", "focused"]
-    return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)([*program, *words])
+def _identity(snapshot: StoredSnapshot) -> dict[str, Any]:
+    """Return a name for the crawl that is fit for a file and the same wherever its folder is, and when it began."""
+    topic, first = snapshot.options.topic, next(snapshot.record.pages(whole=False), None)
+    began, address = (first.fetched_at, first.fetched_as or first.address or first.url) if first else ("", "")
+    digest = sha256(as_json([topic, began, address])).hexdigest()[:8]
+    return {"crawl": "-".join([*re.findall("[a-z0-9]+", topic[:30].lower()), digest]), "began": began}
 
 
 def _explained(outline: Outline, ended: list[Entry], waiting: list[Entry]) -> list[list[Any]]:

@@ -1,6 +1,8 @@
 """The one page that is both report.html and the live view."""
 
 import json
+import os
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from focused.extraction.urls import without_tracking
 from focused.frontier.contract import Entry
 from focused.results.items import without_controls
 from focused.results.outline import Outline
@@ -23,7 +26,8 @@ if TYPE_CHECKING:
 
 OFFERED = 30  # pages for review: those nearest to the line teach most, as docs/measurements.md shows
 
-_SCRIPTS = ("elements", "file", "live", "table", "review", "main")
+_SCRIPTS = ("elements", "shell", "pending", "file", "live", "table", "review", "main")
+_URL = re.compile(r"https?://[^/\s]+/\S*")
 
 
 def state_of(
@@ -38,7 +42,7 @@ def state_of(
     record, marks = outline.snapshot.record, {**outline.marks, **unread}
     stop, totals = record.recall(Memo.STOP), outline.totals
     if stop:
-        phase, status = "stopped", outline.ending(stop)
+        phase, status = "stopped", _fit_to_share(outline.ending(stop))
     elif record.recall(Memo.GATHERED):
         phase, status = "stopped", "Gathered from a shared crawl that had not ended."
     elif is_locked:
@@ -54,7 +58,7 @@ def state_of(
     header = {"status": status, "phase": phase, "advice": advice, "waiting": waiting, "dropped": dropped_count}
     pages = [page for page in outline.pages if page.status != Status.REPLACED]
     return {
-        "written": datetime.now(UTC).isoformat(timespec="seconds"),
+        "written": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "phase": phase,
         "listed": len(outline.pages),
         "downloaded": totals.pages,
@@ -69,6 +73,7 @@ def state_of(
                 round(p.predicted, 3),
                 outline.reason_of(p),
                 p.status == Status.PAGE,
+                None if p.url == p.shown_url else p.url,
             )
             for p in pages
         ],
@@ -102,6 +107,14 @@ def as_json(value: Any) -> bytes:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:  # half a surrogate pair
         return json.dumps(value).encode()
+
+
+def _fit_to_share(message: str) -> str:
+    """Return an error's message without the user's home folder, and without session ids in its URLs."""
+    home = os.path.expanduser("~")
+    for path in sorted({home.rstrip(os.sep), os.path.realpath(home).rstrip(os.sep)} - {""}, key=len, reverse=True):
+        message = re.sub(rf"(?<![\w/]){re.escape(path)}(?![\w-])", "~", message)
+    return _URL.sub(lambda url: without_tracking(url[0]), message)
 
 
 def _render(name: str, facts: Mapping[str, Any]) -> str:

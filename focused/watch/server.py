@@ -1,24 +1,32 @@
 """The live page's server. It answers on loopback only, and only to those who have its address."""
 
 import asyncio
+import logging
 import secrets
 import sqlite3
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import orjson
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from focused.base.errors import FocusedError
 from focused.inputs.seedlists import as_url
+from focused.results.snapshot import StoredSnapshot
 from focused.results.view import as_json, page_of
-from focused.store.inbox import post_mark
+from focused.store.inbox import mark_times, post_marks, unread_marks
+from focused.store.names import Memo
 from focused.watch.applying import apply_marks
 from focused.watch.following import Follower
 
 LOOPBACK = "127.0.0.1"
 LOOK_SECONDS = 1.0
+LONGEST_PAUSE = 15.0  # seconds between tries to apply marks; the pause doubles up to this
+LARGEST_BODY = 2**14  # bytes; a mark takes under a hundred
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -29,6 +37,8 @@ _HEADERS = {
 }
 
 Result = TypeVar("Result")
+
+logger = logging.getLogger(__name__)
 
 
 class Server:
@@ -41,15 +51,15 @@ class Server:
         self._marked = asyncio.Event()
         self._is_applying = False
         self._trouble = ""
-        if self._follower.state()["has_unread"]:
-            self._marked.set()
+        self._note(self._follower.state())
 
     async def serve(self, port: int, announce: Callable[[str], object]) -> None:
         """Serve until cancelled."""
-        app = web.Application(middlewares=[self._guard], client_max_size=2**14)
+        app = web.Application(middlewares=[self._guard], client_max_size=LARGEST_BODY)
         gets = {"/": self._page, "/state": self._state, "/text": self._text, "/explain": self._explain}
         app.add_routes([*(web.get(path, handler) for path, handler in gets.items()), web.post("/mark", self._mark)])
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        logger.addFilter(_is_our_fault)
+        runner = web.AppRunner(app, logger=logger, access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:
             try:
@@ -77,7 +87,7 @@ class Server:
             raise web.HTTPForbidden(text="Open the whole address that `focused watch` printed, with its token.")
         try:
             response = await handler(request)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, web.RequestPayloadError):
             raise web.HTTPBadRequest(text="No such page, or a malformed request.") from None
         except (FocusedError, OSError, sqlite3.Error) as error:
             raise web.HTTPServiceUnavailable(text=str(error)) from None
@@ -85,14 +95,14 @@ class Server:
         return response
 
     async def _page(self, request: web.Request) -> web.Response:
-        state = await self._ask(self._follower.state)
+        state = self._note(await self._ask(self._follower.state))
         page = await self._ask(lambda: page_of(self._follower.topic, state | self._doings(state)))
         return web.Response(body=page, content_type="text/html", charset="utf-8")
 
     async def _state(self, request: web.Request) -> web.Response:
         """Send what the browser lacks. It says which version and epoch it has, and how many rows."""
         version, epoch, rows = (int(request.query[name]) for name in ("version", "epoch", "rows"))
-        state = await self._ask(self._follower.state)
+        state = self._note(await self._ask(self._follower.state))
         start = rows if epoch == state["epoch"] else 0
         news = {} if version == state["version"] else state | {"rows": state["rows"][start:], "start": start}
         return _json(news | self._doings(state))
@@ -105,34 +115,65 @@ class Server:
         return _json(await self._ask(lambda: self._follower.explain(url)) if url else ["That is no http or https URL."])
 
     async def _mark(self, request: web.Request) -> web.Response:
-        mark = await request.json()
-        if not isinstance(mark["relevant"], bool | None):
+        """An undo names the verdict that it `replaces` and its time, and is not stored if the page has another."""
+        mark = orjson.loads(await request.read())  # which refuses deep nesting
+        if type(mark["id"]) is not int or not isinstance(mark["relevant"], bool | None):
             raise TypeError
-        post_mark(self._folder, self._follower.url_of(mark["id"]), mark["relevant"])
-        self._marked.set()
-        return _json({})
+        url, at = self._follower.url_of(mark["id"]), None
+        with StoredSnapshot.of_folder(self._folder) as snapshot:
+            record = snapshot.record
+            before = {**(record.recall(Memo.MARKS) or {}), **unread_marks(self._folder, record)[0]}.get(url)
+        if "replaces" not in mark or mark["replaces"] == [before, mark_times(self._folder).get(url)]:
+            at = post_marks(self._folder, {url: mark["relevant"]})[url]
+            self._marked.set()
+        return _json({"at": at, "before": before})
+
+    def _note(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Have the marks applied if the state shows that another process has left some, and return it."""
+        if _is_due(state) and not self._is_applying:
+            self._marked.set()
+        return state
 
     def _doings(self, state: dict[str, Any]) -> dict[str, Any]:
-        is_due = state["has_unread"] and not self._trouble
-        return {"is_applying": self._is_applying or is_due, "trouble": self._trouble}
+        return {"is_applying": self._is_applying or _is_due(state), "trouble": self._trouble}
 
     async def _keep_applying(self) -> None:
-        """Marks that come while it works are applied together afterwards."""
+        """Marks that come while it works are applied together afterwards. After a failure it tries again."""
         while await self._marked.wait():
-            self._marked.clear()
-            self._trouble = ""
-            try:
-                while (await self._ask(self._follower.state))["has_unread"]:
-                    self._is_applying = True
-                    if not await asyncio.to_thread(apply_marks, self._folder):
-                        await asyncio.sleep(LOOK_SECONDS)  # the crawl may die before it has taken them
-            except (FocusedError, OSError, sqlite3.Error) as error:
-                self._trouble = f"The marks are stored, but the results could not be rewritten: {error}"
-            finally:
-                self._is_applying = False
+            self._is_applying, pause = True, LOOK_SECONDS
+            while not await self._try_applying():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._marked.wait(), pause)
+                pause = min(2 * pause, LONGEST_PAUSE)
+            self._is_applying = False
+
+    async def _try_applying(self) -> bool:
+        self._marked.clear()
+        try:
+            while self._trouble or _is_due(await self._ask(self._follower.state)):
+                is_applied = await asyncio.to_thread(apply_marks, self._folder)
+                self._trouble = ""
+                if not is_applied:
+                    await asyncio.sleep(LOOK_SECONDS)  # the crawl may die before it has taken them
+        except (FocusedError, OSError, sqlite3.Error) as error:
+            self._trouble = (
+                f"The marks are stored, but the results could not be rewritten: {str(error).rstrip('.')}."
+                " The files do not hold what this page shows. It will try again."
+            )
+        return not self._trouble
 
     async def _ask(self, work: Callable[[], Result]) -> Result:
         return await asyncio.wrap_future(self._thread.submit(work))
+
+
+def _is_due(state: dict[str, Any]) -> bool:
+    """Whether there are marks that the crawl or its files lack."""
+    return bool(state["has_unread"])
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request has been answered with its refusal, and is not worth a traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))
 
 
 def _json(value: Any) -> web.Response:

@@ -1,5 +1,7 @@
 """Understanding and correcting a crawl from the terminal."""
 
+import base64
+import gzip
 import html
 import os
 import pty
@@ -7,11 +9,15 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from focused.base.errors import FocusedError
+from focused.core.stopping import Stop
 from focused.inputs.feedback import read_feedback
+from focused.store.names import Memo
+from focused.store.sqlite.store import LocalStore
 from tests.running import environment, wait_until
 from tests.web import link, page, redirect
 
@@ -138,3 +144,26 @@ def test_the_report_of_a_failed_crawl_says_what_the_terminal_does(start):
     assert "HTTP 404" in error
     assert "http://a.test/gone" in error
     assert f"Failed: {error}" in html.unescape((run.folder / "report.html").read_text())
+
+
+def test_the_report_holds_no_path_and_no_session_id(web, crawl, command, tmp_path):
+    def unpacked():
+        report = (folder / "report.html").read_text()
+        return report + gzip.decompress(base64.b64decode(re.search('"text/plain">(.*?)<', report)[1])).decode()
+
+    secret, home = "0f3a9c77d1e24b6b8a55c0de9b1f7e42", {"HOME": str(tmp_path)}
+    links = [link(f"/birds/{n};jsessionid={secret}", "birds", "birds") for n in range(6)]
+    web["http://a.test/*"] = lambda visit: page("birds", visit.url, *links, link(f"/tax?sid={secret}", "tax", "tax"))
+    seeds = [f"http://b.test/missing?PHPSESSID={secret}", f"{SEED}?PHPSESSID={secret}"]
+    folder = crawl(seeds=seeds, strategy="paper", max_pages=3, env=home).folder
+    report = unpacked()
+    for part in ("b.test/missing", "a.test/tax", "a.test/birds/5"):
+        assert part in report
+    for private in (secret, str(tmp_path), sys.prefix):
+        assert private not in report
+
+    with closing(LocalStore(folder)) as store:
+        store.record.remember(Memo.STOP, Stop.ERROR)
+        store.record.remember(Memo.ERROR, f"Cannot write {folder}/pages.csv for {seeds[1]}")
+    command("report", folder, env=home).wait()
+    assert f"Failed: Cannot write ~/job/pages.csv for {SEED}<" in unpacked()

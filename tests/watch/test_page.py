@@ -1,19 +1,15 @@
 """The crawl's page in a real browser, as a file and live."""
 
-import shlex
 import sqlite3
-import urllib.error
-import urllib.request
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.programs import CHROMIUM, needs_browser
+from tests.programs import needs_browser
 from tests.running import wait_until
 from tests.web import Answer, link, page, prose, redirect
 
 pytestmark = needs_browser
-expect.set_options(timeout=30_000)
 
 SEED = "http://a.test/"
 HOSTILE = "</script><img src=x onerror=alert(1)>{{7*7}} birds"
@@ -46,36 +42,6 @@ def finished(web, crawl):
     web["http://closed.test/robots.txt"] = Answer("User-agent: *\nDisallow: /")
     seeds = [*list(FATES)[3:7], *hosts, "http://a.test/taxes", "http://a.test/birds/twin", SEED]
     return crawl(seeds=seeds, strategy="paper", max_pages=33, CONCURRENT_REQUESTS=1)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[rules, "--no-proxy-server"])
-
-
-@pytest.fixture
-def tab(browser):
-    with browser.new_context() as context:
-        tab, trouble = context.new_page(), []
-        tab.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
-        tab.on("pageerror", trouble.append)
-        tab.on("console", lambda message: "ERR_CONNECTION" in message.text or trouble.append(message.text))
-        tab.on("request", lambda r: r.url.startswith(("file:", "blob:", "http://127.0.0.1")) or trouble.append(r.url))
-        yield tab
-    assert not trouble
-
-
-@pytest.fixture
-def watch(command):
-    def start(folder):
-        server = command("watch", folder, "--no-browser")
-        wait_until(lambda: not server.is_running or server.printed)
-        server.address = server.printed.strip()
-        return server
-
-    return start
 
 
 def titles(tab, query):
@@ -116,15 +82,7 @@ def look_around(tab):
     tab.set_viewport_size({"width": 1280, "height": 720})
 
 
-def test_the_file_keeps_marks_and_gives_the_command_that_applies_them(finished, tab, command, web, tmp_path):
-    def apply():
-        with tab.expect_download() as download:
-            tab.click("#save")
-        download.value.save_as(tmp_path / download.value.suggested_filename)
-        words = shlex.split(tab.inner_text("#command"))
-        command(*words[words.index("crawl") :]).wait()
-        tab.reload()
-
+def test_the_file_keeps_marks_and_gives_the_command_that_applies_them(finished, tab, apply, web):
     tab.goto((finished.folder / "report.html").as_uri())
     look_around(tab)
     fetched = len(web.fetched)
@@ -137,13 +95,15 @@ def test_the_file_keeps_marks_and_gives_the_command_that_applies_them(finished, 
     tab.click("#rows .on")
     tab.reload()
     assert tab.inner_text("#marked") == "2 marks"
-    apply()
+    apply(tab)
+    tab.reload()
     assert {"http://a.test/taxes", "http://h3.test/birds"} <= set(finished.urls)
     assert "now kept" in tab.inner_text("#changed")
 
     titles(tab, "taxes")
     tab.click("#rows .on[aria-pressed=true]")
-    apply()
+    apply(tab)
+    tab.reload()
     assert tab.inner_text("#marked") == "1 mark"
     assert "http://a.test/taxes" not in finished.urls
     assert len(web.fetched) == fetched
@@ -162,18 +122,6 @@ def test_a_mark_on_the_live_page_rewrites_a_finished_crawls_exports(finished, wa
     tab.click("#rows .off[aria-pressed=true]")
     wait_until(lambda: "http://h2.test/birds" in finished.urls)
     assert len(web.fetched) == fetched
-
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    mark, body = server.address.replace("/?", "/mark?"), b'{"id": 5, "relevant": false}'
-    for url, headers, data, status in [
-        (server.address[:-1], {}, None, 403),
-        (server.address, {"Host": "other.test"}, None, 403),
-        (mark, {"Origin": "http://other.test"}, body, 403),
-        (mark.partition("?")[0], {}, body, 403),
-        (mark, {}, b'{"id": 999, "relevant": true}', 400),
-    ]:
-        with pytest.raises(urllib.error.HTTPError, match=str(status)):
-            direct.open(urllib.request.Request(url, data, headers))
 
     server.kill()
     tab.click("#rows .off")

@@ -15,6 +15,25 @@ function addLink(parent, url, text) {
   if (/^https?:\/\//.test(url)) Object.assign(link, { href: url, target: "_blank", rel: "noreferrer noopener" });
 }
 
+// A double click counts once: by its second click, another page may be under the pointer.
+function onClick(button, action) {
+  button.addEventListener("click", (event) => { if (event.detail <= 1) action(); });
+}
+
+const ENOUGH_PIXELS = 100; // of a tall element, to tell what it is
+
+// Whether half of it, or enough, is in the window and not under the bar at the top.
+function isInView(element) {
+  const { top, bottom, height } = element.getBoundingClientRect();
+  const seen = Math.min(bottom, innerHeight) - Math.max(top, document.querySelector("nav").getBoundingClientRect().bottom);
+  return seen > Math.min(height / 2, ENOUGH_PIXELS);
+}
+
+function goTo(id) {
+  byId(id).scrollIntoView();
+  byId(id).focus({ preventScroll: true });
+}
+
 function warn(text) {
   byId("warning").textContent = text;
   byId("warning").hidden = !text;
@@ -35,12 +54,12 @@ function folded(text) {
 }
 
 // The crawl as the page knows it. A source, of a file or of a server, fills it and keeps the marks.
-const crawl = { pages: [], withId: new Map(), marks: new Map(), review: [], changed: null };
+const crawl = { pages: [], withId: new Map(), marks: new Map(), unlistedMarks: 0, review: [], changed: null };
 
 function takeState(state) {
   crawl.pages.length = state.start ?? 0;
-  for (const [id, title, url, relevance, predicted, verdict, isMarkable] of state.rows) {
-    const page = { id, title, url, relevance, predicted, verdict, isMarkable };
+  for (const [id, title, url, relevance, predicted, verdict, isMarkable, key] of state.rows) {
+    const page = { id, title, url, relevance, predicted, verdict, isMarkable, key: key ?? url };
     crawl.pages.push(page);
     crawl.withId.set(id, page);
   }

@@ -1,48 +1,22 @@
-// The source of report.html. Marks wait in the browser's storage until a crawl has applied them.
+// The source of report.html.
 function fileSource(state) {
   const { file } = state;
-  const applied = new Map(crawl.marks);
-  const key = `focused ${file.crawl}`;
-  const appliedMark = (id) => applied.get(id) ?? null;
-  let stored = { marks: {}, saves: 0, isSaved: true }; // each mark with the applied one that it replaces
-  let isStorable = true;
+  const pending = pendingMarks(state);
+  const withKey = new Map(crawl.pages.map((page) => [page.key, page]));
   let unpacking;
 
-  function store() {
-    try {
-      localStorage.setItem(key, JSON.stringify(stored));
-    } catch {
-      isStorable = false;
-      warn("This browser cannot remember marks for a file. Save them before you leave or reload this page.");
-    }
-  }
-
-  function restore() {
-    try {
-      stored = JSON.parse(localStorage.getItem(key)) ?? stored;
-    } catch { /* the first mark says so */ }
-    crawl.marks = new Map(applied);
-    for (const [id, [mark, replaced]] of Object.entries(stored.marks)) {
-      if (replaced === appliedMark(Number(id)) && crawl.withId.has(Number(id))) setMark(Number(id), mark);
-      else delete stored.marks[id];
-    }
-  }
-
-  // A browser would rename a second feedback.csv, and the command would apply the first again.
-  function fileName() {
-    const number = stored.saves + Number(!stored.isSaved);
-    return number > 1 ? `feedback-${number}.csv` : "feedback.csv";
+  function showMarks() {
+    crawl.marks = new Map();
+    for (const [key, page] of withKey) setMark(page.id, pending.markOn(key));
+    const elsewhere = new Set([...Object.keys(file.marks), ...pending.waiting().map(([key]) => key)]);
+    crawl.unlistedMarks = [...elsewhere].filter((key) => !withKey.has(key) && pending.markOn(key) !== null).length;
   }
 
   function save() {
-    const rows = Object.entries(stored.marks).map(([id, [mark]]) =>
-      `"${crawl.withId.get(Number(id)).url.replaceAll('"', '""')}",${mark ?? "unmarked"}\r\n`);
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob(["url,relevant\r\n", ...rows], { type: "text/csv" }));
-    link.download = fileName();
-    link.click();
-    stored = { ...stored, saves: stored.saves + Number(!stored.isSaved), isSaved: true };
-    store();
+    const [download, lines] = pending.save();
+    const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
+    Object.assign(document.createElement("a"), { href, download }).click();
+    redraw();
   }
 
   function details() {
@@ -75,7 +49,7 @@ function fileSource(state) {
     if (!link) {
       return [address, all.has_all_links
         ? "Never reached: no downloaded page has a link to it that the crawl may follow."
-        : `Not among the pages and the best links that this file lists. To look among all: ${file.watch}`];
+        : `Not among the pages and the best links that this file lists. To look among all: ${commandLine("watch")}`];
     }
     const path = [];
     for (let step = link; step && path.length < 100; step = all.withUrl.get(step[1])) path.unshift(`  ${step[2]}`);
@@ -89,13 +63,13 @@ function fileSource(state) {
     }
   }
 
-  restore();
+  showMarks();
   warnIfOverdue();
   setInterval(warnIfOverdue, 5000);
-  byId("save").addEventListener("click", save);
-  byId("watch").textContent = file.watch;
-  addEventListener("storage", () => { restore(); redraw(); });
-  addEventListener("beforeunload", (event) => { if (!isStorable && !stored.isSaved) event.preventDefault(); });
+  onClick(byId("save"), save);
+  byId("watch").textContent = commandLine("watch");
+  byId("no-folder").hidden = ownFolder() !== null;
+  addEventListener("storage", () => { pending.load(); showMarks(); redraw(); });
 
   return {
     explain,
@@ -104,20 +78,21 @@ function fileSource(state) {
       const [text, isCut] = texts[id] ?? ["", false];
       return { text, isCut, passages: passages[id] ?? [[text.slice(0, 400)]] };
     },
-    async mark(id, mark) {
-      if (mark === appliedMark(id)) delete stored.marks[id];
-      else stored.marks[id] = [mark, appliedMark(id)];
-      stored.isSaved = false;
-      store();
+    async mark(step) {
+      step.before = pending.mark(crawl.withId.get(step.id), step.mark);
+      showMarks();
+    },
+    async undo(step) {
+      const isUndone = pending.undo(crawl.withId.get(step.id), step);
+      showMarks();
+      return isUndone;
     },
     // Shows how to apply the marks, and returns a line on those that wait.
     waiting() {
-      const marks = Object.entries(stored.marks);
-      const overturned = marks.filter(([id, [mark]]) => mark === (crawl.withId.get(Number(id)).verdict !== "kept"));
+      const marks = pending.waiting();
+      const overturned = marks.filter(([key, { mark }]) => withKey.has(key) && mark === (withKey.get(key).verdict !== "kept"));
       Object.assign(byId("save"), { textContent: `Save ${counted(marks.length, "mark")}`, disabled: !marks.length });
-      byId("command").textContent = `${file.apply} -a feedback=${fileName()}`;
-      byId("downloads").textContent = "Then run this where the file was saved. "
-        + (file.downloads ? "The crawl also goes on, if it has budget left." : "It downloads nothing.");
+      byId("command").textContent = commandLine("mark", pending.fileName());
       return marks.length ? `${counted(marks.length, "mark")} not applied yet, against ${counted(overturned.length, "verdict")}.` : "";
     },
   };

@@ -4,9 +4,10 @@ function liveSource(first) {
   const GONE = "`focused watch` does not answer, so this page is out of date. Start it again, and open its new address.";
   const fragments = { summary: first.header, overview: first.overview };
   const shown = { ...fragments };
-  let { version, epoch, is_applying: isApplying } = first;
+  const ownTimes = new Map(); // of the latest mark that this tab made on each page
+  let { version, epoch, is_applying: isApplying, trouble } = first;
   let sending = Promise.resolve();
-  let sent = 0; // rises when a mark sets out and when it arrives, so it is odd while one is under way
+  let [made, answered] = [0, 0]; // marks; they differ while some are under way
   let refusal = "";
   let timer;
 
@@ -26,19 +27,19 @@ function liveSource(first) {
   }
 
   async function poll() {
-    const before = sent;
+    const before = answered;
     try {
       const state = document.hidden ? null : await ask("state", { version, epoch, rows: crawl.pages.length });
-      if (state && before === sent && sent % 2 === 0 && !(state.version <= version)) {
-        const hasNews = state.version || isApplying !== state.is_applying;
-        isApplying = state.is_applying;
+      if (state && before === made && !(state.version <= version)) {
+        const hasNews = state.version || isApplying !== state.is_applying || trouble !== state.trouble;
+        ({ is_applying: isApplying, trouble } = state);
         if (state.version) {
           ({ version, epoch } = state);
           Object.assign(fragments, { summary: state.header, overview: state.overview });
           takeState(state);
         }
         showFragments();
-        warn(refusal || state.trouble);
+        warn(refusal || trouble);
         if (hasNews) redraw();
       }
     } catch (error) {
@@ -52,26 +53,44 @@ function liveSource(first) {
     timer = setTimeout(poll, milliseconds);
   }
 
+  // Marks are sent one at a time, in order. The reply has the mark's time if it was stored, and the one before it.
+  function post(id, fields) {
+    made += 1;
+    const send = async () => {
+      try {
+        const reply = await ask("mark", {}, { method: "POST", body: JSON.stringify({ id, ...fields() }), keepalive: true });
+        if (reply.at) {
+          ownTimes.set(id, reply.at);
+          [isApplying, refusal] = [true, ""];
+        } else {
+          setMark(id, reply.before);
+        }
+        return reply;
+      } catch (error) {
+        warn(refusal = `The mark was not stored. ${error.message}`);
+        throw error;
+      } finally {
+        answered += 1;
+        pollIn(200);
+      }
+    };
+    return (sending = sending.then(send, send));
+  }
+
+  addEventListener("beforeunload", (event) => { if (made - answered > 1) event.preventDefault(); }); // one is sent in any case
+  warn(trouble);
   pollIn(1000);
   return {
     explain: (url) => ask("explain", { url }).catch((error) => [error.message]),
     text: (id) => ask("text", { id }).catch((error) => ({ text: error.message, passages: [[error.message]] })),
-    mark(id, relevant) {
-      const send = async () => {
-        sent += 1;
-        try {
-          await ask("mark", {}, { method: "POST", body: JSON.stringify({ id, relevant }), keepalive: true });
-          [isApplying, refusal] = [true, ""];
-        } catch (error) {
-          warn(refusal = `The mark was not stored. ${error.message}`);
-          throw error;
-        } finally {
-          sent += 1;
-          pollIn(200);
-        }
-      };
-      return (sending = sending.then(send, send));
+    mark: (step) => post(step.id, () => ({ relevant: step.mark })).then(({ before }) => { step.before = before; }),
+    async undo(step) {
+      const reply = await post(step.id, () => ({ relevant: step.before, replaces: [step.mark, ownTimes.get(step.id)] }));
+      return Boolean(reply.at);
     },
-    waiting: () => (isApplying ? "Applying the marks…" : ""),
+    waiting() {
+      if (trouble) return "The result files do not hold the latest marks yet.";
+      return isApplying || answered < made ? "Applying the marks…" : "";
+    },
   };
 }

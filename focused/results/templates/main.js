@@ -3,34 +3,37 @@ function redraw() {
   drawReview();
 }
 
-function goTo(id) {
-  byId(id).scrollIntoView();
-  byId(id).focus({ preventScroll: true });
-}
-
-// A key must not mark a page that cannot be seen: then it only shows the review.
-function inReview(action) {
-  const { top, bottom } = byId("card").getBoundingClientRect();
-  if (bottom > 60 && top < innerHeight) action();
-  else goTo("review");
+// Y and N mark the row that has the focus while it is in view, and else the page under review.
+// After a row has left the table, no other has the focus, and they mark nothing.
+function markByKey(target, mark) {
+  const row = target.closest("[data-id]");
+  const isAtTable = byId("pages").contains(target) && isInView(row ?? rowOf(table.current) ?? byId("rows"));
+  if (isAtTable) {
+    if (row) markRow(Number(row.dataset.id), mark);
+  } else if (row && !isInView(byId("card"))) {
+    row.scrollIntoView({ block: "center" });
+  } else {
+    answer(mark);
+  }
 }
 
 function takeKey(event) {
   if (event.ctrlKey && !event.altKey || event.metaKey || event.altKey && !event.ctrlKey || event.target.matches("input, select")) return;
-  const isInRows = byId("rows").contains(event.target);
-  const mark = (verdict) => () => event.repeat || (isInRows ? toggleMark(table.current, verdict) : inReview(() => answer(verdict)));
+  if (event.repeat && event.key === "Enter") event.preventDefault(); // or a held key would click a button again and again
+  const once = (act) => () => event.repeat || act();
+  const move = (step) => () => moveRow(event.target.closest("[data-id]") ? step : 0);
   const action = {
     "/": () => { byId("search").focus(); byId("search").select(); },
     r: () => goTo("review"),
     p: focusRows,
     o: () => goTo("overview"),
-    y: mark(true),
-    n: mark(false),
-    s: () => inReview(skip),
-    u: undo,
+    y: once(() => markByKey(event.target, true)),
+    n: once(() => markByKey(event.target, false)),
+    s: once(skip),
+    u: once(undo),
     "[": () => turnPage(-1),
     "]": () => turnPage(1),
-    ...(event.target.closest("[data-id]") && { arrowdown: () => moveRow(1), arrowup: () => moveRow(-1) }),
+    ...(event.target.matches("#rows, [data-id] *") && { arrowdown: move(1), arrowup: move(-1) }),
   }[event.key.toLowerCase()];
   if (action) {
     event.preventDefault();

@@ -1,35 +1,58 @@
 // One doubtful page at a time, and what the marks have changed.
 const SHOWN_CHANGES = 5;
-const review = { current: null, drawn: undefined, skipped: new Set(), history: [] };
+const review = { current: null, drawn: undefined, skipped: new Set(), history: [], notice: "" };
 
-async function markPage(id, mark, isUndoable = true) {
-  const before = crawl.marks.get(id) ?? null;
-  if (isUndoable) review.history.push({ id, before });
+// Shows a mark at once. `storing` says when the source has it, and the source reports its own failures.
+async function showMark(id, mark, storing) {
+  const shown = crawl.marks.get(id) ?? null;
+  review.notice = "";
   setMark(id, mark);
-  const stored = source.mark(id, mark);
+  const stored = storing().catch(() => setMark(id, shown));
   redraw();
-  await stored.catch(() => setMark(id, before));
+  await stored;
   redraw();
+}
+
+// The source corrects the step's `before`, since another tab may just have marked the page.
+function markPage(id, mark) {
+  const step = { id, mark, before: crawl.marks.get(id) ?? null };
+  review.history.push(step);
+  showMark(id, mark, () => source.mark(step).catch((error) => {
+    review.history = review.history.filter((other) => other !== step);
+    throw error;
+  }));
+}
+
+// A page that cannot be seen is not answered: it is brought into view.
+function canAnswer() {
+  if (isInView(byId("card"))) return review.current !== null;
+  goTo("review");
+  return false;
 }
 
 function answer(mark) {
-  if (review.current !== null) markPage(review.current, mark);
+  if (canAnswer()) markPage(review.current, mark);
 }
 
 function skip() {
-  if (review.current === null) return;
+  if (!canAnswer()) return;
   review.skipped.add(review.current);
   review.history.push({ id: review.current });
   redraw();
 }
 
 function undo() {
-  const last = review.history.pop();
-  if (!last) return;
-  review.skipped.delete(last.id);
-  review.current = last.id;
-  if ("before" in last) markPage(last.id, last.before, false);
-  else redraw();
+  const step = review.history.pop();
+  if (!step) return;
+  const { id } = step;
+  review.skipped.delete(id);
+  review.current = id;
+  if (!("mark" in step)) return redraw();
+  showMark(id, step.before, async () => {
+    if (await source.undo(step)) return;
+    const { title, url } = crawl.withId.get(id);
+    review.notice = `Nothing was undone: the mark on “${title || url}” has since been changed elsewhere.`;
+  });
 }
 
 // The page on show stays until it is answered, however the crawl's doubts change meanwhile.
@@ -38,7 +61,8 @@ function drawReview() {
   if (!isOpen(review.current)) review.current = crawl.review.find(isOpen) ?? null;
   for (const id of ["on", "off", "skip"]) byId(id).disabled = review.current === null;
   byId("undo").disabled = !review.history.length;
-  byId("marked").textContent = crawl.marks.size ? counted(crawl.marks.size, "mark") : "";
+  const marked = crawl.marks.size + crawl.unlistedMarks;
+  byId("marked").textContent = marked ? counted(marked, "mark") : "";
   const page = crawl.withId.get(review.current);
   if (review.drawn !== review.current) drawCard(page);
   review.drawn = review.current;
@@ -61,6 +85,7 @@ async function drawCard(page) {
 function drawChanges() {
   const box = document.createElement("div");
   const waiting = source.waiting();
+  if (review.notice) add(box, "p", review.notice);
   if (waiting) add(box, "p", waiting);
   if (crawl.changed && !waiting) {
     const { added, removed } = crawl.changed;
@@ -77,8 +102,8 @@ function drawChanges() {
 }
 
 function startReview() {
-  byId("on").addEventListener("click", () => answer(true));
-  byId("off").addEventListener("click", () => answer(false));
-  byId("skip").addEventListener("click", skip);
-  byId("undo").addEventListener("click", undo);
+  onClick(byId("on"), () => answer(true));
+  onClick(byId("off"), () => answer(false));
+  onClick(byId("skip"), skip);
+  onClick(byId("undo"), undo);
 }

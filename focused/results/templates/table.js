@@ -38,13 +38,17 @@ function drawRows() {
   if (looks === table.drawn) return;
   table.drawn = looks;
   const focused = byId("rows").contains(document.activeElement) && document.activeElement.classList[0];
+  const place = [...byId("rows").querySelectorAll("[data-id]")].indexOf(rowOf(table.current));
   byId("rows").replaceChildren();
   for (const page of pages) {
     addRow(page);
     if (opened.has(page.id)) byId("rows").append(opened.get(page.id));
   }
-  const row = makeCurrent(rowOf(table.current) ? table.current : pages[0]?.id);
-  if (focused !== false) (row?.querySelector(`.${focused}`) ?? row?.querySelector(".title"))?.focus({ preventScroll: true });
+  // If the row with the focus has left, the arrows go on from its place. Until then no row has the focus.
+  const row = rowOf(table.current);
+  const next = pages[focused === false ? 0 : Math.min(place, pages.length - 1)];
+  makeCurrent(row ? table.current : next?.id);
+  if (focused !== false) (row?.querySelector(`.${focused}`) ?? byId("rows")).focus({ preventScroll: true });
 }
 
 const rowOf = (id) => byId("rows").querySelector(`tr[data-id="${id}"]`);
@@ -75,12 +79,12 @@ function addRow(page) {
   for (const mark of page.isMarkable ? [true, false] : []) {
     const button = add(marks, "button", mark ? "On topic" : "Off topic", mark ? "on" : "off");
     button.setAttribute("aria-pressed", crawl.marks.get(page.id) === mark);
-    button.addEventListener("click", () => toggleMark(page.id, mark));
+    onClick(button, () => markRow(page.id, crawl.marks.get(page.id) === mark ? null : mark));
   }
 }
 
-function toggleMark(id, mark) {
-  if (crawl.withId.get(id)?.isMarkable) markPage(id, crawl.marks.get(id) === mark ? null : mark);
+function markRow(id, mark) {
+  if (crawl.withId.get(id).isMarkable && (crawl.marks.get(id) ?? null) !== mark) markPage(id, mark);
 }
 
 async function toggleText(page) {
@@ -109,12 +113,13 @@ function turnPage(step) {
   if (first < 0 || first >= table.shown.length) return;
   table.first = first;
   drawRows();
+  makeCurrent(table.shown[first].id);
   focusRows();
 }
 
 function focusRows() {
   byId("pages").scrollIntoView();
-  (rowOf(table.current)?.querySelector(".title") ?? byId("pages")).focus({ preventScroll: true });
+  (rowOf(table.current)?.querySelector(".title") ?? byId("pages")).focus();
 }
 
 // Waits for a pause in the typing, since looking for an unknown URL reads every page.
