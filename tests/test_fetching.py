@@ -1,11 +1,15 @@
 import gzip
+import resource
+import socket
 import zlib
 
+import brotli
 import pytest
 
+from focused.base.compression import zstd
 from tests.programs import certified
 from tests.running import read_lines
-from tests.web import Answer, link, page, prose, redirect
+from tests.web import Answer, in_turn, link, page, prose, redirect
 
 SITE = "http://a.test"
 
@@ -96,6 +100,12 @@ FORGIVEN = {
     "not-brotli": lambda body: raw(b"Content-Encoding: br", body=body),
     "zlib": lambda body: raw(b"Content-Encoding: gzip", body=zlib.compress(body)),
     "untold-gzip": lambda body: raw(b"Content-Type: text/html", body=gzip.compress(body)),
+    "raw-deflate": lambda body: raw(b"Content-Encoding: deflate", body=zlib.compress(body, wbits=-15)),
+    "two-members": lambda body: raw(
+        b"Content-Encoding: x-gzip", body=gzip.compress(body[:99]) + gzip.compress(body[99:])
+    ),
+    "stray-end": lambda body: raw(b"Content-Encoding: gzip", b"Content-Length: 9999", body=gzip.compress(body) + b"\n"),
+    "layers": lambda body: raw(b"Content-Encoding: gzip, br", body=brotli.compress(gzip.compress(body))),
     "charset": lambda body: raw(b"Content-Encoding: UTF-8", body=body),
 }
 
@@ -107,14 +117,58 @@ def test_what_browsers_forgive_is_forgiven_and_the_rest_has_its_true_cause(web, 
     web["http://c.test/huge"] = raw(b"X: " + b"x" * 300_000, body=b"")
     web["http://c.test/garbled"] = Answer(head=b"SSH-2.0-OpenSSH\r\n\r\n")
     web["http://c.test/damaged"] = raw(b"Content-Encoding: br", body=bytes(range(255, 0, -1)))
-    web["http://d.test/short"] = raw(b"Content-Length: 99999", body=bird("short"))
     seeds = list(web)
     web["http://b.test/"] = bird("moved")
     run = crawl(seeds=seeds, keep="all")
     assert {item["text"] for item in run.items} == {prose("birds", name) for name in [*FORGIVEN, "moved"]}
-    causes = ("headers too large", "malformed response", "cannot be decompressed", "body cut short")
+    causes = ("headers too large", "malformed response", "cannot be decompressed")
     assert failures(run) == dict.fromkeys(causes, 1)
-    assert len(web.fetched) == len(web) + 2  # only the short one is tried again
+    assert len(web.fetched) == len(web)  # none is tried again
+
+
+COMPRESSORS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress, "zstd": zstd.compress}
+
+
+def half(body, encoding):
+    if encoding not in COMPRESSORS:
+        return raw(b"Content-Length: %d" % len(body), body=body[: len(body) // 2])
+    packed = COMPRESSORS[encoding](body)
+    return Answer(packed[: len(packed) // 2], headers={"Content-Encoding": encoding})
+
+
+def test_half_a_body_is_tried_again_and_is_then_kept_as_cut(web, crawl):
+    mended = {}
+    for name in [*COMPRESSORS, "plain"]:
+        mended[f"http://mended-{name}.test/"] = prose("birds", name)
+        web[f"http://mended-{name}.test/"] = in_turn(half(bird(name), name), bird(name))
+        long = "".join(f"<p>{prose('birds', f'{name} {n}')}" for n in range(400))  # zstd yields whole blocks only
+        web[f"http://{name}.test/"] = half(long.encode(), name)
+    web["http://nothing.test/"] = half(bird(0), "zstd")
+    run = crawl(seeds=list(web), keep="all")
+    texts = {item["url"]: item["text"] for item in run.items}
+    assert (texts.items() >= mended.items(), len(texts)) == (True, 10)
+    assert (run.counters["cut/incomplete body"], failures(run)) == (5, {"body cut short": 1})
+    assert [web.fetched.count(url) for url in web] == [2, 3] * 5 + [3]
+
+
+def test_a_refresh_keeps_a_whole_page_rather_than_half_of_it(web, crawl):
+    web[f"{SITE}/"] = in_turn(bird(0), half(bird(1), "gzip"))
+    crawl(seeds=SITE)
+    assert [item["text"] for item in crawl(refresh="true").items] == [prose("birds", 0)]
+
+
+def few_files():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+    socket.gethostbyname = lambda name: "127.0.0.1"
+
+
+def test_idle_connections_to_many_hosts_do_not_use_up_the_files(servers, crawl, tmp_path):
+    site = servers()
+    site[f"{site.url}/*"] = lambda visit: bird(visit.url)
+    seeds = [f"http://h{number}.test:{site.url.rpartition(':')[2]}/{number}" for number in range(400)]
+    (tmp_path / "seeds.txt").write_text("\n".join(seeds))
+    run = crawl(seeds="seeds.txt", max_pages=400, keep="all", env={"no_proxy": "*"}, prepare=few_files)
+    assert sorted(run.urls) == sorted(seeds)
 
 
 def test_a_text_sitemap_gives_links_and_is_no_page(web, crawl):
@@ -129,19 +183,29 @@ def test_a_text_sitemap_gives_links_and_is_no_page(web, crawl):
     assert sorted(crawl(seeds=pages[0], prune="false", keep="all").urls) == pages
 
 
-@pytest.mark.parametrize("case", ["password", "all", "trusted"])
-def test_a_password_goes_only_to_a_verified_server(case, servers, start, tmp_path):
+@pytest.mark.parametrize("case", ["default", "password", "another name"])
+def test_nothing_is_asked_of_a_server_that_cannot_be_verified(case, servers, start, tmp_path):
+    tls, authority = certified(tmp_path)
+    secure = servers("127.0.0.2" if case == "another name" else "127.0.0.1", tls=tls)
+    env = {"no_proxy": "*"} | ({"SSL_CERT_FILE": str(authority)} if case == "another name" else {})
+    if case == "password":
+        run = start(seeds=secure.url.replace("//", "//ann:secret@"), env=env, DOWNLOAD_VERIFY_CERTIFICATES=False)
+    else:
+        run = start(seeds=secure.url, env=env)
+    said = " ".join(run.wait(1).said.split())
+    assert all(words in said for words in ("cannot be verified", "REQUESTS_CA_BUNDLE", "VERIFY_CERTIFICATES=false"))
+    assert not secure.visits
+
+
+@pytest.mark.parametrize("way_out", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", None])
+def test_an_unverified_page_is_fetched_on_resuming_with_trust_or_without_checks(way_out, web, servers, crawl, tmp_path):
     tls, authority = certified(tmp_path)
     secure = servers(tls=tls)
-    secure[f"{secure.url}/"] = bird(0)
-    env = {"no_proxy": "127.0.0.1"} | ({"SSL_CERT_FILE": str(authority)} if case == "trusted" else {})
-    seed = secure.url if case == "all" else secure.url.replace("//", "//ann:secret@")
-    run = start(seeds=seed, env=env, DOWNLOAD_VERIFY_CERTIFICATES=case == "all")
-    if case == "trusted":
-        assert run.wait().urls == [f"{secure.url}/"]
-    else:
-        assert "certificate cannot be verified" in run.wait(1).said
-        assert not secure.visits
+    web[f"{SITE}/"], secure[f"{secure.url}/"] = bird(0), bird(1)
+    env = {"no_proxy": "127.0.0.1"}
+    assert crawl(seeds=[SITE, secure.url], env=env).urls == [f"{SITE}/"]
+    run = crawl(env=env | {way_out: str(authority)}) if way_out else crawl(env=env, DOWNLOAD_VERIFY_CERTIFICATES=False)
+    assert run.urls == [f"{SITE}/", f"{secure.url}/"]
 
 
 def test_what_a_site_repeats_is_left_out_of_text_feed_and_markdown(web, crawl, tmp_path):

@@ -1,7 +1,7 @@
 import gzip
 import json
 
-from tests.web import Answer, page
+from tests.web import Answer, in_turn, page
 
 RULES = [
     {"location": "/reserved/free*.html$", "tdm-reservation": 0},
@@ -50,3 +50,25 @@ def test_opt_outs_are_flagged_and_counted_and_can_be_dropped_and_taken_back(web,
     archive = gzip.decompress((run.folder / "pages.warc.gz").read_bytes())
     assert (b"/noai" in archive, b"/noarchive" in archive) == (True, False)
     assert len(web.fetched) == len(cases)
+
+
+def test_a_tdmrep_file_that_fails_is_asked_for_again_and_is_unknown_until_it_answers(web, crawl):
+    busy, everything = Answer(status=503), json.dumps([{"location": "/", "tdm-reservation": 1}])
+    files = {
+        "once": (in_turn(busy, everything), [["tdmrep"]] * 3),
+        "hung-up": (in_turn(Answer(head=b""), Answer(head=b""), everything), [["tdmrep"]] * 3),
+        "half": (in_turn(Answer(head=b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n["), everything), [["tdmrep"]] * 3),
+        "late": (in_turn(busy, busy, Answer(status=429), Answer(status=404)), [["tdmrep:unknown"], [], []]),
+        "never": (busy, [["tdmrep:unknown"]] * 3),
+        "long": (json.dumps(RULES * 20_000), [["tdmrep:unknown"]] * 3),
+        "deep": ("[" * 100_000, [[]] * 3),
+    }
+    expected = {"http://never.test/waived": []}
+    for host, (answer, opt_outs) in files.items():
+        web[f"http://{host}.test/.well-known/tdmrep.json"] = answer
+        web[f"http://{host}.test/*"] = lambda visit: page("birds", visit.url) if visit.url[-1].isdigit() else ""
+        expected |= {f"http://{host}.test/{n}": names for n, names in enumerate(opt_outs)}
+    web["http://never.test/waived"] = Answer(page("birds", 0), headers={"TDM-Reservation": "0"})
+    run = crawl(seeds=list(expected), opted_out="drop")
+    assert sorted(run.urls) == sorted(url for url, opt_outs in expected.items() if not opt_outs)
+    assert {item["url"]: item["opt_outs"] for item in crawl(opted_out="keep").items} == expected

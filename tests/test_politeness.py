@@ -1,5 +1,7 @@
 """robots.txt, delays and a page's directives, as servers see them."""
 
+import gzip
+import itertools
 import threading
 import time
 from email.utils import formatdate
@@ -123,3 +125,19 @@ def test_directives_of_a_page_bind_and_those_of_a_link_only_by_setting(web, craw
     assert {url.rpartition("/")[2] for url in run.urls} == {"closed", "open", "beyond-hidden"} | (
         set() if obey else {"beyond-open"}
     )
+
+
+def test_the_start_of_a_huge_robots_txt_is_obeyed(web, crawl):
+    start = b"User-agent: *\rDisallow: /secret\r"
+    start += b"#" * (2**19 - len(start) - len("\rDisallow: /")) + b"\rDisallow: /"  # the limit falls inside this rule
+    body = start + b"other\r" + b"# more\r" * 2_500_000
+    forms = {
+        "long": Answer(body),
+        "gzip": Answer(gzip.compress(body, 1), headers={"Content-Encoding": "gzip"}),
+        "endless": Answer(itertools.chain([start], itertools.repeat(b"x" * 2**16))),
+    }
+    for host, answer in forms.items():
+        web[f"http://{host}.test/robots.txt"] = answer
+        web[f"http://{host}.test/birds"] = page("birds", host, link("/secret", "birds", "birds"))
+    seeds = [f"http://{host}.test/birds" for host in forms]
+    assert sorted(crawl(seeds=seeds).urls) == sorted(web.fetched) == sorted(seeds)

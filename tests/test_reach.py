@@ -1,9 +1,11 @@
 """Sitemaps, feeds, PDFs and script-only pages."""
 
 import gzip
+import os
 import sys
 from io import BytesIO
 
+import pytest
 from pypdf import PdfWriter
 from pypdf.annotations import Link
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
@@ -41,6 +43,23 @@ def test_links_from_sitemaps_and_feeds_are_scored_like_any_and_cost_no_budget(we
     assert sorted(run.urls) == [SEED, f"{SEED}birds/1", f"{SEED}p/2", f"{SEED}p/3"]
     assert (run.counters["pages"], len(web.fetched)) == (4, 8)
     assert "Garden birds" in [item["anchor_text"] for item in run.items]
+
+
+def test_a_sitemap_of_50_megabytes_is_read_whole_however_it_is_sent(web, crawl):
+    filler = f"<url><loc>{SEED}</loc><lastmod>{' ' * 5_000}</lastmod></url>" * 9_900
+    forms = {
+        "file.xml.gz": lambda body: Answer(gzip.compress(body, 1), headers={"Content-Type": "application/gzip"}),
+        "encoded.xml": lambda body: Answer(gzip.compress(body, 1), headers=XML | {"Content-Encoding": "gzip"}),
+        "plain.xml": lambda body: Answer(body, headers=XML),
+    }
+    for name, form in forms.items():
+        web[SEED + name] = form(f"<urlset>{filler}<url><loc>/birds/{name[:4]}</loc></url></urlset>".encode())
+    web[f"{SEED}over.xml.gz"] = forms["file.xml.gz"](f"<urlset>{filler * 2}</urlset>".encode())
+    web[f"{SEED}robots.txt"] = "".join(f"Sitemap: {url}\n" for url in web)
+    web[SEED], web[f"{SEED}birds/*"] = page("birds", 0), lambda visit: page("birds", visit.url)
+    run = crawl(seeds=SEED, prune="false")
+    assert sorted(run.urls) == sorted([SEED, *(f"{SEED}birds/{name[:4]}" for name in forms)])
+    assert run.counters["cut/sitemap size"] == 1
 
 
 def pdf(text, target):
@@ -99,9 +118,38 @@ def test_a_script_only_page_is_rendered_politely_and_under_the_guard(servers, cr
     )
     site[f"{site.url}/data"] = f"<p>{prose('birds', 0)}</p>{link('/birds', 'birds', 'birds')}"
     site[f"{site.url}/birds"] = page("birds", 1)
-    run = crawl(seeds=site.url, render="true", env={"no_proxy": "127.0.0.1,127.0.0.2"}, DOWNLOAD_DELAY=0.2)
+    env = {"no_proxy": "127.0.0.1,127.0.0.2"}
+    run = crawl(seeds=site.url, render="true", env=env, DOWNLOAD_DELAY=0.2, FOCUSED_RENDER_SANDBOX=False)
     assert run.urls == [f"{site.url}/", f"{site.url}/birds"]
     assert prose("birds", 0) in run.items[0]["text"]
     assert sorted(url.removeprefix(site.url) for url in site.fetched) == ["/", "/app.js", "/birds", "/data", "/hop"]
     assert min(site.gaps(site.url.removeprefix("http://"))) >= 0.2
     assert not inner.visits
+
+
+def browser_in(folder, script):
+    """Return the environment in which `script` stands for Chromium."""
+    (folder / "chromium").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "chromium").chmod(0o755)
+    return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+
+
+@pytest.mark.parametrize("complaint", ["No usable sandbox!", "Running as root without --no-sandbox is not supported."])
+def test_the_browser_gets_its_sandbox_and_no_secret_or_is_not_run(web, start, tmp_path, complaint):
+    web[SEED] = "<div id=root></div><script src=/app.js></script>"
+    env = browser_in(tmp_path, f'(env; echo "$@") > {tmp_path}/given; echo "{complaint}" >&2; exit 1')
+    run = start(seeds=SEED, render="true", env=env | {"FOCUSED_SEARCH_KEY": "hunter2", "ANY_TOKEN": "hunter2"})
+    assert "FOCUSED_RENDER_SANDBOX=false" in run.wait(1).said
+    given = (tmp_path / "given").read_text()
+    assert [part for part in ("--headless", "--no-sandbox", "hunter2", web.url) if part in given] == ["--headless"]
+
+
+@needs_browser
+def test_pictures_cost_a_rendered_page_nothing_and_too_many_scripts_count_as_a_cut(web, crawl):
+    pictures = "".join(f"<img src=/{n}.png>" for n in range(40))
+    web[SEED] = f"<div id=root></div>{pictures}<script>onload = () => import('/app.js')</script>"
+    web[f"{SEED}app.js"] = Answer(f"root.innerHTML = '<p>{prose('birds', 0)}'", headers=JS)
+    web[f"{SEED}many"] = "".join(f"<script src=/{n}.js></script>" for n in range(40))
+    run = crawl(seeds=[SEED, f"{SEED}many"], render="true", FOCUSED_RENDER_SANDBOX=False)
+    assert [item["text"] for item in run.items] == [prose("birds", 0)]
+    assert run.counters["cut/render requests"] == 1

@@ -1,12 +1,13 @@
 """Bounds on what one page or site can cost. docs/safety.md lists them; keep the two in step."""
 
 MAX_BODY_BYTES = 16 * 2**20  # large API indexes reach 6 MB
+MAX_SITEMAP_BYTES = 50 * 2**20  # decompressed; the sitemap protocol's own limit
 MAX_HEADER_BYTES = 256 * 2**10  # as in Chromium
 MAX_DOWNLOAD_SECONDS = 60
 MAX_FIRST_DOWNLOAD_SECONDS = 10  # until a page has arrived, so that dead seeds are reported quickly
 MAX_ROBOTS_BYTES = 512 * 2**10  # RFC 9309 asks for at least 500 KiB
 MAX_ROBOTS_SECONDS = 10
-MAX_TDMREP_SECONDS = 4
+MAX_TDMREP_SECONDS = 4  # at first; when it is asked for again, it has as long as robots.txt
 MAX_LINKS_PER_PAGE = 10_000
 MAX_SITEMAP_LINKS = 50_000  # the sitemap protocol's own limit
 FIRST_LISTINGS = 10  # sitemaps and feeds of one host that are read without having to compete
@@ -14,6 +15,7 @@ MAX_NESTING = 1_000  # browsers stop at 512; parsing time grows with its square
 MAX_TAGS = 500_000  # opening and closing ones; such an index has 200,000
 MAX_ANCHORS = 50_000  # <a> tags, which cost the most to read
 MAX_READING_SECONDS = 5  # of processor time; the largest pages of the Java manual take about 2
+MAX_SITEMAP_SECONDS = 25  # more, for a sitemap or feed
 MAX_READING_BYTES = 2**30
 MAX_PDF_PAGES = 200
 MAX_PDF_SECONDS = 10

@@ -7,6 +7,7 @@ from focused.extraction.document import Reply
 
 AGENT = "focused"
 NOAI, NOARCHIVE, TDMREP = "noai", "noarchive", "tdmrep"
+TDMREP_UNKNOWN = "tdmrep:unknown"  # the site's file could not be had
 
 _VALUED = re.compile(r"(?:max-[\w-]+|unavailable_after)\s*:\s*[^\s,;]*")  # its value, such as "none", is no directive
 _ADDRESSEE = re.compile(r"\s*([a-z*][\w.-]*)(?:/[\w.]+)?\s*:(?!\d)")
@@ -30,6 +31,9 @@ def directives_of(headers: Mapping[str, str], tags: Mapping[str, Sequence[str]])
 def opt_outs_of(reply: Reply, tags: Mapping[str, Sequence[str]], directives: Collection[str]) -> tuple[str, ...]:
     """Return the site's and the page's own. On TDMRep a meta tag outranks a header, and that the site's file."""
     stated = [*reply.headers.get("tdm-reservation", "").split(), *map(str.strip, tags.get("tdm-reservation", ()))]
-    reserved = [value == "1" for value in stated if value in ("0", "1")] or [TDMREP in reply.opt_outs]
-    own = [name for name in (NOAI, NOARCHIVE) if name in directives] + [TDMREP] * reserved[-1]
-    return tuple(dict.fromkeys([*own, *(name for name in reply.opt_outs if name != TDMREP)]))
+    reserved = [value == "1" for value in stated if value in ("0", "1")]
+    own = [name for name in (NOAI, NOARCHIVE) if name in directives]
+    if reserved and reserved[-1]:
+        own.append(TDMREP)
+    outranked = (TDMREP, TDMREP_UNKNOWN) if reserved else ()
+    return tuple(dict.fromkeys([*own, *(name for name in reply.opt_outs if name not in outranked)]))

@@ -21,6 +21,23 @@ class Reply:
     sitemaps: Sequence[str] = ()  # those that its site's robots.txt names
     opt_outs: Sequence[str] = ()  # those that its site declares for it
     request: str = ""  # the headers that were sent, one a line, but for cookies and passwords
+    cuts: tuple[str, ...] = ()  # why the body is not the whole page
+
+
+class Cut:
+    """Why a page is not whole. The values are stored and exported."""
+
+    INCOMPLETE_BODY = "incomplete body"
+    TAGS = "tags"
+    LINKS = "links"
+    STREAMED_PARTS = "streamed parts"
+    PDF_PAGES = "PDF pages"
+    PDF_TIME = "PDF time"
+    SITEMAP_SIZE = "sitemap size"
+    NOT_RENDERED = "not rendered"
+    RENDER_REQUESTS = "render requests"
+    RENDER_TIME = "render time"
+    RENDER_SIZE = "render size"
 
 
 class Kind(StrEnum):
@@ -81,7 +98,7 @@ class Document:
     is_listing: bool = False
     is_script_shell: bool = False
     is_not_found: bool = False
-    cuts: tuple[str, ...] = ()  # the limits that it went past
+    cuts: tuple[str, ...] = ()  # why it is not the whole page; see Cut
 
     @property
     def judged_text(self) -> str:

@@ -8,7 +8,7 @@ from focused.base.terminal import printable
 from focused.extraction import metadata
 from focused.extraction.content import main_content, text_of
 from focused.extraction.directives import directives_of, opt_outs_of
-from focused.extraction.document import Document, Kind, Link, Reply
+from focused.extraction.document import Cut, Document, Kind, Link, Reply
 from focused.extraction.edges import edges_of
 from focused.extraction.forwarding import STUB_TEXT, Forwarding
 from focused.extraction.kinds import Hints, kind_of
@@ -84,7 +84,7 @@ def read_html(reply: Reply, *, to_follow: bool = True) -> Document:
         nofollow="nofollow" in directives,
         is_script_shell=has_script and is_short and (not links or len(text) < SHORT_TEXT / 3),
         is_not_found=is_short and any(_NOT_FOUND.search(part) for part in (title, heading, text[:120])),
-        cuts=cuts + ("links",) * (too_many and "links" not in cuts),
+        cuts=(*cuts, Cut.LINKS) if too_many and Cut.LINKS not in cuts else cuts,
     )
 
 

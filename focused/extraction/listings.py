@@ -1,15 +1,17 @@
 """Sitemaps in XML or text, and RSS and Atom feeds: lists of links that are not pages themselves."""
 
 import re
-import zlib
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
 from typing import Any
 
 from lxml import etree
 
-from focused.base.limits import MAX_BODY_BYTES, MAX_SITEMAP_LINKS
-from focused.extraction.document import Document, Link, Reply, UnreadableError
+from focused.base.limits import MAX_SITEMAP_BYTES, MAX_SITEMAP_LINKS
+from focused.extraction.decompression import GZIP_MAGIC, DecompressionError, decompress
+from focused.extraction.document import Cut, Document, Link, Reply, UnreadableError
 from focused.extraction.links import ANCHOR_CHARACTERS, CONTEXT_CHARACTERS
 from focused.extraction.urls import locate
 
@@ -20,12 +22,12 @@ _ROOT = re.compile(
 )
 _URL_LINE = re.compile(rb"https?://[^\s<>]+", re.IGNORECASE)
 _PROLOG_BYTES = 16_384
-_GZIP = b"\x1f\x8b"
+_ENTRIES = ("{*}url", "{*}sitemap", "{*}item", "{*}entry")
 
 
 def is_listing(body: bytes) -> bool:
     opening = body[:_PROLOG_BYTES].removeprefix(BOM_UTF8)
-    return body.startswith(_GZIP) or _ROOT.match(opening) is not None or _is_text_sitemap(opening)
+    return body.startswith(GZIP_MAGIC) or _ROOT.match(opening) is not None or _is_text_sitemap(opening)
 
 
 def _is_text_sitemap(opening: bytes) -> bool:
@@ -37,26 +39,33 @@ def _is_text_sitemap(opening: bytes) -> bool:
 
 
 def read_listing(reply: Reply) -> Document:
-    body = reply.body
-    try:
-        if body.startswith(_GZIP):
-            body = zlib.decompressobj(wbits=31).decompress(body, MAX_BODY_BYTES)
-        body = body.removeprefix(BOM_UTF8)
-        parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True, remove_comments=True)
-        is_text = _is_text_sitemap(body[:_PROLOG_BYTES])
-        root = None if is_text else etree.fromstring(body.lstrip(), parser)
-    except (zlib.error, etree.XMLSyntaxError):
-        root, is_text = None, False
-    if root is None and not is_text:
+    body, cuts = reply.body, []
+    if body.startswith(GZIP_MAGIC):
+        try:
+            body, is_incomplete, is_too_large = decompress(body, "gzip", MAX_SITEMAP_BYTES)
+        except DecompressionError:
+            raise UnreadableError("cannot be decompressed") from None
+        if is_incomplete or is_too_large:
+            cuts.append(Cut.SITEMAP_SIZE if is_too_large else Cut.INCOMPLETE_BODY)
+    body = body.removeprefix(BOM_UTF8).lstrip()
+    is_text = _is_text_sitemap(body[:_PROLOG_BYTES])
+    if cuts or reply.cuts:  # half a URL is another URL
+        body = body[: body.rfind(b"\n" if is_text else b">") + 1]
+    if is_text:
+        found = _lines(body)
+    elif body.startswith((b"<", BOM_UTF16_LE, BOM_UTF16_BE)):
+        found = _links(body, reply.address or reply.url)
+    else:
         raise UnreadableError("not a page")
     links: dict[str, Link] = {}
-    for link in _lines(body) if is_text else _links(root, reply.address or reply.url):
-        if link.url == reply.url:
+    for link in found:
+        if link.url == reply.url or link.url in links:
             continue
         if len(links) == MAX_SITEMAP_LINKS:
-            return Document(url=reply.url, links=list(links.values()), is_listing=True, cuts=("links",))
-        links.setdefault(link.url, link)
-    return Document(url=reply.url, links=list(links.values()), is_listing=True)
+            cuts.append(Cut.LINKS)
+            break
+        links[link.url] = link
+    return Document(url=reply.url, links=list(links.values()), is_listing=True, cuts=tuple(cuts))
 
 
 def _lines(body: bytes) -> Iterator[Link]:
@@ -64,8 +73,17 @@ def _lines(body: bytes) -> Iterator[Link]:
     return (Link.to(target, region="listing") for line in lines if (target := locate(line.decode(errors="replace"))))
 
 
-def _links(root: Any, base: str) -> Iterator[Link]:
-    for entry in root.iter("{*}url", "{*}sitemap", "{*}item", "{*}entry"):
+def _entries(body: bytes) -> Iterator[Any]:
+    """Yield each, and then free it: the tree of a large sitemap takes many times its size."""
+    options = {"recover": True, "resolve_entities": False, "no_network": True, "remove_comments": True}
+    with suppress(etree.XMLSyntaxError):
+        for _, entry in etree.iterparse(BytesIO(body), tag=_ENTRIES, huge_tree=True, **options):
+            yield entry
+            entry.clear()
+
+
+def _links(body: bytes, base: str) -> Iterator[Link]:
+    for entry in _entries(body):
         addresses = [
             node.get("href") or node.text
             for node in entry.iterchildren("{*}loc", "{*}link")

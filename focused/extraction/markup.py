@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from focused.base.limits import MAX_ANCHORS, MAX_NESTING, MAX_TAGS
 from focused.extraction.decoding import decode
-from focused.extraction.document import Reply
+from focused.extraction.document import Cut, Reply
 from focused.extraction.mime import content_type
 from focused.extraction.visible import finish_streaming
 
@@ -30,7 +30,7 @@ _SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|a)\b([^<>]*)/>"
 class Parsed(NamedTuple):
     tree: LexborHTMLParser
     encoding: str
-    cuts: tuple[str, ...]  # the limit at which it was cut, if any
+    cuts: tuple[str, ...]  # the limits at which it was cut
 
 
 def parse(reply: Reply) -> Parsed:
@@ -40,8 +40,8 @@ def parse(reply: Reply) -> Parsed:
         markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
     markup, cuts = _within_limits(markup)
     tree = LexborHTMLParser(markup)
-    if "S:" in markup:
-        finish_streaming(tree)
+    if "S:" in markup and not finish_streaming(tree):
+        cuts += (Cut.STREAMED_PARTS,)
     return Parsed(tree, encoding, cuts)
 
 
@@ -59,7 +59,7 @@ def _within_limits(markup: str) -> tuple[str, tuple[str, ...]]:
     for count, tag in enumerate(_TAG.finditer(markup)):
         name = (tag[2] or "").lower()
         if count == MAX_TAGS or (name == "a" and (anchors := anchors + 1) > MAX_ANCHORS):
-            return "".join([*kept, markup[start : tag.start()]]), ("tags" if count == MAX_TAGS else "links",)
+            return "".join([*kept, markup[start : tag.start()]]), (Cut.TAGS if count == MAX_TAGS else Cut.LINKS,)
         if not name or name in _NEVER_NESTED or tag.start() < start:
             continue
         if name[0] == "/":

@@ -109,7 +109,8 @@ def _names(value: Any, field: str, by_id: Mapping[str, Any]) -> list[str]:
     def name_of(each: Any) -> Any:
         if not isinstance(each, dict):
             return each
-        return each.get(field) or by_id.get(str(each.get("@id")), {}).get(field) or each.get("@id")
+        key = each["@id"] if isinstance(each.get("@id"), str) else ""
+        return each.get(field) or by_id.get(key, {}).get(field) or key or None
 
     return [name for name in map(name_of, _listed(value)) if isinstance(name, str)]
 

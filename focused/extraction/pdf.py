@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from focused.base.limits import MAX_LINKS_PER_PAGE, MAX_PDF_PAGES, MAX_PDF_SECONDS
-from focused.extraction.document import Document, Link, Reply, UnreadableError
+from focused.extraction.document import Cut, Document, Link, Reply, UnreadableError
 from focused.extraction.urls import Target, locate
 
 NO_READER = "PDF without the pdf extra"
@@ -37,12 +37,15 @@ def read_pdf(reply: Reply) -> Document:
     except Exception:  # a damaged file can raise nearly anything
         raise UnreadableError("unreadable PDF") from None
     links = list({t.url: Link.to(t, region="pdf") for t in targets if t and t.url != reply.url}.values())
+    cuts = [Cut.PDF_PAGES if len(texts) == MAX_PDF_PAGES else Cut.PDF_TIME] if is_cut else []
+    if len(links) > MAX_LINKS_PER_PAGE:
+        cuts.append(Cut.LINKS)
     return Document(
         url=reply.url,
         title=title.encode(errors="ignore").decode(),
         text="\n\n".join(texts).strip().encode(errors="ignore").decode(),
         links=links[:MAX_LINKS_PER_PAGE],
-        cuts=("PDF pages",) * is_cut,
+        cuts=tuple(cuts),
     )
 
 

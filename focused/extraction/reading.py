@@ -28,6 +28,8 @@ def media_type(reply: Reply) -> str:
     """Return the declared type, unless it is vague and the file name says more."""
     declared = content_type(reply.headers.get("content-type", "")).media
     if declared in _VAGUE_TYPES:
+        if "sitemap" in reply.url.rpartition("/")[2].lower():
+            return "text/xml"
         return {"pdf": PDF, "xml": "text/xml", "txt": "text/plain"}.get(
             extension_of(reply.url.removesuffix(".gz")), declared
         )
@@ -38,6 +40,12 @@ def may_be_readable(reply: Reply) -> bool:
     """Whether the body that follows these headers is worth downloading."""
     kind = media_type(reply)
     return kind in _HTML_TYPES or kind in _XML_TYPES or kind == "text/plain" or (kind == PDF and can_read_pdf())
+
+
+def may_be_listing(reply: Reply) -> bool:
+    """Whether the body that follows these headers may be a sitemap or feed. Some are served as HTML."""
+    kind = media_type(reply)
+    return kind in _XML_TYPES or kind == "text/plain" or "sitemap" in reply.url.lower() or ".xml" in reply.url
 
 
 def is_pdf(reply: Reply) -> bool:
@@ -52,6 +60,11 @@ def is_html(reply: Reply) -> bool:
 
 def read(reply: Reply, *, to_follow: bool = True) -> Document:
     """Return what `reply` says, or raise UnreadableError. A page that is only judged is not read `to_follow`."""
+    document = _read(reply, to_follow=to_follow)
+    return replace(document, cuts=tuple(dict.fromkeys(reply.cuts + document.cuts))) if reply.cuts else document
+
+
+def _read(reply: Reply, *, to_follow: bool) -> Document:
     kind, opening = media_type(reply), reply.body[:1024]
     if not may_be_readable(reply):
         raise UnreadableError(NO_READER if kind == PDF else "not a page")

@@ -19,12 +19,15 @@ _SIGNS = ":is(h1, h2, h3, h4, h5, h6, dt) a[href*='#'], a.headerlink, a.permalin
 _ANCHOR_SIGNS = frozenset(("", "¶", "#", "§", "🔗", "\uf0c1", "\u200b"))
 
 
-def finish_streaming(tree: LexborHTMLParser) -> None:
-    """Do what React's inline scripts do: put each part that came late, `S:n`, in the place of `B:n` or `P:n`."""
-    parts = tree.css("[hidden][id*='S:'], [hidden] > [id*='S:']")[:MAX_STREAMED_PARTS]
+def finish_streaming(tree: LexborHTMLParser) -> bool:
+    """Do what React's inline scripts do: put each part that came late, `S:n`, in the place of `B:n` or `P:n`.
+
+    Return False if there were too many to place.
+    """
+    parts = tree.css("[hidden][id*='S:'], [hidden] > [id*='S:']")
     places = {node.id: node for node in tree.css("template[id*=':']")} if parts else {}
     holders: dict[int, LexborNode] = {}
-    for part in parts:
+    for part in parts[:MAX_STREAMED_PARTS]:
         prefix, _, number = (part.id or "").rpartition("S:")
         boundary = places.get(f"{prefix}B:{number}")
         if place := boundary or places.get(f"{prefix}P:{number}"):
@@ -39,6 +42,7 @@ def finish_streaming(tree: LexborHTMLParser) -> None:
                 place.insert_before(child)
             late.attrs["hidden"] = ""
             late.inner_html = ""
+    return len(parts) <= MAX_STREAMED_PARTS
 
 
 def _remove_fallback(place: LexborNode) -> None:

@@ -1,31 +1,100 @@
-"""Downloader middleware: make Content-Encoding say what the body is, before Scrapy decompresses it."""
+"""Downloader middleware: bound and decompress the bodies that we ask for. Scrapy's takes half a stream for a whole."""
 
 import re
+from typing import Self
 
-from scrapy import Request
-from scrapy.http import Response
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadCancelledError, StopDownload
+from scrapy.http import Headers, Response, TextResponse
+from scrapy.responsetypes import responsetypes
 
-from focused.runtime.errands import errand_of
+from focused.base.limits import MAX_BODY_BYTES, MAX_SITEMAP_BYTES
+from focused.extraction.decompression import ENCODINGS, GZIP_MAGIC, ZSTD_MAGIC, Decompressed, decompress
+from focused.extraction.listings import is_listing
+from focused.extraction.reading import may_be_listing
+from focused.runtime.errands import OWN_REQUEST, READ_BYTES, errand_of
+from focused.runtime.replies import INCOMPLETE, TRUNCATED, head_of
 
-_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+MAX_ENCODINGS = 5  # one over the other, as in curl
+
+_RECEIVED = "focused_received_bytes"  # in a request's meta
+_MAGIC = {GZIP_MAGIC: "gzip", ZSTD_MAGIC: "zstd"}
 _PLAIN = re.compile(rb"(?:\xef\xbb\xbf)?[\t\n\r -~]{16}|\s*<[!?a-zA-Z][\w -]{2}|\Z")
 _ZLIB = re.compile(rb"\x78[\x01\x5e\x9c\xda]")
 
 
 class EncodingsMiddleware:
+    """Flags a response as INCOMPLETE or TRUNCATED, and raises DownloadCancelledError for one that is too large."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._max_sitemap_bytes = MAX_SITEMAP_BYTES if max_bytes == MAX_BODY_BYTES else max_bytes  # or the user's own
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        middleware = cls(crawler.settings.getint("DOWNLOAD_MAXSIZE"))
+        crawler.signals.connect(middleware._set_limit, signals.headers_received)
+        crawler.signals.connect(middleware._stop_when_read, signals.bytes_received)
+        return middleware
+
     def process_response(self, request: Request, response: Response) -> Response:
-        if errand_of(request) is None:
+        if errand_of(request) is None and OWN_REQUEST not in request.meta:
             return response
-        claimed = b",".join(response.headers.getlist("Content-Encoding")).lower()
-        actual = next((name for magic, name in _MAGIC.items() if response.body.startswith(magic)), None)
-        if response.status >= 300 or (not actual and _PLAIN.match(response.body)):  # nobody reads the former's body
-            response.headers.pop("Content-Encoding", None)
-        elif actual and not claimed.endswith(actual.encode()) and (claimed or _claims_html(response)):
-            response.headers["Content-Encoding"] = actual
-        elif not actual and claimed.endswith(b"gzip"):
-            response.headers["Content-Encoding"] = "deflate" if _ZLIB.match(response.body) else []
-        return response
+        encodings = _encodings_of(response)
+        response.headers.pop("Content-Encoding", None)
+        if response.status >= 300 and errand_of(request):  # nobody reads its body
+            return response
+        limit = request.meta.get(READ_BYTES, self._max_bytes)
+        result = _decompressed(response.body, encodings, limit)
+        if result.is_too_large and READ_BYTES not in request.meta:
+            if is_listing(result.body):
+                result = _decompressed(response.body, encodings, self._max_sitemap_bytes)
+            if result.is_too_large:
+                raise DownloadCancelledError(f"The body of {request.url} is too large.")
+        flags = [flag for flag in response.flags if flag != INCOMPLETE]
+        if result.is_too_large or (READ_BYTES in request.meta and "download_stopped" in flags):
+            flags.append(TRUNCATED)
+        elif result.is_incomplete or (INCOMPLETE in response.flags and not encodings):  # a stream knows its own end
+            flags.append(INCOMPLETE)
+        if not encodings and flags == response.flags:
+            return response
+        kind = responsetypes.from_args(headers=response.headers, url=response.url, body=result.body)
+        unset = {"encoding": None} if issubclass(kind, TextResponse) else {}
+        return response.replace(cls=kind, body=result.body, flags=flags, **unset)
+
+    def _set_limit(self, headers: Headers, request: Request) -> None:
+        if READ_BYTES in request.meta:
+            request.meta.update({"download_maxsize": 0, "download_warnsize": 0, _RECEIVED: 0})
+        elif errand_of(request) and may_be_listing(head_of(request, headers)):
+            request.meta.update(download_maxsize=self._max_sitemap_bytes, download_warnsize=0)
+
+    def _stop_when_read(self, data: bytes, request: Request) -> None:
+        if READ_BYTES in request.meta:
+            request.meta[_RECEIVED] += len(data)
+            if request.meta[_RECEIVED] > 2 * request.meta[READ_BYTES]:  # an encoding can make it longer
+                raise StopDownload(fail=False)
 
 
-def _claims_html(response: Response) -> bool:
-    return b"html" in (response.headers.get("Content-Type") or b"").lower()
+def _encodings_of(response: Response) -> list[str]:
+    """Return them from the outermost inwards. The body's first bytes outrank the header."""
+    header = b",".join(response.headers.getlist("Content-Encoding")).decode("latin-1").lower()
+    claimed = [name for name in map(str.strip, reversed(header.split(","))) if name in ENCODINGS][:MAX_ENCODINGS]
+    outermost = claimed[0].removeprefix("x-") if claimed else None
+    actual = next((name for magic, name in _MAGIC.items() if response.body.startswith(magic)), None)
+    if actual and actual != outermost:
+        is_html = b"html" in (response.headers.get("Content-Type") or b"").lower()
+        return [actual] if header or is_html else []  # otherwise it is a compressed file, such as a sitemap
+    if not actual and _PLAIN.match(response.body):
+        return []
+    if not actual and outermost == "gzip":
+        return ["deflate"] if _ZLIB.match(response.body) else []
+    return claimed
+
+
+def _decompressed(body: bytes, encodings: list[str], limit: int) -> Decompressed:
+    if not encodings:
+        return Decompressed(body[:limit], is_too_large=True) if 0 < limit < len(body) else Decompressed(body)
+    for encoding in encodings[:-1]:
+        body = decompress(body, encoding, limit).body
+    return decompress(body, encodings[-1], limit)

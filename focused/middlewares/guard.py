@@ -17,9 +17,9 @@ from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.error import DNSLookupError
 
 from focused.core.scope import Scope, is_local_name, is_private
-from focused.extraction.document import Reply
 from focused.extraction.reading import may_be_readable
 from focused.runtime.errands import PrivateAddressError, errand_of
+from focused.runtime.replies import head_of
 from focused.runtime.threads import in_daemon_thread
 
 REMEMBERED_NAMES = 10_000  # as in Scrapy's DNS cache
@@ -112,7 +112,5 @@ class GuardMiddleware:
         return await resolves_to_private(name)
 
     def _stop_media(self, headers: Headers, request: Request) -> None:
-        declared = b"\n".join(headers.getlist("Content-Type")).decode("latin-1")
-        head = Reply(url=request.url, headers={"content-type": declared})
-        if (errand := errand_of(request)) and errand.is_page and not may_be_readable(head):
+        if (errand := errand_of(request)) and errand.is_page and not may_be_readable(head_of(request, headers)):
             raise StopDownload(fail=False)

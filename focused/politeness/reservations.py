@@ -4,24 +4,29 @@ import re
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Protocol
 from urllib.parse import unquote
 
 import orjson
 
-from focused.base.limits import MAX_ROBOTS_BYTES
-from focused.extraction.directives import TDMREP
+from focused.base.limits import MAX_ATTEMPTS
+from focused.extraction.directives import TDMREP, TDMREP_UNKNOWN
 from focused.extraction.urls import origin_of
 
 TDMREP_PATH = "/.well-known/tdmrep.json"
 MAX_RULES = 1_000
 MAX_REDIRECTS = 3
+MAX_PAGES_BETWEEN_TRIES = 64
 REMEMBERED_ORIGINS = 50_000
 SHARED_SECONDS = 3600
 
 _SIGNAL = re.compile(r"([\w-]+)\s*=\s*(yes|no)\b")
 
 Signals = list[tuple[str, str, bool]]  # a path pattern, a use, and whether that is refused
+Rules = list[tuple[str, bool | None]]  # a path pattern, and whether it is reserved, if that is known
+
+_UNKNOWN = ("", None)
 
 
 def content_signals(robots: str, agent: str) -> Signals:
@@ -55,52 +60,96 @@ class Board(Protocol):
     def pinned(self, name: str) -> bytes | None: ...
 
 
+@dataclass(slots=True)
+class _Retry:
+    failures: int = 0
+    pages_left: int = 0  # until the file is asked for again
+
+
 class TdmRules:
-    """A link waits until its origin's file has been asked for, once. Whatever goes wrong, nothing is reserved."""
+    """A link waits while its origin's file is asked for. If that keeps failing, pages go ahead as unknown."""
 
     def __init__(self, board: Board | None = None) -> None:
         self._board = board
-        self._rules: OrderedDict[str, list[tuple[str, bool]]] = OrderedDict()
+        self._rules: OrderedDict[str, Rules] = OrderedDict()
+        self._retries: dict[str, _Retry] = {}
         self._redirects: dict[str, list[str]] = {}
 
     def missing(self, url: str) -> str | None:
+        """Return the URL to fetch before `url`."""
         origin = origin_of(url)
-        if origin not in self._rules and self._board and (note := self._board.pinned(f"tdmrep:{origin}")):
+        retry = self._retries.get(origin)
+        if origin in self._rules and (retry is None or retry.pages_left > 0):
+            return None
+        if self._board and (note := self._board.pinned(f"tdmrep:{origin}")):
+            self._retries.pop(origin, None)
             self._keep(origin, orjson.loads(note))
-        return None if origin in self._rules else self._redirects.get(origin, [origin + TDMREP_PATH])[-1]
+            return None
+        return self._redirects.get(origin, [origin + TDMREP_PATH])[-1]
+
+    def has_failed(self, url: str) -> bool:
+        return origin_of(url) in self._retries
+
+    def note_use(self, url: str) -> None:
+        """Say that a page is asked for."""
+        if retry := self._retries.get(origin_of(url)):
+            retry.pages_left -= 1
 
     def redirect(self, url: str, target: str | None) -> None:
-        """Follow it within the origin. Another origin's own file is asked for when the crawl gets there."""
+        """Follow it to such a file within the origin. Many sites send every unknown path to their home page."""
         hops = self._redirects.setdefault(origin_of(url), [])
-        if target and origin_of(target) == origin_of(url) and "tdm" in target.lower() and len(hops) < MAX_REDIRECTS:
+        if not target or "tdm" not in target.lower():
+            self.learn(url, b"")
+        elif origin_of(target) == origin_of(url) and len(hops) < MAX_REDIRECTS:
             hops.append(target)
         else:
-            self.learn(url, b"", is_answer=True)
+            self._retries.pop(origin_of(url), None)
+            self._keep(origin_of(url), [_UNKNOWN])
 
-    def learn(self, url: str, body: bytes, *, is_answer: bool = False) -> None:
-        """Other workers are told only the site's own answer, since they may succeed where this one failed."""
-        loaded = []
+    def fail(self, url: str, *, at_once: bool = True) -> float:
+        """Take a failure that may pass, and return how long to leave the host alone.
+
+        The file is asked for twice more `at_once`, and from then on after 1, 2, 4 and more of the site's pages.
+        """
+        origin = origin_of(url)
+        retry = self._retries.setdefault(origin, _Retry())
+        retry.failures = max(retry.failures + 1, 0 if at_once else MAX_ATTEMPTS)
+        self._keep(origin, [_UNKNOWN])
+        if retry.failures < MAX_ATTEMPTS:
+            return float(retry.failures)
+        retry.pages_left = min(2 ** (retry.failures - MAX_ATTEMPTS), MAX_PAGES_BETWEEN_TRIES)
+        return 0.0
+
+    def learn(self, url: str, body: bytes, *, is_truncated: bool = False, is_shared: bool = True) -> None:
+        """Take the site's answer, and tell other workers if it `is_shared`. What lies past a limit is unknown."""
+        origin, loaded = origin_of(url), []
+        text = body.decode("utf-8-sig", "replace")
         with suppress(orjson.JSONDecodeError):
-            loaded = orjson.loads(body[:MAX_ROBOTS_BYTES].decode("utf-8-sig", "replace"))
-        rules = [
+            loaded = orjson.loads(text)
+        listed = loaded if isinstance(loaded, list) else [loaded]
+        rules: Rules = [
             (rule["location"], rule.get("tdm-reservation") in (1, "1"))
-            for rule in (loaded if isinstance(loaded, list) else [loaded])[:MAX_RULES]
+            for rule in listed[:MAX_RULES]
             if isinstance(rule, dict) and isinstance(rule.get("location"), str)
         ]
-        self._keep(origin_of(url), rules)
-        if is_answer and self._board:
-            self._board.pin(f"tdmrep:{origin_of(url)}", orjson.dumps(rules), SHARED_SECONDS)
+        if len(listed) > MAX_RULES or (is_truncated and text.lstrip().startswith(("[", "{"))):
+            rules.append(_UNKNOWN)
+        self._retries.pop(origin, None)
+        self._keep(origin, rules)
+        if is_shared and self._board:
+            self._board.pin(f"tdmrep:{origin}", orjson.dumps(rules), SHARED_SECONDS)
 
-    def _keep(self, origin: str, rules: list[tuple[str, bool]]) -> None:
+    def _keep(self, origin: str, rules: Rules) -> None:
         self._redirects.pop(origin, None)
         self._rules[origin] = rules
         if len(self._rules) > REMEMBERED_ORIGINS:
-            self._rules.popitem(last=False)
+            self._retries.pop(self._rules.popitem(last=False)[0], None)
 
     def opt_outs(self, address: str) -> list[str]:
         """The first rule that fits decides."""
         rules = self._rules.get(origin_of(address), ())
-        return [TDMREP] * next((is_reserved for pattern, is_reserved in rules if _fits(pattern, address)), False)
+        is_reserved = next((is_reserved for pattern, is_reserved in rules if _fits(pattern, address)), False)
+        return [TDMREP_UNKNOWN] if is_reserved is None else [TDMREP] if is_reserved else []
 
 
 def _fits(pattern: str, address: str) -> bool:

@@ -8,7 +8,7 @@ from math import isfinite
 
 from protego import Protego
 
-from focused.base.limits import FIRST_LISTINGS, MAX_ROBOTS_BYTES
+from focused.base.limits import FIRST_LISTINGS
 from focused.extraction.directives import AGENT
 from focused.extraction.urls import origin_of, spell
 from focused.politeness.reservations import Signals, content_signals, refused_uses
@@ -53,11 +53,11 @@ class Robots:
         else:
             hops.append(target)
 
-    def learn(self, url: str, body: bytes) -> None:
+    def learn(self, url: str, body: bytes, *, is_truncated: bool = False) -> None:
         """Take the rules for the origin of `url`."""
         origin = origin_of(url)
-        if len(body) > MAX_ROBOTS_BYTES:
-            body = body[:MAX_ROBOTS_BYTES].rpartition(b"\n")[0]
+        if is_truncated:  # half a rule is another rule
+            body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
         text = _AGENT_LINE.sub(self._plain_agent, body.decode("utf-8-sig", "replace"))
         self._redirects.pop(origin, None)
         self._rules.pop(origin, None)

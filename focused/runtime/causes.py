@@ -11,22 +11,23 @@ class Cause(NamedTuple):
     is_final: bool = False  # the server did answer, and would answer the same again
 
 
+TIMED_OUT = Cause("timed out")
 UNVERIFIED = Cause("certificate cannot be verified", True)
 _NO_HANDSHAKE = Cause("TLS handshake failed")
 _MALFORMED = Cause("malformed response", True)
 _BY_NAME = {  # of the exception's class; the earlier wins
-    "DownloadTimeoutError": Cause("timed out"),
+    "DownloadTimeoutError": TIMED_OUT,
     "CannotResolveHostError": Cause("unknown host"),
     "DownloadConnectionRefusedError": Cause("connection refused"),
     "TunnelError": Cause("the proxy made no connection"),
     "VerificationError": UNVERIFIED,
     "CertificateError": UNVERIFIED,
+    "DecompressionError": Cause("cannot be decompressed", True),
     "HeadersTooLargeError": Cause("headers too large", True),
     **dict.fromkeys(("ParseError", "BadResponseVersion", "_MalformedChunkedDataError"), _MALFORMED),
     **dict.fromkeys(("ResponseDataLossError", "_DataLoss"), Cause("body cut short")),
     "ResponseNeverReceived": Cause("connection closed without an answer"),
 }
-_DECOMPRESSORS = ("gzip", "zlib", "brotli", "zstd")
 
 
 def cause_of(error: BaseException | None) -> Cause:
@@ -35,8 +36,6 @@ def cause_of(error: BaseException | None) -> Cause:
         module = type(inner).__module__
         if module == "OpenSSL.SSL" and type(inner).__name__ == "Error":
             return UNVERIFIED if "certificate verify failed" in str(inner) else _NO_HANDSHAKE
-        if any(name in module for name in _DECOMPRESSORS) or isinstance(inner, EOFError):
-            return Cause("cannot be decompressed", True)
         if isinstance(inner, ValueError) and "Content-Length" in str(inner):
             return _MALFORMED
     names = {type(inner).__name__ for inner in errors}

@@ -9,6 +9,8 @@ from scrapy.exceptions import IgnoreRequest
 from focused.frontier.contract import Entry
 
 ERRAND = "focused_errand"  # in a request's meta
+OWN_REQUEST = "focused_own_request"  # in the meta of one that is ours and has no errand
+READ_BYTES = "focused_read_bytes"  # in a request's meta: only the start of the body is wanted
 PRIORITY_PER_SCORE = 1000
 
 

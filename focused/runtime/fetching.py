@@ -16,34 +16,37 @@ from focused.base.limits import (
     MAX_ATTEMPTS,
     MAX_DOWNLOAD_SECONDS,
     MAX_FIRST_DOWNLOAD_SECONDS,
+    MAX_ROBOTS_BYTES,
     MAX_ROBOTS_SECONDS,
     MAX_TDMREP_SECONDS,
 )
 from focused.core.crawl import Crawl
 from focused.core.reader import Failure, Reading, Redirect, Result, Unchanged
+from focused.extraction.directives import TDMREP_UNKNOWN
 from focused.extraction.document import Reply
 from focused.extraction.pdf import NO_READER, can_read_pdf
 from focused.extraction.urls import extension_of, host_of, normalise, origin_of
-from focused.frontier.contract import Entry
+from focused.frontier.contract import Ending, Entry
 from focused.inputs.configuration import Configuration
 from focused.politeness.hosts import GIVEN_UP_SECONDS, MAX_FAILURES, Backoff, retry_after
 from focused.politeness.reservations import Board, TdmRules
 from focused.politeness.robots import Robots
 from focused.runtime.ahead import ReadingAhead
-from focused.runtime.causes import UNVERIFIED, cause_of
+from focused.runtime.causes import TIMED_OUT, UNVERIFIED, cause_of
 from focused.runtime.chains import Chains
 from focused.runtime.desk import Desk
 from focused.runtime.downloading import UnwantedError
-from focused.runtime.errands import ERRAND, Errand, PrivateAddressError, errand_of, priority_of
+from focused.runtime.errands import ERRAND, READ_BYTES, Errand, PrivateAddressError, errand_of, priority_of
 from focused.runtime.faults import Faults
 from focused.runtime.outages import Outages, is_no_answer
-from focused.runtime.replies import REDIRECTS, location_of, reply_of
+from focused.runtime.replies import REDIRECTS, TRUNCATED, is_incomplete, location_of, reply_of
 from focused.runtime.stragglers import Stragglers
 from focused.store.names import Count
 from focused.store.pages import Page
 
 TRIAL_SECONDS = 12.0
 _PAGE_STATUSES = (200, 203)
+_CUT_SHORT = "body cut short"
 
 logger = logging.getLogger(__name__)
 
@@ -69,6 +72,7 @@ class Fetcher:
         self._desk = desk
         self._faults = faults
         self._count = count
+        self._notify = notify
         self.robots = Robots(configuration.focused_robots_seconds) if configuration.robotstxt_obey else None
         self._tdm = TdmRules(board)
         self._backoff = Backoff()
@@ -79,6 +83,8 @@ class Fetcher:
         self._had_pages = False
         self.last_trouble = ""
         self.is_hopeless = False  # the latest request got no answer, or an error with no time to come back
+        self._has_told_of_certificates = False
+        self._reopen_unverified()
 
     def request_for(self, lease: Entry) -> Request | None:
         """Return the request to make for a link: for its robots.txt if that comes first. None if it was skipped."""
@@ -94,8 +100,9 @@ class Fetcher:
             objection = None if self.robots.allows(address) else "robots.txt"
         if not objection and (tdmrep_url := self._tdm.missing(url)):
             if not self.robots or self.robots.allows(tdmrep_url):
-                return self._request(Errand(lease, is_tdmrep=True), tdmrep_url, MAX_TDMREP_SECONDS)
-            self._tdm.learn(url, b"")
+                seconds = MAX_ROBOTS_SECONDS if self._tdm.has_failed(url) else MAX_TDMREP_SECONDS
+                return self._request(Errand(lease, is_tdmrep=True), tdmrep_url, seconds)
+            self._tdm.learn(url, b"", is_shared=False)
         if self.robots:
             self.robots.note_use(url)
         if objection:
@@ -103,7 +110,8 @@ class Fetcher:
             return None
         timeout = None if self._has_pages() else MAX_FIRST_DOWNLOAD_SECONDS
         request = self._request(Errand(lease), address, timeout)
-        if crawl.refresh:
+        self._tdm.note_use(url)
+        if crawl.refresh and not _is_provisional(crawl.refresh.earlier(url)):
             request.headers.update(crawl.refresh.validators(url))
         return request
 
@@ -140,8 +148,7 @@ class Fetcher:
         if status in (408, 429) or status >= 500:
             self._take_refusal(errand, response, f"HTTP {status}")
             return None
-        if status in _PAGE_STATUSES and self._is_cut_short(response):
-            self._try_later(errand, "body cut short", is_alive=True)
+        if status in _PAGE_STATUSES and is_incomplete(response) and not self._keeps_incomplete(lease, response):
             return None
         self._backoff.succeeded(host_of(lease.url))
         self.is_hopeless = False
@@ -178,7 +185,8 @@ class Fetcher:
         """Take an answer on the way to the robots.txt for `url`. False means that it is unreachable for now."""
         assert self.robots
         asked = normalise(response.url) or ""
-        if response.status == 429 or response.status >= 500 or (response.status < 300 and self._is_cut_short(response)):
+        is_lacking = response.status < 300 and is_incomplete(response) and self._configuration.download_fail_on_dataloss
+        if response.status in (408, 429) or response.status >= 500 or is_lacking:
             return False
         if response.status in REDIRECTS:
             target = location_of(response)
@@ -187,13 +195,25 @@ class Fetcher:
             self.robots.redirect(url, None if not target or self._crawl.scope.objection(target) else target)
         else:
             self._chains.end(asked)
-            self.robots.learn(url, response.body if response.status < 300 else b"")
+            self.robots.learn(
+                url, response.body if response.status < 300 else b"", is_truncated=TRUNCATED in response.flags
+            )
         return True
 
-    def _is_cut_short(self, response: Response) -> bool:
-        """A wrong Content-Length or a missing last chunk is harmless if the page has come to its end."""
-        is_lacking = "dataloss" in response.flags and self._configuration.download_fail_on_dataloss
-        return is_lacking and b"</html" not in response.body[-200:].lower()
+    def _keeps_incomplete(self, lease: Entry, response: Response) -> bool:
+        """Whether to take a page that broke off as it is. If not, it is tried again or has failed.
+
+        Its host did answer, so this is not held against it.
+        """
+        if self._configuration.download_fail_on_dataloss and lease.attempts + 1 < MAX_ATTEMPTS:
+            self._count(f"setbacks/{_CUT_SHORT}")
+            self._ahead.read(lease)
+            self._frontier.release(lease, max(2.0**lease.attempts, self.pause_after(lease.url)), attempted=True)
+            return False
+        if not response.body or (self._crawl.refresh and self._crawl.refresh.earlier(lease.url)):  # the old row stays
+            self.take(lease, Failure(_CUT_SHORT))
+            return False
+        return True
 
     def _has_pages(self) -> bool:
         self._had_pages = self._had_pages or self._crawl.store.record.counts()[Count.PAGES] > 0
@@ -203,6 +223,8 @@ class Fetcher:
         meta = {ERRAND: errand, "download_slot": host_of(url), "handle_httpstatus_all": True, "dont_retry": True}
         meta["dont_redirect"] = True  # should the user switch on those middlewares
         meta |= {"verbatim_url": True, "download_fail_on_dataloss": False}
+        if not errand.is_page:
+            meta[READ_BYTES] = MAX_ROBOTS_BYTES
         if timeout and self._configuration.download_timeout == MAX_DOWNLOAD_SECONDS:  # the user's own holds for all
             meta["download_timeout"] = timeout
         login = self._credentials.get(origin_of(url))
@@ -229,19 +251,30 @@ class Fetcher:
                 self.rest(response.url)
                 self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
             else:
-                cause = f"HTTP {response.status}" if response.status >= 300 else "body cut short"
+                cause = f"HTTP {response.status}" if response.status >= 300 else _CUT_SHORT
                 self._take_refusal(errand, response, f"robots.txt: {cause}")
 
     def _take_tdmrep(self, response: Response) -> None:
-        lease = response.meta[ERRAND].lease
-        wait = retry_after(reply_of(response, response.url).headers.get("retry-after")) if response.status > 400 else 0
+        lease, status = response.meta[ERRAND].lease, response.status
+        wait = retry_after(reply_of(response, response.url).headers.get("retry-after")) if status > 400 else None
         with self._faults.guarded():
-            if response.status in REDIRECTS:
+            if status in REDIRECTS:
                 self._tdm.redirect(lease.url, location_of(response))
+            elif status in (408, 425, 429) or status >= 500 or (status < 300 and is_incomplete(response)):
+                wait = max(wait or 0.0, self._tdm.fail(lease.url))
             else:
-                is_answer = response.status in (200, 404, 410) and "dataloss" not in response.flags
-                self._tdm.learn(lease.url, response.body if response.status == 200 else b"", is_answer=is_answer)
+                body, is_truncated = response.body if status < 300 else b"", TRUNCATED in response.flags
+                self._tdm.learn(lease.url, body, is_truncated=is_truncated, is_shared=status in (200, 404, 410))
             self._frontier.release(lease, max(wait or 0.0, self.pause_after(lease.url)))
+
+    def _take_tdmrep_failure(self, lease: Entry, error: BaseException | None) -> None:
+        cause, wait = cause_of(error), 0.0
+        if cause.is_final and cause != UNVERIFIED:  # what is there is no such file
+            self._tdm.learn(lease.url, b"", is_shared=False)
+        else:
+            is_futile = cause in (TIMED_OUT, UNVERIFIED) or isinstance(error, IgnoreRequest)
+            wait = self._tdm.fail(lease.url, at_once=not is_futile)
+        self._frontier.release(lease, max(wait, self.pause_after(lease.url)))
 
     def _take_refusal(self, errand: Errand, response: Response, cause: str) -> None:
         if is_no_answer(response):
@@ -270,20 +303,37 @@ class Fetcher:
                 # The request may still be open.
                 self._crawl.give_up_host(host_of(request.url), MAX_DOWNLOAD_SECONDS, "too slow", is_dead=False)
                 self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
+            elif errand.is_tdmrep:
+                self._take_tdmrep_failure(errand.lease, error)
             elif isinstance(error, PrivateAddressError):
                 self._crawl.skip(errand.lease, "private address")
-            elif errand.is_tdmrep:
-                self._tdm.learn(errand.lease.url, b"")
-                self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
             elif isinstance(error, DownloadCancelledError | IgnoreRequest) and not errand.is_robots:
-                is_large = isinstance(error, DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error)
+                is_large = isinstance(error, DownloadCancelledError)
                 self.take(errand.lease, Failure("too large" if is_large else "refused by a middleware"))
             elif not (cause := cause_of(error)).is_final:
                 self.outages.unanswered(request.url, errand.began, partial(self._settle, errand, cause.words))
             elif errand.is_robots and cause != UNVERIFIED:
                 self._try_later(errand, f"robots.txt: {cause.words}", is_alive=True)
             else:
+                if cause == UNVERIFIED:
+                    self._tell_of_certificate(request.url)
                 self.take(errand.lease, Failure(cause.words))
+
+    def _tell_of_certificate(self, url: str) -> None:
+        if not self._has_told_of_certificates:
+            self._has_told_of_certificates = True
+            self._notify(
+                f"The certificate of {host_of(url)} cannot be verified, so no page of such a host is fetched. To trust"
+                " your own authority, name its PEM file in the environment variable REQUESTS_CA_BUNDLE. To verify"
+                " none but those of hosts that get a password, add -s DOWNLOAD_VERIFY_CERTIFICATES=false."
+            )
+
+    def _reopen_unverified(self) -> None:
+        """The certificate, or what the user trusts, may have changed since the last run."""
+        if self._crawl.store.record.counts()[Count.FAILED.by(UNVERIFIED.words)]:
+            failed = [entry for entry in self._frontier.entries(Ending.FAILED) if entry.detail == UNVERIFIED.words]
+            forced = [float(entry.evidence["forced"][0]) for entry in failed]
+            self._frontier.reopen([entry.url for entry in failed], forced, self._crawl.learner.score)
 
     def _try_later(self, errand: Errand, cause: str, *, wait: float | None = None, is_alive: bool = False) -> None:
         """Back off from the host. Its links stay in the frontier, so an unreachable robots.txt disallows for now."""
@@ -291,7 +341,7 @@ class Fetcher:
         self.last_trouble = f"{host}: {cause}" + (f", retry after {wait:.0f} s" if wait else "")
         self._count(f"setbacks/{cause}")
         self.is_hopeless = not wait
-        is_slow = cause == "timed out"
+        is_slow = cause == TIMED_OUT.words
         allowed = MAX_ATTEMPTS if is_robots or not self._has_pages() else MAX_FAILURES
         backoff = self._backoff.failed(host, 1 if is_slow and is_robots else allowed)
         if backoff is None:
@@ -303,3 +353,8 @@ class Fetcher:
             logger.info("Leaving %s alone for %.0f s: %s", host, pause if backoff else GIVEN_UP_SECONDS, cause)
             self._ahead.read(lease)
             self._frontier.release(lease, pause, attempted=not is_robots)
+
+
+def _is_provisional(page: Page | None) -> bool:
+    """Whether another download may say more of a page, although the page has not changed."""
+    return page is not None and TDMREP_UNKNOWN in page.opt_outs

@@ -8,9 +8,10 @@ from math import inf
 from scrapy import Request
 from scrapy.http import Response
 
-from focused.base.limits import MAX_ROBOTS_SECONDS, MAX_WAIT_SECONDS
+from focused.base.limits import MAX_ROBOTS_BYTES, MAX_ROBOTS_SECONDS, MAX_WAIT_SECONDS
 from focused.extraction.urls import host_of, origin_of
 from focused.runtime.desk import Desk
+from focused.runtime.errands import OWN_REQUEST, READ_BYTES
 
 WITNESSES = 30  # the hosts that answered last
 DOUBT_SECONDS = 1.0  # in a busy crawl, some other answer comes sooner
@@ -117,6 +118,7 @@ class Outages:
         self.asking(url)
         self._rest(url)
         meta = {"download_slot": host_of(url), "handle_httpstatus_all": True, "download_timeout": MAX_ROBOTS_SECONDS}
+        meta |= {OWN_REQUEST: True, READ_BYTES: MAX_ROBOTS_BYTES}
         take = self._desk.posting(partial(self._take, url, now))
         return Request(url, callback=take, errback=take, meta=meta, dont_filter=True)
 

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS
+from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS, MAX_SITEMAP_SECONDS
 from focused.core.crawl import Crawl
 from focused.core.reader import Failure, Reading
 from focused.extraction.document import Reply
+from focused.extraction.listings import is_listing
 from focused.extraction.reading import is_pdf
 from focused.frontier.contract import Entry
 from focused.runtime.pool import AbandonedError, Pool
@@ -36,7 +37,8 @@ class PageReading:
         return Fetched(lease, lambda: self._finish(reply, future))
 
     def _submit(self, reply: Reply) -> Future[Reading | Failure]:
-        seconds = MAX_READING_SECONDS + MAX_PDF_SECONDS * is_pdf(reply)
+        more = MAX_PDF_SECONDS if is_pdf(reply) else MAX_SITEMAP_SECONDS if is_listing(reply.body) else 0
+        seconds = MAX_READING_SECONDS + more
         return self._pool.submit(self._crawl.read, reply, seconds=seconds)
 
     async def _finish(self, reply: Reply, future: Future[Reading | Failure]) -> Reading | Failure:

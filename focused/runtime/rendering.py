@@ -6,11 +6,13 @@ the proxy, robots.txt, the delay and the size limits hold for it, and for each o
 
 import asyncio
 import logging
+import os
+import re
 import shutil
 import time
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -21,14 +23,17 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.datatypes import LocalCache
 
 from focused.base.errors import FocusedError, need_extra
-from focused.base.limits import MAX_BODY_BYTES, MAX_REDIRECTS, MAX_RENDER_REQUESTS, MAX_RENDER_SECONDS
+from focused.base.limits import MAX_BODY_BYTES, MAX_REDIRECTS, MAX_RENDER_REQUESTS, MAX_RENDER_SECONDS, MAX_ROBOTS_BYTES
 from focused.extraction.decoding import decode
-from focused.extraction.document import Reply
+from focused.extraction.document import Cut, Reply
 from focused.extraction.mime import content_type
 from focused.extraction.urls import host_of, normalise, spell
 from focused.runtime.desk import Desk
+from focused.runtime.errands import OWN_REQUEST, READ_BYTES
 from focused.runtime.fetching import Fetcher
 from focused.runtime.replies import REDIRECTS, location_of, reply_of
+
+SANDBOX = "FOCUSED_RENDER_SANDBOX"
 
 _HANDLER = "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -37,6 +42,13 @@ _NO_NETWORK = [
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 ]
+# What the browser needs to find its libraries, fonts and folders. Any other variable may hold a secret.
+_PASSED_ON = re.compile(
+    r"PATH|HOME|USER|TMPDIR|TE?MP|TZ|LANG|LANGUAGE|LC_[A-Z]+|XDG_[A-Z]+_(?:HOME|DIRS?)|FONTCONFIG_(?:PATH|FILE)"
+    r"|(?:DY)?LD_LIBRARY_PATH|CHROME_DEVEL_SANDBOX|DISPLAY|XAUTHORITY"
+    r"|SYSTEMROOT|SYSTEMDRIVE|WINDIR|USERPROFILE|(?:LOCAL)?APPDATA|PROGRAMDATA|PROGRAMFILES"
+)
+_NO_SANDBOX = re.compile(r"sandboxing failed|without --no-sandbox|no usable sandbox|SUID sandbox|new namespace", re.I)
 _HTML = "text/html; charset=utf-8"
 
 logger = logging.getLogger(__name__)
@@ -48,9 +60,32 @@ def configure_rendering(settings: BaseSettings) -> None:
     if browser := next(filter(None, map(shutil.which, _BROWSERS)), None):
         options.setdefault("executable_path", browser)
     options["args"] = [*options.get("args", ()), *_NO_NETWORK]
+    try:
+        options["chromium_sandbox"] = settings.getbool(SANDBOX, True)
+    except ValueError:
+        raise FocusedError(f"Bad value for -s {SANDBOX}: it should be true or false.") from None
+    options.setdefault("env", {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)})
     settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", options, settings.maxpriority())
     settings.set("PLAYWRIGHT_MAX_PAGES_PER_CONTEXT", 4, "spider")
     settings["DOWNLOAD_HANDLERS"].update(dict.fromkeys(("http", "https"), _HANDLER), "spider")
+
+
+def _launch_error(report: str) -> FocusedError:
+    if _NO_SANDBOX.search(report):
+        return FocusedError(
+            "-a render=true cannot start Chromium with its sandbox, as happens for root and in many containers."
+            f" Run as another user, or add -s {SANDBOX}=false to run the pages' scripts without one."
+        )
+    return FocusedError(
+        "-a render=true cannot start a browser: install Chromium, or run `playwright install chromium`."
+    )
+
+
+@dataclass(slots=True)
+class _Rendering:
+    page: Reply
+    requests: int = 0
+    cuts: set[str] = field(default_factory=set)
 
 
 class Renderer:
@@ -67,14 +102,16 @@ class Renderer:
         from scrapy_playwright.page import PageMethod
 
         self._asked_at[host_of(reply.url)] = time.monotonic()
-        allowance = iter(range(MAX_RENDER_REQUESTS))
+        rendering = _Rendering(reply)
 
         async def intercept(page: Any, request: Request) -> None:
-            await page.route("**/*", lambda route: self._answer(route, reply, next(allowance, None) is not None))
+            await page.route("**/*", lambda route: self._answer(route, rendering))
 
         async def settle(page: Any) -> None:
-            with suppress(Exception):  # a page that never rests is read as it is
+            try:
                 await page.wait_for_load_state("networkidle", timeout=500 * MAX_RENDER_SECONDS)
+            except Exception:  # a page that never rests is read as it is
+                rendering.cuts.add(Cut.RENDER_TIME)
 
         meta = {
             "playwright": True,
@@ -89,26 +126,35 @@ class Renderer:
             body = (await asyncio.wait_for(download, MAX_RENDER_SECONDS)).text.encode()
         except Exception as error:
             if "BrowserType.launch" in str(error):
-                raise FocusedError(
-                    "-a render=true cannot start a browser: install Chromium, or run `playwright install chromium`."
-                ) from None
+                raise _launch_error(str(error)) from None
             logger.info("Could not render %s: %r", reply.url, error)
             self._crawler.stats.inc_value("focused/setbacks/not rendered")
-            return reply
-        return replace(reply, body=body[:MAX_BODY_BYTES], headers={**reply.headers, "content-type": _HTML})
+            return replace(reply, cuts=(*reply.cuts, Cut.NOT_RENDERED))
+        if len(body) > MAX_BODY_BYTES:
+            rendering.cuts.add(Cut.RENDER_SIZE)
+        headers, cuts = {**reply.headers, "content-type": _HTML}, (*reply.cuts, *sorted(rendering.cuts))
+        return replace(reply, body=body[:MAX_BODY_BYTES], headers=headers, cuts=cuts)
 
-    async def _answer(self, route: Any, page: Reply, is_allowed: bool) -> None:
-        request, reply = route.request, None
+    async def _answer(self, route: Any, rendering: _Rendering) -> None:
+        request, reply, page = route.request, None, rendering.page
         url = spell(request.url)
-        with suppress(Exception):  # refused, failed, or the page has closed
-            if request.is_navigation_request() and normalise(request.url) == page.url and is_allowed:
-                body = decode(page.body, content_type(page.headers.get("content-type", "")).charset)[0].encode()
-                reply = Reply(url=page.url, body=body, headers={"content-type": _HTML})
-            elif url and is_allowed and request.method == "GET" and request.resource_type in ("script", "xhr", "fetch"):
+        is_page = request.is_navigation_request() and normalise(request.url) == page.url
+        is_wanted = is_page or (url and request.method == "GET" and request.resource_type in ("script", "xhr", "fetch"))
+        if is_wanted and rendering.requests == MAX_RENDER_REQUESTS:
+            rendering.cuts.add(Cut.RENDER_REQUESTS)
+        elif is_page:
+            rendering.requests += 1
+            body = decode(page.body, content_type(page.headers.get("content-type", "")).charset)[0].encode()
+            reply = Reply(url=page.url, body=body, headers={"content-type": _HTML})
+        elif is_wanted and url:
+            rendering.requests += 1
+            with suppress(Exception):  # refused or failed
                 reply = self._scripts.get(url) or await self._fetch(url)
-                if reply and reply.status == 200 and request.resource_type == "script":
-                    self._scripts[url] = reply
-        with suppress(Exception):
+            if reply and reply.cuts:
+                rendering.cuts.update(reply.cuts)
+            elif reply and reply.status == 200 and request.resource_type == "script":
+                self._scripts[url] = reply
+        with suppress(Exception):  # the page has closed
             if reply is None:
                 await route.abort()
             else:
@@ -118,7 +164,7 @@ class Renderer:
         for _ in range(MAX_REDIRECTS):
             if url is None or not await self._robots_allow(url):
                 return None
-            response = await self._download(url)
+            response = await self._download(url, {})
             if response.status not in REDIRECTS:
                 return reply_of(response, url)
             url = location_of(response)
@@ -127,20 +173,29 @@ class Renderer:
     async def _robots_allow(self, url: str) -> bool:
         robots = self._fetcher.robots
         while robots and (robots_url := robots.missing(url)):
-            if not self._fetcher.learn_robots(url, await self._download(robots_url)):
+            if not self._fetcher.learn_robots(url, await self._download(robots_url, {READ_BYTES: MAX_ROBOTS_BYTES})):
                 return False
         if robots:
             robots.note_use(url)
         return robots is None or robots.allows(url)
 
-    async def _download(self, url: str) -> Response:
+    async def _download(self, url: str, meta: dict[str, Any]) -> Response:
         host = host_of(url)
         async with self._turns[host]:
             pause = self._fetcher.pause_after(url)
             await asyncio.sleep(self._asked_at.get(host, -pause) + pause - time.monotonic())
             try:
                 return await self._crawler.engine.download_async(
-                    Request(url, meta={"download_slot": host, "verbatim_url": True})
+                    Request(
+                        url,
+                        meta={
+                            "download_slot": host,
+                            "verbatim_url": True,
+                            "download_fail_on_dataloss": False,
+                            OWN_REQUEST: True,
+                        }
+                        | meta,
+                    )
                 )
             finally:
                 self._asked_at[host] = time.monotonic()

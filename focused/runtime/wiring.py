@@ -26,6 +26,7 @@ DEFAULTS: dict[Any, Any] = {
     "RETRY_ENABLED": False,
     "DOWNLOAD_MAXSIZE": MAX_BODY_BYTES,
     "DOWNLOAD_TIMEOUT": MAX_DOWNLOAD_SECONDS,
+    "DOWNLOAD_VERIFY_CERTIFICATES": True,
     "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
 }
 

@@ -10,7 +10,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+from requests.adapters import HTTPAdapter
 from urllib3.exceptions import HTTPError
+from urllib3.util import create_urllib3_context
 
 from focused.base.errors import FocusedError
 from focused.base.terminal import printable
@@ -32,6 +34,10 @@ class Hit:
     snippet: str = ""
     is_hub: bool = False  # a disambiguation page: of no sense itself, and leading to all
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(text, str) for text in (self.url, self.title, self.snippet)):
+            raise TypeError("A hit holds text.")
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Results:
@@ -48,13 +54,24 @@ class UnreachableError(FocusedError):
     """The service gave no answer."""
 
 
+class _SystemTrust(HTTPAdapter):
+    """Trusts the system's authorities, and so SSL_CERT_FILE, beside those of `requests`."""
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        if verify and host["scheme"] == "https":
+            pool["ssl_context"] = context = create_urllib3_context()
+            context.load_default_certs()
+        return host, pool
+
+
 class Service:
     name: str
     sends_key = False
     wants_all_words = False
 
     def __init__(
-        self, url: str, *, key: str, language: str, user_agent: str, verify: bool = False, has_contact: bool = False
+        self, url: str, *, key: str, language: str, user_agent: str, verify: bool = True, has_contact: bool = False
     ) -> None:
         self.url = url
         self._key = key
@@ -83,7 +100,7 @@ class Service:
                 return results
             except BusyError as error:
                 cause, wait = str(error), retry_after(headers.get("retry-after")) or float(attempt)
-            except (KeyError, TypeError, AttributeError):
+            except (LookupError, TypeError, AttributeError, RecursionError):
                 raise self._error("sent results of an unknown shape. Check FOCUSED_SEARCH_URL and -a search.") from None
             if attempt == ATTEMPTS or wait > LONGEST_WAIT:
                 break
@@ -135,28 +152,38 @@ class Service:
         secret = self.sends_key or "@" in urlsplit(self.url).netloc
         headers = {"User-Agent": self._user_agent, "Accept": "application/json", **self._headers()}
         warnings.filterwarnings("ignore", "Unverified HTTPS request")
+        session = requests.Session()
+        session.mount("https://", _SystemTrust())
         try:
-            with requests.get(
-                self.url,
-                params=parameters,
-                headers=headers,
-                timeout=TIMEOUT,
-                verify=secret or self._verify,
-                allow_redirects=not secret,
-                stream=True,
-            ) as response:
+            with (
+                session,
+                session.get(
+                    self.url,
+                    params=parameters,
+                    headers=headers,
+                    timeout=TIMEOUT,
+                    verify=secret or self._verify,
+                    allow_redirects=not secret,
+                    stream=True,
+                ) as response,
+            ):
                 body = b""
                 while chunk := response.raw.read1(2**16, decode_content=True):
                     body += chunk
                     if len(body) > MAX_REPLY_BYTES or time.monotonic() > deadline:
                         raise self._error(f"sends an endless reply. {WAY_OUT}.")
         except requests.exceptions.SSLError:
-            raise self._error("has a certificate that cannot be verified. Name its CA in REQUESTS_CA_BUNDLE.") from None
+            way_out = "" if secret else ", or add -s DOWNLOAD_VERIFY_CERTIFICATES=false"
+            raise self._error(
+                f"has a certificate that cannot be verified. Name its CA's PEM file in REQUESTS_CA_BUNDLE{way_out}."
+            ) from None
         except (requests.RequestException, HTTPError, ValueError):
             raise self._error(
                 f"cannot be reached. {WAY_OUT}, or try `scrapy demo`, which needs no internet.", UnreachableError
             ) from None
+        except OSError as error:  # the file of authorities is missing
+            raise self._error(f"cannot be verified: {error}. Check REQUESTS_CA_BUNDLE.") from None
         try:
             return response.status_code, response.headers, json.loads(body)
-        except ValueError:
+        except (ValueError, RecursionError):
             return response.status_code, response.headers, None

@@ -6,9 +6,11 @@ import sys
 import psutil
 import pytest
 
+from focused.extraction.document import Reply
+from focused.extraction.reading import read
 from focused.runtime import pool, reading
 from tests.running import wait_until
-from tests.web import link, page
+from tests.web import link, page, prose
 
 SEED = "http://a.test/"
 ATTRIBUTES = f"<p {' '.join(f'a{n}=1' for n in range(100_000))}>"
@@ -90,3 +92,11 @@ def test_a_worker_that_is_killed_as_it_starts_is_started_again(web, start):
     for worker in psutil.Process(run.pid).children():
         worker.kill()
     assert sorted(run.wait().urls) == sorted(urls)
+
+
+@pytest.mark.parametrize("depth", [990, 1_020, 100_000])
+@pytest.mark.parametrize("shape", ['{"author": %s}', '{"author": {"@id": %s}}', '{"license": 1, "@graph": %s}'])
+def test_deep_json_ld_costs_a_page_nothing(shape, depth):
+    script = f"<script type='application/ld+json'>{shape % ('[' * depth + ']' * depth)}</script>"
+    document = read(Reply(url="http://a.test/", body=page("birds", 0, head=script).encode()))
+    assert (document.text, document.author) == (prose("birds", 0), None)

@@ -62,6 +62,9 @@ def test_a_busy_service_is_waited_for(web, busy):
         ("wikipedia", Answer("", 429, {"Retry-After": "600"}), "Try again in 600 s"),
         ("wikipedia", "<html>a captive portal", "other than JSON"),
         ("wikipedia", '{"results": []}', "unknown shape"),
+        pytest.param("wikipedia", "[" * 100_000, "other than JSON", id="deep"),
+        ("searxng", '{"results": [{"url": "http://a.test/", "title": [[]]}]}', "unknown shape"),
+        ("searxng", '{"results": [], "unresponsive_engines": [[]]}', "unknown shape"),
         ("searxng", Answer("", 403), "search.formats"),
         ("searxng", Answer("", 429, {"Retry-After": "3600"}), "server.limiter"),
         ("brave", Answer(json.dumps({"error": {"code": "QUOTA_LIMITED"}}), 429), "quota is spent"),
@@ -89,6 +92,19 @@ def test_the_key_goes_only_to_a_verified_server(web, servers, tmp_path, monkeypa
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(pem))
     assert service("brave", f"{server.url}/search").search("birds", 2).hits[0].title == "Owls"
     assert (server.visits[0].headers["x-subscription-token"], server.visits[0].query["offset"]) == (KEY, "2")
+
+
+@pytest.mark.parametrize("way_out", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", None])
+def test_a_search_without_a_key_verifies_its_server_too(way_out, web, servers, start, tmp_path):
+    tls, pem = certified(tmp_path)
+    server = servers(tls=tls)
+    server[f"{server.url}/*"] = json.dumps({"results": [{"url": "http://a.test/", "title": "Birds"}]})
+    web["http://a.test/"] = page("birds", 0)
+    given, env = {"search": "searxng", "FOCUSED_SEARCH_URL": server.url, "max_pages": 1}, {"no_proxy": "127.0.0.1"}
+    assert "DOWNLOAD_VERIFY_CERTIFICATES=false" in start(**given, env=env).error
+    assert not server.visits
+    given |= {"env": env | {way_out: str(pem)}} if way_out else {"env": env, "DOWNLOAD_VERIFY_CERTIFICATES": False}
+    assert start(**given).wait().urls == ["http://a.test/"]
 
 
 def test_a_crawl_from_a_wiki_leaves_it_by_a_nofollow_link(web, crawl):
