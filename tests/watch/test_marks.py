@@ -139,9 +139,11 @@ def test_keys_and_clicks_act_once_on_what_is_in_view(address, tab):
 
     tab.fill("#search", "")
     tab.locator("#pages .keys").click()
-    tab.keyboard.press("y")
-    expect(tab.locator("#card h3")).to_be_in_viewport()
-    assert marked(tab) == expected | {url: True}
+    for _ in range(2):  # from far below, and then with only the title out of view
+        tab.keyboard.press("y")
+        expect(tab.locator("#card h3")).to_be_in_viewport()
+        assert marked(tab) == expected | {url: True}
+        tab.locator("#card h3").evaluate("(title) => scrollBy(0, title.getBoundingClientRect().top)")
 
 
 def test_an_undo_leaves_a_mark_that_another_tab_has_changed(address, new_tab):

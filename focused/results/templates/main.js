@@ -10,7 +10,7 @@ function markByKey(target, mark) {
   const isAtTable = byId("pages").contains(target) && isInView(row ?? rowOf(table.current) ?? byId("rows"));
   if (isAtTable) {
     if (row) markRow(Number(row.dataset.id), mark);
-  } else if (row && !isInView(byId("card"))) {
+  } else if (row && !isCardInView()) {
     row.scrollIntoView({ block: "center" });
   } else {
     answer(mark);

@@ -23,9 +23,11 @@ function markPage(id, mark) {
   }));
 }
 
-// A page that cannot be seen is not answered: it is brought into view.
+const isCardInView = () => isInView(byId("card").querySelector("h3") ?? byId("card"));
+
+// A page whose title cannot be seen is not answered: it is brought into view.
 function canAnswer() {
-  if (isInView(byId("card"))) return review.current !== null;
+  if (isCardInView()) return review.current !== null;
   goTo("review");
   return false;
 }
