@@ -107,7 +107,7 @@ def test_a_page_under_another_name_counts_as_redirected_to_its_canonical_url(web
     names = [f"{SEED}wiki/{name}" for name in ("Owls", "Strigiformes", "Owl")]
     web.update(dict.fromkeys(names, f"<link rel=canonical href=/wiki/Owl>{document('Owl', ARTICLE)}"))
     run = crawl(seeds=names)
-    assert (run.urls, run.counters["pages"], web.fetched) == ([names[2]], 1, names[:2])
+    assert (run.urls, run.counters["pages"], sorted(web.fetched)) == ([names[2]], 1, sorted(names))
 
 
 @pytest.mark.parametrize("store", ["folder", pytest.param("redis", marks=needs_redis)])
@@ -115,4 +115,4 @@ def test_a_canonical_url_that_different_pages_claim_is_nobodys(web, crawl, reque
     urls = [f"{SEED}birds/{n}" for n in range(3)] + [f"{SEED}about"]
     web.update({url: page("birds", url, head="<link rel=canonical href=/about>") for url in urls})
     shared = {"REDIS_URL": request.getfixturevalue("redis").url} if store == "redis" else {}
-    assert crawl(seeds=urls, **shared).urls == urls
+    assert sorted(crawl(seeds=urls, **shared).urls) == sorted(urls)

@@ -19,9 +19,10 @@ from focused.core.migration import Migration
 from focused.core.options import Options
 from focused.core.reader import Failure, Reader, Reading, Redirect, Result, Unchanged
 from focused.core.records import counts_for, note_alteration, page_of, reply_to_archive, status_of
-from focused.core.refresh import Refresh, says_the_same
+from focused.core.refresh import PLACEHOLDER, Answer, Refresh, says_the_same
 from focused.core.scope import Scope
 from focused.core.understanding import Understanding
+from focused.core.variants import VARIANT, Variants
 from focused.extraction.document import Document, Kind, Link, Reply
 from focused.extraction.urls import Target, distinct, locate, origin_of, shown
 from focused.frontier.contract import Ending, Entry, Wait
@@ -40,6 +41,7 @@ from focused.store.pages import Page, Status
 PARENT_PAGE = ATTRIBUTES.index("parent_page")
 RELEARNED_LESSONS = 2_000  # past so many, a mark changes the verdicts, and leaves the link model as it is
 REMEMBERED_TROUBLE = 500
+LOOP, TOO_MANY_REDIRECTS = "loop", "too many redirects"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -73,6 +75,7 @@ class Crawl:
         self._model = model
         self._copies = Copies(store, self.scope)
         self._aliases = Aliases(store, self.scope)
+        self._variants = Variants(store)
         self._fillers = Fillers()
         self._own_origins: set[str] = set()
         self._listings = Listings()
@@ -108,6 +111,7 @@ class Crawl:
 
     def mark(self, marks: Mapping[str, bool | None]) -> None:
         """Take the user's verdicts on URLs, or take them back, and judge everything again in their light."""
+        marks = {spelling: verdict for url, verdict in marks.items() for spelling in self._variants.stored_as(url)}
         if any(self.marks.get(url) != verdict for url, verdict in marks.items()):
             standing = {url: verdict for url, verdict in {**self.marks, **marks}.items() if verdict is not None}
             self.marks = self.store.record.remember(Memo.MARKS, standing)
@@ -155,9 +159,15 @@ class Crawl:
     def lease(self, *, overdraft: int = 0) -> Entry | Wait:
         """Hand out the next link. An `overdraft` is for one that takes the place of a lease about to be released."""
         while isinstance(lease := self.leasing.lease(self.learner.strategy, overdraft=overdraft), Entry):
-            if not self._copies.hold(lease, self.learner.score):
+            is_revisit = self.refresh is not None and self.refresh.has_had(lease.url)
+            if self._copies.hold(lease, self.learner.score):
+                self.skip(lease, HELD)
+            elif not is_revisit and (other := self._variants.stand_in_for(lease)):
+                if lease.url in self.marks:
+                    self.mark({other: self.marks[lease.url]})
+                self._complete(lease, Ending.SKIPPED, detail=f"{VARIANT}, {other}", counts=[Count.SKIPPED.by(VARIANT)])
+            else:
                 break
-            self.skip(lease, HELD)
         return lease
 
     def adopt(self, address: str) -> Entry | None:
@@ -169,7 +179,6 @@ class Crawl:
     def take(self, lease: Entry, result: Result, *, pause: float = 0.0) -> Page | None:
         """Record what came of a lease, and leave its host alone for `pause` seconds. Return the page, if one is new."""
         earlier = self.refresh.earlier(lease.url) if self.refresh else None
-        gone = (earlier.id, Status.GONE) if earlier else None
         complete = partial(self._complete, lease, pause=pause)
         match result:
             case Reading(document=Document(is_listing=True)):
@@ -180,32 +189,30 @@ class Crawl:
             case Redirect(address, again, reply):
                 target = locate(address) or Target(lease.url)
                 if objection := self._follow_redirect(lease, target, again=again):
-                    return self.take(lease, Failure(f"redirect: {objection}", is_gone=True), pause=pause)
+                    is_gone = _is_permanent(reply) and objection not in (LOOP, TOO_MANY_REDIRECTS)
+                    return self.take(lease, Failure(f"redirect: {objection}", is_gone=is_gone), pause=pause)
                 self.store.bodies.put(exchange_key(lease.url), packed_exchange(reply))
-                complete(Ending.REDIRECTED, detail=target.url, supersedes=gone)
+                complete(Ending.REDIRECTED, detail=target.url)
+                if self.refresh:
+                    end = self._redirects_from(target.url)[-1]
+                    self.refresh.note_redirect(lease.url, end, is_permanent=_is_permanent(reply))
             case Reading(document=Document(is_not_found=True)):
                 return self.take(lease, Failure("soft 404", is_gone=True), pause=pause)
-            case Reading() if earlier and says_the_same(earlier, result.document):
+            case Reading() if earlier and says_the_same(earlier, result.document) and self._stands(earlier, result):
                 self._follow(lease, result, earlier.relevance)
                 return self.take(lease, Unchanged(), pause=pause)
             case Reading():
-                reading = self.settled(result)
-                claim = (
-                    None if earlier else self._aliases.claim_of(reading, self.learner.duplicates, self.learner.score)
-                )
-                return (
-                    self._take_alias(lease, reading, claim, pause)
-                    if claim
-                    else self._absorb(lease, reading, earlier, pause)
-                )
+                return self._take_page(lease, self.settled(result), earlier, pause)
             case Unchanged():
+                if self.refresh:
+                    self.refresh.note_answer(lease.url)
                 complete(Ending.FETCHED, counts=[Count.UNCHANGED])
             case Failure(cause, is_gone):  # a negative example too
                 lesson = Lesson(occasion=Occasion.FAILURE, url=lease.url, evidence=lease.evidence)
                 counts = [Count.FAILED, Count.FAILED.by(cause)]
-                complete(
-                    Ending.FAILED, detail=cause, lesson=lesson, counts=counts, supersedes=gone if is_gone else None
-                )
+                if self.refresh and is_gone:
+                    self.refresh.note_gone(lease.url)
+                complete(Ending.FAILED, detail=cause, lesson=lesson, counts=counts)
                 self._copies.note_failure(lease.url, cause, self.learner.score)
         return None
 
@@ -215,7 +222,7 @@ class Crawl:
 
     def preview(self, reading: Reading) -> float:
         """Return the relevance of a page that is about to be taken."""
-        url, impression = reading.document.canonical or reading.document.url, reading.observation.impression
+        url, impression = reading.document.url, reading.observation.impression
         lesson = Lesson(occasion=Occasion.PAGE, url=url, evidence=np.zeros(1, EVIDENCE), impression=impression)
         return self.learner.verdict(lesson).relevance
 
@@ -241,26 +248,74 @@ class Crawl:
             return reading
         return replace(self.reader.observe(document, self.understanding.topic), download=reading.download)
 
+    def _stands(self, earlier: Page, reading: Reading) -> bool:
+        """A duplicate's original may have changed or gone since."""
+        return earlier.status != Status.DUPLICATE or self._original_of(reading) is not None
+
+    def _original_of(self, reading: Reading) -> Page | None:
+        return self.learner.duplicates.original_of(reading.document, reading.sketch, self.store.record)
+
+    def _take_page(self, lease: Entry, reading: Reading, earlier: Page | None, pause: float) -> Page | None:
+        if self.refresh:
+            answer = self.refresh.classify(lease, reading, partial(self.preview, reading))
+            if answer == Answer.DOUBTFUL:
+                self._complete(lease, Ending.FAILED, detail=PLACEHOLDER, pause=pause)
+                self.store.frontier.reopen([lease.url], [Precedence.FOUND.value], self.learner.score)  # after the rest
+                return None
+            if answer == Answer.PLACEHOLDER:
+                counts = [Count.FAILED, Count.FAILED.by(PLACEHOLDER)]
+                self._complete(lease, Ending.FAILED, detail=PLACEHOLDER, counts=counts, pause=pause)
+                return None
+            self.refresh.note_answer(lease.url)
+        if earlier:
+            original = self._original_of(reading) if earlier.status == Status.DUPLICATE else None
+            return self._absorb(lease, reading, pause, original=original, earlier=earlier)
+        original, claim = self._original_of(reading), self._aliases.claim_of(reading.document)
+        if original:
+            self._variants.note_duplicate(reading.document, original.url)
+        if original and claim:
+            return self.take(lease, self.redirect_in(reading, original.url), pause=pause)
+        if claim and lease.url not in self.marks and not lease.payload:
+            return self._take_alias(lease, reading, claim, pause)
+        return self._absorb(lease, reading, pause, original=original)
+
     def _take_alias(self, lease: Entry, reading: Reading, claim: str, pause: float) -> Page | None:
-        """Count a page as redirected to its canonical URL, and record it there unless that has been done."""
-        known = self.store.frontier.find(claim)
-        if known and known.ending == Ending.FETCHED:
-            return self.take(lease, self.redirect_in(reading, claim), pause=pause)
-        own = None if self._follow_redirect(lease, Target(claim)) else self.store.frontier.claim(claim)
-        if own is None:  # it is under way, has failed, or leads back here
-            return self._absorb(lease, reading, None, pause)
-        fetched_as = reading.document.address or lease.url
-        page = self._absorb(replace(own, evidence=lease.evidence), reading.under(claim), None, pause, fetched_as)
-        self.store.bodies.put(exchange_key(lease.url), packed_exchange(None))  # the page itself stands for it
-        self._complete(lease, Ending.REDIRECTED, detail=claim, pause=pause)
-        return page
+        """Record a page under its canonical URL, or have that fetched in its place, or record it under its own."""
+        document, frontier = reading.document, self.store.frontier
+        target = Target(claim, document.canonical_address)
+        if self._aliases.is_reliable(document, claim):
+            if not self._follow_redirect(lease, target) and (own := frontier.claim(claim)):
+                own, fetched_as = replace(own, evidence=lease.evidence), document.address or lease.url
+                page = self._absorb(own, reading.under(claim), pause, fetched_as=fetched_as)
+                self.store.bodies.put(exchange_key(lease.url), packed_exchange(None))  # the page itself stands for it
+                self._complete(lease, Ending.REDIRECTED, detail=claim, pause=pause)
+                return page
+        elif self.leasing.room() > 0 and self._aliases.hold(document, claim):  # the budget must have room for both
+            urgent = pick(lease.evidence, [0])
+            urgent["forced"] = max(float(urgent["forced"][0]), Precedence.LISTING.value)
+            if not self._follow_redirect(replace(lease, evidence=urgent), target):
+                reply = reply_to_archive(reading, drops_opt_outs=self._drops_opt_outs)
+                self.store.bodies.put(exchange_key(lease.url), packed_exchange(reply))
+                self._complete(lease, Ending.REDIRECTED, detail=claim, pause=pause)
+                if (entry := frontier.find(claim)) and entry.ending:  # another worker has fetched it meanwhile
+                    self._aliases.check(claim, None, self.learner.score)
+                return None
+        return self._absorb(lease, reading, pause)
 
     def _absorb(
-        self, lease: Entry, reading: Reading, earlier: Page | None, pause: float, fetched_as: str | None = None
+        self,
+        lease: Entry,
+        reading: Reading,
+        pause: float,
+        *,
+        original: Page | None = None,
+        earlier: Page | None = None,
+        fetched_as: str | None = None,
     ) -> Page | None:
         """Judge a page, queue its links and record it. Return None if the lease had lapsed."""
-        learner, url = self.learner, reading.document.canonical or reading.document.url
-        original = None if earlier else learner.duplicates.original_of(url, reading.sketch)
+        learner, url = self.learner, reading.document.url
+        if not original:
+            self._variants.note_page(url)
         if not original and not earlier and self._fillers.is_filler(reading.document):
             reading = reading.as_kind(Kind.THIN)
         document = reading.document
@@ -276,19 +331,23 @@ class Crawl:
         learner.strategy.expect(lease.evidence)
         self._offer_links(lesson, reading)
         predicted = float(learner.strategy.probability(lease.evidence)[0])
-        page = page_of(lease, reading, relevance=lesson.relevance, predicted=predicted, duplicate_of=original)
+        duplicate_of = original.url if original else None
+        page = page_of(lease, reading, relevance=lesson.relevance, predicted=predicted, duplicate_of=duplicate_of)
         page = replace(page, fetched_as=fetched_as, status=status_of(page, drops_opt_outs=self._drops_opt_outs))
         if page.body_key:
             self.store.bodies.put(page.body_key, reading.download.packed)
         page_id = self._complete(
             lease,
             Ending.FETCHED,
+            document,
             page=page,
             lesson=lesson,
             pause=pause,
             counts=counts_for(document) + [page.status] * (page.status != Status.PAGE),
             supersedes=(earlier.id, Status.REPLACED) if earlier else None,
         )
+        if self.refresh and page_id:
+            self.refresh.note_version(url, page_id)
         return None if page_id is None else replace(page, id=page_id)
 
     def _follow(self, lease: Entry, reading: Reading, relevance: float) -> None:
@@ -306,14 +365,14 @@ class Crawl:
     def _follow_redirect(self, lease: Entry, target: Target, *, again: bool = False) -> str | None:
         """Queue the target in the link's place, so that every rule for links holds for it too; or say why not."""
         evidence, frontier = pick(lease.evidence, [0]), self.store.frontier
-        objection = "too many redirects" if evidence["hops"][0] >= MAX_REDIRECTS else self.scope.objection(target.url)
+        objection = TOO_MANY_REDIRECTS if evidence["hops"][0] >= MAX_REDIRECTS else self.scope.objection(target.url)
         if objection:
             return objection
         onward = self._redirects_from(target.url)
         if again and len(onward) > 1:
             frontier.reopen([target.url], [float(Precedence.FOUND)], self.learner.score)
         elif lease.url in onward:
-            return "loop"
+            return LOOP
         evidence["hops"] += 1
         evidence["key"] = key_of(target.url)
         if lease.url in self.marks:
@@ -331,8 +390,14 @@ class Crawl:
             chain.append(entry.detail)
         return chain
 
-    def _complete(self, lease: Entry, ending: Ending, **outcome: Any) -> int | None:
+    def _complete(self, lease: Entry, ending: Ending, found: Document | None = None, **outcome: Any) -> int | None:
+        """Links that were put aside for this one are queued again first, so that a crash in between loses none."""
+        score = self.learner.score
+        self._variants.end(lease.url, ending, score)
+        is_confirmed = self._aliases.check(lease.url, found, score)
         completed = self.store.record.complete(lease, Outcome(ending=ending, **outcome))
+        if self.store.is_shared and not is_confirmed:  # another worker may have put one aside meanwhile
+            self._aliases.check(lease.url, found, score)
         lesson = outcome.get("lesson")
         self.learner.catch_up((completed, lesson) if completed and lesson else None)
         return completed
@@ -361,3 +426,8 @@ class Crawl:
 
     def _mark_keys(self) -> dict[int, bool]:
         return {key_of(url): verdict for url, verdict in self.marks.items()}
+
+
+def _is_permanent(redirect: Reply | None) -> bool:
+    """A page that sends the browser on counts as moved, like one that answers 301 or 308."""
+    return redirect is None or redirect.status not in (302, 303, 307)

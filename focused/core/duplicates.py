@@ -1,34 +1,33 @@
-"""Telling when two pages say the same, by MinHash."""
+"""Finding the earlier page that a page repeats. MinHash names the candidates, and their texts decide."""
 
-import calendar
 from zlib import crc32
 
 import numpy as np
 
 from focused.base.arrays import Integers, key_of, with_room
-from focused.extraction.document import Document, Kind
+from focused.core.comparison import DATE_WORDS, is_copy
+from focused.extraction.document import Document
 from focused.extraction.sites import site_of
 from focused.extraction.urls import host_of
+from focused.store.contract import Archive
+from focused.store.pages import Page, Status
 
 BINS = 64
 SKETCHED_CHARACTERS = 200_000
 SHAPE_CHARACTERS = 600
 REMEMBERED_PAGES = 250_000
-# Shares of three-word runs in common. Sibling classes in an API manual reach 0.9 under different titles.
-SAME_TEXT = 0.95
-SAME_TEXT_AND_TITLE = 0.75
-SAME_PROSE = 0.75  # where neither page shows code
-SAME_PROSE_ELSEWHERE = 0.5  # and they are on different sites, each with its own inline links and small print
-SAME_CANONICAL = 0.5  # a canonical link alone proves nothing: on some sites every page names the home page
+# Shares of three-word runs in common, from which two texts are worth comparing.
+CANDIDATE = 0.35
+CANDIDATE_SIBLING = 0.65  # on one site under another title, where most pages of a manual reach the lower share
+MOST_CANDIDATES = 3
 
-TEXT, SHAPE, TITLE, IS_PROSE = slice(0, BINS), slice(BINS, 2 * BINS), 2 * BINS, 2 * BINS + 1
-LEAST_PROSE = 500  # characters; shorter pages of one site differ in too few words
+TEXT, SHAPE, TITLE = slice(0, BINS), slice(BINS, 2 * BINS), 2 * BINS  # stored; some releases stored more after these
 BAND = 3  # bins; two texts with half their runs in common share one of the 21 bands 94 times in 100
+TITLED_BANDS = 3
 
 _EMPTY = np.uint32(2**32 - 1)
 _SLOTS = 2**22
-_NAMES = (*calendar.month_name[1:], *calendar.month_abbr[1:], *calendar.day_name)
-_DATES = frozenset(name.lower().encode() for name in _NAMES)
+_DATES = frozenset(word.encode() for word in DATE_WORDS)
 _ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 _PLAIN = bytes(32 if byte < 32 else byte for byte in range(256)).lower()
 _WIDE_LEAD = 0xE5  # begins many Chinese characters in UTF-8, and so stands in for the spaces that such text lacks
@@ -36,12 +35,10 @@ _WIDE_LEAD = 0xE5  # begins many Chinese characters in UTF-8, and so stands in f
 
 def sketch_of(document: Document) -> Integers:
     """Sketch the text, its shape (its opening without numbers and dates), and its title."""
-    text = document.judged_text
-    is_prose = document.kind == Kind.CONTENT and not document.is_reference and len(text) >= LEAST_PROSE
-    data = text[:SKETCHED_CHARACTERS].encode(errors="replace")
+    data = document.judged_text[:SKETCHED_CHARACTERS].encode(errors="replace")
     shape = [word for word in data[:SHAPE_CHARACTERS].lower().translate(_ONLY_LETTERS).split() if word not in _DATES]
-    facts = np.array([key_of(document.title), is_prose], np.uint32)
-    return np.concatenate([_min_hashes(data), _min_hashes(b" ".join(shape)), facts])
+    title = np.array([key_of(document.title)], np.uint32)
+    return np.concatenate([_min_hashes(data), _min_hashes(b" ".join(shape)), title])
 
 
 def _min_hashes(data: bytes) -> Integers:
@@ -66,47 +63,45 @@ def similarity(one: Integers, other: Integers) -> float:
 
 
 class Duplicates:
-    """Finds an earlier page with the same text among the latest REMEMBERED_PAGES."""
+    """An index of the latest REMEMBERED_PAGES."""
 
     def __init__(self) -> None:
         self._slots = np.zeros(_SLOTS, np.uint32)  # a band's hash -> a page's place, plus one
-        self._sketches = np.zeros((0, BINS + 2), np.uint32)
-        self._ids = np.zeros(0, np.uint32)
-        self._urls: list[str] = []  # the canonical ones
+        self._sketches = np.zeros((0, BINS), np.uint32)
+        self._facts = np.zeros((0, 3), np.uint32)  # a page's id, and the keys of its title and site
         self._count = 0
 
     def add(self, page_id: int, url: str, sketch: Integers) -> None:
         place = self._count % REMEMBERED_PAGES
         self._count += 1
-        self._sketches, self._ids = with_room(self._sketches, place + 1), with_room(self._ids, place + 1)
-        self._sketches[place, :BINS] = sketch[TEXT]
-        self._sketches[place, BINS : BINS + len(sketch) - TITLE] = sketch[TITLE:]  # an older sketch is shorter
-        self._ids[place], self._urls[place : place + 1] = page_id, [url]
-        self._slots[self._bands(url, sketch)] = place + 1
+        self._sketches, self._facts = with_room(self._sketches, place + 1), with_room(self._facts, place + 1)
+        self._sketches[place], self._facts[place] = sketch[TEXT], (page_id, sketch[TITLE], _site_key(url))
+        self._slots[_bands(sketch)] = place + 1
 
-    def original_of(self, url: str, sketch: Integers) -> str | None:
-        """Return the canonical URL of the page that this one repeats, if any. `url` is its own canonical URL."""
-        places = sorted(set(self._slots[self._bands(url, sketch)].tolist()) - {0})
-        return next((self._urls[place - 1] for place in places if self._is_same(place - 1, url, sketch)), None)
+    def original_of(self, document: Document, sketch: Integers, record: Archive) -> Page | None:
+        """Return the page that this one is a copy of, if any. One that is gone or replaced stands for nothing."""
+        pages = map(record.page, self._candidates(document.url, sketch))
+        standing = (page for page in pages if page.status not in (Status.GONE, Status.REPLACED))
+        return next((page for page in standing if page.url != document.url and is_copy(document, page)), None)
 
-    def claimant_of(self, url: str, sketch: Integers) -> tuple[int | None, bool]:
-        """Return the id of the latest page whose canonical URL this is, if any, and whether it says the same."""
-        place = int(self._slots[key_of(url) % _SLOTS]) - 1
-        if place < 0 or self._urls[place] != url:
-            return None, False
-        return int(self._ids[place]), self._is_same(place, url, sketch)
+    def _candidates(self, url: str, sketch: Integers) -> list[int]:
+        """Return the ids of the likeliest pages."""
+        ranked = []
+        for place in set(self._slots[_bands(sketch)].tolist()) - {0}:
+            page_id, title, site = self._facts[place - 1].tolist()
+            share, has_same_title = similarity(self._sketches[place - 1], sketch[TEXT]), title == int(sketch[TITLE])
+            if share >= (CANDIDATE_SIBLING if not has_same_title and site == _site_key(url) else CANDIDATE):
+                ranked.append((has_same_title and share >= CANDIDATE_SIBLING, share, page_id))
+        return [page_id for *_, page_id in sorted(ranked, reverse=True)[:MOST_CANDIDATES]]
 
-    def _is_same(self, place: int, url: str, sketch: Integers) -> bool:
-        earlier, earlier_url = self._sketches[place], self._urls[place]
-        same_title = earlier[BINS] == sketch[TITLE]
-        needed = SAME_TEXT_AND_TITLE if same_title else SAME_TEXT
-        if earlier[BINS + 1] and sketch[IS_PROSE]:
-            needed = SAME_PROSE if site_of(host_of(url)) == site_of(host_of(earlier_url)) else SAME_PROSE_ELSEWHERE
-        if earlier_url == url and url.split("/", 3)[3]:
-            needed = SAME_CANONICAL / 2 if same_title else SAME_CANONICAL
-        return similarity(earlier[TEXT], sketch[TEXT]) >= needed
 
-    def _bands(self, url: str, sketch: Integers) -> list[int]:
-        data, size = sketch.tobytes(), 4 * BAND
-        bands = [crc32(data[start : start + size], start) for start in range(0, BINS // BAND * size, size)]
-        return [key % _SLOTS for key in (*bands, key_of(url))]
+def _site_key(url: str) -> int:
+    return key_of(site_of(host_of(url)))
+
+
+def _bands(sketch: Integers) -> list[int]:
+    """A slot holds only the latest page, and siblings share most bands. So the title and the whole count too."""
+    data, size = sketch[TEXT].tobytes(), 4 * BAND
+    bands = [crc32(data[start : start + size], start) for start in range(0, BINS // BAND * size, size)]
+    titled = [band ^ int(sketch[TITLE]) for band in bands[:TITLED_BANDS]]
+    return [key % _SLOTS for key in (*bands, *titled, crc32(data))]

@@ -1,66 +1,187 @@
 """Revisiting a finished crawl."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from enum import Enum, auto
+from itertools import chain
 
 from focused.core.learner import Learner
+from focused.core.placeholders import Placeholders, is_notice, is_unlike, reads_as_notice
+from focused.core.reader import Reading
 from focused.extraction.document import Document
 from focused.extraction.urls import normalise
-from focused.frontier.contract import Ending
+from focused.frontier.contract import Ending, Entry
 from focused.frontier.tiers import Precedence
+from focused.intelligence.lesson import RELEVANT
 from focused.store.contract import Store
 from focused.store.names import Count, Memo
 from focused.store.pages import Page, Status
 
+PLACEHOLDER = "a placeholder, such as a maintenance page"
+MUCH_SHORTER = 2 / 3
+
+
+class Answer(Enum):
+    """What a download with status 200 turns out to be."""
+
+    PAGE = auto()
+    PLACEHOLDER = auto()
+    DOUBTFUL = auto()  # to be asked for again, when the host's other pages have answered
+
 
 class Refresh:
-    """Asks again for the relevant pages and the hubs that led to them, and follows only links that are new.
+    """Asks again for the pages that are or were relevant and the hubs that led to them, and follows only new links.
 
-    Unchanged pages cost no budget. An interrupted refresh carries on; a finished one starts over.
+    A page stays until it is known to be gone. Unchanged pages cost no budget. An interrupted refresh carries on; a
+    finished one starts over.
     """
 
     def __init__(self, store: Store, learner: Learner) -> None:
         self._record = record = store.record
-        pages = {p.url: p for p in record.pages(whole=False) if p.status not in (Status.REPLACED, Status.GONE)}
-        self._ids = {url: page.id for url, page in pages.items()}
+        self._frontier = store.frontier
+        self._score = learner.score
+        versions = list(record.pages(whole=False))
+        pages = {page.url: page for page in versions}
+        self._ids = {url: page.id for url, page in pages.items()}  # of each one's last version
+        self._duplicates: defaultdict[str, list[str]] = defaultdict(list)
+        for page in pages.values():
+            if page.status == Status.DUPLICATE and page.duplicate_of:
+                self._duplicates[page.duplicate_of].append(page.url)
+        self._placeholders = Placeholders()
+        self._doubted: set[str] = set()
+        self._answered: set[str] = set()  # the URLs that have given a page, or said that they have none
+        self._redirected: defaultdict[str, dict[str, bool]] = defaultdict(dict)  # by target: who, and whether for good
+        self._retried: set[str] = set()
         start = record.recall(Memo.REFRESH)
         if start is None:
-            led_to = Counter(normalise(page.parent_url or "") for page in pages.values() if page.is_kept)
-            worth = {
-                url: p.relevance + led_to[url] for url, p in pages.items() if p.is_kept or p.is_seed or led_to[url]
-            }
-            worth |= {entry.url: led_to[entry.url] for entry in store.frontier.entries(Ending.LISTED)}
-            forced = [Precedence.FOUND + value / (1 + value) for value in worth.values()]
-            store.frontier.reopen(list(worth), forced, learner.score)
+            self._reopen(versions)
             start = {"lessons": learner.count, "last_page": max(self._ids.values(), default=0)}
             start = record.remember(Memo.REFRESH, start | {"pages": record.counts()[Count.PAGES]})
         self._last_page: int = start["last_page"]
         self.pages_before: int = start["pages"]
         learner.begin_refresh(start["lessons"])
 
+    def _reopen(self, versions: list[Page]) -> None:
+        was_kept = {
+            page.url: page
+            for page in versions
+            if page.is_kept or (page.status in (Status.REPLACED, Status.GONE) and page.relevance >= RELEVANT)
+        }
+        led_to = Counter(normalise(page.parent_url or "") for page in was_kept.values())
+        worth = {
+            page.url: 0.0 if page.status == Status.GONE else page.relevance + led_to[page.url]
+            for page in versions
+            if page.url in was_kept or page.is_seed or led_to[page.url]
+        }
+        worth |= {entry.url: led_to[entry.url] for entry in self._frontier.entries(Ending.LISTED)}
+        for entry in chain(self._frontier.entries(Ending.FAILED), self._frontier.entries(Ending.REDIRECTED)):
+            # A sitemap or feed that did not answer last time, or a link that was new while its site was down.
+            if led_to[entry.url] or (entry.detail == PLACEHOLDER and not entry.evidence["hops"][0]):
+                worth.setdefault(entry.url, led_to[entry.url])
+        forced = [Precedence.FOUND + value / (1 + value) for value in worth.values()]
+        self._frontier.reopen(list(worth), forced, self._score)
+
+    def has_had(self, url: str) -> bool:
+        return url in self._ids
+
     def earlier(self, url: str) -> Page | None:
         """Return the page that a download of `url` would replace."""
-        return self._record.page(self._ids[url]) if url in self._ids else None
+        page = self._last_version(url)
+        return page if page and page.status not in (Status.REPLACED, Status.GONE) else None
 
     def validators(self, url: str) -> dict[str, str]:
-        """Return the headers that make a request conditional."""
+        """Return the headers that make a request conditional. A duplicate is needed whole, to compare it again."""
         page = self.earlier(url)
+        if page is None or page.status == Status.DUPLICATE:
+            return {}
         names = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
-        return {asked: page.headers[given] for given, asked in names.items() if page and given in page.headers}
+        return {asked: page.headers[given] for given, asked in names.items() if given in page.headers}
+
+    def classify(self, lease: Entry, reading: Reading, relevance: Callable[[], float]) -> Answer:
+        """Tell a new version from what a site shows while it is down, there or at the end of a redirect."""
+        document, url = reading.document, reading.document.url
+        before = self._last_version(url) or self._last_version(next(iter(self._redirected.get(url, ())), ""))
+        if before is None:
+            is_no_listing = lease.evidence["is_listing"][0] and reads_as_notice(document)
+            return Answer.PLACEHOLDER if is_no_listing or self._placeholders.is_repeated(reading) else Answer.PAGE
+        if not is_unlike(before, document):
+            return Answer.PAGE
+        self._placeholders.add(reading)
+        if is_notice(before, document) or self._placeholders.is_repeated(reading):
+            return Answer.PLACEHOLDER
+        is_much_shorter = len(document.text) < MUCH_SHORTER * len(before.text)
+        if not is_much_shorter and relevance() >= RELEVANT:
+            return Answer.PAGE
+        if url not in self._ids:
+            return Answer.PLACEHOLDER if is_much_shorter and relevance() < RELEVANT else Answer.PAGE
+        if url in self._doubted:
+            return Answer.PAGE
+        self._doubted.add(url)
+        return Answer.DOUBTFUL
+
+    def note_redirect(self, url: str, end: str, *, is_permanent: bool) -> None:
+        """A page has moved only if every step is permanent, and the `end` of them answers for itself."""
+        sources = {source: was and is_permanent for source, was in self._redirected.pop(url, {}).items()}
+        if url in self._ids:
+            sources[url] = is_permanent
+        sources.pop(end, None)
+        if not sources:
+            return
+        self._redirected[end] |= sources
+        if end in self._answered:
+            self._retire_moved(end)
+        elif end not in self._retried:  # what it answered in an earlier run says nothing of today
+            self._retried.add(end)
+            self._frontier.reopen([end], [Precedence.FOUND.value], self._score)
+
+    def note_answer(self, url: str) -> None:
+        """Take a URL that has a page. Call it before that is recorded, or it is a duplicate of the one that moved."""
+        self._answered.add(url)
+        self._retire_moved(url)
+
+    def note_gone(self, url: str) -> None:
+        self._answered.add(url)
+        self._retire(url)
+        self._retire_moved(url)
+
+    def note_version(self, url: str, page_id: int) -> None:
+        """Take a page that has just been recorded."""
+        self._ids[url] = page_id
+        self._revisit_duplicates_of(url)
+
+    def _revisit_duplicates_of(self, url: str) -> None:
+        """They may be all that is left of what it said."""
+        urls = self._duplicates.pop(url, [])
+        self._frontier.reopen(urls, [Precedence.FOUND.value] * len(urls), self._score)
+
+    def _retire_moved(self, target: str) -> None:
+        for source, is_permanent in self._redirected.pop(target, {}).items():
+            if is_permanent:
+                self._retire(source)
+
+    def _retire(self, url: str) -> None:
+        if page := self.earlier(url):
+            self._revisit_duplicates_of(url)
+            self._record.restate({page.id: Status.GONE})
+
+    def _last_version(self, url: str) -> Page | None:
+        return self._record.page(self._ids[url]) if url in self._ids else None
 
     def finish(self, *, is_done: bool) -> dict[str, list[str]]:
-        """Return the URLs that are new, changed and gone."""
+        """Return the URLs that are new, changed and gone. One that has come back is new."""
         record = self._record
         pages = list(record.pages(whole=False))
-        before = {page.url for page in pages if page.id <= self._last_page}
-        since = [page.url for page in pages if page.id > self._last_page]
+        before = {page.url: page.status for page in pages if page.id <= self._last_page}
+        latest = {page.url: page for page in pages}
+        since = [url for url, page in latest.items() if page.id > self._last_page and page.status != Status.GONE]
         told = set(record.recall(Memo.GONE) or ())
-        gone = [page.url for page in pages if page.status == Status.GONE]
+        gone = [url for url, page in latest.items() if page.status == Status.GONE]
         if is_done:
             record.remember(Memo.REFRESH, None)
             record.remember(Memo.GONE, gone)
         return {
-            "new": [url for url in since if url not in before],
-            "changed": [url for url in since if url in before],
+            "new": [url for url in since if before.get(url, Status.GONE) == Status.GONE],
+            "changed": [url for url in since if before.get(url, Status.GONE) != Status.GONE],
             "gone": [url for url in gone if url not in told],
         }
 

@@ -3,7 +3,7 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 from urllib.parse import quote
@@ -21,10 +21,21 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid|sid)=[^/;]*", re.IGNORECASE)
 _TRACKING = re.compile(
     r"(?:utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|srsltid|mc_[ce]id|_ga|_gl"
-    r"|_hs(?:enc|mi)|mkt_tok|ref_src|phpsessid|jsessionid|aspsessionid\w*|session_?id|sessid|oscsid|cfid|cftoken)(?:=|$)"
+    r"|_hs(?:enc|mi)|mkt_tok|ref_src|phpsessid|jsessionid|aspsessionid\w*|oscsid|cftoken)(?:=|$)"
     r"|sid=(?=.*[a-z])\w{16,}$",  # a short or numeric sid is often a story's number
     re.IGNORECASE,
 )
+_MAYBE_SESSION = re.compile(r"(?:session_?id|sessid)(?:=|$)", re.IGNORECASE)  # a conference has sessions too
+_TOKEN = re.compile(
+    r"(?<![a-z0-9])(?:(?=[a-z]*\d)[a-z0-9]{16}|[a-z]{24})"
+    r"|(?<![a-z0-9])(?=[a-z0-9]{10})[a-z]*(?:\d+[a-z]+){2}"
+    r"|(?<![a-z0-9])(?=[a-z0-9]{10})\d*(?:[a-z]+\d+){2}"
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    re.IGNORECASE,
+)
+_SPELLED_BOTH_WAYS = ("'", "()", ",", ":", "+", "&", "!", "@", "*", "$", "=", "[]")  # in a path, they delimit nothing
+_SPELLED_BOTH_WAYS_IN_QUERY = ("()", ",", ":", "/", "!", "@", "*", "$", "[]")
+_MOST_MIXED = 3  # kinds of character whose spellings are tried in every combination
 _NOT_PAGES = frozenset(
     "7z aac apk avi avif bin bmp bz2 css deb dmg doc docx eot eps epub exe flac flv gif gz ico iso jar jpeg jpg m4a m4v"
     " mkv mov mp3 mp4 mpeg mpg msi odp ods odt oga ogg ogv otf png ppt pptx psd rar rpm svg swf tar tgz tif tiff ttf"
@@ -91,8 +102,44 @@ def without_tracking(address: str) -> str:
     path, mark, query = address.partition("?")
     if ";" in path and _PATH_SESSION.search(path, start := path.index("/", len("https://"))):
         path = join_url(path, path[:start] + _PATH_SESSION.sub("", path[start:]))  # a dot segment may be left
-    query = "&".join(pair for pair in query.split("&") if not _TRACKING.match(pair))
+    query = "&".join(pair for pair in query.split("&") if not _is_tracking(pair, query))
     return path + mark + query if query else path
+
+
+def _is_tracking(pair: str, query: str) -> bool:
+    name, _, value = pair.partition("=")
+    if _MAYBE_SESSION.match(pair):
+        return not value or is_token(value)
+    return _TRACKING.match(pair) is not None or (name.lower() == "cfid" and "cftoken=" in query.lower())
+
+
+def is_token(value: str) -> bool:
+    """Whether a parameter's value looks drawn at random, unlike a number, a date or a name."""
+    return _TOKEN.search(value) is not None
+
+
+def spellings(url: str) -> list[str]:
+    """Return a normalised URL with its punctuation escaped or not, as in `Rook_(bird)` and `Rook_%28bird%29`.
+
+    The first has none escaped, and is the same for all of them. Keys are stored as they were met, so they may differ.
+    """
+    origin = origin_of(url)
+    path, mark, query = url[len(origin) :].partition("?")
+    paths, queries = _respelled(path, _SPELLED_BOTH_WAYS), _respelled(query, _SPELLED_BOTH_WAYS_IN_QUERY)
+    return list(dict.fromkeys([*(origin + path + mark + query for path in paths for query in queries), url]))
+
+
+def _respelled(part: str, kinds: Sequence[str]) -> list[str]:
+    if "%" in part:
+        for character in "".join(kinds):
+            part = part.replace(f"%{ord(character):X}", character)
+    present = [kind for kind in kinds if kind[0] in part or kind[-1] in part]
+    groups = [*present[: _MOST_MIXED - 1], "".join(present[_MOST_MIXED - 1 :])]
+    found = [part]
+    for group in filter(None, groups):
+        escapes = {ord(character): f"%{ord(character):X}" for character in group}
+        found += [spelling.translate(escapes) for spelling in found]
+    return found
 
 
 def resolver(base: str, encoding: str = "utf-8") -> Callable[[str], Target | None]:

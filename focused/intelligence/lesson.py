@@ -21,7 +21,7 @@ class Occasion(IntEnum):
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Lesson:
     occasion: Occasion
-    url: str  # the canonical one
+    url: str
     evidence: Records  # on the link, when it was handed out
     relevance: float = 0.0  # the verdict of the moment
     topicality: float = 0.0  # how surely it is on topic, whatever its kind

@@ -10,7 +10,7 @@ from focused.core.scope import Scope
 from focused.extraction.document import Kind
 from focused.extraction.reading import read
 from focused.extraction.sites import site_of
-from focused.extraction.urls import host_of, normalise
+from focused.extraction.urls import host_of, normalise, spellings
 from focused.frontier.contract import Ending, Entry
 from focused.representation.evidence import ATTRIBUTES
 from focused.results.outline import Outline
@@ -32,8 +32,7 @@ class Explainer:
 
     def explain(self, url: str) -> Iterator[str]:
         scheme, _, rest = url.partition(":")
-        find = self._snapshot.links.find
-        entry = find(url) or find(f"{'http' if scheme == 'https' else 'https'}:{rest}")
+        entry = self._find(url) or self._find(f"{'http' if scheme == 'https' else 'https'}:{rest}")
         yield entry.url if entry else url
         if entry is None:
             yield f"Never reached: {self._why_unknown(url)}."
@@ -41,6 +40,11 @@ class Explainer:
         yield from self.facts(entry, 0 if entry.ending else self._snapshot.links.waiting(entry.score))
         yield "Path from a seed:"
         yield from (f"  {self.step(step)}" for step in reversed(list(islice(self._ancestry(entry), LONGEST_PATH))))
+
+    def _find(self, url: str) -> Entry | None:
+        """Of several spellings, return the one that the crawl got furthest with."""
+        entries = filter(None, map(self._snapshot.links.find, [url, *spellings(url)]))
+        return min(entries, key=lambda e: (e.url not in self._pages, e.ending in (None, Ending.SKIPPED)), default=None)
 
     def facts(self, entry: Entry, ahead: int) -> list[str]:
         """`ahead` is the number of better links, if it is waiting."""
@@ -66,7 +70,10 @@ class Explainer:
     def _fate(self, entry: Entry, ahead: int) -> str:
         if page := self._pages.get(entry.url):
             numbers = f"predicted {page.predicted:.2f}, judged {page.relevance:.2f}"
-            return f"Fetched at {page.fetched_at}, and {self._verdict(page)}: {numbers}."
+            fate = f"Fetched at {page.fetched_at}, and {self._verdict(page)}: {numbers}."
+            if entry.ending == Ending.REDIRECTED:
+                return f"{fate} The latest refresh was redirected to {entry.detail}"
+            return f"{fate} The latest refresh failed: {entry.detail}." if entry.ending == Ending.FAILED else fate
         if entry.ending:
             return {
                 Ending.REDIRECTED: f"Fetched: it redirects to {entry.detail}",
@@ -111,11 +118,13 @@ class Explainer:
         if objection := scope.objection(url):
             return f"links to it are not followed ({objection})"
         name = url.partition("?")[0].rstrip("/").rpartition("/")[2] or host_of(url)
+        urls = spellings(url)
+        names = {unquote(name), *(known.partition("?")[0].rstrip("/").rpartition("/")[2] or name for known in urls)}
         for page in snapshot.record.pages():
             reply = snapshot.reply(page)
-            if name.encode() in reply.body or unquote(name).encode() in reply.body:  # saves parsing most pages
+            if any(name.encode() in reply.body for name in names):  # saves parsing most pages
                 document = read(reply)
-                for link in (link for link in document.links if link.url == url):
+                for link in (link for link in document.links if link.url in urls):
                     if document.nofollow or link.nofollow:
                         return f"{page.url} links to it, but says nofollow"
                     return f"{page.url} links to it, but the frontier was full and shed it"

@@ -31,7 +31,7 @@ class Memo(StrEnum):
     FEEDS = "feeds"  # where this crawl's rows begin in each
     COPIES = "copies"  # of a host: the archived copies that wait for its pages to prove dead
     TROUBLE = "trouble"  # why each of the latest hosts to be given up was
-    DISPUTED = "disputed"  # of a URL: different pages have named it as their canonical one
+    CLAIMANT = "claimant"  # of a URL: the first page that named it as canonical before it was fetched
 
     def of(self, subject: str) -> str:
         return f"{self} {subject}"

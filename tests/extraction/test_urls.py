@@ -11,6 +11,7 @@ from focused.extraction.urls import (
     origin_of,
     repeats_itself,
     resolver,
+    spellings,
     template_of,
 )
 
@@ -87,3 +88,28 @@ def test_a_calendars_pages_share_a_template():
 @example(".;", "http://a.test/")
 def test_remembering_a_sites_links_changes_none(href, base):
     assert resolver(base)(href) == locate(href, base)
+
+
+@pytest.mark.parametrize(
+    "query", ["session_id=3", "sessionid=keynote", "sessid=2024-05-birds", "SessionID=A12", "cfid=7"]
+)
+def test_a_number_or_name_is_no_session_id(query):
+    assert normalise(f"?{query}", BASE) == f"{BASE}?{query}"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("session_id=9f86d081884c7d65", "sessionid=k3j4h5g6f7", "sessid=", "CFID=7&CFTOKEN=81"),
+        "session_id=123e4567-e89b-12d3-a456-426614174000",
+    ],
+)
+def test_a_random_value_is_a_session_id(query):
+    assert normalise(f"?{query}", BASE) == BASE
+
+
+def test_punctuation_is_spelled_both_ways_unless_it_delimits():
+    plain, mixed = "http://a.test:8/Spix's_(bird)?q=a,b", "http://a.test:8/Spix%27s_(bird)?q=a%2Cb"
+    assert spellings(plain) == spellings(mixed)
+    assert (spellings(mixed)[0], len(spellings(plain))) == (plain, 8)
+    assert spellings("http://a.test/a%2Fb%3F?q=a%26b%2B") == ["http://a.test/a%2Fb%3F?q=a%26b%2B"]

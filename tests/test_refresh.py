@@ -1,0 +1,72 @@
+"""A refresh keeps a page until it is known to be gone, and finds it again when it comes back."""
+
+import json
+
+from tests.web import Answer, link, page, prose, redirect
+
+NO_CHANGES = {"new": [], "changed": [], "gone": []}
+NOTICE = "<title>Sorry</title><p>This site is down for maintenance while we move it to a new server. Thank you."
+UNWORDED = "<title>Club</title><p>Our volunteers are moving the shelves this weekend, and the doors open on Monday. {}"
+
+
+def rows(run):
+    return {item["url"]: item["text"] for item in run.items}
+
+
+def changes(run):
+    return json.loads((run.folder / "changes.json").read_text())
+
+
+def test_a_passing_redirect_error_or_placeholder_keeps_the_rows(web, crawl):
+    def sent_on(status):
+        return lambda visit: NOTICE if visit.url.endswith("/down") else redirect("/down", status)
+
+    outages = {
+        "found": sent_on(302),
+        "temporary": sent_on(307),
+        "permanent": sent_on(301),
+        "meta": lambda visit: NOTICE if "down" in visit.url else "<meta http-equiv=refresh content='0;url=/down'>",
+        "loop": lambda visit: redirect(visit.url),
+        "forbidden": Answer(status=403),
+        "notice": NOTICE,
+        "unworded": lambda visit: UNWORDED.format(visit.url),
+        "long": page("tax", "for sale", f"<p>{prose('tax', 1, 300)}"),
+    }
+    sites = {name: web.add_site(f"{name}.test", 1 if name == "notice" else 4) for name in outages}
+    before, served = rows(crawl(seeds=[site[0] for site in sites.values()], keep="all", prune="false")), dict(web)
+    assert len(before) == sum(map(len, sites.values()))
+    web.clear()
+    for name, answer in outages.items():
+        web[f"http://{name}.test/*"], web[f"http://{name}.test/robots.txt"] = answer, ""
+        web[f"http://{name}.test/.well-known/tdmrep.json"] = Answer(status=404)
+    for _ in range(2):
+        run = crawl(refresh="true")
+        assert (rows(run), changes(run)) == (before, NO_CHANGES)
+
+    web.update(served)
+    edited = sites["found"][2]
+    web[edited] += "<p>The herons have come back to the old nest by the mill."
+    run = crawl(refresh="true")
+    assert (rows(run).keys(), changes(run)) == (before.keys(), NO_CHANGES | {"changed": [edited]})
+
+
+def test_pages_that_move_go_come_back_or_leave_the_topic(web, crawl, command):
+    hub, moved, gone, original, rewritten = urls = web.add_site("a.test", 5)
+    twin, new = "http://a.test/birds/twin", "http://a.test/birds/new"
+    web[original] += link(twin, "birds", "birds")
+    web[twin] = web[original]
+    assert sorted(crawl(seeds=hub).urls) == urls
+    served = dict(web)
+    web[new], web[moved], web[rewritten] = web[moved], redirect(new, 301), page("tax", 0)
+    del web[gone], web[original]
+    run = crawl(refresh="true")
+    assert sorted(run.urls) == [hub, new, twin]
+    assert sorted(changes(run)["gone"]) == [moved, gone, original]
+    assert "The latest refresh failed: HTTP 404" in command("explain", run.folder, gone).wait().printed
+
+    web[gone], web[rewritten] = served[gone], served[rewritten]
+    run = crawl(refresh="true")
+    assert sorted(run.urls) == [hub, gone, rewritten, new, twin]
+    assert changes(run) == {"new": [gone], "changed": [rewritten], "gone": []}
+    del web[gone]
+    assert changes(crawl(refresh="true")) == NO_CHANGES | {"gone": [gone]}
