@@ -147,7 +147,8 @@ def test_half_a_body_is_tried_again_and_is_then_kept_as_cut(web, crawl):
     run = crawl(seeds=list(web), keep="all")
     texts = {item["url"]: item["text"] for item in run.items}
     assert (texts.items() >= mended.items(), len(texts)) == (True, 10)
-    assert (run.counters["cut/incomplete body"], failures(run)) == (5, {"body cut short": 1})
+    assert all(item["cut"] == ([] if item["url"] in mended else ["incomplete body"]) for item in run.items)
+    assert failures(run) == {"body cut short": 1}
     assert [web.fetched.count(url) for url in web] == [2, 3] * 5 + [3]
 
 
@@ -155,6 +156,13 @@ def test_a_refresh_keeps_a_whole_page_rather_than_half_of_it(web, crawl):
     web[f"{SITE}/"] = in_turn(bird(0), half(bird(1), "gzip"))
     crawl(seeds=SITE)
     assert [item["text"] for item in crawl(refresh="true").items] == [prose("birds", 0)]
+
+
+def test_a_refresh_mends_a_cut_page_that_has_not_changed(web, crawl):
+    web[f"{SITE}/"] = raw(b"Content-Length: %d" % len(bird(0)), b'ETag: "1"', body=bird(0)[:-100])
+    assert crawl(seeds=SITE, DOWNLOAD_FAIL_ON_DATALOSS=False).items[0]["cut"] == ["incomplete body"]
+    web[f"{SITE}/"] = lambda visit: Answer(status=304) if "if-none-match" in visit.headers else bird(0)
+    assert [(item["text"], item["cut"]) for item in crawl(refresh="true").items] == [(prose("birds", 0), [])]
 
 
 def few_files():

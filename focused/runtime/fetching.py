@@ -23,7 +23,7 @@ from focused.base.limits import (
 from focused.core.crawl import Crawl
 from focused.core.reader import Failure, Reading, Redirect, Result, Unchanged
 from focused.extraction.directives import TDMREP_UNKNOWN
-from focused.extraction.document import Reply
+from focused.extraction.document import Cut, Reply
 from focused.extraction.pdf import NO_READER, can_read_pdf
 from focused.extraction.urls import extension_of, host_of, normalise, origin_of
 from focused.frontier.contract import Ending, Entry
@@ -47,6 +47,7 @@ from focused.store.pages import Page
 TRIAL_SECONDS = 12.0
 _PAGE_STATUSES = (200, 203)
 _CUT_SHORT = "body cut short"
+_PASSING_CUTS = {Cut.INCOMPLETE_BODY, Cut.PDF_TIME, Cut.RENDER_TIME, Cut.NOT_RENDERED}
 
 logger = logging.getLogger(__name__)
 
@@ -357,4 +358,4 @@ class Fetcher:
 
 def _is_provisional(page: Page | None) -> bool:
     """Whether another download may say more of a page, although the page has not changed."""
-    return page is not None and TDMREP_UNKNOWN in page.opt_outs
+    return page is not None and (TDMREP_UNKNOWN in page.opt_outs or not _PASSING_CUTS.isdisjoint(page.cuts))
