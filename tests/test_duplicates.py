@@ -18,11 +18,6 @@ PARAGRAPHS = [f"<p>{prose('birds', number, 50)}</p>" for number in range(10)]
 STORY = "".join(PARAGRAPHS)
 
 
-@pytest.fixture(params=["folder", pytest.param("redis", marks=needs_redis)])
-def stored(request):
-    return {"REDIS_URL": request.getfixturevalue("redis").url} if request.param == "redis" else {}
-
-
 def good(url):
     return link(url, "birds", "birds")
 
@@ -91,7 +86,9 @@ def test_siblings_and_the_fuller_page_are_kept_and_their_copies_are_not(web, cra
     assert crawl(seeds=list(web), keep="all", CONCURRENT_REQUESTS=1).urls == list(kept)
 
 
-def test_a_page_that_names_a_different_page_as_canonical_keeps_its_own_url(web, crawl, stored):
+@pytest.mark.parametrize("store", ["folder", pytest.param("redis", marks=needs_redis)])
+def test_a_page_that_names_a_different_page_as_canonical_keeps_its_own_url(web, crawl, request, store):
+    stored = {"REDIS_URL": request.getfixturevalue("redis").url} if store == "redis" else {}
     targets = {
         "other": page("birds", "other"),
         "dead": Answer(status=404),
@@ -105,7 +102,8 @@ def test_a_page_that_names_a_different_page_as_canonical_keeps_its_own_url(web, 
     web["http://closed.test/robots.txt"] = "User-agent: *\nDisallow: /second"
     firsts = [f"http://{name}.test/first" for name in targets]
     texts = {item["url"]: item["text"] for item in crawl(seeds=firsts, **stored).items}
-    assert texts.keys() == {*firsts, "http://other.test/second", "http://fuller.test/second"} - {firsts[3]}
+    firsts.remove("http://fuller.test/first")  # an excerpt of its canonical page
+    assert texts.keys() == {*firsts, "http://other.test/second", "http://fuller.test/second"}
     assert all(text[-100:] in web[url] for url, text in texts.items())
 
 
