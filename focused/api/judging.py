@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from focused.api.frames import is_missing, refuse_table
-from focused.api.wording import for_python
+from focused.api.wording import for_judge
 from focused.base.errors import ArgumentError, FocusedError
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ class Judge:
     """Scores texts or HTML for a topic, with no crawl and no search.
 
     It takes `exclude`, `language`, `languages`, `model` and `without` as a crawl does. `examples` and
-    `counterexamples` are texts or HTML too. A bad argument raises FocusedError. Threads may share it.
+    `counterexamples` are texts or HTML too, and `embeddings` is the setting FOCUSED_EMBEDDINGS. A bad argument raises
+    FocusedError. Threads may share it.
     """
 
     def __init__(self, topic: str, **arguments: Any) -> None:
@@ -70,10 +71,11 @@ class Judge:
         marked = [(_document(text, name), mark) for name, mark in _MARKED.items() for text in given.get(name, ())]
         marked = [(document, mark) for document, mark in marked if document.text.strip()]  # or empty cells would match
         plain = {name: str(value) if name == "model" else value for name, value in given.items() if name not in _MARKED}
+        embeddings = str(plain.pop("embeddings", ""))
         try:
-            panel = Panel(options_for(plain), "", marked)
+            panel = Panel(options_for(plain), embeddings, marked)
         except FocusedError as error:
-            raise for_python(error) from None
+            raise for_judge(error) from None
         for line in panel.notices:
             warnings.warn(line, stacklevel=3)
         return panel
