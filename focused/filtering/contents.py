@@ -8,12 +8,12 @@ from typing import Any
 
 from warcio.archiveiterator import ArchiveIterator
 
-from focused.base.limits import MAX_BODY_BYTES
 from focused.extraction.document import Document, Kind, Reply, UnreadableError
 from focused.extraction.languages import language_of
 from focused.extraction.passages import SENTENCE_SIZE, Passages
-from focused.extraction.reading import read
+from focused.extraction.reading import is_pdf, read
 from focused.extraction.urls import Target, locate
+from focused.filtering.payloads import payload_of, within_limit
 
 TEXT_FIELDS = ("text", "content", "raw_content", "page_content", "html", "body", "markdown", "abstract")
 NO_ADDRESS = "http://0.0.0.0/"  # it has no words to judge by
@@ -35,8 +35,8 @@ def document_of(content: str | bytes, url: object = None, title: object = None) 
     target = (locate(url) if isinstance(url, str) and "//" in url else None) or Target(NO_ADDRESS)
     opening = content[:OPENING] if isinstance(content, str) else content[:OPENING].decode(errors="replace")
     if _HTML.match(opening) or _AFTER_STRAY_TEXT.search(opening):
-        body = content.encode(errors="replace") if isinstance(content, str) else content
-        return read(Reply(url=target.url, address=target.address, body=body[:MAX_BODY_BYTES]), to_follow=False)
+        body, cuts = within_limit(content.encode(errors="replace") if isinstance(content, str) else content)
+        return read(Reply(url=target.url, address=target.address, body=body, cuts=cuts), to_follow=False)
     text = content if isinstance(content, str) else content.decode(errors="replace")
     return _plain(text, target.url, title if isinstance(title, str) else "")
 
@@ -90,17 +90,23 @@ def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
     own, http = record.rec_headers, record.http_headers
     address = own.get_header("WARC-Target-URI", "").strip("<>")
     fields = {"url": address, "fetched_at": own.get_header("WARC-Date"), "record_id": own.get_header("WARC-Record-ID")}
-    body = record.content_stream().read(MAX_BODY_BYTES)
     if record.rec_type == "conversion":
-        return document_of(body.decode(errors="replace"), address), fields
+        body, cuts = payload_of(record)
+        document = document_of(body.decode(errors="replace"), address)
+        return replace(document, cuts=cuts + document.cuts), fields
     if (http and http.get_statuscode() not in ("200", "203")) or not (target := locate(address)) or "//" not in address:
         raise NoPageError
     headers: dict[str, str] = {}
     for name, value in http.headers if http else [("content-type", record.content_type or "")]:
         headers[name.lower()] = f"{headers[name.lower()]}\n{value}" if name.lower() in headers else value
+    body, cuts = payload_of(record)
+    body, more_cuts = within_limit(body)
+    reply = Reply(url=target.url, address=target.address, headers=headers, body=body, cuts=cuts + more_cuts)
     try:
-        document = read(Reply(url=target.url, address=target.address, headers=headers, body=body), to_follow=False)
+        document = read(reply, to_follow=False)
     except UnreadableError:
+        if is_pdf(reply):  # a page that is lost, unlike a picture
+            raise
         raise NoPageError from None
     if document.is_listing or document.refresh_to or document.is_not_found or target.url.endswith("/robots.txt"):
         raise NoPageError

@@ -19,7 +19,7 @@ from focused.base.errors import FocusedError
 from focused.base.files import replacing
 from focused.base.spools import Spool
 from focused.results.parquet import ParquetRows, need_parquet
-from focused.results.tables import csv_row
+from focused.results.tables import csv_item, csv_row
 from focused.results.values import as_json, jsonable, storable
 
 STANDARD_OUTPUT = "-"
@@ -65,7 +65,7 @@ class _Csv:
             columns = list(spool.columns or _COLUMNS)
             self._file.write(codecs.BOM_UTF8 + csv_row(columns))
             for rows in spool.batches():
-                self._file.writelines(csv_row(map(row.get, columns)) for row in rows)
+                self._file.writelines(csv_item(row, columns) for row in rows)
 
 
 def _as_cell(value: Any) -> Any:

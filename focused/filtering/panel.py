@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from focused.core.scope import Scope
 from focused.core.understanding import Understanding
 from focused.extraction.document import Document
 from focused.filtering.contents import NO_ADDRESS
+from focused.intelligence.judge import MAX_MARKS
 from focused.intelligence.lesson import Lesson, Occasion
 from focused.intelligence.models.files import load_model
 from focused.intelligence.verdicts import Verdicts
@@ -57,7 +58,7 @@ class Panel:
         self._reader = Reader(
             scope=scope, embeddings=encoder.name, without=frozenset(options.without), remembered_words=REMEMBERED_WORDS
         )
-        lessons = [self._lesson(document) for document, _ in marked]
+        lessons = [self._lesson(document) for document in _teaching(marked)]
         marks = {_key_of(document): verdict for document, verdict in marked}
         languages = [language_key(code) for code in options.wanted_languages]
         self._verdicts = Verdicts(model.judges[self._topic.basis], marks, languages, is_alone=True)
@@ -74,6 +75,14 @@ class Panel:
         if document.url == NO_ADDRESS:  # it has no folder in common with others
             impression = replace(impression, folders=np.full(len(impression.folders), key, np.uint32))
         return Lesson(occasion=Occasion.PAGE, url=document.url, evidence=_NO_LINK, impression=impression)
+
+
+def _teaching(marked: Sequence[tuple[Document, bool]]) -> list[Document]:
+    """The judge learns from MAX_MARKS pages, and many examples must not crowd out the counterexamples."""
+    if len(marked) <= MAX_MARKS:
+        return [document for document, _ in marked]
+    sides = ([document for document, verdict in marked if verdict == side] for side in (True, False))
+    return [document for pair in zip_longest(*sides) for document in pair if document][:MAX_MARKS]
 
 
 def _key_of(document: Document) -> int:

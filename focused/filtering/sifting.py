@@ -61,5 +61,8 @@ class Sifter:
             "text": without_controls(document.text),
             "kind": "content" if reason == KEPT else document.kind.value,
         }
-        fields |= {name: getattr(document, name) for name in _ABOUT} | {"opt_outs": list(document.opt_outs)}
+        fields |= {name: getattr(document, name) for name in _ABOUT} | {
+            "opt_outs": list(document.opt_outs),
+            "cut": list(document.cuts),
+        }
         return Verdict(reason, fields)

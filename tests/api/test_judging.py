@@ -71,6 +71,14 @@ def test_examples_choose_the_sense_and_counterexamples_lower_their_like():
     assert taught.score([prose("birds", 9)])[0] > 0.5
 
 
+def test_many_examples_do_not_crowd_out_the_counterexamples(monkeypatch):
+    for module in ("filtering.panel", "intelligence.judge"):
+        monkeypatch.setattr(f"focused.{module}.MAX_MARKS", 6)
+    mixed = [f"{prose('birds', n, 60)} {prose('cooking', n, 80)}" for n in range(4)]
+    judge = focused.Judge("birds", examples=[prose("birds", n) for n in range(10, 20)], counterexamples=mixed[:3])
+    assert judge.score(mixed[3:])[0] < 0.5
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -79,6 +87,7 @@ def test_examples_choose_the_sense_and_counterexamples_lower_their_like():
         (lambda: focused.Judge("birds", examples="https://a.test/"), "not URLs"),
         (lambda: focused.Judge("birds").score("Owls"), "a list of pages"),
         (lambda: focused.Judge("birds").score([{"text": "Owls"}]), "page 0 is a dict"),
+        (lambda: focused.Judge("birds", exclude=["tax"] * 5_000), "the limit is"),
         (lambda: focused.Judge("birds").score(pandas.DataFrame({"text": ["Owls"]})), "not a whole DataFrame"),
         (lambda: focused.Judge("birds").score(pa.table({"text": ["Owls"]})), "not a whole Table"),
         (lambda: focused.Judge("birds").score({"a": "Owls"}), "not a whole dict"),

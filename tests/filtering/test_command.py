@@ -2,17 +2,26 @@ import gzip
 import io
 import json
 import os
+import re
 import signal
+import subprocess
+import sys
 from datetime import date, datetime
 from functools import partial
 
+import joblib
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 from warcio import StatusAndHeaders, WARCWriter
 
+import focused
+from focused.base.compression import zstd
+from focused.base.limits import MAX_BODY_BYTES
+from focused.intelligence.models.files import load_model, save_model
 from focused.results.items import FIELDS
-from tests.running import read_csv, read_lines, wait_until
+from tests.probes import Probe
+from tests.running import environment, read_csv, read_lines, wait_until
 from tests.web import page, prose
 
 
@@ -149,6 +158,62 @@ def test_a_second_run_with_the_same_output_is_refused_and_a_signal_leaves_nothin
     assert "Another run is writing out/o.jsonl" in command(*words, "in.jsonl").error
     first.signal(number).wait(128 + number)
     assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_a_row_says_why_its_page_is_cut(command, tmp_path):
+    html = page("birds", 0).encode()
+    bodies = {
+        "whole": (zstd.compress(html), {"Content-Encoding": "zstd"}),
+        "decoded": (html, {"Content-Encoding": "br", "Transfer-Encoding": "chunked"}),
+        "chunked": (b"%x\r\n%s\r\n0\r\n\r\n" % (len(html), html), {"Transfer-Encoding": "chunked"}),
+        "marked": (html, {}),
+        "half": (gzip.compress(html)[:-30], {"Content-Encoding": "gzip"}),
+        "short": (html, {"Content-Length": str(len(html) + 500)}),
+        "large": (gzip.compress(html + b"<!--" + b" " * MAX_BODY_BYTES), {"Content-Encoding": "gzip"}),
+        "pdf": (b"%PDF-1.4 and no more", {}),
+    }
+    with (tmp_path / "a.warc.gz").open("wb") as file:
+        writer = WARCWriter(file)
+        for name, (body, headers) in bodies.items():
+            http = StatusAndHeaders("200 OK", [("Content-Type", "text/html"), *headers.items()], "HTTP/1.1")
+            own = {"WARC-Truncated": "length"} if name == "marked" else {}
+            writer.write_record(
+                writer.create_warc_record(
+                    f"http://a.test/{name}", "response", io.BytesIO(body), warc_headers_dict=own, http_headers=http
+                )
+            )
+    rows = [{"text": "Owls are birds. " * 3_000, "cut": ["tags"]}, {"text": "Owls", "cut": "ideal"}]
+    (tmp_path / "b.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    run = command("filter", "-a", "topic=birds", "-a", "keep=all", "a.warc.gz", "b.jsonl", "-O", "o.csv").wait()
+    assert "record 8: unreadable PDF" in run.said
+    found = read_csv(tmp_path / "o.csv")
+    expected = [[]] * 3 + [["incomplete body"]] * 3 + [["body size"], ["tags", "csv"], []]
+    assert [json.loads(row["cut"]) for row in found] == expected
+    assert ({row["text"] for row in found[:4]}, found[-1]["source_cut"]) == ({prose("birds", 0)}, "ideal")
+
+
+def test_a_model_that_could_run_code_needs_trust_in_filter_and_in_a_judge(command, tmp_path):
+    save_model(load_model("svm"), path := tmp_path / "m.joblib")
+    joblib.dump(joblib.load(path) | {"more": Probe(tmp_path / "ran")}, path)
+    (tmp_path / "in.jsonl").write_bytes(birds(1))
+    words = ("filter", "-a", "topic=birds", "-a", "model=m.joblib", "in.jsonl", "-O", "o.jsonl")
+    assert "-s FOCUSED_TRUST_MODEL=true" in command(*words).error
+    with pytest.raises(focused.FocusedError, match="set FOCUSED_TRUST_MODEL=true in the environment"):
+        focused.Judge("birds", model=path)
+    assert not (tmp_path / "ran").exists()
+    command(*words, "-s", "FOCUSED_TRUST_MODEL=true").wait()
+    assert len(read_lines(tmp_path / "o.jsonl")) == 1
+
+
+def test_an_encoder_that_cannot_be_had_fails_filter_and_a_judge(command, web, tmp_path):
+    (tmp_path / "in.jsonl").write_bytes(birds(1))
+    error = command("filter", "-a", "topic=Vögel", "-a", "language=de", "in.jsonl", "-O", "out/o.jsonl").error
+    assert ("focused download de" in error, "FOCUSED_EMBEDDINGS" in error) == (True, True)
+    assert list((tmp_path / "out").iterdir()) == []
+    code = "import focused\nfor e in ('keywords', None): print(focused.Judge('Eulen', language='de', embeddings=e))"
+    done = subprocess.run([sys.executable, "-c", code], env=environment(web.url), capture_output=True, text=True)
+    assert done.stdout == "Judge('Eulen')\n"
+    assert re.search("FocusedError: .*focused download de.*the keyword embeddings", done.stderr)
 
 
 def test_mistakes_are_one_line(command, start, tmp_path):
