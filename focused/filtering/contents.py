@@ -19,6 +19,7 @@ TEXT_FIELDS = ("text", "content", "raw_content", "page_content", "html", "body",
 NO_ADDRESS = "http://0.0.0.0/"  # it has no words to judge by
 LONGEST_TITLE = 200
 READ_CHARACTERS = 30_000
+OPT_OUTS = "Focused-Opt-Outs"  # in the WARC of a crawl, which has also seen robots.txt and tdmrep.json
 OPENING = 4_000  # characters in which markup must begin
 
 _TARGET = re.compile(rb"\nwarc-target-uri:\s*<?([^\s<>]+)", re.IGNORECASE)
@@ -90,10 +91,11 @@ def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
     own, http = record.rec_headers, record.http_headers
     address = own.get_header("WARC-Target-URI", "").strip("<>")
     fields = {"url": address, "fetched_at": own.get_header("WARC-Date"), "record_id": own.get_header("WARC-Record-ID")}
+    opt_outs = tuple(own.get_header(OPT_OUTS, "").replace(",", " ").split())
     if record.rec_type == "conversion":
         body, cuts = payload_of(record)
         document = document_of(body.decode(errors="replace"), address)
-        return replace(document, cuts=cuts + document.cuts), fields
+        return replace(document, cuts=cuts + document.cuts, opt_outs=opt_outs or document.opt_outs), fields
     if (http and http.get_statuscode() not in ("200", "203")) or not (target := locate(address)) or "//" not in address:
         raise NoPageError
     headers: dict[str, str] = {}
@@ -101,7 +103,9 @@ def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
         headers[name.lower()] = f"{headers[name.lower()]}\n{value}" if name.lower() in headers else value
     body, cuts = payload_of(record)
     body, more_cuts = within_limit(body)
-    reply = Reply(url=target.url, address=target.address, headers=headers, body=body, cuts=cuts + more_cuts)
+    reply = Reply(
+        url=target.url, address=target.address, headers=headers, body=body, opt_outs=opt_outs, cuts=cuts + more_cuts
+    )
     try:
         document = read(reply, to_follow=False)
     except UnreadableError:

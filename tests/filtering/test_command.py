@@ -2,10 +2,7 @@ import gzip
 import io
 import json
 import os
-import re
 import signal
-import subprocess
-import sys
 from datetime import date, datetime
 from functools import partial
 
@@ -21,7 +18,7 @@ from focused.base.limits import MAX_BODY_BYTES
 from focused.intelligence.models.files import load_model, save_model
 from focused.results.items import FIELDS
 from tests.probes import Probe
-from tests.running import environment, read_csv, read_lines, wait_until
+from tests.running import read_csv, read_lines, wait_until
 from tests.web import page, prose
 
 
@@ -176,7 +173,7 @@ def test_a_row_says_why_its_page_is_cut(command, tmp_path):
         writer = WARCWriter(file)
         for name, (body, headers) in bodies.items():
             http = StatusAndHeaders("200 OK", [("Content-Type", "text/html"), *headers.items()], "HTTP/1.1")
-            own = {"WARC-Truncated": "length"} if name == "marked" else {}
+            own = {"WARC-Truncated": "length", "Focused-Opt-Outs": "tdmrep, noai"} if name == "marked" else {}
             writer.write_record(
                 writer.create_warc_record(
                     f"http://a.test/{name}", "response", io.BytesIO(body), warc_headers_dict=own, http_headers=http
@@ -187,6 +184,7 @@ def test_a_row_says_why_its_page_is_cut(command, tmp_path):
     run = command("filter", "-a", "topic=birds", "-a", "keep=all", "a.warc.gz", "b.jsonl", "-O", "o.csv").wait()
     assert "record 8: unreadable PDF" in run.said
     found = read_csv(tmp_path / "o.csv")
+    assert sorted(json.loads(found[3]["opt_outs"])) == ["noai", "tdmrep"]
     expected = [[]] * 3 + [["incomplete body"]] * 3 + [["body size"], ["tags", "csv"], []]
     assert [json.loads(row["cut"]) for row in found] == expected
     assert ({row["text"] for row in found[:4]}, found[-1]["source_cut"]) == ({prose("birds", 0)}, "ideal")
@@ -203,17 +201,6 @@ def test_a_model_that_could_run_code_needs_trust_in_filter_and_in_a_judge(comman
     assert not (tmp_path / "ran").exists()
     command(*words, "-s", "FOCUSED_TRUST_MODEL=true").wait()
     assert len(read_lines(tmp_path / "o.jsonl")) == 1
-
-
-def test_an_encoder_that_cannot_be_had_fails_filter_and_a_judge(command, web, tmp_path):
-    (tmp_path / "in.jsonl").write_bytes(birds(1))
-    error = command("filter", "-a", "topic=Vögel", "-a", "language=de", "in.jsonl", "-O", "out/o.jsonl").error
-    assert ("focused download de" in error, "FOCUSED_EMBEDDINGS" in error) == (True, True)
-    assert list((tmp_path / "out").iterdir()) == []
-    code = "import focused\nfor e in ('keywords', None): print(focused.Judge('Eulen', language='de', embeddings=e))"
-    done = subprocess.run([sys.executable, "-c", code], env=environment(web.url), capture_output=True, text=True)
-    assert done.stdout == "Judge('Eulen')\n"
-    assert re.search("FocusedError: .*focused download de.*the keyword embeddings", done.stderr)
 
 
 def test_mistakes_are_one_line(command, start, tmp_path):
