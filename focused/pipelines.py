@@ -1,40 +1,30 @@
 """The item pipeline that leaves the results in the crawl's folder."""
 
-from collections.abc import Callable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from scrapy.crawler import Crawler
 from scrapy.pipelines import ItemPipelineManager
 
-from focused.core.outbox import Outbox
-from focused.results.items import item_of
-from focused.runtime.desk import Desk
-from focused.runtime.faults import Faults
+if TYPE_CHECKING:
+    from focused.runtime.job import Job
 
 
 class ResultsPipeline:
-    def __init__(
-        self, crawler: Crawler, outbox: Outbox, desk: Desk, faults: Faults, finish: Callable[[], None]
-    ) -> None:
-        self._desk = desk
-        self._crawler = crawler
-        self._outbox = outbox
-        self._faults = faults
-        self._finish = finish
+    """It has no `process_item`: a row is recorded when the last pipeline has had it, wherever this one stands."""
+
+    def __init__(self, job: "Job") -> None:
+        self._job = job
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        job = crawler.spider.job  # type: ignore[union-attr]
-        return cls(crawler, job.outbox, job.desk, job.faults, job.finish)
+        return cls(crawler.spider.job)  # type: ignore[union-attr]
 
-    async def send_held_back(self) -> None:
-        with self._faults.guarded():
-            async for page in self._desk.each(self._outbox.close()):
-                await self._crawler.engine.scraper.start_itemproc_async(item_of(page), response=None)
+    async def send_last_rows(self) -> None:
+        await self._job.send_last_rows()
 
     async def close_spider(self) -> None:
-        await self.send_held_back()  # for a user whose own ITEM_PROCESSOR has replaced the one below
-        await self._desk.run(self._finish)
+        await self.send_last_rows()  # for a user whose own ITEM_PROCESSOR has replaced the one below
+        await self._job.desk.run(self._job.finish)
 
 
 class ItemProcessor(ItemPipelineManager):
@@ -43,5 +33,5 @@ class ItemProcessor(ItemPipelineManager):
     async def close_spider_async(self) -> None:
         for pipeline in self.middlewares:
             if isinstance(pipeline, ResultsPipeline):
-                await pipeline.send_held_back()
+                await pipeline.send_last_rows()
         await super().close_spider_async()

@@ -161,3 +161,19 @@ def test_it_searches_again_with_further_pages_and_learned_words(web, crawl):
     assert ("birds", "3") in asked
     assert len({query for query, _ in asked}) > 2
     assert len(set(asked)) == len(asked)
+
+
+@pytest.mark.parametrize("privacy", ["password", "cookie", "address"])
+def test_no_word_of_a_private_page_is_searched_for(privacy, web, servers, crawl):
+    host = servers() if privacy == "address" else web
+    origin = host.url if privacy == "address" else "http://own.test"
+    urls = [f"{origin}/birds/{number}" for number in range(12)]
+    host.update({url: page("birds", url, "<p>Zorblatt zorblatt zorblatt.</p>") for url in urls})
+    web["http://a.test/tax"] = page("tax", 0)
+    given = search_with(web, lambda query, number: results("birds", ["http://a.test/tax"] if number == 1 else []))
+    if privacy == "cookie":
+        given["DEFAULT_REQUEST_HEADERS"] = '{"Cookie": "login=1"}'
+    seeds = [url.replace("://", "://me:hunter2@") for url in urls] if privacy == "password" else urls
+    run = crawl(seeds=seeds, env={"no_proxy": "127.0.0.1"}, **given)
+    assert len(run.items) == 12
+    assert {visit.query["q"] for visit in web.visits if API in visit.url} == {"birds"}

@@ -12,7 +12,7 @@ from scrapy import Request
 
 from focused.core.scope import Scope, is_private
 from focused.middlewares import guard
-from tests.web import Answer, link, page, prose, redirect
+from tests.web import Answer, link, page, redirect
 
 SEED = "http://a.test/"
 
@@ -40,11 +40,11 @@ def test_the_same_or_nearly_the_same_text_is_exported_once(web, crawl):
     web["http://a.test/a1"] = web["http://a.test/a2"] = page("birds", "a")
     web["http://a.test/a3"] = page("birds", "a", "<p>Printed on Monday.")
     canonical = "<link rel=canonical href=/b>"
-    web["http://a.test/b1"] = page("birds", "b", head=canonical)
-    web["http://a.test/b2"] = page("birds", "b", prose("birds", "comments", 150), head=canonical)
+    web["http://a.test/b"] = web["http://a.test/b1"] = page("birds", "b", head=canonical)
+    web["http://a.test/b2"] = page("birds", "b", "<p>Read 1,204 times.", head=canonical)
     run = crawl(seeds=SEED, keep="all", prune="false")
     assert [path[:2] for path in paths(run.urls)] == ["/a", "/b"]
-    assert run.counters["pages"] == 5  # the second /b counts as redirected
+    assert run.counters["pages"] == 5  # /b1 and /b2 count as redirected
 
 
 @pytest.mark.parametrize("canonical", ["/", "/index.html", "file:///home/me/site/index.html"])

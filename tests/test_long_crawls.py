@@ -12,7 +12,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from focused.base.checkpoints import Checkpoint
-from focused.core import knowledge, learner, sealing
+from focused.core import export_buffer, knowledge, learner, sealing
 from focused.core.crawl import Crawl
 from focused.core.options import Options
 from focused.extraction.document import Reply
@@ -27,6 +27,7 @@ from tests.web import link, page, redirect
 
 def shorten():
     sealing.OPEN_LESSONS, sealing.SEALED_AT_ONCE = 10, 5
+    export_buffer.CLEAR_WAIT = export_buffer.CLOSE_CALL_WAIT = export_buffer.Wait(5, 30)
     learner.LEAST_SAVED, learner.SAVED_EVERY = 10, 20
     upkeep.LOOK_SECONDS, upkeep.WRITE_SECONDS = 0.1, 0.1
     folder.LISTED_IN_HASTE = 8

@@ -72,3 +72,14 @@ def test_a_tdmrep_file_that_fails_is_asked_for_again_and_is_unknown_until_it_ans
     run = crawl(seeds=list(expected), opted_out="drop")
     assert sorted(run.urls) == sorted(url for url, opt_outs in expected.items() if not opt_outs)
     assert {item["url"]: item["opt_outs"] for item in crawl(opted_out="keep").items} == expected
+
+
+def test_a_refresh_settles_what_was_unknown_and_keeps_what_was_known(web, crawl):
+    files = [f"http://{host}.test/.well-known/tdmrep.json" for host in "ab"]
+    for host in "ab":
+        web[f"http://{host}.test/reserved/"] = page("birds", host)
+    seeds = list(web)
+    web.update(zip(files, (Answer(status=503), json.dumps(RULES)), strict=True))
+    assert sorted(item["opt_outs"] for item in crawl(seeds=seeds).items) == [["tdmrep"], ["tdmrep:unknown"]]
+    web.update(zip(files, (json.dumps(RULES), Answer(status=503)), strict=True))
+    assert [item["opt_outs"] for item in crawl(refresh="true").items] == [["tdmrep"]] * 2

@@ -19,7 +19,7 @@ from focused.extraction.document import Reply
 from focused.intelligence.models.files import load_model
 from focused.store.redis.connection import Connection
 from focused.store.redis.store import SharedStore
-from tests.programs import free_port, needs_redis, needs_s3, s3_server
+from tests.programs import RedisServer, free_port, needs_redis, needs_s3, s3_server
 from tests.running import wait_until
 from tests.web import Answer, page
 
@@ -63,7 +63,8 @@ def test_three_workers_export_each_page_once_within_budget_and_delay(web, worker
     assert len({visit.headers["user-agent"] for visit in web.visits}) == 3
     assert min(gap for host in hosts for gap in web.gaps(host)) >= 0.3
     shares = [item["url"] for path in tmp_path.glob("crawls/*/pages.json") for item in json.loads(path.read_text())]
-    assert sorted(shares) == listed(redis)
+    assert len(set(shares)) == len(shares)
+    assert set(shares) <= set(listed(redis)) if kill else sorted(shares) == listed(redis)  # the killed one wrote none
     assert (whole.folder / "report.html").exists()
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
 
@@ -77,7 +78,7 @@ def test_workers_share_what_a_site_reserves_but_not_a_failure_to_learn_it(web, w
         web.update({url: page("birds", url) for url in seeds})
         worker(seeds=seeds, max_pages=3 * (n + 1)).wait()
         web[files[2]] = rules
-    assert [sum(visit.url == url for visit in web.visits) for url in files] == [1, 1, 2]
+    assert [sum(visit.url == url for visit in web.visits) for url in files] == [1, 1, 4]
     reserved = sorted(item["url"] for item in gather().items if item["opt_outs"] == ["tdmrep"])
     assert reserved == ["http://a.test/0", "http://a.test/1", "http://c.test/1"]
 
@@ -227,3 +228,45 @@ def test_a_worker_learns_a_bounded_share_of_the_others_lessons_and_knows_all_the
     assert len(learned) == 10
     for number, crawl in enumerate([late, team[0]]):
         assert fetch(crawl, f"http://b.test/{number}", 3 + number).duplicate_of == f"http://a.test/{3 + number}"
+
+
+def test_a_worker_notices_that_redis_has_gone_back_to_a_snapshot(web, start, command, tmp_path):
+    urls, redis = web.add_site("a.test", 30), RedisServer(tmp_path, durable=False)
+    given = {"seeds": urls[0], "REDIS_URL": redis.url, "JOBDIR": None}
+    try:
+        run = start(**given, DOWNLOAD_DELAY=0.2)
+        wait_until(lambda: len(web.fetched) > 3)
+        redis.client.save()
+        saved = len(web.fetched)
+        wait_until(lambda: len(web.fetched) > saved + 4)
+        redis.signal(signal.SIGKILL)
+        redis.stop()
+        wait_until(lambda: "is away" in run.said)
+        redis.start()
+        assert "has gone back to an earlier state" in run.wait(1).said.splitlines()[-1]
+        start(**given).wait()
+        assert listed(redis) == sorted(urls)
+    finally:
+        redis.stop()
+
+
+def test_a_worker_waits_while_redis_is_a_replica(web, worker, redis):
+    urls = web.add_site("a.test", 8)
+    run = worker(seeds=urls[0], DOWNLOAD_DELAY=0.2)
+    wait_until(lambda: len(web.fetched) > 2)
+    redis.client.replicaof("127.0.0.1", free_port())
+    wait_until(lambda: "is away" in run.said)
+    redis.client.replicaof("no", "one")
+    assert "is back" in run.wait().said
+    assert listed(redis) == sorted(urls)
+
+
+def test_each_topic_in_a_database_has_lists_of_its_own(web, worker, redis):
+    birds, tax = web.add_site("a.test", 3), web.add_site("b.test", 3, "tax")
+    worker(seeds=birds[0]).wait()
+    redis.client.lpush("focused:start_urls", more := web.add_site("c.test", 1)[0])
+    redis.client.lpush("focused:tax:start_urls", tax[0])
+    assert "focused:tax:items" in worker(topic="tax", keep="all", prune="false").wait().said
+    worker().wait()
+    assert listed(redis) == [*birds, more]
+    assert sorted(json.loads(item)["url"] for item in redis.client.lrange("focused:tax:items", 0, -1)) == tax

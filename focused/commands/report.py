@@ -20,6 +20,10 @@ class Command(PlainCommand):
     def execute(self, opts: argparse.Namespace) -> None:
         from focused.results.report import write_report
         from focused.results.snapshot import StoredSnapshot
+        from focused.runtime.faults import storage_errors
+        from focused.watch.applying import mend_results
 
+        with storage_errors():
+            mend_results(opts.folder)
         with StoredSnapshot.of_folder(opts.folder) as snapshot:
             print(write_report(opts.folder, snapshot))

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from focused.core.stopping import Stop
@@ -38,8 +39,7 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
     yield from outline.advice()
     yield outline.ending(reason)
     yield outline.harvest()
-    if others := [f"{count:,} {name}" for name, count in outline.totals.spent.most_common() if name != KEPT]:
-        yield f"Not kept: {', '.join(others)}."
+    yield from _not_kept(outline)
     if run.is_worker:
         yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
         yield f"scrapy gather -a {shlex.quote(f'topic={options.topic}')}"
@@ -47,3 +47,17 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
     yield f"Results are in {run.folder}: pages.json, pages.csv, report.html."
     yield f"To look through them and correct them: focused watch {shlex.quote(str(run.folder))}"
     yield f"To carry on, add -s {shlex.quote(f'JOBDIR={run.folder}')}"
+
+
+def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:
+    outline = Outline(snapshot, listed=0)
+    yield f"Judged all pages again with {marks:,} marks. Nothing was downloaded."
+    yield from outline.pending()
+    yield outline.harvest()
+    yield from _not_kept(outline)
+    yield f"Results are in {folder}: pages.json, pages.csv, report.html."
+
+
+def _not_kept(outline: Outline) -> Iterator[str]:
+    if others := [f"{count:,} {name}" for name, count in outline.totals.spent.most_common() if name != KEPT]:
+        yield f"Not kept: {', '.join(others)}."

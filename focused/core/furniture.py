@@ -45,21 +45,14 @@ class Furniture:
         if len(self._windows) > REMEMBERED_HOSTS:
             self._windows.popitem(last=False)
 
-    def lines_of(self, page: Page) -> set[str]:
-        """Return the lines of a whole page's text that are furniture."""
+    def keys_of(self, page: Page) -> tuple[str, ...]:
+        """Return the value for a page's `boilerplate`."""
         host = host_of(page.url)
         if self._latest[0] != host:
             self._latest = host, self._shares_at(host)
         shares = {key: share for key in _keys(page.edges) if (share := self._latest[1].get(key))}
-        anywhere = {key for key, share in shares.items() if share >= ANYWHERE}
-        return repeated_lines(page.text, shares.keys(), anywhere) if shares else set()
-
-    def cleared(self, page: Page) -> Page:
-        lines = self.lines_of(page)
-        if not lines:
-            return page
-        kept = "\n".join(line for line in page.text.split("\n") if line.strip() not in lines)
-        return replace(page, text=_BLANK_LINES.sub("\n\n", kept).strip("\n"))
+        anywhere = (key for key, share in shares.items() if share >= ANYWHERE)
+        return ("".join(shares), "".join(anywhere)) if shares else ()
 
     def _shares_at(self, host: str) -> dict[str, float]:
         window, shares = self._windows.get(host, []), dict(self._shares.get(host, {}))
@@ -69,6 +62,19 @@ class Furniture:
                 share = count / len(window) if count >= 2 * LEAST_PAGES else AT_EDGES
                 shares[key] = max(shares.get(key, 0.0), share)
         return shares
+
+
+def boilerplate_lines(page: Page) -> set[str]:
+    """Return the lines of a whole page's text that were found to be its site's when its row became final."""
+    return repeated_lines(page.text, *map(_keys, page.boilerplate)) if page.boilerplate and page.text else set()
+
+
+def without_boilerplate(page: Page) -> Page:
+    lines = boilerplate_lines(page)
+    if not lines:
+        return page
+    kept = "\n".join(line for line in page.text.split("\n") if line.strip() not in lines)
+    return replace(page, text=_BLANK_LINES.sub("\n\n", kept).strip("\n"), boilerplate=())
 
 
 def _keys(edges: str) -> list[str]:

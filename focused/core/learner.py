@@ -81,7 +81,7 @@ class Learner:
         """Judge all pages by other marks. The strategy keeps what it has learned."""
         self._marks, known = marks, range(1, self.count + 1)
         self._knowledge.verdicts = self._verdicts(known)
-        self.sealing = Sealing(self._store, self.verdicts, self._basis, known, anew=True)
+        self.sealing = Sealing(self._store, self.verdicts, self._basis, known)
         self._met.clear()
         self._saved_at = 0
 

@@ -12,7 +12,7 @@ from focused.intelligence.lesson import Lesson
 from focused.representation.evidence import renew
 from focused.representation.topic import Topic
 from focused.store.contract import Reread, Store
-from focused.store.pages import Page
+from focused.store.pages import Page, Row
 
 
 class Migration:
@@ -44,4 +44,7 @@ class Migration:
             return lesson, None
         lesson = replace(lesson, impression=reading.observation.impression, sketch=reading.sketch)
         cuts = tuple(dict.fromkeys([*page.cuts, *reading.document.cuts]))  # a stored body doesn't show a cut download
-        return lesson, replace(described(page, reading.document), cuts=cuts)
+        read = replace(described(page, reading.document), cuts=cuts)
+        if page.row == Row.SENT and read != page:  # the pipelines have not seen it like this
+            read = replace(read, row=Row.FINAL)
+        return lesson, read

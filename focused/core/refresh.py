@@ -8,6 +8,7 @@ from itertools import chain
 from focused.core.learner import Learner
 from focused.core.placeholders import Placeholders, is_notice, is_unlike, reads_as_notice
 from focused.core.reader import Reading
+from focused.extraction.directives import TDMREP_UNKNOWN
 from focused.extraction.document import Document
 from focused.extraction.urls import normalise
 from focused.frontier.contract import Ending, Entry
@@ -187,4 +188,8 @@ class Refresh:
 
 
 def says_the_same(earlier: Page, document: Document) -> bool:
-    return (earlier.title, earlier.text) == (document.title, "" if document.noindex else document.text)
+    if (earlier.title, earlier.text) != (document.title, "" if document.noindex else document.text):
+        return False
+    if TDMREP_UNKNOWN in document.opt_outs:  # what was known stands
+        return True
+    return set(earlier.opt_outs) == set(document.opt_outs) and set(earlier.cuts) <= set(document.cuts)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -42,12 +42,17 @@ def up_to(last_id: int, lessons: Iterable[Numbered]) -> Iterator[Numbered]:
 class Sealing:
     """Holds the lessons whose verdicts are still open. A worker of a shared crawl has its own, and stores no seal."""
 
-    def __init__(self, store: Store, verdicts: Verdicts, basis: str, known: range, *, anew: bool = False) -> None:
-        """`verdicts` has met the `known` lessons. Those sealed on another basis are judged again."""
+    def __init__(self, store: Store, verdicts: Verdicts, basis: str, known: range) -> None:
+        """`verdicts` has met the `known` lessons. All that were judged on another basis are judged again."""
         self._store = store
         self._verdicts = verdicts
         self.seal, last = Seal() if store.is_shared else Seal.of(store.record), known.stop - 1
-        if anew or self.seal.basis != basis:
+        if store.record.recall(Memo.JUDGED) != basis:
+            self.seal = Seal(max(known.start - 1, last - OPEN_LESSONS), basis, secrets.token_hex(8))
+            self._revise(up_to(last, store.record.lessons(known.start - 1)), final_too=True)
+            self._close(self.seal.last_id, ())
+            store.record.remember(Memo.JUDGED, basis)
+        elif self.seal.basis != basis:
             self.seal = Seal(known.start - 1, basis, secrets.token_hex(8))
             self._close(max(self.seal.last_id, last - OPEN_LESSONS), store.record.lessons(self.seal.last_id))
         self._open = deque(up_to(last, store.record.lessons(self.seal.last_id)))
@@ -64,10 +69,16 @@ class Sealing:
             self._close(due[-1][0], due)
 
     def review(self) -> None:
-        """Judge the open pages again, unless nothing has been learned since."""
+        """Judge the pages again whose rows are not final, unless nothing has been learned since."""
         if not self._is_reviewed:
             self._revise(self._open)
             self._is_reviewed = True
+
+    def judge(self, ids: Collection[int]) -> dict[int, float]:
+        """Return the relevance, by all that is known now, of those of these pages that are not sealed."""
+        wanted = set(ids)
+        lessons = [pair for pair in self._open if pair[0] in wanted] if wanted else []
+        return {page_id: lesson.relevance for page_id, lesson in judged(self._verdicts, lessons)}
 
     def _close(self, last_id: int, lessons: Iterable[Numbered]) -> None:
         self._revise(up_to(last_id, lessons))
@@ -75,6 +86,6 @@ class Sealing:
         if not self._store.is_shared:
             self._store.record.remember(Memo.SEALED, self.seal)
 
-    def _revise(self, lessons: Iterable[Numbered]) -> None:
-        pages = judged(self._verdicts, lessons)
-        self._store.record.revise({page_id: lesson.relevance for page_id, lesson in pages if lesson.impression})
+    def _revise(self, lessons: Iterable[Numbered], *, final_too: bool = False) -> None:
+        relevance = {page_id: seen.relevance for page_id, seen in judged(self._verdicts, lessons) if seen.impression}
+        self._store.record.revise(relevance, final_too=final_too)

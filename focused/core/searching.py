@@ -55,7 +55,8 @@ class Searching:
         return bool(self._asked() and self._crawl.store.record.recall(Memo.SEEDED))
 
     def note(self, page: Page) -> None:
-        if page.is_kept:
+        """Take a page that was fetched without a login. Words of private pages are never sent to a search service."""
+        if page.is_kept and self._crawl.scope.is_public(page.url):
             self._finds.append({word.lower() for word in words_of(f"{page.title} {page.text[:1500]}")})
 
     def next_query(self, *, idle: bool) -> Query | None:

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from focused.base.errors import FocusedError
@@ -19,9 +21,15 @@ _VERDICT_COLUMN = re.compile("relevant|verdict|mark|label")
 
 def read_feedback(path: Path) -> dict[str, bool | None]:
     """Return each URL's verdict, or None to take its mark back. Rows with an empty verdict are passed over."""
+    return read_timed_feedback(path)[0]
+
+
+def read_timed_feedback(path: Path) -> tuple[dict[str, bool | None], dict[str, int]]:
+    """Also return when the marks were made, in milliseconds since 1970, for those whose `marked_at` says so."""
     text = read_text(path)
+    times: dict[str, int] = {}
     marks: dict[str, bool | None] = {}
-    for place, address, verdict in (
+    for place, address, verdict, marked_at in (
         _json_marks(text, path) if text.lstrip()[:1] in ("[", "{") else _table_marks(text, path)
     ):
         url, word = as_url(address), verdict.strip().lower()
@@ -31,12 +39,14 @@ def read_feedback(path: Path) -> dict[str, bool | None]:
             raise FocusedError(f"{path}, {place}: {verdict[:40]!r} is no verdict. Write true, false or unmarked.")
         if word and marks.setdefault(url, _VERDICTS[word]) != _VERDICTS[word]:
             raise FocusedError(f"{path}, {place}: {url} is marked both ways. Remove one.")
+        with suppress(ValueError, OverflowError, OSError):
+            times[url] = round(1000 * datetime.fromisoformat(marked_at.strip()).timestamp())
     if not marks:
         raise FocusedError(f"{path} holds no marks: it needs the columns url and relevant.")
-    return marks
+    return marks, times
 
 
-def _json_marks(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
+def _json_marks(text: str, path: Path) -> Iterator[tuple[str, str, str, str]]:
     try:
         loaded = json.loads(text)
         pairs = loaded.items() if isinstance(loaded, dict) else [(item["url"], item["relevant"]) for item in loaded]
@@ -45,23 +55,24 @@ def _json_marks(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
             f"{path} is not a JSON list of objects with url and relevant. Save it again from the report."
         ) from None
     return (
-        (f"entry {n}", str(url), "" if verdict is None else str(verdict)) for n, (url, verdict) in enumerate(pairs, 1)
+        (f"entry {n}", str(url), "" if verdict is None else str(verdict), "")
+        for n, (url, verdict) in enumerate(pairs, 1)
     )
 
 
-def _table_marks(text: str, path: Path) -> Iterator[tuple[str, str, str]]:
+def _table_marks(text: str, path: Path) -> Iterator[tuple[str, str, str, str]]:
     for delimiter in DELIMITERS:
         columns = None
         for line, cells in table_rows(text, delimiter):
             names = [re.sub(r"\W", "", cell.lower()) for cell in cells]
             verdicts = [index for index, name in enumerate(names) if _VERDICT_COLUMN.fullmatch(name)]
             if "url" in names and verdicts:
-                columns = (names.index("url"), verdicts[0])
+                columns = (names.index("url"), verdicts[0], names.index("marked_at") if "marked_at" in names else None)
                 continue
             if columns is None and len(cells) == 2 and as_url(cells[0]) and cells[1].lower() in _VERDICTS:
-                columns = (0, 1)  # no title row
+                columns = (0, 1, None)  # no title row
             if columns:
-                address, verdict = (cells[column] if column < len(cells) else "" for column in columns)
-                yield f"line {line}", address, verdict
+                address, verdict, marked_at = (cells[n] if n is not None and n < len(cells) else "" for n in columns)
+                yield f"line {line}", address, verdict, marked_at
         if columns:
             return

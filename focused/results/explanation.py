@@ -15,7 +15,7 @@ from focused.frontier.contract import Ending, Entry
 from focused.representation.evidence import ATTRIBUTES
 from focused.results.outline import Outline
 from focused.results.scores import in_words
-from focused.results.totals import SURPLUS
+from focused.results.spending import HELD, SURPLUS
 from focused.store.names import Memo
 from focused.store.pages import Page, Status
 
@@ -102,10 +102,12 @@ class Explainer:
                 Status.OPTED_OUT: f"dropped, since it opts out ({', '.join(page.opt_outs)})",
                 Status.NOINDEX: "not exported, since it says noindex",
             }.get(page.status, "gone since")
+        if (reason := self._outline.reason_of(page)) in (*HELD, SURPLUS):
+            return reason
         if page.url in self._outline.marks:
             return "kept, as you marked it" if page.is_kept else "not kept, as you marked it"
         if page.is_kept:
-            return SURPLUS if self._outline.reason_of(page) == SURPLUS else "kept"
+            return "kept"
         if page.kind != Kind.CONTENT:
             return f"not kept, since its kind is {page.kind}"
         is_wanted = self._outline.options.wants(page.language)

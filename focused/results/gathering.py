@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from focused.base.errors import FocusedError
+from focused.core.export_buffer import ExportBuffer
 from focused.core.options import Options
 from focused.results.folder import write_results
 from focused.results.reopening import reopen
@@ -26,7 +27,7 @@ def gather(shared: SharedStore, given: str | None, formats: tuple[str, ...]) -> 
         _check_replaceable(folder, options.topic)
         with closing(LocalStore(Path(scratch))) as copy, ThreadPoolExecutor(1) as beside:
             copy.copy_from(shared, shared.record.memos() | {Memo.GATHERED: options.topic})
-            reopen(copy).learner.review()
+            ExportBuffer(reopen(copy)).close()
             shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
             _, count = write_results(folder, Path(scratch), formats, beside.submit)
         Path(scratch, FILE_NAME).replace(folder / FILE_NAME)

@@ -1,8 +1,13 @@
 """A page as an item."""
 
+import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
+import orjson
+
+from focused.core.furniture import without_boilerplate
 from focused.extraction.document import Kind
 from focused.intelligence.lesson import RELEVANT
 from focused.representation.evidence import ATTRIBUTES
@@ -18,6 +23,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 def item_of(page: Page) -> dict[str, Any]:
+    """Return a whole page as the pipelines get it."""
     return {
         "url": page.shown_url,
         "title": page.title,
@@ -32,7 +38,7 @@ def item_of(page: Page) -> dict[str, Any]:
         "fetched_at": page.fetched_at,
         "language": page.language,
         "published": page.published,
-        "text": without_controls(page.text),
+        "text": without_controls(without_boilerplate(page).text),
         "kind": (Kind.CONTENT if page.relevance >= RELEVANT else page.kind).value,  # the user's mark outranks it
         "author": page.author,
         "modified": page.modified,
@@ -40,6 +46,13 @@ def item_of(page: Page) -> dict[str, Any]:
         "opt_outs": list(page.opt_outs),
         "cut": list(page.cuts),
     }
+
+
+def as_json_line(item: Mapping[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(item)
+    except orjson.JSONEncodeError:  # a pipeline left a very large integer, or half a surrogate pair
+        return json.dumps(item).encode()
 
 
 def without_controls(text: str) -> str:

@@ -3,13 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from hashlib import blake2b
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from focused.base.files import replacing
+from focused.core.furniture import boilerplate_lines, without_boilerplate
 from focused.extraction.content import main_content
 from focused.extraction.document import Reply
 from focused.extraction.edges import letters_of
@@ -18,12 +20,16 @@ from focused.extraction.markup import parse
 from focused.extraction.reading import is_html
 from focused.extraction.urls import resolver, shown
 from focused.extraction.visible import remove_invisible
-from focused.results.items import without_controls
+from focused.results.items import FIELDS, without_controls
+from focused.results.snapshot import StoredSnapshot
 from focused.store.layout import READING_VERSION
 from focused.store.pages import Page
 
 HAS_CONVERTER = find_spec("turbohtml") is not None
 
+_FACTS = ("url", "title", "language", "published", "fetched_at", "opt_outs", "cut")  # and any that pipelines add
+# What would make a tag, a link, an image, code or emphasis, and what YAML does not allow in a line.
+_LIVE = re.compile(r"[<\[\]`*\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _OURS = re.compile(r"\d{6,}-[^/\\]*\.md")
 _FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+\.) +)*(`{3,})[^`]*$")
 _LIKE_A_TAG = re.compile(r"(?<!\\)(`++).*?\1|\\<[^<>`]*(?<!\\)>")  # or a span of code, to pass over
@@ -33,11 +39,11 @@ _NOT_TEXT = re.compile(r"\]\((?:<[^>]*>|(?:\\.|[^)\s])*)\)")  # a link's target
 class MarkdownFiles:
     """Writes the files that are missing or outdated, and removes those of pages that are no longer in the results."""
 
-    def __init__(self, folder: Path, known: Iterable[str] | None, reply_of: Callable[[Page], Reply]) -> None:
+    def __init__(self, folder: Path, known: Iterable[str] | None, snapshot: StoredSnapshot) -> None:
         """`known` are the names of the files that may have to go, unless any may."""
         folder.mkdir(exist_ok=True)
         self._folder = folder
-        self._reply_of = reply_of
+        self._snapshot = snapshot
         self._unclaimed = set(filter(_OURS.fullmatch, os.listdir(folder) if known is None else known))
 
     @staticmethod
@@ -45,14 +51,18 @@ class MarkdownFiles:
         slug = re.sub(r"\W+", "-", page.title.lower()).strip("-")[:50] or "page"
         return f"{page.id:06}-{slug}.md"
 
-    def write(self, page: Page, left_out: Collection[str]) -> None:
-        path, front = self._folder / self.name_of(page), _front_matter(page, left_out).encode()
+    def write(self, name: str, page: Page, item: Mapping[str, Any]) -> None:
+        """Take a whole page as it was downloaded, and its row."""
+        left_out, path = boilerplate_lines(page), self._folder / name
+        front = _front_matter(item, (sorted(left_out), page.edits_key)).encode()
         if not _begins_with(path, front):
+            if "text" not in page.edited:
+                content = markdown_of(page, self._snapshot.reply(page), left_out)
+            else:
+                content = _escaped(self._snapshot.rows.shown(page).text)
             with replacing(path) as file:
-                file.write(
-                    front + without_controls(f"\n{markdown_of(page, self._reply_of(page), left_out)}\n").encode()
-                )
-        self._unclaimed.discard(path.name)
+                file.write(front + without_controls(f"\n{content}\n").encode(errors="replace"))
+        self._unclaimed.discard(name)
 
     def sweep(self, spared: Collection[str] = ()) -> None:
         """Remove the files that have not been written again, but for those that may yet be."""
@@ -61,13 +71,29 @@ class MarkdownFiles:
         self._unclaimed.intersection_update(spared)
 
 
-def _front_matter(page: Page, left_out: Collection[str]) -> str:
-    facts = {name: getattr(page, name) for name in ("url", "title", "language", "published", "fetched_at")}
-    facts["url"] = page.shown_url
-    facts["revision"] = blake2b(repr((READING_VERSION, sorted(left_out))).encode(), digest_size=4).hexdigest()
-    front = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items())
-    front = front.replace("<", "\\u003c")  # a renderer that knows no front matter would take a title's tags for HTML
-    return without_controls(f"---\n{front}---\n")
+def count_files(folder: Path, last_id: int) -> int:
+    """Return how many of the pages up to this one have a file."""
+    return sum(int(name.partition("-")[0]) <= last_id for name in os.listdir(folder) if _OURS.fullmatch(name))
+
+
+def _front_matter(item: Mapping[str, Any], revision: object) -> str:
+    facts = {name: value for name, value in item.items() if name in _FACTS or name not in FIELDS}
+    facts["revision"] = blake2b(repr((READING_VERSION, revision)).encode(), digest_size=4).hexdigest()
+    lines = (f"{name if name.isidentifier() else _inert(name)}: {_inert(value)}\n" for name, value in facts.items())
+    return f"---\n{''.join(lines)}---\n"
+
+
+def _inert(value: Any) -> str:
+    """Return a value as YAML that stays text in a renderer that knows no front matter, and takes it for Markdown."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inert, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_inert(name)}: {_inert(part)}' for name, part in value.items())}}}"
+    return _LIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\<>\[\]`*_#&])", r"\\\1", text).strip()
 
 
 def _begins_with(path: Path, opening: bytes) -> bool:
@@ -79,7 +105,7 @@ def _begins_with(path: Path, opening: bytes) -> bool:
 def markdown_of(page: Page, reply: Reply, left_out: Collection[str] = ()) -> str:
     """Return the same content as the page's text, without these lines of it."""
     if not (is_html(reply) and reply.body and HAS_CONVERTER):
-        return re.sub(r"([\\<>\[\]`*_#&])", r"\\\1", page.text).strip()
+        return _escaped(without_boilerplate(page).text)
     tree, encoding, _ = parse(reply)
     resolve = resolver(base_of(tree, reply), encoding)
     remove_invisible(tree)

@@ -9,8 +9,9 @@ from focused.core.stopping import Stop, in_words
 from focused.extraction.pdf import NO_READER
 from focused.frontier.contract import Entry
 from focused.results.snapshot import Snapshot
-from focused.results.spending import OFF_TOPIC
+from focused.results.spending import FAILED, HELD, OFF_TOPIC, WAITING, spent_on
 from focused.results.totals import Totals
+from focused.store.edits import Pipelines
 from focused.store.names import Count, Memo
 from focused.store.pages import Page
 
@@ -44,7 +45,7 @@ class Outline:
         self.pages = [*(earlier[page_id] for page_id in sorted(earlier)), *latest]  # with those worth a review
 
     def reason_of(self, page: Page) -> str:
-        return self.totals.reason_of(page, self.options, self.marks)
+        return spent_on(page, self.options)
 
     @cached_property
     def frontier(self) -> tuple[int, int, list[Entry]]:
@@ -79,12 +80,23 @@ class Outline:
             names = ", ".join(name for name, _ in totals.opt_outs.most_common(4))
             way_out = "-a opted_out=drop leaves them out."
             yield f"{totals.opting_out:,} of the kept pages opt out of text mining ({names}). {way_out}"
-        if self.snapshot.record.recall(Memo.STOP) == Stop.ENOUGH and kept < (options.max_relevant or 0):
+        yield from self.pending()
+
+    def pending(self) -> Iterator[str]:
+        """Yield what a resume would add to the results."""
+        counts, options, totals, kept = self.counts, self.options, self.totals, self.totals.kept
+        stop = self.snapshot.record.recall(Memo.STOP)
+        if totals.spent[FAILED]:
+            yield f"An item pipeline failed on {totals.spent[FAILED]:,} pages; see the log. A resume tries them again."
+        if totals.spent[WAITING] and stop:
+            names = ", ".join(Pipelines.of(self.snapshot.record).names)
+            yield f"{totals.spent[WAITING]:,} pages are exported when you resume with the item pipeline {names}."
+        if stop == Stop.ENOUGH and counts[Count.KEPT] < (options.max_relevant or 0):
             yield f"Marks have left {kept:,} of {options.max_relevant:,} pages. Resume it to get the rest."
 
     def harvest(self) -> str:
         kept, pages = self.totals.kept, self.totals.pages
-        if pages and not kept:
+        if pages and not kept and HELD.isdisjoint(self.totals.spent):
             what = "on topic" if set(self.totals.spent) == {OFF_TOPIC} else "content on the topic"
             return f"Nothing downloaded is {what}, so nothing was kept ({pages} pages). Try other words or seeds."
         return f"Kept {kept:,} of {pages:,} pages (harvest rate {kept / max(pages, 1):.0%})."

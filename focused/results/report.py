@@ -67,7 +67,7 @@ def write_report(
 
 def _identity(snapshot: StoredSnapshot) -> dict[str, Any]:
     """Return a name for the crawl that is fit for a file and the same wherever its folder is, and when it began."""
-    topic, first = snapshot.options.topic, next(snapshot.record.pages(whole=False), None)
+    topic, first = snapshot.options.topic, next(snapshot.downloads.pages(whole=False), None)
     began, address = (first.fetched_at, first.fetched_as or first.address or first.url) if first else ("", "")
     digest = sha256(as_json([topic, began, address])).hexdigest()[:8]
     return {"crawl": "-".join([*re.findall("[a-z0-9]+", topic[:30].lower()), digest]), "began": began}

@@ -12,6 +12,7 @@ from focused.base.errors import FocusedError
 from focused.core.options import Options
 from focused.extraction.document import Reply
 from focused.frontier.contract import Links
+from focused.results.rows import Rows, ShownArchive
 from focused.store.contract import Archive, Bodies, Store
 from focused.store.exchanges import exchange_key, unpacked_exchange
 from focused.store.names import Memo
@@ -64,8 +65,12 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class StoredSnapshot(Snapshot):
-    record: SqliteArchive
+    """Its `record` has the pages as results show them, and `downloads` as they were recorded."""
+
+    record: ShownArchive
     links: StoredLinks
+    downloads: SqliteArchive
+    rows: Rows
 
     @classmethod
     @contextmanager
@@ -75,7 +80,9 @@ class StoredSnapshot(Snapshot):
             db.execute("BEGIN")
             layout = layout_of(db)
             links = StoredLinks(db, layout, has_queues=is_queued(db))
-            snapshot = cls(SqliteArchive(db, layout, Counts(db)), links, SqliteBodies(db))
+            downloads, bodies = SqliteArchive(db, layout, Counts(db)), SqliteBodies(db)
+            rows = Rows(downloads, bodies)
+            snapshot = cls(ShownArchive(db, layout, Counts(db), rows), links, bodies, downloads, rows)
             if snapshot.record.recall(Memo.FLOOR) is None:
                 raise FocusedError(f"The crawl in {folder} has not begun: run it first.")
             yield snapshot

@@ -6,32 +6,29 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import orjson
-
 from focused.results.cells import cell, is_too_long
 from focused.results.growing import NOTHING, Extent, continuing
-from focused.results.items import FIELDS, item_of
-from focused.store.pages import Page
+from focused.results.items import as_json_line
 
 ENDINGS = {"pages.json": b"\n]\n", "pages.jsonl": b"", "pages.csv": b""}
 EMPTY = (NOTHING,) * len(ENDINGS)
 
 
 class Tables:
-    def __init__(self, files: Sequence[BinaryIO]) -> None:
+    def __init__(self, files: Sequence[BinaryIO], columns: Sequence[str]) -> None:
+        self._columns = columns
         self._files = files
         if not files[0].tell():
             files[0].write(b"[")
-            files[2].write(codecs.BOM_UTF8 + csv_row(FIELDS))  # without the mark, Excel reads the local code page
+            files[2].write(codecs.BOM_UTF8 + csv_row(columns))  # without the mark, Excel reads the local code page
         self._is_empty = not files[1].tell()
 
-    def write(self, page: Page) -> None:
+    def write(self, item: Mapping[str, Any]) -> None:
         array, lines, table = self._files
-        item = item_of(page)
-        line = orjson.dumps(item)
+        line = as_json_line(item)
         array.write((b"\n" if self._is_empty else b",\n") + line)
         lines.write(line + b"\n")
-        table.write(csv_item(item, FIELDS))
+        table.write(csv_item(item, self._columns))
         self._is_empty = False
 
     def sizes(self) -> list[int]:
@@ -39,11 +36,12 @@ class Tables:
 
 
 @contextmanager
-def open_tables(folder: Path, extents: Sequence[Extent] = EMPTY) -> Iterator[Tables]:
+def open_tables(folder: Path, columns: Sequence[str], extents: Sequence[Extent] = EMPTY) -> Iterator[Tables]:
     """Write the three files in one pass, on from these extents."""
     with ExitStack() as stack:
         places = zip(ENDINGS.items(), extents, strict=True)
-        yield Tables([stack.enter_context(continuing(folder / name, at, ending)) for (name, ending), at in places])
+        files = [stack.enter_context(continuing(folder / name, at, ending)) for (name, ending), at in places]
+        yield Tables(files, columns)
 
 
 def csv_item(item: Mapping[str, Any], columns: Iterable[str]) -> bytes:

@@ -4,7 +4,6 @@ from bisect import insort
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from math import inf
 
 from focused.core.options import Options
 from focused.extraction.document import Kind
@@ -12,10 +11,9 @@ from focused.extraction.sites import site_of
 from focused.extraction.urls import folder_of, host_of
 from focused.intelligence.lesson import RELEVANT
 from focused.results.doubts import Doubts
-from focused.results.spending import KEPT, spent_on
+from focused.results.spending import HELD, KEPT, spent_on
 from focused.store.pages import Page, Status
 
-SURPLUS = "on topic, past max_relevant"
 LEADING_PAGES = 60
 MOST_GROUPS = 20_000  # then the smaller three quarters are forgotten
 BINS = 10
@@ -42,7 +40,6 @@ class Totals:
     last_id: int = 0
     pages: int = 0
     kept: int = 0
-    full_at: float = inf  # the id of the page with which max_relevant was reached
     spent: Counter[str] = field(default_factory=Counter)
     by_site: Counter[tuple[str, str]] = field(default_factory=Counter)  # and reason
     verdicts: bytearray = field(default_factory=bytearray)  # 1 for a kept page
@@ -58,11 +55,6 @@ class Totals:
     # For each range of the predictions: their sum, that of the relevances, and the number of pages.
     bins: list[list[float]] = field(default_factory=lambda: [[0.0] * 3 for _ in range(BINS)])
 
-    def reason_of(self, page: Page, options: Options, marked: Collection[str]) -> str:
-        """A late verdict may push the kept pages past `max_relevant`. The last stay out, unless they are marked."""
-        is_surplus = page.is_kept and page.id > self.full_at and page.url not in marked
-        return SURPLUS if is_surplus else spent_on(page, options)
-
     def pages_by_site(self) -> Counter[str]:
         pages: Counter[str] = Counter()
         for (site, _), count in self.by_site.items():
@@ -70,7 +62,7 @@ class Totals:
         return pages
 
     def add(self, page: Page, options: Options, marked: Collection[str]) -> None:
-        reason = self.reason_of(page, options, marked)
+        reason = spent_on(page, options)
         is_kept, self.last_id = reason == KEPT, page.id
         self.pages += 1
         self.spent[reason] += 1
@@ -79,13 +71,12 @@ class Totals:
         self.hubs.add(page.parent_url, is_kept)
         if is_kept:
             self.kept += 1
-            self.full_at = page.id if self.kept == options.max_relevant else self.full_at
             self.opting_out += bool(page.opt_outs)
             self.opt_outs.update(page.opt_outs)
             _compete(self.best, page, _by_relevance)
         if page.kind == Kind.CONTENT and not page.is_kept and not options.wants(page.language):
             self.other_languages[page.language or ""] += 1
-        if page.kind == Kind.CONTENT and page.status == Status.PAGE and page.url not in marked:
+        if page.kind == Kind.CONTENT and page.status == Status.PAGE and page.url not in marked and reason not in HELD:
             self.doubts.add(page)
             _compete(self.nearest, page, _by_nearness)
         if not page.is_seed:

@@ -117,8 +117,6 @@ class Dispenser:
 
     def _reason_to_stop(self, counts: Counter[str]) -> Stop | None:
         wanted = self._run.options.max_relevant or inf
-        if self._run.is_held:
-            return Stop.ENOUGH
         if counts[Count.PAGES] >= self._crawl.leasing.page_budget:
             return Stop.BUDGET
         if counts[Count.KEPT] >= wanted:

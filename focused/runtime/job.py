@@ -12,15 +12,14 @@ from scrapy.utils.defer import deferred_from_coro
 
 from focused.base.errors import FocusedError
 from focused.base.spools import Spool
-from focused.base.terminal import say
+from focused.base.terminal import printable, say
 from focused.core.crawl import Conduct, Crawl
 from focused.core.leasing import Pace
 from focused.core.options import Options
-from focused.core.outbox import Outbox
 from focused.core.reader import load_for
 from focused.core.searching import Searching
 from focused.core.stopping import Stop, nothing_downloaded
-from focused.core.teaching import teach
+from focused.core.teaching import teach, unknown_marks_lines
 from focused.frontier.contract import Ending
 from focused.frontier.tiers import Precedence
 from focused.inputs.configuration import Configuration
@@ -36,12 +35,12 @@ from focused.runtime.ordering import Ordering
 from focused.runtime.pool import Pool, pool_and_scribe
 from focused.runtime.reading import PageReading
 from focused.runtime.rendering import Renderer
+from focused.runtime.rows import RowSender, adopt_pipelines, pipelines_in
 from focused.runtime.run import Run
 from focused.runtime.seeding import Seeding
 from focused.runtime.signals import downloads_unwanted, notice, question
 from focused.runtime.team import Team
 from focused.runtime.upkeep import Upkeep
-from focused.runtime.wiring import EAGER, has_audience
 from focused.store.contract import Store
 from focused.store.folders import claim, open_folder
 from focused.store.layout import CURRENT
@@ -97,11 +96,12 @@ class Job:
             options.resuming(fixed), store, inputs.model, _conduct(configuration, inputs.encoder.name)
         )
         at_start = store.record.counts()
-        is_held = only_marks and store.record.recall(Memo.STOP) == Stop.ENOUGH
-        _begin(crawl, inputs, folder, is_held=is_held)
+        pipelines = adopt_pipelines(crawl, pipelines_in(crawler.settings), may_download=_may_download(crawl, inputs))
+        _begin(crawl, inputs, folder)
         self._team = Team(crawl, shared, configuration, held.enter_context(Spool())) if shared else None
         if shared and self._team:
             self._team.keep_up(now=True)
+            shared.connection.notify = self._notify
             shared.connection.is_worth_waiting = lambda: crawler.crawling
         else:
             crawl.rescore()
@@ -112,12 +112,10 @@ class Job:
             page_budget=crawl.leasing.page_budget,
             at_start=at_start,
             is_worker=bool(shared),
-            is_held=is_held,
         )
         self.snapshot = Snapshot.of(store)
-        self.outbox = Outbox(
-            crawl, self._team, partial(has_audience, crawler), is_eager=crawler.settings.getbool(EAGER)
-        )
+        self.rows = RowSender(crawler, crawl, pipelines, self._team, desk, self.faults)
+        crawler.signals.connect(self.rows.start, signals.spider_opened)
         self.fetcher = Fetcher(
             crawl, configuration, inputs.credentials, desk, self.faults, self._count, self._notify, shared
         )
@@ -139,18 +137,30 @@ class Job:
         dispenser = Dispenser(crawl, self.run, self.fetcher, self._seeding, self._team, self.faults, self._abandon)
         self.dispenser = Ordering(dispenser, desk, self.run, self.faults) if shared else dispenser
         crawler.signals.connect(self.fetcher.note_download, signals.response_received)
-        self._upkeep = Upkeep(crawl, folder, self._formats, scribe, self.faults, self._notify) if scribe else None
-        if self._upkeep:
+        self._upkeep: Upkeep | None = None
+        if scribe:
+            self._upkeep = Upkeep(crawl, folder, self._formats, self.rows.buffer, scribe, self.faults, self._notify)
             crawler.signals.connect(self._upkeep.start, signals.spider_opened)
+
+    async def send_last_rows(self) -> None:
+        """Take the last marks, and make all rows final. Only the first call does anything."""
+        if not self._is_finishing:
+            self._is_finishing = True
+            await self.desk.run(self._stop_upkeep)
+            await self.rows.close(is_finished=self.run.stop != Stop.INTERRUPTED)
+
+    def _stop_upkeep(self) -> None:
+        self._seeding.cancel()
+        with self.faults.guarded():
+            self.crawl.store.checkpoint()
+            if self._upkeep:
+                self._upkeep.stop()
+                teach(self.crawl, self.run.folder)
 
     def finish(self) -> None:
         """Write the results from the state, so that they hold the final verdicts of all runs."""
-        self._is_finishing = True
-        self._seeding.cancel()
         crawl, run, store = self.crawl, self.run, self.crawl.store
         with self.faults.guarded():
-            if self._upkeep:
-                self._upkeep.stop()
             counts = store.record.counts()
             if not counts[Count.PAGES] and run.stop != Stop.INTERRUPTED:
                 failed = next((entry.address or entry.url for entry in store.frontier.entries(Ending.FAILED)), "")
@@ -161,10 +171,12 @@ class Job:
                 run.totals, exported = self._team.totals(), self._team.write_share(run.folder)
             else:
                 crawl.learner.save()
+                store.record.remember(Memo.BEHIND, True)
                 is_thorough = run.stop != Stop.INTERRUPTED or bool(crawl.refresh)
                 run.totals, exported = write_results(
                     run.folder, run.folder, self._formats, self._pool.submit_unbounded, is_thorough=is_thorough
                 )
+                store.record.remember(Memo.BEHIND, None)
             self._count("exported", exported)
             save_model(crawl.learner.strategy.learned_model(), run.folder / MODEL_NAME)
             if crawl.refresh and not self.faults.error:
@@ -200,17 +212,25 @@ def _conduct(configuration: Configuration, encoder: str) -> Conduct:
     )
 
 
-def _begin(crawl: Crawl, inputs: Inputs, folder: Path, *, is_held: bool) -> None:
+def _may_download(crawl: Crawl, inputs: Inputs) -> bool:
+    has_links = any(inputs.lists.values()) or crawl.store.frontier.waiting(crawl.floor) > 0
+    return crawl.options.refresh or crawl.store.is_shared or (has_links and crawl.leasing.room() > 0)
+
+
+def _begin(crawl: Crawl, inputs: Inputs, folder: Path) -> None:
     """Give the crawl what the user brought."""
     record, frontier = crawl.store.record, crawl.store.frontier
     counts = record.counts()
     if crawl.options.refresh and not counts[Count.PAGES]:
         raise FocusedError("-a refresh=true needs an earlier crawl: name its folder with -s JOBDIR=.")
     record.remember(Memo.FLOOR, crawl.floor)
-    record.remember(Memo.STOP, Stop.ENOUGH if is_held else None)
+    record.remember(Memo.STOP, None)
     record.remember(Memo.TROUBLE, None)
     record.remember(Memo.GATHERED, None)
     crawl.trust(inputs.own_urls)
+    if crawl.options.feedback and counts[Count.PAGES]:
+        for line in unknown_marks_lines(frontier, inputs.marks.keys() - {*inputs.own_urls}):
+            say(printable(line))
     teach(crawl, folder, inputs.marks)
     if not counts[Count.PAGES] and not counts[Count.LEASED]:  # seeds that were dead get another try
         dead = [entry.url for entry in frontier.entries() if entry.ending]

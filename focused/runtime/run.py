@@ -16,7 +16,6 @@ class Run:
     page_budget: float
     at_start: Counter[str]  # the counts that earlier runs left
     is_worker: bool  # of a crawl shared through Redis
-    is_held: bool = False  # it only applies marks, to a crawl that had enough pages
     stop: Stop = Stop.INTERRUPTED  # until the scheduler knows better
     totals: Totals | None = None  # as far as they are known at the end
     changes: dict[str, list[str]] | None = None  # what a refresh found

@@ -5,25 +5,24 @@ import json
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import orjson
-
 from focused.base.spools import Spool
+from focused.base.terminal import say
 from focused.core.crawl import Crawl
 from focused.core.reader import Reading
 from focused.inputs.configuration import Configuration
 from focused.inputs.seedlists import as_address
-from focused.results.items import item_of
+from focused.results.items import as_json_line
+from focused.results.rows import Rows
 from focused.results.tables import open_tables
 from focused.results.totals import Totals
 from focused.runtime.threads import in_daemon_thread
 from focused.store.names import Count, Memo
-from focused.store.pages import Page
-from focused.store.redis.store import SharedStore
+from focused.store.pages import Page, Row
+from focused.store.redis.store import Claims, SharedStore
 
 POLL_SECONDS = 0.1  # for a worker that waits on what the others do
 SEED_SECONDS = 1.0
@@ -35,32 +34,29 @@ logger = logging.getLogger(__name__)
 
 class Team:
     def __init__(self, crawl: Crawl, store: SharedStore, configuration: Configuration, published: Spool) -> None:
-        topic = crawl.options.topic
         self._crawl = crawl
         self._store = store
-        self._seeds_key, self._items_key = (
-            key.replace("%(name)s", "focused").replace("%(spider)s", "focused").replace("%(topic)s", topic)
-            for key in (configuration.redis_start_urls_key, configuration.redis_items_key)
-        )
+        self._seeds_keys, self._items_key = _list_keys(store, configuration, crawl.options.topic)
         self._looked_at = -SEED_SECONDS
         self._published = published
+        self._rows = Rows(store.record, store.bodies)
 
     def keep_up(self, *, now: bool = False) -> None:
         """Learn the others' verdicts, and now and then take new seeds."""
         self._crawl.catch_up()
         if now or time.monotonic() - self._looked_at > SEED_SECONDS:
             self._looked_at = time.monotonic()
-            self._take_seeds()
+            for key in self._seeds_keys:
+                self._take_seeds(key)
 
-    def publish(self, page: Page) -> bool:
-        """Return whether this worker is the one to export the page, which is then on the list of items."""
-        is_ours = self._store.publish(page.id, self._items_key, orjson.dumps(item_of(page)))
-        if is_ours:
-            self._published.add({"page": page})
-        return is_ours
+    def claim(self, ids: Sequence[int]) -> Claims:
+        return self._store.claim(ids)
 
-    def unclaimed(self, ids: Sequence[int]) -> list[int]:
-        return self._store.unpublished(ids)
+    def publish(self, page: Page) -> None:
+        """Record a whole page's row as the pipelines left it. Unless they dropped it, it goes on the list of items."""
+        item = as_json_line(self._rows.item(page)) if page.row == Row.SENT else b""
+        if self._store.publish(page, self._items_key, item) and item:
+            self._published.add({"item": item})
 
     async def shelve(self, reading: Reading) -> None:
         """Write a page's files here, since at the desk they would hold up all others. It then finds them stored."""
@@ -71,11 +67,11 @@ class Team:
             await asyncio.gather(body, in_daemon_thread(partial(bodies.contents_of, page)))
 
     def write_share(self, folder: Path) -> int:
-        """Write the pages that this worker has exported, with their latest verdicts. Return their number."""
-        count, record = 0, self._store.record
-        with open_tables(folder) as tables:
+        """Write the rows that this worker has sent. Return their number."""
+        count = 0
+        with open_tables(folder, Rows(self._store.record, self._store.bodies).fields) as tables:
             for row in chain.from_iterable(self._published.batches()):
-                tables.write(replace(row["page"], relevance=record.page(row["page"].id, whole=False).relevance))
+                tables.write(json.loads(row["item"]))
                 count += 1
         return count
 
@@ -86,24 +82,39 @@ class Team:
         is_large = last_id > SUMMED_PAGES
         return Totals(last_id=last_id, pages=counts[Count.PAGES], kept=counts[Count.KEPT]) if is_large else None
 
-    def _take_seeds(self) -> None:
+    def _take_seeds(self, key: str) -> None:
         """Queue them before removing them from the list, so that a kill in between loses none."""
         redis = self._store.connection
-        entries = redis.ask_any("lrange", self._seeds_key, 0, SEEDS_AT_ONCE - 1)
+        entries = redis.ask_any("lrange", key, 0, SEEDS_AT_ONCE - 1)
         urls = list(filter(None, map(_url_in, entries)))
         self._crawl.trust(urls)
         if urls:
             self._store.record.remember(Memo.HAS_SEEDS, True)
             self._crawl.seed(urls)
         for entry in entries:
-            redis.ask_any("lrem", self._seeds_key, 1, entry)
+            redis.ask_any("lrem", key, 1, entry)
+
+
+def _list_keys(store: SharedStore, configuration: Configuration, topic: str) -> tuple[list[str], str]:
+    """Return those of the seeds and that of the items. No two topics share one, unless the user names it."""
+    own = {"redis_start_urls_key": "start_urls", "redis_items_key": "items"}
+    keys, is_first = {}, store.owns_plain_lists()
+    for setting, name in own.items():
+        key = getattr(configuration, setting)
+        if is_first or setting in configuration.model_fields_set:
+            keys[name] = key.replace("%(name)s", "focused").replace("%(spider)s", "focused").replace("%(topic)s", topic)
+        else:
+            keys[name] = store.connection.prefix + name
+    if not is_first and not configuration.model_fields_set >= own.keys():
+        say(f"This database holds another topic, so this one's lists are {keys['start_urls']} and {keys['items']}.")
+    return list(dict.fromkeys([keys["start_urls"], f"{store.connection.prefix}start_urls"])), keys["items"]
 
 
 def _url_in(entry: bytes) -> str | None:
     text = entry.decode(errors="replace").strip()
     try:
         url = as_address(str(json.loads(text)["url"]) if text.startswith("{") else text)
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, RecursionError):
         url = None
     if url is None:
         logger.warning("An entry on the list of seeds is not an http or https URL, and is passed over.")

@@ -12,6 +12,7 @@ from typing import Any
 from scrapy.utils.asyncio import create_looping_call
 
 from focused.core.crawl import Crawl
+from focused.core.export_buffer import ExportBuffer
 from focused.core.teaching import teach
 from focused.results.folder import write_so_far
 from focused.results.outline import NEXT_LINKS
@@ -32,6 +33,7 @@ class Upkeep:
         crawl: Crawl,
         folder: Path,
         formats: Collection[str],
+        rows: ExportBuffer,
         scribe: Pool,
         faults: Faults,
         notify: Callable[[str], None],
@@ -39,6 +41,7 @@ class Upkeep:
         self._crawl = crawl
         self._folder = folder
         self._formats = formats
+        self._rows = rows
         self._scribe = scribe
         self._faults = faults
         self._notify = notify
@@ -52,19 +55,19 @@ class Upkeep:
         self._clock.start(LOOK_SECONDS)
 
     def stop(self) -> None:
-        """Take the last marks. Nothing is being written after this."""
+        """Nothing is being written after this."""
         if self._clock is not None and self._clock.running:
             self._clock.stop()
         if self._writing and not self._writing.cancel():
             wait([self._writing])
         self._crawl.store.record.remember(Memo.NEXT, None)
-        teach(self._crawl, self._folder)
 
     def _look(self) -> None:
         crawl, frontier = self._crawl, self._crawl.store.frontier
         with self._faults.guarded():
             if teach(crawl, self._folder):
                 crawl.rescore()
+                self._rows.release()
                 self._notify("Judged all pages again with the new marks.")
                 self._tell_at = 0.0
             if (began := time.monotonic()) >= self._tell_at:
@@ -82,5 +85,6 @@ class Upkeep:
             self._written = self._progress()
             self._writing = self._scribe.submit_unbounded(write, self._folder.absolute(), self._formats, WRITE_SECONDS)
 
-    def _progress(self) -> tuple[int, str]:
-        return self._crawl.learner.count, self._crawl.learner.sealing.seal.round
+    def _progress(self) -> tuple[object, ...]:
+        learner = self._crawl.learner
+        return learner.count, learner.sealing.seal.round, self._rows.changes

@@ -97,6 +97,7 @@ def name_feed_formats(settings: BaseSettings, targets: list[str]) -> dict[str, l
 def wire(settings: BaseSettings) -> None:
     if settings["SCHEDULER"] != DEFAULTS["SCHEDULER"]:
         raise FocusedError("The focused spider needs its own SCHEDULER: leave that setting, and the add-on, out.")
+    settings.set("LOG_FORMATTER", "focused.runtime.logformatter.UrlLogFormatter", "default")
     for switch, extension in _SLOW_TO_IMPORT.items():
         if not settings.getbool(switch):
             settings["EXTENSIONS_BASE"].pop(extension, None)

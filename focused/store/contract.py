@@ -14,7 +14,7 @@ from focused.intelligence.lesson import Lesson
 from focused.store.layout import Layout
 from focused.store.pages import Page, Status
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Relinker = Callable[[Sequence[Link], Records], None]  # changes the evidence in place
 Reread = tuple[int, Lesson, Page | None]
@@ -48,6 +48,9 @@ class Archive(Protocol):
 
     def page(self, page_id: int, *, whole: bool = True) -> Page: ...
 
+    def some(self, ids: Iterable[int], *, whole: bool = True) -> Iterator[Page]:
+        """Yield the pages that have these ids."""
+
     def verdicts(self, after: int = 0) -> Iterator[tuple[int, str, str, float]]:
         """Yield each page's id, URL, status and relevance, which is quicker than `pages`."""
 
@@ -70,8 +73,14 @@ class Record(Archive, Protocol):
     def restate(self, statuses: Mapping[int, Status]) -> None:
         """Replace the status of the pages with these ids."""
 
-    def revise(self, relevance: Mapping[int, float]) -> None:
-        """Replace the relevance of the pages with these ids."""
+    def revise(self, relevance: Mapping[int, float], *, final_too: bool = False) -> None:
+        """Replace the relevance of the pages with these ids, but for those whose rows are final."""
+
+    def update_rows(self, pages: Sequence[Page], memos: Mapping[str, Any]) -> None:
+        """Store how far these pages' rows have got, and the memos with them.
+
+        In a shared crawl, the first worker to make a row final wins, and only `publish` changes it afterwards.
+        """
 
     def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
         """Store a JSON value durably, along with all offers so far. Return the value that now stands."""

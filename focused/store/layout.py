@@ -15,7 +15,7 @@ from focused.representation.evidence import EVIDENCE
 from focused.representation.impression import SIGNALS, Impression
 
 # Raise it when the same page would give other text or numbers. Stored crawls then read their pages again.
-READING_VERSION = 5
+READING_VERSION = 6
 
 _OF_IMPRESSION = frozenset(field.name for field in fields(Impression))
 _VERDICT = frozenset(("relevance", "topicality", "worth", "is_telling"))

@@ -17,6 +17,10 @@ class Memo(StrEnum):
     TRUSTED = "trusted"  # the origins of the user's own URLs
     DROPS_OPT_OUTS = "drops opt-outs"  # as the pages' statuses stand
     SEALED = "sealed"  # how far the verdicts are final
+    JUDGED = "judged"  # a digest of the judge and the marks by which all pages were last judged
+    ROWS = "rows"  # how far the rows are final and sent
+    PIPELINES = "pipelines"  # the user's item pipelines, and what they have done
+    BEHIND = "behind"  # the results' files lack a change to the state
     ALTERED = "altered"  # how often recorded pages have been given another URL or status
     BODIES = "bodies"  # where those of a shared crawl are, if not in Redis
     MARKS = "marks"

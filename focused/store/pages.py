@@ -23,6 +23,17 @@ class Status(StrEnum):
     GONE = "gone"
 
 
+class Row(StrEnum):
+    """How far a page has got on its way into the results."""
+
+    OPEN = "open"  # later pages may still change its verdict and its text
+    FINAL = "final"  # they may not, and it has not been exported
+    WAITING = "waiting"  # for the item pipelines
+    SENT = "sent"
+    DROPPED = "dropped"  # by a pipeline
+    FAILED = "failed"  # a pipeline raised an error
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Page:
     """One download. `id` is that of its lesson, and is given by the record."""
@@ -55,6 +66,11 @@ class Page:
     headers: Mapping[str, str] = field(default_factory=dict)
     request: str = ""  # the headers that were sent
     body_key: str = ""  # empty if the body is not stored
+    row: Row = Row.OPEN
+    is_surplus: bool = False  # a late verdict has put it past max_relevant
+    boilerplate: Sequence[str] = ()  # once final: the keys of such lines at its edges, and of those that go anywhere
+    edited: Sequence[str] = ()  # the item's own fields that the pipelines changed or removed
+    edits_key: str = ""  # among the bodies
 
     @property
     def shown_url(self) -> str:
@@ -76,6 +92,10 @@ class Page:
 
     def is_exported(self, keep: str) -> bool:
         return self.is_kept or (keep == "all" and self.status == Status.PAGE)
+
+    def has_row(self, keep: str) -> bool:
+        """Whether the results hold it."""
+        return self.row == Row.SENT and self.is_exported(keep) and not (self.is_surplus and self.is_kept)
 
 
 _APART = {"id", "url", "status", "relevance", "text", "headers", "request"}
@@ -99,6 +119,7 @@ def page_from(
 ) -> Page:
     known = {"body_key": f"{WITH_PAGE}{page_id}", "text": text, "headers": json.loads(headers)} | json.loads(facts)
     known["request"] = known["headers"].pop(_REQUEST, "")
-    known |= {name: tuple(known[name]) for name in ("opt_outs", "cuts") if name in known}
+    known |= {name: tuple(known[name]) for name in ("opt_outs", "cuts", "boilerplate", "edited") if name in known}
     known["kind"] = Kind(known.get("kind", Kind.CONTENT))
+    known["row"] = Row(known.get("row", Row.OPEN))
     return Page(id=page_id, url=url, status=Status(status), relevance=relevance, **known)

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from focused.core.export_buffer import Progress
 from focused.frontier.contract import Ending, Entry
 from focused.results.explanation import Explainer
 from focused.results.outline import Outline
@@ -17,6 +18,7 @@ from focused.store.folders import is_locked
 from focused.store.inbox import unread_marks
 from focused.store.names import Memo
 from focused.store.pages import Page, Status
+from focused.watch.applying import is_behind
 
 SHARE = 0.015  # of the time, spent on following a running crawl
 TROUBLED_LINKS = 5_000  # of each ending, from which the examples of failures are taken
@@ -29,6 +31,8 @@ class Follower:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._pages: dict[int, Page] = {}
+        self._basis: object = None
+        self._settled_id = 0  # the rows up to it stay as they are, while the basis does
         self._state: dict[str, Any] = {}
         self._urgent: object = None  # a change to this is shown at once
         self._progress: object = None
@@ -43,8 +47,10 @@ class Follower:
             record, locked = snapshot.record, is_locked(self._folder)
             unread = unread_marks(self._folder, record)[0]
             stop = record.recall(Memo.STOP)
-            urgent = (stop, bool(stop) or locked, unread, record.recall(Memo.MARKS), record.recall(Memo.CHANGED))
-            progress = (record.counts(), record.recall(Memo.NEXT))
+            behind = bool(unread) or (is_behind(self._folder, record) and bool(stop or not locked))
+            marks = record.recall(Memo.MARKS), record.recall(Memo.CHANGED)
+            urgent = (stop, bool(stop) or locked, unread, behind, *marks)
+            progress = (record.counts(), record.recall(Memo.NEXT), record.recall(Memo.ROWS))
             if urgent != self._urgent or (progress != self._progress and time.monotonic() >= self._due):
                 if urgent != self._urgent and stop:
                     self._links_due = 0.0
@@ -53,7 +59,7 @@ class Follower:
                 state = state_of(self._outline(snapshot), troubled, dropped, is_locked=locked, unread=unread)
                 rows, epoch = self._state.get("rows", []), self._state.get("epoch", 0)
                 state["epoch"] = epoch + (state["rows"][: len(rows)] != rows)
-                state["version"], state["has_unread"] = self._state.get("version", 0) + 1, bool(unread)
+                state["version"], state["has_unread"] = self._state.get("version", 0) + 1, behind
                 self._due = time.monotonic() + (time.thread_time() - began) / SHARE * bool(self._state)
                 self._state, self._urgent, self._progress = state, urgent, progress
                 self.topic = snapshot.options.topic
@@ -73,14 +79,18 @@ class Follower:
     def url_of(self, page_id: int) -> str:
         return self._pages[page_id].url
 
-    def _outline(self, snapshot: Snapshot) -> Outline:
-        """Read whole only the pages that are new, or that have another URL."""
-        for page_id, url, status, relevance in snapshot.record.verdicts():
+    def _outline(self, snapshot: StoredSnapshot) -> Outline:
+        """Read again only the pages whose rows may have changed."""
+        progress = Progress.of(snapshot.record)
+        if (basis := (progress.revision, snapshot.rows.pipelines)) != self._basis:
+            self._basis, self._settled_id = basis, 0
+        for page_id, _, status, relevance in snapshot.record.verdicts():
             page = self._pages.get(page_id)
-            if page is None or page.url != url:
+            if page is None or page_id > self._settled_id:
                 self._pages[page_id] = snapshot.record.page(page_id, whole=False)
             elif (page.status, page.relevance) != (status, relevance):
                 self._pages[page_id] = replace(page, status=Status(status), relevance=relevance)
+        self._settled_id = progress.last_id
         return Outline(snapshot, pages=self._pages.values())
 
     def _some_links(self, snapshot: Snapshot) -> tuple[list[Entry], list[Entry]]:

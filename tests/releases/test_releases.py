@@ -82,7 +82,7 @@ def test_a_folder_is_read_again_once_and_its_crawl_goes_on(release, birds, web, 
     folder = tmp_path / "folder"
     earlier = json.loads((folder / "pages.json").read_text())
     run = crawl(**GIVEN, max_pages=site.PAGES, JOBDIR=folder)
-    assert "Reading its pages again" in run.said or release != FIRST
+    assert "Reading its pages again" in run.said
     assert (len(run.items), web.visits) == (len(earlier), [])
     run = crawl(**GIVEN, max_pages=200, JOBDIR=folder, FOCUSED_FORMATS="warc")
     assert "Reading its pages again" not in run.said
@@ -116,7 +116,7 @@ def test_reading_again_renews_the_numbers_and_is_all_or_nothing(release, tmp_pat
         1,
     )  # one has no body
     with closing(sqlite3.connect(tmp_path / "folder/state.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 @needs_redis

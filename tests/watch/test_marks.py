@@ -192,6 +192,19 @@ def test_the_later_of_a_mark_in_the_file_and_one_on_the_live_page_wins(run, watc
     assert saved(tmp_path / save(tab)[2]) == {URLS[2]: "true"}
 
 
+def test_a_saved_file_does_not_overrule_a_mark_made_after_it(run, tab, apply, command, tmp_path):
+    tab.goto(report_of(run.folder))
+    press(tab, URLS[1], "off")
+    apply(tab)
+    (tmp_path / "later.csv").write_text(f"url,relevant\n{URLS[1]},true")
+    command("mark", run.folder, "later.csv").wait()
+    press(tab, URLS[2], "off")
+    assert "1 of the marks" in apply(tab).said
+    assert (URLS[1] in run.urls, URLS[2] in run.urls) == (True, False)
+    tab.reload()
+    assert (tab.inner_text("#save"), marked(tab)) == ("Save 0 marks", {URLS[1]: True, URLS[2]: False})
+
+
 def test_the_live_page_says_that_the_files_are_behind_until_it_has_rewritten_them(run, watch, tab):
     tab.goto(watch(run.folder).address)
     table = run.folder / "pages.csv"

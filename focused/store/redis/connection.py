@@ -1,6 +1,7 @@
 """A connection to Redis that waits out an absence."""
 
-import logging
+import re
+import secrets
 import signal
 import threading
 import time
@@ -11,11 +12,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from focused.base.errors import FocusedError, need_extra
+from focused.base.terminal import say
 
 MAX_ABSENCE_SECONDS = 600
 BATCH = 1_000  # links or lessons in one command
 
-logger = logging.getLogger(__name__)
+_WRITES = {"offer", "complete", "publish"}  # all from one thread
+_PASSING = re.compile(r"\b(?:READONLY|MASTERDOWN|BUSY)\b")  # it has become a replica, or runs a long script
 
 
 class Connection:
@@ -28,6 +31,10 @@ class Connection:
         from redis.retry import Retry
 
         self.prefix = prefix
+        self.name = secrets.token_hex(8)
+        self.notify: Callable[[str], None] = say
+        self._writes = 0
+        self._is_away = False
         self.is_worth_waiting: Callable[[], bool] = lambda: True
         self._errors = redis.exceptions
         try:
@@ -45,8 +52,13 @@ class Connection:
         self._script = self._client.register_script((files("focused.store.redis") / "shared.lua").read_text())
 
     def run(self, operation: str, *arguments: Any) -> Any:
-        """Run an operation of shared.lua."""
-        return self._patiently(self._script, args=(self.prefix, operation, *arguments))
+        """Run an operation of shared.lua. If Redis has forgotten an earlier one that wrote pages or links, fail."""
+        is_write = operation in _WRITES
+        call = f"{operation} {self.name} {self._writes} {int(is_write)}"
+        result = self._patiently(self._script, args=(self.prefix, call, *arguments))
+        if is_write:
+            self._writes += 1
+        return result
 
     def ask(self, command: str, name: str, *arguments: Any, **options: Any) -> Any:
         """Send a command about one of the crawl's keys."""
@@ -70,18 +82,44 @@ class Connection:
         deadline = None
         while True:
             try:
-                return call(*arguments, **options)
+                result = call(*arguments, **options)
             except (self._errors.ConnectionError, self._errors.TimeoutError):
-                if deadline is None:
-                    logger.warning("%s is away; waiting for it", self.where)
-                    deadline = time.monotonic() + MAX_ABSENCE_SECONDS
+                pass
             except self._errors.RedisError as error:
-                if "LOST" in str(error):
-                    raise FocusedError(f"{self.where} has lost this crawl: run it with --appendonly yes.") from None
-                raise FocusedError(f"{self.where} refused a command ({error}): mend that, and start again.") from None
+                if not self._is_passing(error):
+                    raise self._explained(error) from None
+                self._client.connection_pool.disconnect(inuse_connections=False)  # the name may lead to a new master
+            else:
+                self._note(is_away=False)
+                return result
+            self._note(is_away=True)
+            deadline = deadline or time.monotonic() + MAX_ABSENCE_SECONDS
             if time.monotonic() > deadline or not self.is_worth_waiting() or not _sleep(0.25):
                 self._patiently = self._give_up  # type: ignore[method-assign]
                 self._give_up()
+
+    def gone_back(self) -> FocusedError:
+        return FocusedError(
+            f"{self.where} has gone back to an earlier state, and lost the latest pages: start all workers again to"
+            " fetch them, and run it with --appendonly yes."
+        )
+
+    def _explained(self, error: Exception) -> FocusedError:
+        if "LOST" in str(error):
+            return FocusedError(f"{self.where} has lost this crawl: run it with --appendonly yes.")
+        if "BEHIND" in str(error):
+            return self.gone_back()
+        return FocusedError(f"{self.where} refused a command ({error}): mend that, and start again.")
+
+    def _is_passing(self, error: Exception) -> bool:
+        kinds = (self._errors.ReadOnlyError, self._errors.MasterDownError)
+        return isinstance(error, kinds) or _PASSING.search(str(error)) is not None
+
+    def _note(self, *, is_away: bool) -> None:
+        if is_away != self._is_away:
+            self._is_away = is_away
+            waiting = f"Waiting for it, up to {MAX_ABSENCE_SECONDS // 60} minutes."
+            self.notify(f"{self.where} is away. {waiting}" if is_away else f"{self.where} is back.")
 
     def _give_up(self, *arguments: Any, **options: Any) -> Any:
         raise FocusedError(f"{self.where} has gone away: start the workers again when it is back.")

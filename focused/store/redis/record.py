@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any
@@ -31,7 +31,7 @@ class RedisRecord:
     def complete(self, lease: Entry, outcome: Outcome) -> int | None:
         page = outcome.page
         contents = self._bodies.contents_of(page) if page else ""
-        stored = (f"{page.status} {page.relevance!r}", _facts(page), contents) if page else ("", "", "")
+        stored = (f"{page.status} {page.relevance!r}", stored_facts(page), contents) if page else ("", "", "")
         ending = json.dumps([outcome.ending, outcome.detail, lease.score])
         lesson = CURRENT.bytes_of(outcome.lesson) if outcome.lesson else ""
         arguments = (outcome.pause, ending, lesson, *stored, *(outcome.supersedes or ("", "")), *outcome.counts)
@@ -59,7 +59,12 @@ class RedisRecord:
             yield from self._pages(list(range(first, min(first + step, last + 1))), whole=whole)
 
     def page(self, page_id: int, *, whole: bool = True) -> Page:
-        return next(self._pages([page_id], whole=whole))
+        if page := next(self._pages([page_id], whole=whole), None):
+            return page
+        raise self._redis.gone_back()
+
+    def some(self, ids: Iterable[int], *, whole: bool = True) -> Iterator[Page]:
+        return self._pages(wanted, whole=whole) if (wanted := list(ids)) else iter(())
 
     def verdicts(self, after: int = 0) -> Iterator[tuple[int, str, str, float]]:
         for first in range(after + 1, self.last_id() + 1, BATCH):
@@ -68,17 +73,22 @@ class RedisRecord:
     def amend(self, page: Page) -> None:
         body = self._bodies.get(page.body_key) if page.body_key.startswith(WITH_PAGE) else b""
         self._redis.ask("hset", "contents", page.id, self._bodies.contents_of(page, may_shelve=not body) + body)
-        self._redis.ask("hset", "facts", page.id, _facts(page))
+        self._redis.ask("hset", "facts", page.id, stored_facts(page))
 
     def restate(self, statuses: Mapping[int, Status]) -> None:
         pairs = list(statuses.items())
         for start in range(0, len(pairs), BATCH):
             self._redis.run("restate", *chain.from_iterable(pairs[start : start + BATCH]))
 
-    def revise(self, relevance: Mapping[int, float]) -> None:
+    def revise(self, relevance: Mapping[int, float], *, final_too: bool = False) -> None:
         flat = list(chain.from_iterable(relevance.items()))
         for start in range(0, len(flat), 2 * BATCH):
-            self._redis.run("revise", *flat[start : start + 2 * BATCH])
+            self._redis.run("revise", int(final_too), *flat[start : start + 2 * BATCH])
+
+    def update_rows(self, pages: Sequence[Page], memos: Mapping[str, Any]) -> None:
+        self._redis.run("finalise", *chain.from_iterable((page.id, stored_facts(page)) for page in pages))
+        for name, value in memos.items():
+            self.remember(name, value)
 
     def recall(self, name: str) -> Any:
         return json.loads(self._redis.ask("hget", "memory", name) or "null")
@@ -107,5 +117,5 @@ class RedisRecord:
             return (page_from(*row, text, json.dumps(head)) for row, (text, head) in zip(rows, parts, strict=True))
 
 
-def _facts(page: Page) -> str:
+def stored_facts(page: Page) -> str:
     return f"{page.url} {facts_of(page)}"

@@ -1,7 +1,8 @@
 -- Every change to a shared crawl, each atomic. ARGV: the keys' prefix, the operation, and its arguments.
+-- With the operation come the worker's name, how many of its writes have been acknowledged, and whether this is one.
 -- An operation may be sent twice when a reply is lost, so each is safe to repeat.
 -- docs/deployment.md describes the keys.
-local prefix, operation = ARGV[1], ARGV[2]
+local prefix, operation, worker, writes, is_write = ARGV[1], string.match(ARGV[2], "(%S+) (%S+) (%d+) (%d)")
 local call = redis.call
 local function key(name) return prefix .. name end
 local function host_of(url) return string.match(url, "^https?://([^/]+)") end
@@ -15,6 +16,8 @@ if call("HEXISTS", key("memory"), "format") == 0 then
   call("HSET", key("memory"), "format", ARGV[3], "layout", ARGV[4])
 end
 if operation == "create" then return end
+if field("writes", worker) < tonumber(writes) then return redis.error_reply("BEHIND") end -- an older snapshot
+if is_write == "1" then call("HSET", key("writes"), worker, writes + 1) end
 local time = call("TIME") -- one clock for all workers
 local now = time[1] + time[2] / 1e6
 
@@ -287,9 +290,19 @@ function operations.complete()
   return id
 end
 
--- id, relevance for each page
+-- whether final verdicts change too, then id, relevance for each page
 function operations.revise()
-  for i = 3, #ARGV, 2 do set_verdict(ARGV[i], nil, ARGV[i + 1]) end
+  for i = 4, #ARGV, 2 do
+    local is_final = call("SISMEMBER", key("final"), ARGV[i]) + call("HEXISTS", key("exported"), ARGV[i]) > 0
+    if ARGV[3] == "1" or not is_final then set_verdict(ARGV[i], nil, ARGV[i + 1]) end
+  end
+end
+
+-- id, facts for each page
+function operations.finalise()
+  for i = 3, #ARGV, 2 do
+    if call("SADD", key("final"), ARGV[i]) == 1 then call("HSET", key("facts"), ARGV[i], ARGV[i + 1]) end
+  end
 end
 
 -- id, status for each page
@@ -335,10 +348,42 @@ function operations.counters()
   return counters
 end
 
--- page id, worker, the list's key, item. Returns whether this worker is the one to export the page.
+-- the seconds for which this worker's claims stand, then page ids. Returns "won", "contested" or "sent" for each.
+function operations.claim_rows()
+  local claims = {}
+  call("SET", key("sending:" .. worker), 1, "EX", ARGV[3])
+  for i = 4, #ARGV do
+    local holder = call("HGET", key("claims"), ARGV[i])
+    if call("HEXISTS", key("exported"), ARGV[i]) == 1 then
+      claims[i - 3] = "sent"
+    elseif holder and holder ~= worker and call("EXISTS", key("sending:" .. holder)) == 1 then
+      claims[i - 3] = "contested"
+    else
+      call("HSET", key("claims"), ARGV[i], worker)
+      claims[i - 3] = "won"
+    end
+  end
+  return claims
+end
+
+-- the same seconds, page id, facts, the list's key, the item unless it was dropped.
+-- Returns whether this worker is the one that exported the page.
 function operations.publish()
-  if call("HSETNX", key("exported"), ARGV[3], ARGV[4]) == 1 then call("RPUSH", ARGV[5], ARGV[6]) end
-  return call("HGET", key("exported"), ARGV[3]) == ARGV[4] and 1 or 0
+  call("SET", key("sending:" .. worker), 1, "EX", ARGV[3])
+  if call("HSETNX", key("exported"), ARGV[4], worker) == 1 then
+    call("HDEL", key("claims"), ARGV[4])
+    call("HSET", key("facts"), ARGV[4], ARGV[5])
+    if ARGV[7] ~= "" then call("RPUSH", ARGV[6], ARGV[7]) end
+  end
+  return call("HGET", key("exported"), ARGV[4]) == worker and 1 or 0
+end
+
+-- A key outside the crawl's own. Makes it name this crawl and returns 1, unless it names another that exists.
+function operations.own()
+  local owner = call("GET", ARGV[3])
+  if owner and owner ~= prefix and call("EXISTS", owner .. "memory") == 1 then return 0 end
+  call("SET", ARGV[3], prefix)
+  return 1
 end
 
 local result = operations[operation]()

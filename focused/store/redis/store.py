@@ -1,12 +1,11 @@
 """A shared crawl as a whole."""
 
 import json
-import secrets
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from itertools import chain
+from typing import NamedTuple
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_SHARED_LINKS
@@ -17,15 +16,26 @@ from focused.representation.evidence import as_rows
 from focused.store.contract import FORMAT_VERSION, Relinker, Reread, check_version
 from focused.store.layout import CURRENT, Layout
 from focused.store.names import Count, Memo
+from focused.store.pages import Page
 from focused.store.redis.bodies import SharedBodies
-from focused.store.redis.connection import BATCH, Connection
+from focused.store.redis.connection import Connection
 from focused.store.redis.frontier import RedisFrontier
-from focused.store.redis.record import RedisRecord
+from focused.store.redis.record import RedisRecord, stored_facts
 
 LEASE_SECONDS = 8.0  # a living worker renews its leases four times as often
+CLAIM_SECONDS = 10
+LIST_OWNER = "focused:list_owner"
 DRAFT_SECONDS = 7 * 24 * 3600  # what an interrupted rewrite has left is removed after this long
 
 _STAMP = (FORMAT_VERSION, json.dumps(asdict(CURRENT)))
+
+
+class Claims(NamedTuple):
+    """The ids of pages, by who sends their rows."""
+
+    won: list[int]
+    contested: list[int]  # another worker is at it
+    sent: list[int]
 
 
 class SharedStore:
@@ -47,7 +57,6 @@ class SharedStore:
         self.connection = Connection(url, f"focused:{topic.casefold()}:")
         self._capacity = capacity
         self._lease_seconds = lease_seconds
-        self._worker = secrets.token_hex(8)
         if create:
             self.connection.run("create", *_STAMP)
         self.layout = self._stored_layout(topic)
@@ -75,7 +84,7 @@ class SharedStore:
         deadline = time.monotonic() + 1.5 * self._lease_seconds
         while self._is_outdated() and self.record.counts()[Count.LEASED] and time.monotonic() < deadline:
             time.sleep(0.25)  # the leases of a worker that has just been killed
-        draft = f"draft:{self._worker}:"
+        draft = f"draft:{self.connection.name}:"
         try:
             if not self.record.counts()[Count.LEASED]:
                 self._draft_links(draft, relink)
@@ -120,14 +129,22 @@ class SharedStore:
         for site, count in pages.items():
             self.connection.ask("hsetnx", "site_pages", site, count)
 
-    def unpublished(self, ids: Sequence[int]) -> list[int]:
-        parts = (list(ids[start : start + BATCH]) for start in range(0, len(ids), BATCH))
-        owners = chain.from_iterable(self.connection.ask("hmget", "exported", part) for part in parts)
-        return [page_id for page_id, owner in zip(ids, owners, strict=True) if not owner]
+    def claim(self, ids: Sequence[int]) -> Claims:
+        """Claim the sending of these pages' rows. A worker's claims lapse when it has sent nothing for a while."""
+        replies = self.connection.run("claim_rows", CLAIM_SECONDS, *ids)
+        claims = Claims([], [], [])
+        for page_id, reply in zip(ids, replies, strict=True):
+            getattr(claims, reply.decode()).append(page_id)
+        return claims
 
-    def publish(self, page_id: int, list_key: str, item: bytes) -> bool:
-        """Push an item onto a list, once among all workers. Return whether this worker is the one."""
-        return bool(self.connection.run("publish", page_id, self._worker, list_key, item))
+    def publish(self, page: Page, list_key: str, item: bytes) -> bool:
+        """Record a sent row and push any item onto a list, once among all workers. Return whether this is the one."""
+        arguments = (CLAIM_SECONDS, page.id, stored_facts(page), list_key, item)
+        return bool(self.connection.run("publish", *arguments))
+
+    def owns_plain_lists(self) -> bool:
+        """Whether scrapy-redis's usual names for the lists are this crawl's. The first crawl in a database has them."""
+        return bool(self.connection.run("own", LIST_OWNER))
 
     def pin(self, name: str, note: bytes, seconds: int) -> None:
         """Leave a note for the other workers, which lapses after a while."""

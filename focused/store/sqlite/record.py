@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from focused.frontier.contract import Entry
@@ -42,8 +42,11 @@ class SqliteArchive:
         return (page_from(*row) for row in rows)
 
     def page(self, page_id: int, *, whole: bool = True) -> Page:
-        query = f"{_WHOLE_PAGES if whole else 'SELECT * FROM pages'} WHERE id = ?"
-        return page_from(*self._db.execute(query, (page_id,)).fetchone())
+        return next(self.some([page_id], whole=whole))
+
+    def some(self, ids: Iterable[int], *, whole: bool = True) -> Iterator[Page]:
+        query = f"{_WHOLE_PAGES if whole else 'SELECT * FROM pages'} WHERE id {AMONG} ORDER BY id"
+        return (page_from(*row) for row in self._db.execute(query, listed(ids)))
 
     def verdicts(self, after: int = 0) -> Iterator[tuple[int, str, str, float]]:
         return self._db.execute("SELECT id, url, status, relevance FROM pages WHERE id > ? ORDER BY id", (after,))
@@ -90,15 +93,21 @@ class SqliteRecord(SqliteArchive):
     def restate(self, statuses: Mapping[int, Status]) -> None:
         self._change("status", statuses)
 
-    def revise(self, relevance: Mapping[int, float]) -> None:
-        self._change("relevance", relevance)
+    def revise(self, relevance: Mapping[int, float], *, final_too: bool = False) -> None:
+        self._change("relevance", relevance, "" if final_too else "AND json_extract(facts, '$.row') IS NULL")
 
-    def _change(self, column: str, values: Mapping[int, object]) -> None:
+    def update_rows(self, pages: Sequence[Page], memos: Mapping[str, Any]) -> None:
+        with self._db:
+            self._db.executemany("UPDATE pages SET facts = ? WHERE id = ?", ((facts_of(p), p.id) for p in pages))
+            values = ((name, json.dumps(value)) for name, value in memos.items())
+            self._db.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?)", values)
+
+    def _change(self, column: str, values: Mapping[int, object], condition: str = "") -> None:
         query = f"SELECT count(*) FROM pages WHERE status = ? AND relevance >= ? AND id {AMONG}"
         which = (Status.PAGE, RELEVANT, *listed(values))
         with self._db:
             (before,) = self._db.execute(query, which).fetchone()
-            self._db.executemany(f"UPDATE pages SET {column} = ?2 WHERE id = ?1", values.items())
+            self._db.executemany(f"UPDATE pages SET {column} = ?2 WHERE id = ?1 {condition}", values.items())
             self._counts.add({Count.KEPT: self._db.execute(query, which).fetchone()[0] - before})
 
     def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:

@@ -86,6 +86,8 @@ class LocalStore:
                 for page, body in zip(batch, threads.map(other.bodies.get, [p.body_key for p in batch]), strict=True):
                     key = page.body_key.removeprefix(WITH_PAGE)
                     self.bodies.put(key, body)
+                    if page.edits_key:
+                        self.bodies.put(page.edits_key, other.bodies.get(page.edits_key))
                     insert_page(db, page.id, replace(page, body_key=key))
                     counts.update({Count.PAGES: 1, Count.KEPT: int(page.is_kept)})
             build_queues(db)
