@@ -96,7 +96,10 @@ def test_menus_make_no_page_relevant_and_it_says_that_nothing_was(web, crawl):
 )
 def test_topics_that_wordnet_lacks(web, crawl, topic, language, on, off):
     web[SEED], web[f"{SEED}other"] = (f"<title>{text}</title><p>{text * 3}" for text in (on, off))
-    assert crawl(topic=topic, language=language, seeds=[SEED, f"{SEED}other"]).urls == [SEED]
+    vectors = None if language == "en" else "keywords"
+    assert crawl(topic=topic, language=language, seeds=[SEED, f"{SEED}other"], FOCUSED_EMBEDDINGS=vectors).urls == [
+        SEED
+    ]
 
 
 def test_it_learns_to_avoid_a_folder_whose_links_mislead_and_saves_what_it_learned(web, crawl, tmp_path):

@@ -4,7 +4,9 @@ import socket
 
 import pytest
 
-from tests.web import Answer
+import focused
+from focused.runtime import dispensing
+from tests.web import Answer, link, page
 
 
 @pytest.mark.parametrize(
@@ -24,6 +26,9 @@ from tests.web import Answer
         ({"search": "brave"}, "FOCUSED_SEARCH_KEY"),
         ({"search": "searxng"}, "FOCUSED_SEARCH_URL"),
         ({"DOWNLOAD_DELAY": "slow"}, "DOWNLOAD_DELAY"),
+        ({"exclude": ",".join(map(str, range(1001)))}, "the limit is 1,000"),
+        ({"exclude": "tax " * 51}, "200 characters"),
+        ({"seeds": "/dev/zero"}, "the limit is 256 MiB"),
         ({"JOBDIR": "/dev/null/job"}, "Cannot use the folder"),
     ],
 )
@@ -52,3 +57,22 @@ def test_a_closed_port_fails_the_crawl(start):
         closed.bind(("127.0.0.1", 0))
         run = start(seeds=f"127.0.0.1:{closed.getsockname()[1]}", env={"no_proxy": "127.0.0.1"})
         assert "connection refused" in run.error
+
+
+def few_failures():
+    dispensing.FREE_FAILURES = 2
+
+
+def test_too_many_failures_fail_the_crawl_and_its_pages_are_saved(web, start):
+    web["http://a.test/"] = page("birds", 0, *(link(f"/birds/{n}", "birds", "birds") for n in range(20)))
+    run = start(seeds="http://a.test/", prune="false", keep="all", prepare=few_failures).wait(1)
+    assert "too_many_failures" in run.said.splitlines()[-1]
+    assert run.urls == ["http://a.test/"]
+
+
+def test_python_gets_the_pages_and_then_the_error_when_hosts_are_unavailable(web, tmp_path):
+    seeds, urls = [web.add_site(host, 1)[0] for host in ("a.test", "b.test")], []
+    web["http://b.test/robots.txt"] = Answer(status=503)
+    with pytest.raises(focused.FocusedError, match="hosts_unavailable"):
+        urls.extend(item["url"] for item in focused.crawl("birds", seeds=seeds, folder=tmp_path / "job"))
+    assert urls == seeds[:1]

@@ -25,12 +25,12 @@ def test_no_disallowed_url_slips_through_while_robots_txt_is_on_its_way(web, cra
     assert run.counters["skipped/robots.txt"] == 8
 
 
-def test_a_4xx_allows_and_a_5xx_disallows_for_now(web, crawl):
+def test_a_4xx_allows_and_a_5xx_disallows_for_now(web, start, crawl):
     seeds = [web.add_site(host, 1)[0] for host in ("forbidden.test", "broken.test", "mending.test")]
     web["http://forbidden.test/robots.txt"] = Answer("Disallow: /", 403)
     web["http://broken.test/robots.txt"] = Answer(status=503)
     web["http://mending.test/robots.txt"] = in_turn(Answer(status=500), "")
-    run = crawl(seeds=seeds)
+    run = start(seeds=seeds).wait(1)
     assert web.fetched == [seeds[0], seeds[2]]
     assert "do not answer" in run.said
     web["http://broken.test/robots.txt"] = ""
@@ -88,11 +88,11 @@ def test_retry_after_is_obeyed(web, crawl, status, header):
     assert web.gaps("a.test")[-1] >= 2
 
 
-def test_a_long_retry_after_outlasts_a_restart(web, crawl):
+def test_a_long_retry_after_outlasts_a_restart(web, start):
     urls = web.add_site("a.test", 2)
     web[urls[1]] = Answer(status=429, headers={"Retry-After": "3600"})
     for _ in range(2):
-        assert "long wait" in crawl(seeds=SEED).said
+        assert "long wait" in start(seeds=SEED).wait(1).said
     assert web.fetched == urls
 
 

@@ -2,7 +2,11 @@
 
 import io
 import json
+import os
 import pickle
+import shutil
+import socket
+import sys
 from dataclasses import dataclass
 
 import joblib
@@ -13,9 +17,11 @@ from focused.addon.payloads import payload_of, request_of
 from focused.base import checkpoints
 from focused.base.checkpoints import Checkpoint
 from focused.base.errors import FocusedError
+from focused.inputs.private_hosts import first_private
 from focused.intelligence.models.files import load_model, save_model
 from focused.watch.applying import apply_marks
-from tests.probes import Probe
+from tests.probes import Probe, forge
+from tests.web import link, page
 
 
 def test_a_remembered_model_runs_no_code_and_trust_is_not_remembered(web, start, command, tmp_path):
@@ -29,10 +35,10 @@ def test_a_remembered_model_runs_no_code_and_trust_is_not_remembered(web, start,
     for checkpoint in (run.folder / "checkpoints").iterdir():
         checkpoint.write_bytes(checkpoint.read_bytes().partition(b"\n")[0] + b"\n" + pickle.dumps(Probe(ran)))
     assert "FOCUSED_TRUST_MODEL" in start(topic=None).error
-    with pytest.raises(FocusedError, match="FOCUSED_TRUST_MODEL"):
-        apply_marks(run.folder)
     command("report", run.folder).wait()
     command("explain", run.folder, seed).wait()
+    with pytest.raises(FocusedError, match="FOCUSED_TRUST_MODEL"):
+        apply_marks(run.folder)
     assert len(start(model="nb", max_pages=5).wait().items) == 5
     assert not ran.exists()
 
@@ -82,3 +88,61 @@ def test_a_waiting_link_of_the_add_on_names_no_code(forged):
 )
 def test_the_add_on_stores_no_secret(given):
     assert payload_of(Request("http://a.test/", **given), Spider("notes")) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "off"),
+    [("ROBOTSTXT_OBEY", "false"), ("FOCUSED_ALLOW_PRIVATE", "true"), ("DOWNLOAD_VERIFY_CERTIFICATES", "false")],
+)
+def test_a_protection_is_left_off_only_in_the_users_own_folder(web, start, tmp_path, name, off):
+    on = {"false": "true", "true": "false"}[off]
+    folder = start(seeds=web.add_site("a.test", 9)[0], max_pages=2, **{name: off}).wait().folder
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    start(topic=None, max_pages=3).wait()
+    assert f"-s {name}={off}" in start(topic=None, JOBDIR=copy).error
+    assert "DOWNLOAD_DELAY=0" in start(JOBDIR=copy, DOWNLOAD_DELAY=None, **{name: on}).wait().said
+    assert "Taking" not in start(JOBDIR=copy, DOWNLOAD_DELAY=None).wait().said
+
+
+def test_remembered_settings_name_no_code(web, start, tmp_path):
+    folder = start(seeds=web.add_site("a.test", 9)[0], max_pages=2).wait().folder
+    (tmp_path / "probe.py").write_text("open('ran', 'w').close()")
+    settings = {"EXTENSIONS": '{"probe.Probe": 0}', "LOG_FORMATTER": "probe.Probe", "LOG_FILE": "ran"}
+    forge(folder, settings=settings | {"FOCUSED_TRUST_MODEL": True})
+    assert len(start(max_pages=3, prepare=import_from_here).wait().items) == 3
+    assert not (tmp_path / "ran").exists()
+
+
+def import_from_here():
+    sys.path.insert(0, os.getcwd())
+
+
+def test_the_private_hosts_of_a_copied_folder_need_the_users_word(web, servers, start, tmp_path):
+    local = servers()
+    given = {"env": {"no_proxy": "127.0.0.1"}, "max_pages": 2}
+    for number in range(4):
+        local[f"{local.url}/{number}"] = page("birds", number, link(f"/{number + 1}", "birds", "birds"))
+    copy = shutil.copytree(start(seeds=f"{local.url}/0", **given).wait().folder, tmp_path / "copy")
+    given["max_pages"] = 3
+    assert len(start(**given).wait().items) == 3
+    local.visits.clear()
+    assert f"private address {local.url}" in start(JOBDIR=copy, **given).error
+    forge(tmp_path / "job", search="searxng", settings={"FOCUSED_SEARCH_URL": f"{local.url}/search"})
+    assert "searches at a private address" in start(**given).error
+    assert not local.visits
+    assert len(start(JOBDIR=copy, seeds=f"{local.url}/0", **given).wait().items) == 3
+
+
+def test_a_name_that_resolves_to_a_private_address_counts(monkeypatch):
+    addresses = {"a.test": "93.184.216.34", "b.test": "10.0.0.1"}
+    monkeypatch.setattr(socket, "getaddrinfo", lambda name, port: [(0, 0, 0, "", (addresses[name], 0))])
+    assert first_private(["http://a.test/", "http://b.test/"]) == "http://b.test/"
+    assert first_private(["http://a.test/"]) is None
+
+
+def test_the_log_of_a_copied_folder_leads_nowhere_else(web, start, tmp_path):
+    copy = shutil.copytree(start(seeds=web.add_site("a.test", 1)).wait().folder, tmp_path / "copy")
+    (copy / "crawl.log").unlink()
+    (copy / "crawl.log").symlink_to(tmp_path / "elsewhere")
+    assert "crawl.log is a link" in start(JOBDIR=copy).error
+    assert not (tmp_path / "elsewhere").exists()

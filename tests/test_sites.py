@@ -92,9 +92,9 @@ def test_an_outage_is_waited_out_and_costs_no_link(web, start, hosts, answer):
     assert "setbacks" not in (run.folder / "crawl.log").read_text()
 
 
-def test_a_dead_link_at_the_end_is_no_outage(web, crawl):
+def test_a_dead_link_at_the_end_is_no_outage(web, start):
     web[SEED] = page("birds", 0, good("/birds/broken"), good("http://dead.test/birds"))
     web[f"{SEED}birds/broken"] = web["http://dead.test/*"] = lambda visit: 1 / 0
-    run = crawl(seeds=SEED)
+    run = start(seeds=SEED).wait(1)  # dead.test has a link left
     assert run.counters["failed/connection closed without an answer"] == 1
     assert "seems to be down" not in run.said

@@ -29,6 +29,7 @@ from focused.runtime.errands import priority_of
 from focused.runtime.pool import AbandonedError, Pool
 from focused.store.folders import claim
 from focused.store.names import Count, Memo
+from focused.store.sqlite.database import job_in
 from focused.store.sqlite.store import LocalStore
 
 LINK = "focused_link"  # in a request's meta; it survives redirects and retries
@@ -49,9 +50,10 @@ def _open_crawl(crawler: Crawler) -> Crawl:
     folder = Path(settings["JOBDIR"]) if settings["JOBDIR"] else None
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
-    store = LocalStore(folder)
+    earlier = job_in(folder) if folder else {}
     model = load_model(options.model, is_trusted=settings.getbool(TRUST))
-    encoder = EncoderChoice(options, embeddings)
+    encoder = EncoderChoice(options, embeddings, earlier.get("encoder"))
+    store = LocalStore(folder)
     settled = {"embeddings": embeddings, "encoder": encoder.name, "allow_private": True}
     fixed = claim(store.record, options.model_dump(mode="json") | settled, folder)
     encoder.resume(fixed["encoder"])

@@ -31,9 +31,12 @@ def run_crawl(
     process.start(install_signal_handlers=False)
     error = task.exception() if task.done() and not task.cancelled() else None
     if error is None and crawler.spider is not None:
+        from focused.core.stopping import failure_of
+
         error = crawler.spider.job.faults.error  # type: ignore[attr-defined]
         if error is None and any("feedexport/failed" in name for name in crawler.stats.get_stats()):
             error = FocusedError("A feed could not be stored; the log says why. Run again with this JOBDIR to send it.")
+        error = error or failure_of(crawler.stats.get_value("finish_reason"))
     if error is None or isinstance(error, FocusedError):
         return error
     raise error

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from focused.base.errors import FocusedError
 from focused.core.options import ANY, Options
 from focused.intelligence.models.files import Model
-from focused.representation import hub
 from focused.representation.embeddings import BUILT_IN, KEYWORDS, MULTILINGUAL, load_embedder, title_of
 
 
@@ -21,38 +20,36 @@ def wanted_encoder(options: Options, given: str) -> str:
 
 
 class EncoderChoice:
-    """Fetches the encoder that a new crawl wants. If that is ours and cannot be had, keywords take its place."""
+    """Fetches the encoder that a crawl wants, or the one that it has `begun_with`. No other takes its place."""
 
-    def __init__(self, options: Options, given: str) -> None:
+    def __init__(self, options: Options, given: str, begun_with: str | None = None) -> None:
         self._options = options
-        self._wanted = self.name = wanted_encoder(options, given)
-        self._trouble = ""
-        if self.name == MULTILINGUAL and not given:
-            try:
-                hub.fetch(self.name)
-            except FocusedError as error:
-                self.name, self._trouble = BUILT_IN if self._is_english() else KEYWORDS, str(error)
-        load_embedder(self.name)
+        self._wanted = wanted_encoder(options, given)
+        self._given = given
+        self.name = self._wanted if begun_with is None or given else begun_with
+        self._load(is_begun=self.name == begun_with)
 
     def resume(self, begun_with: str) -> None:
         """A crawl's stored numbers hold only for the encoder that it began with."""
-        if begun_with == MULTILINGUAL and self._trouble:
-            raise FocusedError(f"This crawl began with a sentence encoder, and needs it to go on. {self._trouble}")
         self.name = begun_with
+        self._load(is_begun=True)
+
+    def _load(self, *, is_begun: bool) -> None:
+        try:
+            load_embedder(self.name)
+        except FocusedError as error:
+            languages = " ".join(sorted({self._options.language, *self._options.languages} - {"en", ANY})) or "zh"
+            which = f"-s FOCUSED_EMBEDDINGS={self._given}" if self._given else languages
+            other = "This crawl began with it, and needs it to go on; only a new one can" if is_begun else "Or"
+            raise FocusedError(
+                f"{error} Run `focused download {which}` when it can be reached. {other} set FOCUSED_EMBEDDINGS to a"
+                " model's folder, or to keywords, which miss many relevant pages."
+            ) from None
 
     def notices(self, model: Model) -> Iterator[str]:
-        instead = "keywords alone" if self.name == KEYWORDS else "English word vectors"
-        if self._trouble:
-            languages = " ".join(sorted({self._options.language, *self._options.languages} - {"en", ANY})) or "zh"
-            yield (
-                f"Judging by {instead}, which miss many relevant pages: {self._trouble}"
-                f" `focused download {languages}` fetches it for later crawls."
-            )
-        elif self.name != self._wanted:
+        if self.name != self._wanted:
+            instead = {KEYWORDS: "keywords alone", BUILT_IN: "English word vectors"}.get(self.name, self.name)
             yield f"Judging by {instead}, as this crawl began. A new crawl would use {title_of(self._wanted)}."
         fitted_to = model.judges[load_embedder(self.name).basis].encoder
         if fitted_to != title_of(self.name) and "embeddings" not in self._options.without:
             yield f"The page judge was fitted to {fitted_to}, not {title_of(self.name)}: check its first verdicts."
-
-    def _is_english(self) -> bool:
-        return self._options.language == "en" and self._options.is_in_latin_script

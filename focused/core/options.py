@@ -18,6 +18,7 @@ from focused.intelligence.strategies import STRATEGIES
 ANY = "any"
 DEFAULT_PAGES = 200
 MAX_TOPIC_CHARACTERS = 200
+MAX_EXCLUSIONS = 1_000
 PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives")
 
 
@@ -119,6 +120,13 @@ class Options(BaseModel):
         if not re.search(r"[^\W_]", topic) or len(topic) > MAX_TOPIC_CHARACTERS:
             raise ValueError(f"it should be a word or phrase of at most {MAX_TOPIC_CHARACTERS} characters")
         return " ".join(topic.split())
+
+    @field_validator("exclude")
+    @classmethod
+    def _are_few_phrases(cls, phrases: tuple[str, ...]) -> tuple[str, ...]:
+        if len(phrases) > MAX_EXCLUSIONS or any(len(phrase) > MAX_TOPIC_CHARACTERS for phrase in phrases):
+            raise ValueError(f"the limit is {MAX_EXCLUSIONS:,} phrases of {MAX_TOPIC_CHARACTERS} characters each")
+        return phrases
 
     @field_validator("language")
     @classmethod

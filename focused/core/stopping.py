@@ -29,15 +29,25 @@ _WORDS: Mapping[str, str] = {
     Stop.NO_LINKS: "the topic has run dry: no links are left",
     Stop.HOSTS: "the hosts with links left do not answer, or ask for a long wait; resume it later",
     Stop.NETWORK: "nothing has answered for ten minutes; check the network and any proxy, and resume it",
-    Stop.FAILURES: "too many requests failed",
+    Stop.FAILURES: "too many requests failed; check the network and any proxy, and resume it",
     Stop.INTERRUPTED: "it was interrupted",
     Stop.KILLED: "it was killed; resume it to go on",
     Stop.ERROR: "there was an error",
+    "memusage_exceeded": "it reached MEMUSAGE_LIMIT_MB; resume it with more",
+    "closespider_errorcount": "it reached CLOSESPIDER_ERRORCOUNT; the log has the errors",
 }
+_FAILURES = (Stop.HOSTS, Stop.NETWORK, Stop.FAILURES, Stop.ERROR, "memusage_exceeded", "closespider_errorcount")
 
 
 def in_words(reason: str) -> str:
     return _WORDS.get(reason, reason)
+
+
+def failure_of(reason: str) -> FocusedError | None:
+    """Return the error, if a crawl that ended for this reason has left work undone against the user's will."""
+    if reason not in _FAILURES:
+        return None
+    return FocusedError(f"The crawl is not finished ({reason}): {in_words(reason)}. The pages so far are saved.")
 
 
 def nothing_downloaded(counts: Mapping[str, int], last_trouble: str, first_failed: str) -> FocusedError:

@@ -28,6 +28,7 @@ class Configuration(BaseModel):
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
+    jobdir: Annotated[str, BeforeValidator(str)] = ""
     download_delay: Seconds
     download_timeout: Seconds
     download_maxsize: int
@@ -49,6 +50,7 @@ class Configuration(BaseModel):
     redis_url: str = Field("", repr=False)
     redis_start_urls_key: str = "%(name)s:start_urls"
     redis_items_key: str = "%(spider)s:items"
+    focused_remembered: dict[str, Any] = Field({}, repr=False)
     focused_embeddings: str = ""
     focused_formats: Annotated[tuple[Literal["markdown", "warc"], ...], BeforeValidator(split)] = ("markdown", "warc")
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from focused.base.errors import FocusedError
-from focused.base.textfiles import read_text
+from focused.base.textfiles import read_text, too_deep
 from focused.inputs.seedlists import DELIMITERS, as_url, table_rows
 
 # Spreadsheets translate TRUE and FALSE when they save.
@@ -46,18 +46,20 @@ def read_timed_feedback(path: Path) -> tuple[dict[str, bool | None], dict[str, i
     return marks, times
 
 
-def _json_marks(text: str, path: Path) -> Iterator[tuple[str, str, str, str]]:
+def _json_marks(text: str, path: Path) -> list[tuple[str, str, str, str]]:
     try:
         loaded = json.loads(text)
         pairs = loaded.items() if isinstance(loaded, dict) else [(item["url"], item["relevant"]) for item in loaded]
+        return [
+            (f"entry {n}", str(url), "" if verdict is None else str(verdict), "")
+            for n, (url, verdict) in enumerate(pairs, 1)
+        ]
+    except RecursionError:
+        raise too_deep(path) from None
     except (ValueError, KeyError, TypeError):
         raise FocusedError(
             f"{path} is not a JSON list of objects with url and relevant. Save it again from the report."
         ) from None
-    return (
-        (f"entry {n}", str(url), "" if verdict is None else str(verdict), "")
-        for n, (url, verdict) in enumerate(pairs, 1)
-    )
 
 
 def _table_marks(text: str, path: Path) -> Iterator[tuple[str, str, str, str]]:

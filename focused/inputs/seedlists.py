@@ -8,11 +8,12 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 from focused.base.errors import FocusedError
-from focused.base.textfiles import read_text
+from focused.base.textfiles import MAX_FILE_BYTES, read_text, too_deep
 from focused.extraction.urls import distinct, normalise, origin_of, spell
 
 _SCHEME = r"https?://"
@@ -50,6 +51,8 @@ def read_urls(value: str, argument: str) -> tuple[list[str], dict[str, str]]:
 def _entries(value: str, argument: str) -> Iterator[tuple[str, str]]:
     path = Path(os.path.expanduser(value.removeprefix("file://")))
     if value and os.path.isdir(path) and os.path.isfile(path / "pages.json"):
+        if os.path.getsize(path / "pages.json") > MAX_FILE_BYTES and os.path.isfile(path / "pages.jsonl"):
+            return _streamed_entries(path / "pages.jsonl")
         path /= "pages.json"
     if value and os.path.exists(path):
         _refuse_archive(path, argument)
@@ -58,6 +61,13 @@ def _entries(value: str, argument: str) -> Iterator[tuple[str, str]]:
     if len(parts) == 1 and "//" not in value and (as_url(value) is None or _FILE_NAME.fullmatch(value)):
         raise FocusedError(f"-a {argument}: there is no file {value!r}. For a site, begin with https://.")
     return ((f"-a {argument}", part) for part in parts)
+
+
+def _streamed_entries(path: Path) -> Iterator[tuple[str, str]]:
+    """A crawl's results are mostly text, so the limit holds for each page and not for all."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_FILE_BYTES), ""), 1):
+            yield from ((f"{path}, line {number}", url) for _, url in _file_entries(line, path))
 
 
 def _refuse_archive(path: Path, argument: str) -> None:
@@ -76,18 +86,18 @@ def _refuse_archive(path: Path, argument: str) -> None:
 
 def _split(line: str) -> list[str]:
     """Split a list of URLs, keeping a comma that is inside one."""
-    urls: list[str] = []
+    groups: list[list[str]] = []
+    line = re.sub(r"(\s)\s{20,}|([,;])[,;]{20,}", r"\1\2", line)  # the next pattern's time grows with a run's square
     for piece in re.split(rf"[,;]*\s+(?={_SCHEME})|[,;]\s+|[,;]+(?=[\"']?{_SCHEME})|[,;]+$", line, flags=re.IGNORECASE):
-        for index, part in enumerate(piece.split(",")):
-            has_path = bool(index) and "/" in urls[-1].rpartition("//")[2]
-            is_host = (
-                _BARE.fullmatch(part) and not _FILE_NAME.fullmatch(part) and (part[:4] == "www." or "//" not in piece)
-            )
-            if has_path and not is_host:
-                urls[-1] += f",{part}"
+        has_path, is_bare = False, "//" not in piece
+        for part in piece.split(","):
+            is_host = _BARE.fullmatch(part) and not _FILE_NAME.fullmatch(part) and (part[:4] == "www." or is_bare)
+            if is_continued := has_path and not is_host:
+                groups[-1].append(part)
             else:
-                urls.append(part)
-    return [url.strip(_WRAPPING) for url in urls if url.strip(_WRAPPING)]
+                groups.append([part])
+            has_path = "/" in part.rpartition("//")[2] or (is_continued and "//" not in part)
+    return [url for group in groups if (url := ",".join(group).strip(_WRAPPING))]
 
 
 def as_url(text: str) -> str | None:
@@ -107,12 +117,17 @@ def as_address(text: str) -> str | None:
 
 
 def _file_entries(text: str, path: Path) -> Iterator[tuple[str, str]]:
-    if re.match(r'\s*(?:\[\s*["{\]]|\{)', text):
-        yield from _json_entries(text, path)
+    if re.match(r'\s*(?:\[\s*["{\[\]]|\{)', text):
+        try:
+            yield from _json_entries(text, path)
+        except RecursionError:
+            raise too_deep(path) from None
     elif table := _url_column(text):
         yield from _table_entries(text, *table)
     else:
         for number, line in enumerate(text.split("\n"), 1):
+            if not line.strip():
+                continue
             content = re.sub(r"(?:^|\s)#.*|^\s*(?:[-*\u2022]|\d+[.)])\s+", "", line).strip(_WRAPPING)
             yield from ((f"line {number}", url) for url in _split(content))
 
@@ -124,6 +139,8 @@ def _json_entries(text: str, path: Path) -> Iterator[tuple[str, str]]:
             value, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             raise FocusedError(f"{path}, line {error.lineno}: not JSON ({error.msg}). Correct it.") from None
+        except ValueError:
+            raise FocusedError(f"{path} holds a number with too many digits. Remove it.") from None
         values += value if isinstance(value, list) else [value]
     for number, value in enumerate(values, 1):
         if isinstance(value, dict):

@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from xml.parsers import expat
 
 from focused.base.errors import FocusedError, need_extra
 from focused.base.textfiles import read_text
 from focused.representation.topic import Topic
 from focused.representation.words import words_of
+
+MAX_EXPANSION = 10  # XML entities that shorten URIs stay under 2
 
 
 @lru_cache(maxsize=1)
@@ -21,6 +24,8 @@ def read_skos(path: Path) -> tuple[dict[Any, list[str]], dict[Any, list[Any]]]:
     text = read_text(path).lstrip()
     is_xml = text.startswith(("<?xml", "<rdf:", "<!"))
     try:
+        if is_xml and "<!ENTITY" in text:
+            _check_expansion(text)
         graph = Graph().parse(data=text, format="xml" if is_xml else "turtle")
     except Exception as error:  # each parser has its own kinds
         raise FocusedError(f"{path} is not SKOS in Turtle or RDF/XML: {' '.join(str(error).split())[:200]}") from None
@@ -33,6 +38,21 @@ def read_skos(path: Path) -> tuple[dict[Any, list[str]], dict[Any, list[Any]]]:
             neighbours[one].append(other)
             neighbours[other].append(one)
     return labels, neighbours
+
+
+def _check_expansion(text: str) -> None:
+    """Entities made of entities are a kind of compression, and the RDF parser would take hours over them."""
+    left = MAX_EXPANSION * len(text)
+
+    def spend(content: str, attributes: dict[str, str] | None = None) -> None:
+        nonlocal left
+        left -= len(content) + sum(map(len, (attributes or {}).values()))
+        if left < 0:
+            raise ValueError(f"its entities expand it past the limit of {MAX_EXPANSION} times its size")
+
+    parser = expat.ParserCreate()
+    parser.CharacterDataHandler = parser.StartElementHandler = spend
+    parser.Parse(text, True)
 
 
 def concept_distances(path: Path, topic: Topic, key: Callable[[Sequence[str]], str]) -> dict[str, int]:

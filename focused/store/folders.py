@@ -1,9 +1,10 @@
 """A crawl's folder: made, locked, and checked against the command that resumes it."""
 
+import os
 import re
 import time
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -11,16 +12,24 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from focused.base.checkpoints import digest_of
 from focused.base.errors import FocusedError
+from focused.intelligence.models.variants import ALIASES
 from focused.store.contract import Record
 from focused.store.names import Memo
 
 # Stored evidence was worked out under these, so a resume may not change them.
 FIXED = ("topic", "language", "exclude", "without", "embeddings")
+# These say which pages belong to a crawl, and workers apply them apart, so all must agree for as long as it lasts.
+SHARED = ("allowed_domains", "languages", "opted_out", "keep")
+SHARED_WHILE_RUNNING = (
+    "strategy model ontology prune render max_per_host max_per_site allow_private ROBOTSTXT_OBEY logins".split()
+)
 GLANCE_SECONDS = 0.5  # someone who only looks whether a crawl runs holds its lock for far less
 CHECKPOINTS = "checkpoints"  # a folder of what can be worked out again from the state
 
 _LOCK = ".lock"
+_ORIGIN = ".origin"  # an empty file that tells the folder from a copy
 _TURN = ".turn"  # held while the lock is taken, or is only borrowed, so that a crawl that starts waits for it
 
 
@@ -84,24 +93,85 @@ def new_folder(topic: str) -> Path:
     return folder
 
 
-def claim(record: Record, job: Mapping[str, Any], where: object) -> dict[str, Any]:
-    """Record what this crawl is, or refuse if the record holds another. Return what a resume takes over."""
+def claim(record: Record, job: Mapping[str, Any], where: Path | str | None) -> dict[str, Any]:
+    """Record what this crawl is, or refuse if the record holds another. Return what a resume takes over.
+
+    `where` is its folder, the address of a shared crawl, or None for one in memory.
+    """
     earlier = record.remember(Memo.JOB, job, replace=False)
-    for name in FIXED:
-        if _plain(earlier[name]) != _plain(job[name]):
-            raise FocusedError(
-                f"{where} holds a crawl with {name} {earlier[name]!r}, not {job[name]!r}:"
-                " give the same, or start elsewhere."
-            )
-    fixed = {name: earlier[name] for name in FIXED}
+    if "encoder" not in earlier:  # its pages are about to be read again, so any will do
+        earlier |= {"embeddings": job["embeddings"], "encoder": job["encoder"]}
+    elif job["embeddings"] and job["embeddings"] == earlier["encoder"]:
+        earlier["embeddings"] = job["embeddings"]
+    _refuse_changes(FIXED, earlier, job, where, "give the same, or start elsewhere")
+    if missing := sorted(set(earlier.get("logins", ())) - set(job.get("logins", ()))):
+        more = f" and {len(missing) - 1} more" if missing[1:] else ""
+        raise FocusedError(
+            f"The crawl in {where} had a password for {missing[0]}{more}, and passwords are never stored: give it"
+            f" again as before, as in -a seeds={missing[0].replace('//', '//USER:PASSWORD@')}/"
+        )
+    fixed = {name: earlier[name] for name in (*FIXED, "encoder")}
     fixed["languages"] = job["languages"] or earlier.get("languages", ["any"])  # earlier releases kept any
     fixed["opted_out"] = job["opted_out"] or earlier.get("opted_out")
-    fixed["encoder"] = earlier.get("encoder", job["encoder"])  # without one, its pages are about to be read again
-    record.remember(Memo.JOB, {**job, **fixed})
+    claimed = {**job, **fixed}
+    if isinstance(where, str):
+        theirs, ours = _as_shared(earlier), _as_shared(claimed)
+        _refuse_changes(SHARED, theirs, ours, where, "give the same, or use another database")
+        if record.recall(Memo.STOP) is None:
+            _refuse_changes(SHARED_WHILE_RUNNING, theirs, ours, where, "give the same until its workers have stopped")
+    elif where:
+        claimed["origin"] = _new_origin(where, claimed)
+    record.remember(Memo.JOB, claimed)
     return fixed
 
 
-def _plain(value: str | list[str]) -> set[str]:
+def _refuse_changes(
+    names: Iterable[str], earlier: Mapping[str, Any], job: Mapping[str, Any], where: object, advice: str
+) -> None:
+    for name in names:
+        if name in earlier and name in job and _plain(earlier[name]) != _plain(job[name]):
+            raise FocusedError(f"{where} holds a crawl with {name} {earlier[name]!r}, not {job[name]!r}: {advice}.")
+
+
+def _as_shared(job: Mapping[str, Any]) -> dict[str, Any]:
+    """Spell out defaults, and drop the folders of files, which differ between machines."""
+    shared = dict(job)
+    for name, default in (("languages", [job["language"]]), ("opted_out", "keep")):
+        if name in job:
+            shared[name] = job[name] or default
+    for name in ("model", "ontology"):
+        if job.get(name):
+            shared[name] = re.split(r"[/\\]", ALIASES.get(job[name], job[name]))[-1]
+    if "settings" in job:
+        shared["ROBOTSTXT_OBEY"] = "ROBOTSTXT_OBEY" not in (*job["settings"], *job["withheld"])
+    return shared
+
+
+def _plain(value: object) -> set[str]:
     """Case, spacing, the encoding of accents and a list's order make no difference."""
-    parts = [value] if isinstance(value, str) else value
-    return {" ".join(unicodedata.normalize("NFC", part).casefold().split()) for part in parts}
+    parts = value if isinstance(value, list) else [value]
+    return {" ".join(unicodedata.normalize("NFC", str(part)).casefold().split()) for part in parts}
+
+
+def is_made_here(folder: Path, job: Mapping[str, Any]) -> bool:
+    """Whether this user's latest run stored these settings in this very folder, and not in one that it is a copy of."""
+    origin = _origin(folder, job)
+    return origin is not None and origin == job.get("origin")
+
+
+def _origin(folder: Path, job: Mapping[str, Any]) -> str | None:
+    """No archive or copy can set a file's inode and time of change, and its sender cannot foresee them."""
+    try:
+        found = (folder / _ORIGIN).lstat()
+    except OSError:
+        return None
+    if hasattr(os, "geteuid") and found.st_uid != os.geteuid():
+        return None
+    return digest_of(found.st_ino, found.st_ctime_ns, job.get("settings"), job.get("allow_private"))
+
+
+def _new_origin(folder: Path, job: Mapping[str, Any]) -> str | None:
+    if _origin(folder, job) is None:
+        (folder / _ORIGIN).unlink(missing_ok=True)
+        (folder / _ORIGIN).touch(exist_ok=False)
+    return _origin(folder, job)

@@ -7,7 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
 
 from focused.base.errors import FocusedError
-from focused.base.textfiles import read_text
+from focused.base.textfiles import read_text, too_deep
+from focused.core.options import MAX_TOPIC_CHARACTERS
 from focused.extraction.urls import normalise
 
 MAX_BUDGET = 300
@@ -25,7 +26,7 @@ Url = Annotated[str, AfterValidator(_normalised)]
 class LabelledTopic(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    topic: str = Field(min_length=1)
+    topic: str = Field(min_length=1, max_length=MAX_TOPIC_CHARACTERS)
     seeds: tuple[Url, ...] = Field(min_length=1)
     far_seeds: tuple[Url, ...] = ()
     relevant: frozenset[Url] = Field(min_length=1)  # every other recorded page is irrelevant
@@ -52,10 +53,14 @@ def read_topics(path: Path) -> list[LabelledTopic]:
         topics = TypeAdapter(list[LabelledTopic]).validate_python(json.loads(read_text(path)))
     except json.JSONDecodeError as error:
         raise FocusedError(f"{path}, line {error.lineno}: not JSON ({error.msg}).") from None
+    except RecursionError:
+        raise too_deep(path) from None
     except ValidationError as error:
         problem = error.errors()[0]
         place = [f"topic {part + 1}" if isinstance(part, int) else part for part in problem["loc"][:2]]
         raise FocusedError(f"{', '.join([str(path), *place])}: {problem['msg']}. See docs/training.md.") from None
+    except ValueError:
+        raise FocusedError(f"{path} holds a number with too many digits. Remove it.") from None
     if not topics or len({(topic.topic, topic.seeds) for topic in topics}) < len(topics):
         raise FocusedError(f"{path} should list one or more topics, each once. See docs/training.md.")
     return topics

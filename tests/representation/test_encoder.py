@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from focused.representation import hub
 from focused.representation.embeddings import MULTILINGUAL, load_embedder
+from tests.probes import forge
 from tests.web import Answer
 
 PAGES = {
@@ -65,12 +66,22 @@ def test_a_crawl_fetches_it_itself_and_cannot_go_on_without_it(german, stand_in,
     assert "needs it to go on" in start(**german).error
 
 
-def test_without_it_one_line_says_so_and_the_crawl_stays_on_keywords(german, stand_in, command, crawl):
+def test_without_it_a_crawl_fails_and_leaves_nothing_that_stops_another_choice(german, web, command, start, tmp_path):
     assert "cannot be fetched from Hugging Face" in command("download", "de").error
-    first = crawl(**german).said.splitlines()[0]
-    assert first.startswith("Judging by keywords alone")
-    assert "focused download de" in first
-    assert "as this crawl began" in crawl(**german, env=stand_in).said
+    for given in (german, german | {"topic": "birds", "language": "en", "languages": "en,de"}):
+        error = start(**given).error
+        assert "`focused download de`" in error
+        assert "FOCUSED_EMBEDDINGS" in error
+    assert not (tmp_path / "job").exists()
+    assert not set(web.fetched) & set(german["seeds"])
+    start(**german, FOCUSED_EMBEDDINGS="keywords").wait()
+
+
+def test_a_crawl_that_an_earlier_release_began_on_keywords_goes_on_so(german, crawl):
+    run = crawl(**german, FOCUSED_EMBEDDINGS="keywords")
+    forge(run.folder, embeddings="")
+    assert "keywords alone, as this crawl began" in crawl(**german).said
+    crawl(**german, FOCUSED_EMBEDDINGS="keywords")
 
 
 def test_an_encoder_in_a_folder_is_used_and_is_not_the_one_that_the_judge_knows(german, web, crawl, tmp_path):
