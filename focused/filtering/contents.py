@@ -14,12 +14,12 @@ from focused.extraction.passages import SENTENCE_SIZE, Passages
 from focused.extraction.reading import is_pdf, read
 from focused.extraction.urls import Target, locate
 from focused.filtering.payloads import payload_of, within_limit
+from focused.results.warc import OPT_OUTS
 
 TEXT_FIELDS = ("text", "content", "raw_content", "page_content", "html", "body", "markdown", "abstract")
 NO_ADDRESS = "http://0.0.0.0/"  # it has no words to judge by
 LONGEST_TITLE = 200
 READ_CHARACTERS = 30_000
-OPT_OUTS = "Focused-Opt-Outs"  # in the WARC of a crawl, which has also seen robots.txt and tdmrep.json
 OPENING = 4_000  # characters in which markup must begin
 
 _TARGET = re.compile(rb"\nwarc-target-uri:\s*<?([^\s<>]+)", re.IGNORECASE)
