@@ -87,6 +87,7 @@ def test_many_examples_do_not_crowd_out_the_counterexamples(monkeypatch):
         (lambda: focused.Judge("birds", examples="https://a.test/"), "not URLs"),
         (lambda: focused.Judge("birds").score("Owls"), "a list of pages"),
         (lambda: focused.Judge("birds").score([{"text": "Owls"}]), "page 0 is a dict"),
+        (lambda: focused.Judge("birds", exclude=["tax"] * 5_000), "the limit is"),
         (lambda: focused.Judge("birds").score(pandas.DataFrame({"text": ["Owls"]})), "not a whole DataFrame"),
         (lambda: focused.Judge("birds").score(pa.table({"text": ["Owls"]})), "not a whole Table"),
         (lambda: focused.Judge("birds").score({"a": "Owls"}), "not a whole dict"),

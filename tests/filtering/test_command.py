@@ -2,7 +2,10 @@ import gzip
 import io
 import json
 import os
+import re
 import signal
+import subprocess
+import sys
 from datetime import date, datetime
 from functools import partial
 
@@ -18,7 +21,7 @@ from focused.base.limits import MAX_BODY_BYTES
 from focused.intelligence.models.files import load_model, save_model
 from focused.results.items import FIELDS
 from tests.probes import Probe
-from tests.running import read_csv, read_lines, wait_until
+from tests.running import environment, read_csv, read_lines, wait_until
 from tests.web import page, prose
 
 
@@ -201,6 +204,17 @@ def test_a_model_that_could_run_code_needs_trust_in_filter_and_in_a_judge(comman
     assert not (tmp_path / "ran").exists()
     command(*words, "-s", "FOCUSED_TRUST_MODEL=true").wait()
     assert len(read_lines(tmp_path / "o.jsonl")) == 1
+
+
+def test_an_encoder_that_cannot_be_had_fails_filter_and_a_judge(command, web, tmp_path):
+    (tmp_path / "in.jsonl").write_bytes(birds(1))
+    error = command("filter", "-a", "topic=Vögel", "-a", "language=de", "in.jsonl", "-O", "out/o.jsonl").error
+    assert ("focused download de" in error, "FOCUSED_EMBEDDINGS" in error) == (True, True)
+    assert list((tmp_path / "out").iterdir()) == []
+    code = "import focused\nfor e in ('keywords', None): print(focused.Judge('Eulen', language='de', embeddings=e))"
+    done = subprocess.run([sys.executable, "-c", code], env=environment(web.url), capture_output=True, text=True)
+    assert done.stdout == "Judge('Eulen')\n"
+    assert re.search("FocusedError: .*focused download de.*the keyword embeddings", done.stderr)
 
 
 def test_mistakes_are_one_line(command, start, tmp_path):
