@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 from focused.base.terminal import printable
 from focused.extraction import metadata
 from focused.extraction.content import main_content, text_of
+from focused.extraction.dates import Dates, dates_by_headline
 from focused.extraction.directives import directives_of, opt_outs_of
 from focused.extraction.document import Cut, Document, Kind, Link, Reply
 from focused.extraction.edges import edges_of
@@ -16,8 +17,8 @@ from focused.extraction.languages import language_of
 from focused.extraction.links import extract_links
 from focused.extraction.markup import parse
 from focused.extraction.passages import Passages, mark_links
+from focused.extraction.preparation import prepare, with_figures
 from focused.extraction.urls import locate, normalise, spell
-from focused.extraction.visible import remove_invisible
 
 SHORT_TEXT = 600  # characters: above an error message or a script's placeholder, below an article
 TITLE_CHARACTERS = 500
@@ -41,13 +42,14 @@ def read_html(reply: Reply, *, to_follow: bool = True) -> Document:
     declared = tree.root and (tree.root.attributes.get("lang") or tree.root.attributes.get("xml:lang"))
     has_script = tree.css_first("script") is not None
     forwarding = Forwarding.of(tree, reply.headers.get("refresh", ""))
-    remove_invisible(tree)
+    prepare(tree)
+    shown = Dates() if about.published else dates_by_headline(tree, declared or "")
     heading = _text(tree, "h1")
     title = _text(tree, "title") or heading
     links, too_many = extract_links(tree, base, reply.url, encoding, to_follow=to_follow)
     has_password = tree.css_first("input[type=password]") is not None
     content = main_content(tree)
-    passages = Passages.of(text_of(mark_links(content.markup)))
+    passages = _passages(content.markup)
     text, links = passages.text, _placed(links, passages)
     hints = Hints(
         is_reference=content.is_reference,
@@ -56,8 +58,10 @@ def read_html(reply: Reply, *, to_follow: bool = True) -> Document:
     )
     kind = kind_of(reply.url, title, passages, links, hints)
     if kind == Kind.CONTENT and content.wider not in ("", content.markup) and not metadata.is_dated(tags):
-        wider = Passages.of(text_of(mark_links(content.wider)))
+        wider = _passages(content.wider)
         kind = Kind.LIST if kind_of(reply.url, title, wider, _placed(links, wider), hints) == Kind.LIST else kind
+    if kind != Kind.LIST:  # where the date is its first entry's
+        about = about._replace(published=about.published or shown.published, modified=about.modified or shown.modified)
     directives = directives_of(reply.headers, tags)
     onward = forwarding.target(text)
     refresh_to = None if onward is None else spell(onward or reply.address or reply.url, base, encoding)
@@ -92,6 +96,10 @@ def base_of(tree: LexborHTMLParser, reply: Reply) -> str:
     """Return the address against which the page's links are resolved."""
     address = reply.address or reply.url
     return spell(_href(tree, "base[href]") or "", address) or address
+
+
+def _passages(markup: str) -> Passages:
+    return Passages.of(text_of(mark_links(with_figures(markup))).replace("\xa0", " "))
 
 
 def _placed(links: list[Link], passages: Passages) -> list[Link]:

@@ -16,8 +16,8 @@ ENGLISH_SHARE = 0.05  # of words; English prose has about 0.2 of these, and othe
 
 _ENGLISH = frozenset("the and of that this with for from which are be not or it by have has will you when if".split())
 _TAG = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_][A-Za-z\d]+)*\s*$")
-_SAME = {"nb": "no", "nn": "no", "iw": "he", "in": "id", "fil": "tl", "jp": "ja", "cmn": "zh", "wuu": "zh", "yue": "zh"}
-_SAME |= {"arz": "ar", "ary": "ar", "pcm": "en", "eng": "en", "deu": "de", "ger": "de", "fra": "fr", "spa": "es"}
+_SAME = {"nb": "no", "nn": "no", "iw": "he", "in": "id", "jp": "ja", "wuu": "zh", "yue": "zh"}
+_SAME |= {"arz": "ar", "ary": "ar", "pcm": "en"}
 _NONE = {"und", "zxx", "mul", "mis"}
 _KIN = ({"bs", "hr", "sr", "sh"}, {"id", "ms"}, {"da", "no"})  # too alike for a detector to overrule a page
 
@@ -37,8 +37,21 @@ _PLACES = re.compile(
 def code_of(tag: str | None) -> str | None:
     """Return the language of a tag such as de-AT, under one name."""
     match = _TAG.match(tag or "")
-    code = match[1].lower() if match else "und"
-    return None if code in _NONE else _SAME.get(code, code)
+    if match is None or match[1].lower() in _NONE:
+        return None
+    code = shortest_code(match[1].lower())
+    return _SAME.get(code, code)
+
+
+@lru_cache(maxsize=1_000)
+def shortest_code(code: str) -> str:
+    """Return the two letters of ISO 639-1 for a code of three, such as rus, ger or cmn, if the language has them."""
+    if len(code) == 2:
+        return code
+    from langcodes import Language
+
+    short = Language.get(code).prefer_macrolanguage().language or code
+    return "tl" if short == "fil" else short
 
 
 @cache

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from datetime import date
 from typing import Any, NamedTuple
 
 import orjson
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.base.terminal import printable
+from focused.extraction.dates import date_in
 from focused.extraction.urls import spell
 
 MAX_META_TAGS = 2_000
@@ -22,8 +21,8 @@ _PUBLISHED = (
 _MODIFIED = "article:modified_time datemodified og:updated_time dcterms.modified dc.date.modified last-modified".split()
 _AUTHOR = "citation_author author dc.creator dcterms.creator article:author".split()
 _LICENSE = "license dcterms.license dc.rights.license dc.rights dcterms.rights".split()
-_JSON_DATE = re.compile(r'"date(Published|Modified)"\s*:\s*"([^"]{8,40})"')  # also where the JSON is not valid
-_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)")
+_JSON_DATE = re.compile(r'"date(Published|Modified)"\s*:\s*"([^"]{8,70})"')  # also where the JSON is not valid
+_JSON_RESPONSE = re.compile(r'"(?:Review|Comment|reviewBody)"')
 _LICENSE_HEADER = re.compile(r"""<([^<>]+)>[^<]*?;\s*rel\s*=\s*["']?license\b""", re.IGNORECASE)
 
 Tags = Mapping[str, list[str]]
@@ -48,7 +47,7 @@ def meta_tags(tree: LexborHTMLParser) -> Tags:
 
 def about(tree: LexborHTMLParser, tags: Tags, base: str, headers: Mapping[str, str]) -> About:
     scripts = [script.text() for script in tree.css("script[type='application/ld+json']")]
-    in_json = [found for script in scripts for found in _JSON_DATE.findall(script)]
+    in_json = [found for script in scripts for found in _json_dates(script)]
     things = [thing for script in scripts if '"author"' in script or '"license"' in script for thing in _things(script)]
     marked = tree.css("time[datetime], [rel~=license][href], a[rel~=author], [itemprop=author]")
     times = [(node.attributes, node) for node in marked if node.tag == "time"]
@@ -57,7 +56,8 @@ def about(tree: LexborHTMLParser, tags: Tags, base: str, headers: Mapping[str, s
         yield from (value for name in names for value in tags.get(name, ()))
         yield from (value for name, value in in_json if name == kind)
         yield from (given.get("datetime") or "" for given, _ in times if given.get("itemprop") == f"date{kind}")
-        if kind == "Published" and times and (time := tree.css_first("time[pubdate], article time[datetime]")):
+        time = tree.css_first("time[pubdate], article time[datetime]") if kind == "Published" and times else None
+        if time is not None and not _is_of_teaser(time):
             yield time.attributes.get("datetime") or ""
 
     def authors() -> Iterator[list[str]]:
@@ -94,6 +94,26 @@ def is_dated(tags: Tags) -> bool:
     return any(name in tags for name in _PUBLISHED)
 
 
+def _json_dates(script: str) -> list[tuple[str, str]]:
+    """Return the kind and text of each date, without those of readers' reviews and comments."""
+    if not _JSON_RESPONSE.search(script):
+        return _JSON_DATE.findall(script)
+    things = [thing for thing in _things(script) if thing.get("@type") != "Review" or script.count('"Review"') == 1]
+    things += [main for thing in things if isinstance(main := thing.get("mainEntity"), dict)]
+    given = ((kind, thing.get(f"date{kind}")) for thing in things for kind in ("Published", "Modified"))
+    return [(kind, text) for kind, text in given if isinstance(text, str)]
+
+
+def _is_of_teaser(time: LexborNode) -> bool:
+    """Whether its <article> is one of several, under a headline that leads to another page."""
+    article = time.parent
+    while article is not None and article.tag != "article":
+        article = article.parent
+    if article is None or article.css_first("h1") or len(time.parser.css("article")) == 1:
+        return False
+    return article.css_first(":is(h2, h3) a[href], a[href] :is(h2, h3)") is not None
+
+
 def _things(script: str) -> list[dict[str, Any]]:
     """Return what a JSON-LD script describes, without the parts of each, such as its comments and pictures."""
     try:
@@ -128,8 +148,4 @@ def _first(texts: Iterable[str]) -> str | None:
 
 
 def _first_date(texts: Iterable[str]) -> str | None:
-    for text in texts:
-        if parts := _DATE.search(text):
-            with suppress(ValueError):
-                return date(*map(int, parts.groups())).isoformat()
-    return None
+    return next(filter(None, map(date_in, texts)), None)

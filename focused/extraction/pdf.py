@@ -2,15 +2,24 @@
 
 import io
 import time
+import unicodedata
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
+from lxml import etree
+
 from focused.base.limits import MAX_LINKS_PER_PAGE, MAX_PDF_PAGES, MAX_PDF_SECONDS
+from focused.extraction.directives import directives_of, opt_outs_of
 from focused.extraction.document import Cut, Document, Link, Reply, UnreadableError
 from focused.extraction.urls import Target, locate
 
 NO_READER = "PDF without the pdf extra"
+
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_RESERVATION = (  # XMP allows an element or an attribute. The namespace is written with and without its last slash
+    "(//* | //@*)[local-name() = 'reservation' and starts-with(namespace-uri(), 'http://www.w3.org/ns/tdmrep')]"
+)
 
 
 @cache
@@ -42,11 +51,26 @@ def read_pdf(reply: Reply) -> Document:
         cuts.append(Cut.LINKS)
     return Document(
         url=reply.url,
-        title=title.encode(errors="ignore").decode(),
-        text="\n\n".join(texts).strip().encode(errors="ignore").decode(),
+        title=_plain(title),
+        text=_plain("\n\n".join(texts).strip()),
         links=links[:MAX_LINKS_PER_PAGE],
+        opt_outs=opt_outs_of(reply, {"tdm-reservation": _reservations(reader)}, directives_of(reply.headers, {})),
         cuts=tuple(cuts),
     )
+
+
+def _plain(text: str) -> str:
+    return text.encode(errors="ignore").decode().translate(_LIGATURES)
+
+
+def _reservations(reader: Any) -> list[str]:
+    """Return what the file's XMP metadata says of TDMRep."""
+    try:
+        packet = reader.root_object["/Metadata"].get_data()
+        root = etree.fromstring(packet, etree.XMLParser(recover=True, resolve_entities=False))
+        return [str(getattr(found, "text", found) or "") for found in root.xpath(_RESERVATION)]
+    except Exception:  # most files have none, and damage to it should not cost the text
+        return []
 
 
 def _targets(page: Any) -> list[str]:

@@ -9,6 +9,7 @@ from hashlib import blake2b
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from focused.base.files import replacing
 from focused.core.furniture import boilerplate_lines, without_boilerplate
@@ -17,9 +18,10 @@ from focused.extraction.document import Reply
 from focused.extraction.edges import letters_of
 from focused.extraction.html import base_of
 from focused.extraction.markup import parse
+from focused.extraction.preparation import CONTROLS, prepare
 from focused.extraction.reading import is_html
 from focused.extraction.urls import resolver, shown
-from focused.extraction.visible import remove_invisible
+from focused.results.formulas import put_back, set_aside
 from focused.results.items import FIELDS, without_controls
 from focused.results.snapshot import StoredSnapshot
 from focused.store.layout import READING_VERSION
@@ -33,6 +35,7 @@ _LIVE = re.compile(r"[<\[\]`*\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _OURS = re.compile(r"\d{6,}-[^/\\]*\.md")
 _FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+\.) +)*(`{3,})[^`]*$")
 _LIKE_A_TAG = re.compile(r"(?<!\\)(`++).*?\1|\\<[^<>`]*(?<!\\)>")  # or a span of code, to pass over
+_FIXED_SPACE = re.compile("&nbsp;|[\u2000-\u200a\u202f\u205f]")
 _NOT_TEXT = re.compile(r"\]\((?:<[^>]*>|(?:\\.|[^)\s])*)\)")  # a link's target
 
 
@@ -108,21 +111,28 @@ def markdown_of(page: Page, reply: Reply, left_out: Collection[str] = ()) -> str
         return _escaped(without_boilerplate(page).text)
     tree, encoding, _ = parse(reply)
     resolve = resolver(base_of(tree, reply), encoding)
-    remove_invisible(tree)
+    prepare(tree)
     root = main_content(tree).root
     if root is None:
         return ""
+    root.strip_tags(list(CONTROLS), recursive=True)
     for link in root.css("a"):
         href = link.attributes.get("href") or "#"
         target = None if href.startswith("#") or not link.text(strip=True) else resolve(href)
         for name in link.attributes:
             del link.attrs[name]
         if target:
-            link.attrs["href"] = shown(*target)
-    markdown = _converted(root.inner_html or "")
+            link.attrs["href"] = shown(*target) + _fragment(href)
+    markup, formulas = set_aside(_FIXED_SPACE.sub(" ", root.inner_html or ""))
+    markdown = put_back(_converted(markup), formulas)
     if left_out or "\\<" in markdown:
         markdown = "\n".join(_finished(markdown, set(map(letters_of, left_out))))
     return markdown.strip()
+
+
+def _fragment(href: str) -> str:
+    fragment = href.partition("#")[2].strip()
+    return "#" + quote(fragment, safe="%/?:@!$&'()*+,;=", errors="replace") if fragment else ""
 
 
 def _converted(markup: str) -> str:
