@@ -148,6 +148,7 @@ def test_half_a_body_is_tried_again_and_is_then_kept_as_cut(web, crawl):
     texts = {item["url"]: item["text"] for item in run.items}
     assert (texts.items() >= mended.items(), len(texts)) == (True, 10)
     assert all(item["cut"] == ([] if item["url"] in mended else ["incomplete body"]) for item in run.items)
+    assert gzip.decompress((run.folder / "pages.warc.gz").read_bytes()).count(b"WARC-Truncated: disconnect") == 5
     assert failures(run) == {"body cut short": 1}
     assert [web.fetched.count(url) for url in web] == [2, 3] * 5 + [3]
 

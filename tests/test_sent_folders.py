@@ -146,3 +146,17 @@ def test_the_log_of_a_copied_folder_leads_nowhere_else(web, start, tmp_path):
     (copy / "crawl.log").symlink_to(tmp_path / "elsewhere")
     assert "crawl.log is a link" in start(JOBDIR=copy).error
     assert not (tmp_path / "elsewhere").exists()
+
+
+def test_results_and_marks_are_not_written_through_links(web, start, command, tmp_path):
+    (seed,), elsewhere = web.add_site("a.test", 1), tmp_path / "elsewhere"
+    folder = start(seeds=seed).wait().folder
+    shutil.copy(folder / "pages.warc.gz", elsewhere)
+    before = elsewhere.read_bytes()
+    for name in (".pages.json.partial", "pages.warc.gz", "marks.jsonl"):
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to(elsewhere)
+    (tmp_path / "marks.csv").write_text(f"{seed},false")
+    assert "is a link" in command("mark", folder, "marks.csv").error
+    start(seeds=web.add_site("b.test", 1)).wait()
+    assert elsewhere.read_bytes() == before

@@ -14,7 +14,8 @@ def replacing(path: Path, *, is_contested: bool = False) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only when all went well. `is_contested` if others may write it too."""
     partial = path.with_name(f".{path.name}.{os.getpid() if is_contested else ''}partial")
     try:
-        with partial.open("wb") as file:
+        partial.unlink(missing_ok=True)  # in someone else's folder, it could be a link to any file
+        with partial.open("xb") as file:
             yield file
         partial.replace(path)
     finally:

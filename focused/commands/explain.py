@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from focused.base.errors import FocusedError
-from focused.base.terminal import printable
+from focused.base.terminal import printable, say
 from focused.console.command import PlainCommand
 
 
@@ -25,9 +25,18 @@ class Command(PlainCommand):
         from focused.results.explanation import Explainer
         from focused.results.outline import Outline
         from focused.results.snapshot import StoredSnapshot
+        from focused.runtime.faults import storage_errors
+        from focused.watch.applying import mend_results
 
         if not (url := as_url(opts.url)):
             raise FocusedError(f"{opts.url!r} is not an http or https URL.")
+        with StoredSnapshot.of_folder(opts.folder):  # which refuses a folder that holds no crawl
+            pass
+        try:
+            with storage_errors():
+                mend_results(opts.folder)
+        except FocusedError as error:
+            say(printable(f"The results' files lack the latest marks, and cannot be rewritten. {error}"))
         with StoredSnapshot.of_folder(opts.folder) as snapshot:
             for line in Explainer(Outline(snapshot)).explain(url):
                 print(printable(line))

@@ -23,7 +23,7 @@ def extent_of(path: Path, size: int) -> Extent:
 
 
 def is_intact(path: Path, extent: Extent) -> bool:
-    return extent_of(path, extent[0]) == extent
+    return not path.is_symlink() and extent_of(path, extent[0]) == extent  # a link could lead to any file
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from focused.base.checkpoints import Checkpoint
 from focused.base.version import __version__
 from focused.core.export_buffer import Progress
 from focused.extraction.directives import NOARCHIVE
-from focused.extraction.document import Reply
+from focused.extraction.document import Cut, Reply
 from focused.extraction.urls import host_of, origin_of
 from focused.frontier.contract import Ending
 from focused.results.growing import NOTHING, Extent, continuing, extent_of, is_intact
@@ -95,6 +95,8 @@ def _pages(snapshot: StoredSnapshot, after: int, last_id: int) -> Iterator[Downl
         about = _dated(page.fetched_at)
         if page.opt_outs:
             about[OPT_OUTS] = ", ".join(page.opt_outs)
+        if Cut.INCOMPLETE_BODY in page.cuts:
+            about["WARC-Truncated"] = "disconnect"
         if not rows.is_original(page):
             left = rows.shown(page)
             yield Reply(url=left.shown_url, status=0, body=left.text.encode(errors="replace")), about

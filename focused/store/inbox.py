@@ -9,6 +9,7 @@ from pathlib import Path
 
 import orjson
 
+from focused.base.errors import FocusedError
 from focused.store.contract import Archive
 from focused.store.names import Memo
 
@@ -22,6 +23,8 @@ def post_marks(
 
     A mark is made now, unless `made_at` has its time: then it is left out if the log has a later mark on its URL.
     """
+    if (folder / FILE_NAME).is_symlink():
+        raise FocusedError(f"{folder / FILE_NAME} is a link, and marks would be written where it leads: remove it.")
     latest, now = mark_times(folder), time.time_ns() // 1_000_000
     times = {url: (made_at or {}).get(url) or max(now, latest.get(url, 0) + 1) for url in marks}
     times = {url: at for url, at in times.items() if at >= latest.get(url, 0)}
