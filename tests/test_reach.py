@@ -1,7 +1,9 @@
 """Sitemaps, feeds, PDFs and script-only pages."""
 
 import gzip
+import itertools
 import os
+import random
 import sys
 from io import BytesIO
 
@@ -97,6 +99,36 @@ def test_pdfs_are_read_judged_and_followed(web, crawl, tmp_path):
     assert web.fetched == [SEED]
 
 
+def test_sitemaps_feeds_and_pdfs_are_known_by_their_first_bytes_and_other_files_are_stopped(web, crawl):
+    noise = random.Random(0).randbytes(2**16)
+    padding = f"<!-- {noise.hex()} -->"
+
+    def sitemap(name):
+        return f"<urlset>{padding}<url><loc>/birds/{name}</loc></url></urlset>".encode()
+
+    files = {
+        "download?id=1": (sitemap(1), "binary/octet-stream"),
+        "download?id=2": (gzip.compress(sitemap(2)), "application/octet-stream"),
+        "download?id=3": (f"{SEED}birds/3\n", "application/force-download"),
+        "news": ("<rss><channel><item><link>/birds/4</link></item></channel></rss>", "application/x-rss+xml"),
+        "sitemap-5.gz": (gzip.compress(sitemap(5)), "application/x-gunzip"),
+        "paper?id=1": (pdf(prose("birds", "a"), SEED).body, "binary/octet-stream"),
+        "paper?id=2": (pdf(prose("birds", "b") + " " * 50_000, SEED).body, "application/x-download"),
+        "film": (itertools.repeat(noise), "application/octet-stream"),
+        "backup": (itertools.repeat(gzip.compress(noise)), "application/gzip"),
+    }
+    web.update({SEED + name: Answer(body, headers={"Content-Type": media}) for name, (body, media) in files.items()})
+    encoded = {"Content-Type": "binary/octet-stream", "Content-Encoding": "gzip"}
+    web[f"{SEED}download?id=6"] = Answer(gzip.compress(sitemap(6)), headers=encoded)
+    web[f"{SEED}encoded-film"] = Answer(gzip.compress(noise * 16), headers=encoded)
+    seeds = list(web)
+    web[f"{SEED}birds/*"] = lambda visit: page("birds", visit.url)
+    run = crawl(seeds=seeds, prune="false")
+    assert sorted(run.urls) == [*(f"{SEED}birds/{n}" for n in range(1, 7)), f"{SEED}paper?id=1", f"{SEED}paper?id=2"]
+    assert run.counters["failed/not a page"] == 3
+    assert len(web.fetched) == len(set(web.fetched))
+
+
 def test_a_missing_extra_is_named_with_its_install_command(start):
     assert "render extra: pip install scrapy-playwright" in start(render="true", prepare=without_extras).error
     assert "pip install redis" in start(FOCUSED_REDIS_URL="redis://127.0.0.1", prepare=without_extras).error
@@ -145,10 +177,11 @@ def test_the_browser_gets_its_sandbox_and_no_secret_or_is_not_run(web, start, tm
 
 
 @needs_browser
-def test_pictures_cost_a_rendered_page_nothing_and_too_many_scripts_count_as_a_cut(web, crawl):
+def test_pictures_and_repeated_headers_cost_a_rendered_page_nothing_and_too_many_scripts_count_as_a_cut(web, crawl):
     pictures = "".join(f"<img src=/{n}.png>" for n in range(40))
     web[SEED] = f"<div id=root></div>{pictures}<script>onload = () => import('/app.js')</script>"
-    web[f"{SEED}app.js"] = Answer(f"root.innerHTML = '<p>{prose('birds', 0)}'", headers=JS)
+    repeated = {"Vary": "Origin", "vary": "Accept-Encoding", "content-type": "text/javascript"}
+    web[f"{SEED}app.js"] = Answer(f"root.innerHTML = '<p>{prose('birds', 0)}'", headers=JS | repeated)
     web[f"{SEED}many"] = "".join(f"<script src=/{n}.js></script>" for n in range(40))
     run = crawl(seeds=[SEED, f"{SEED}many"], render="true", FOCUSED_RENDER_SANDBOX=False)
     assert [item["text"] for item in run.items] == [prose("birds", 0)]

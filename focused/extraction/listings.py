@@ -3,17 +3,18 @@
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
-from contextlib import suppress
-from io import BytesIO
 from typing import Any
 
-from lxml import etree
-
 from focused.base.limits import MAX_SITEMAP_BYTES, MAX_SITEMAP_LINKS
+from focused.extraction.decoding import decode
 from focused.extraction.decompression import GZIP_MAGIC, DecompressionError, decompress
-from focused.extraction.document import Cut, Document, Link, Reply, UnreadableError
+from focused.extraction.document import Cut, Document, Link, Reply
 from focused.extraction.links import ANCHOR_CHARACTERS, CONTEXT_CHARACTERS
-from focused.extraction.urls import locate
+from focused.extraction.loose_xml import elements_in
+from focused.extraction.mime import content_type
+from focused.extraction.urls import locate, spell
+
+PROLOG_BYTES = 16_384  # in which a listing must show what it is
 
 # Each part of the prolog is atomic. Otherwise every further comment doubles the ways in which a match can fail.
 _ROOT = re.compile(
@@ -21,13 +22,27 @@ _ROOT = re.compile(
     re.DOTALL,
 )
 _URL_LINE = re.compile(rb"https?://[^\s<>]+", re.IGNORECASE)
-_PROLOG_BYTES = 16_384
 _ENTRIES = ("{*}url", "{*}sitemap", "{*}item", "{*}entry")
+_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 
 
 def is_listing(body: bytes) -> bool:
-    opening = body[:_PROLOG_BYTES].removeprefix(BOM_UTF8)
-    return body.startswith(GZIP_MAGIC) or _ROOT.match(opening) is not None or _is_text_sitemap(opening)
+    """Its first PROLOG_BYTES are enough to tell. It may be a gzip file."""
+    if body.startswith(GZIP_MAGIC):
+        try:
+            body = decompress(body, "gzip", PROLOG_BYTES).body
+        except DecompressionError:
+            return False
+    opening = _without_bom(body[:PROLOG_BYTES])
+    return _ROOT.match(opening) is not None or _is_text_sitemap(opening)
+
+
+def _without_bom(body: bytes) -> bytes:
+    """Return UTF-16 as UTF-8."""
+    if body.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return body.decode("utf-16", "replace").encode()
+    return body.removeprefix(BOM_UTF8)
 
 
 def _is_text_sitemap(opening: bytes) -> bool:
@@ -39,24 +54,21 @@ def _is_text_sitemap(opening: bytes) -> bool:
 
 
 def read_listing(reply: Reply) -> Document:
+    """Take a reply whose body `is_listing`."""
     body, cuts = reply.body, []
     if body.startswith(GZIP_MAGIC):
-        try:
-            body, is_incomplete, is_too_large = decompress(body, "gzip", MAX_SITEMAP_BYTES)
-        except DecompressionError:
-            raise UnreadableError("cannot be decompressed") from None
+        body, is_incomplete, is_too_large = decompress(body, "gzip", MAX_SITEMAP_BYTES)
         if is_incomplete or is_too_large:
             cuts.append(Cut.SITEMAP_SIZE if is_too_large else Cut.INCOMPLETE_BODY)
-    body = body.removeprefix(BOM_UTF8).lstrip()
-    is_text = _is_text_sitemap(body[:_PROLOG_BYTES])
+    body = _without_bom(body).lstrip()
+    is_text = not body.startswith(b"<")
     if cuts or reply.cuts:  # half a URL is another URL
         body = body[: body.rfind(b"\n" if is_text else b">") + 1]
     if is_text:
         found = _lines(body)
-    elif body.startswith((b"<", BOM_UTF16_LE, BOM_UTF16_BE)):
-        found = _links(body, reply.address or reply.url)
     else:
-        raise UnreadableError("not a page")
+        text = decode(body, content_type(reply.headers.get("content-type", "")).charset)[0]
+        found = _links(text, reply.address or reply.url)
     links: dict[str, Link] = {}
     for link in found:
         if link.url == reply.url or link.url in links:
@@ -73,23 +85,10 @@ def _lines(body: bytes) -> Iterator[Link]:
     return (Link.to(target, region="listing") for line in lines if (target := locate(line.decode(errors="replace"))))
 
 
-def _entries(body: bytes) -> Iterator[Any]:
-    """Yield each, and then free it: the tree of a large sitemap takes many times its size."""
-    options = {"recover": True, "resolve_entities": False, "no_network": True, "remove_comments": True}
-    with suppress(etree.XMLSyntaxError):
-        for _, entry in etree.iterparse(BytesIO(body), tag=_ENTRIES, huge_tree=True, **options):
-            yield entry
-            entry.clear()
-
-
-def _links(body: bytes, base: str) -> Iterator[Link]:
-    for entry in _entries(body):
-        addresses = [
-            node.get("href") or node.text
-            for node in entry.iterchildren("{*}loc", "{*}link")
-            if node.get("rel", "alternate") == "alternate"
-        ]
-        if (address := next(filter(None, addresses), None)) and (target := locate(address, base)):
+def _links(text: str, base: str) -> Iterator[Link]:
+    for entry in elements_in(text, _ENTRIES):
+        targets = (locate(address, _base_of(node, base)) for node, address in _addresses(entry) if address)
+        if target := next(filter(None, targets), None):
             yield Link.to(
                 target,
                 anchor=_text(entry, "{*}title")[:ANCHOR_CHARACTERS],
@@ -97,6 +96,25 @@ def _links(body: bytes, base: str) -> Iterator[Link]:
                 region="listing",
                 is_listing=entry.tag.endswith("sitemap"),
             )
+
+
+def _addresses(entry: Any) -> Iterator[tuple[Any, str]]:
+    """Yield what may be an entry's address, the surest first, each with its element."""
+    for node in (*entry.iterchildren("{*}loc"), *entry.iterchildren("{*}link")):
+        if node.get("rel", "alternate") == "alternate":
+            yield node, (node.get("href") or node.text or "").strip()
+    for node in entry.iterchildren("{*}guid", "{*}id"):
+        name = (node.text or "").strip()
+        if node.get("isPermaLink", "").lower() != "false" and name.lower().startswith(("http://", "https://", "/")):
+            yield node, name
+    yield entry, entry.get(_RDF_ABOUT, "")
+
+
+def _base_of(node: Any, base: str) -> str:
+    for element in reversed([node, *node.iterancestors()]):
+        if stated := element.get(_XML_BASE):
+            base = spell(stated, base) or base
+    return base
 
 
 def _text(entry: Any, *tags: str) -> str:

@@ -1,5 +1,6 @@
 """Choose the reader for a reply by what it holds."""
 
+import re
 from dataclasses import replace
 
 from focused.base.terminal import printable
@@ -20,36 +21,49 @@ PDF = "application/pdf"
 SAMPLE_CHARACTERS = 5_000
 
 _HTML_TYPES = {"", "text/html", "application/xhtml+xml"}
-_XML_TYPES = {"text/xml", "application/xml", "application/rss+xml", "application/atom+xml", "application/rdf+xml"}
-_VAGUE_TYPES = {"application/octet-stream", "application/gzip", "application/x-gzip"}
+_XML_TYPE = re.compile(r"(?:application|text)/(?:.*\+)?xml")
+_MEDIA_TYPE = re.compile(r"(?:image|audio|video|font|model)/|application/(?:zip|java-archive|wasm|ogg|msword)$")
+_PDF_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-")
 
 
 def media_type(reply: Reply) -> str:
-    """Return the declared type, unless it is vague and the file name says more."""
+    """Return the declared type, unless it is generic and the file name says that it is text."""
     declared = content_type(reply.headers.get("content-type", "")).media
-    if declared in _VAGUE_TYPES:
-        if "sitemap" in reply.url.rpartition("/")[2].lower():
-            return "text/xml"
-        return {"pdf": PDF, "xml": "text/xml", "txt": "text/plain"}.get(
-            extension_of(reply.url.removesuffix(".gz")), declared
-        )
-    return declared
+    return "text/plain" if declared.endswith("/octet-stream") and extension_of(reply.url) == "txt" else declared
+
+
+def is_declared_readable(reply: Reply) -> bool:
+    """Whether the body that follows these headers is worth downloading, whatever it begins with."""
+    kind = media_type(reply)
+    return kind in _HTML_TYPES or kind == "text/plain" or (kind == PDF and can_read_pdf())
 
 
 def may_be_readable(reply: Reply) -> bool:
-    """Whether the body that follows these headers is worth downloading."""
+    """Whether the start of the body is worth a look. Servers send PDFs, sitemaps and feeds under all sorts of types."""
     kind = media_type(reply)
-    return kind in _HTML_TYPES or kind in _XML_TYPES or kind == "text/plain" or (kind == PDF and can_read_pdf())
+    return can_read_pdf() if kind == PDF else not _MEDIA_TYPE.match(kind)
+
+
+def opens_readably(head: Reply, opening: bytes) -> bool:
+    """Whether a body that begins so is worth downloading, although its type does not say so."""
+    if _PDF_HEADER.match(opening):
+        return can_read_pdf()
+    return is_listing(opening) or _is_xhtml(head, opening)
 
 
 def may_be_listing(reply: Reply) -> bool:
     """Whether the body that follows these headers may be a sitemap or feed. Some are served as HTML."""
     kind = media_type(reply)
-    return kind in _XML_TYPES or kind == "text/plain" or "sitemap" in reply.url.lower() or ".xml" in reply.url
+    return (kind not in _HTML_TYPES and kind != PDF) or "sitemap" in reply.url.lower() or ".xml" in reply.url
 
 
 def is_pdf(reply: Reply) -> bool:
-    return reply.body.startswith(b"%PDF-")
+    return _PDF_HEADER.match(reply.body) is not None
+
+
+def _is_xhtml(head: Reply, opening: bytes) -> bool:
+    is_xml = _XML_TYPE.fullmatch(media_type(head)) or extension_of(head.url) == "xml"
+    return bool(is_xml) and b"<html" in opening[:1024].lower()
 
 
 def is_html(reply: Reply) -> bool:
@@ -73,7 +87,8 @@ def _read(reply: Reply, *, to_follow: bool) -> Document:
     if is_listing(reply.body):
         return read_listing(reply)
     is_wide = opening.startswith((b"\xff\xfe", b"\xfe\xff", b"<\0", b"\0<"))
-    if b"\0" not in opening or is_wide or b"<html" in opening.lower():
+    is_text = b"\0" not in opening or is_wide or b"<html" in opening.lower()
+    if is_text and (is_declared_readable(reply) or _is_xhtml(reply, opening)):
         if is_html(reply):
             return read_html(reply, to_follow=to_follow)
         if kind == "text/plain":

@@ -41,6 +41,7 @@ _NOT_PAGES = frozenset(
     " mkv mov mp3 mp4 mpeg mpg msi odp ods odt oga ogg ogv otf png ppt pptx psd rar rpm svg swf tar tgz tif tiff ttf"
     " wasm wav webm webp whl wmv woff woff2 xls xlsx xz zip zst".split()
 )
+_COMPRESSED_LISTING = re.compile(r"(?:\.(?:xml|txt|rss|atom)|sitemap[^/]{0,80}(?<!\.tar))\.gz$", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 _QUERY_VALUES = re.compile("=[^&]*")
 
@@ -203,7 +204,7 @@ def extension_of(url: str) -> str:
 
 def is_media(url: str) -> bool:
     """Whether the file name promises an image, archive, video or the like."""
-    return extension_of(url) in _NOT_PAGES and not url.endswith((".xml.gz", ".txt.gz"))  # a sitemap
+    return extension_of(url) in _NOT_PAGES and not _COMPRESSED_LISTING.search(url.partition("?")[0])
 
 
 def repeats_itself(url: str) -> bool:

@@ -1,4 +1,4 @@
-"""Downloader middleware: keep a public name from leading to a private address, and media from being downloaded."""
+"""Downloader middleware: keep a public name from leading to a private address."""
 
 import asyncio
 import socket
@@ -6,10 +6,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Self
 
-from scrapy import Request, signals
+from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CannotResolveHostError, StopDownload
-from scrapy.http import Headers
+from scrapy.exceptions import CannotResolveHostError
 from scrapy.resolver import dnscache
 from scrapy.utils.datatypes import LocalCache
 from scrapy.utils.defer import maybe_deferred_to_future
@@ -17,9 +16,7 @@ from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.error import DNSLookupError
 
 from focused.core.scope import Scope, is_local_name, is_private
-from focused.extraction.reading import may_be_readable
-from focused.runtime.errands import PrivateAddressError, errand_of
-from focused.runtime.replies import head_of
+from focused.runtime.errands import PrivateAddressError
 from focused.runtime.threads import in_daemon_thread
 
 REMEMBERED_NAMES = 10_000  # as in Scrapy's DNS cache
@@ -91,9 +88,7 @@ class GuardMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = cls(crawler.spider.job.crawl.scope)  # type: ignore[union-attr]
-        crawler.signals.connect(middleware._stop_media, signals.headers_received)
-        return middleware
+        return cls(crawler.spider.job.crawl.scope)  # type: ignore[union-attr]
 
     async def process_request(self, request: Request) -> None:
         name = urlparse_cached(request).hostname or ""
@@ -110,7 +105,3 @@ class GuardMiddleware:
         if request.meta.get("proxy"):
             return is_local_name(name) or await self._proxied.is_private(name)
         return await resolves_to_private(name)
-
-    def _stop_media(self, headers: Headers, request: Request) -> None:
-        if (errand := errand_of(request)) and errand.is_page and not may_be_readable(head_of(request, headers)):
-            raise StopDownload(fail=False)

@@ -11,6 +11,7 @@ import re
 import shutil
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -79,6 +80,11 @@ def _launch_error(report: str) -> FocusedError:
     return FocusedError(
         "-a render=true cannot start a browser: install Chromium, or run `playwright install chromium`."
     )
+
+
+def _on_one_line(headers: Mapping[str, str]) -> dict[str, str]:
+    """Join the values of a repeated header as HTTP does. Chromium never answers a request whose reply has a newline."""
+    return {name: ", ".join(dict.fromkeys(values.splitlines())) for name, values in headers.items()}
 
 
 @dataclass(slots=True)
@@ -158,7 +164,7 @@ class Renderer:
             if reply is None:
                 await route.abort()
             else:
-                await route.fulfill(status=reply.status, headers=dict(reply.headers), body=reply.body)
+                await route.fulfill(status=reply.status, headers=_on_one_line(reply.headers), body=reply.body)
 
     async def _fetch(self, url: str | None) -> Reply | None:
         for _ in range(MAX_REDIRECTS):
