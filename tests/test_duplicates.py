@@ -159,6 +159,29 @@ def test_a_session_id_under_any_name_is_learned_from_duplicates(web, crawl, kind
     assert len(web.fetched) <= 14
 
 
+@pytest.mark.parametrize("redirects", [False, True])
+def test_a_learned_session_id_is_remembered_and_left_out_of_later_rows(web, crawl, command, redirects):
+    def answer(visit):
+        path, session = visit.url.partition("?")[0], uuid.UUID(int=draw.getrandbits(128)).hex
+        if redirects and "visit" not in visit.query:
+            return redirect(f"{path}?visit={session}")
+        links = (f"<li><a href='{target}?visit={session}'>birds</a>" for target in targets.get(path, ()))
+        return page("birds", path + edition, *links)
+
+    draw, edition, first = random.Random(0), "", [f"{SEED}birds/{number}" for number in range(3)]
+    later = [f"{SEED}birds/{name}" for name in ("owl", "wren")]
+    targets = dict.fromkeys(first, first) | {later[0]: [*first, *later], later[1]: later}
+    web[f"{SEED}birds/*"] = answer
+    assert len(crawl(seeds=first[0], CONCURRENT_REQUESTS=1).items) == 3
+    web.visits.clear()
+    run = crawl(seeds=later[0], CONCURRENT_REQUESTS=1)
+    assert [(item["url"], item["parent_url"]) for item in run.items[3:]] == [(later[0], None), (later[1], later[0])]
+    assert sum(url.startswith(later[1]) for url in web.fetched) == 1
+    assert "and kept" in command("explain", run.folder, later[1]).wait().printed
+    edition = "second"
+    assert sorted(url for url in crawl(refresh="true").urls if url.startswith(tuple(later))) == later
+
+
 def test_a_parameter_that_tells_pages_apart_is_not_ignored_for_a_few_duplicates(web, crawl):
     same = [f"{SEED}{path}?id={number}" for path in ("a", "b") for number in (10001, 10002)]
     stories = [f"{SEED}story?id={number}" for number in range(10001, 10006)]

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.web import Answer, link, page, prose, redirect
+from tests.web import Answer, in_turn, link, page, prose, redirect
 
 NO_CHANGES = {"new": [], "changed": [], "gone": []}
 NOTICE = "<title>Sorry</title><p>This site is down for maintenance while we move it to a new server. Thank you."
@@ -70,3 +70,16 @@ def test_pages_that_move_go_come_back_or_leave_the_topic(web, crawl, command):
     assert changes(run) == {"new": [gone], "changed": [rewritten], "gone": []}
     del web[gone]
     assert changes(crawl(refresh="true")) == NO_CHANGES | {"gone": [gone]}
+
+
+def test_links_that_failed_for_a_while_are_tried_again_and_missing_ones_are_not(web, crawl):
+    hub, broken, slow, missing = web.add_site("a.test", 4)
+    served = dict(web)
+    web.update({broken: Answer(status=500), slow: Answer(delay=5), missing: Answer(status=404)})
+    validators = {"ETag": '"1"', "etag": '"1"'}
+    web[hub] = in_turn(Answer(served[hub], headers=validators), Answer(status=304))
+    assert crawl(seeds=hub, DOWNLOAD_TIMEOUT=2).urls == [hub]
+    web.update({url: served[url] for url in (broken, slow, missing)})
+    web.visits.clear()
+    assert sorted(changes(crawl(refresh="true"))["new"]) == [broken, slow]
+    assert [visit.headers["if-none-match"] for visit in web.visits if visit.url == hub] == ['"1"']

@@ -123,7 +123,7 @@ class Crawl:
 
     def begin_refresh(self) -> None:
         note_alteration(self.store.record)
-        self.refresh = Refresh(self.store, self.learner)
+        self.refresh = Refresh(self.store, self.learner, self._variants.without_session)
         self.leasing.page_budget += self.refresh.pages_before
 
     def rescore(self) -> None:
@@ -165,7 +165,7 @@ class Crawl:
             elif not is_revisit and (other := self._variants.stand_in_for(lease)):
                 if lease.url in self.marks:
                     self.mark({other: self.marks[lease.url]})
-                self._complete(lease, Ending.SKIPPED, detail=f"{VARIANT}, {other}", counts=[Count.SKIPPED.by(VARIANT)])
+                self._skip_variant(lease, other)
             else:
                 break
         return lease
@@ -277,7 +277,29 @@ class Crawl:
             return self.take(lease, self.redirect_in(reading, original.url), pause=pause)
         if claim and lease.url not in self.marks and not lease.payload:
             return self._take_alias(lease, reading, claim, pause)
-        return self._absorb(lease, reading, pause, original=original)
+        if original:
+            return self._absorb(lease, reading, pause, original=original)
+        return self._take_without_session(lease, reading, pause)
+
+    def _take_without_session(self, lease: Entry, reading: Reading, pause: float) -> Page | None:
+        """Record a new page. If its URL has a session id, that is under the URL without, unless another page has it."""
+        frontier, plain = self.store.frontier, self._variants.plain_target(reading.document)
+        if plain is None or lease.payload:
+            return self._absorb(lease, reading, pause)
+        if (entry := frontier.find(plain.url)) and entry.ending == Ending.REDIRECTED:  # to be given a session
+            frontier.reopen([plain.url], [float(entry.evidence["forced"][0])], self.learner.score)
+        if self._follow_redirect(lease, plain) or not (own := frontier.claim(plain.url)):
+            return self._absorb(lease, reading, pause)
+        reading = reading.under(plain.url)
+        reading = replace(reading, document=replace(reading.document, address=plain.address))
+        earlier = self.refresh.earlier(plain.url) if self.refresh else None
+        page = self._absorb(replace(own, evidence=lease.evidence), reading, pause, earlier=earlier)
+        self._skip_variant(lease, plain.url, pause)
+        return page
+
+    def _skip_variant(self, lease: Entry, other: str, pause: float = 0.0) -> None:
+        counts = [Count.SKIPPED.by(VARIANT)]
+        self._complete(lease, Ending.SKIPPED, detail=f"{VARIANT}, {other}", counts=counts, pause=pause)
 
     def _take_alias(self, lease: Entry, reading: Reading, claim: str, pause: float) -> Page | None:
         """Record a page under its canonical URL, or have that fetched in its place, or record it under its own."""
@@ -300,7 +322,7 @@ class Crawl:
                 if (entry := frontier.find(claim)) and entry.ending:  # another worker has fetched it meanwhile
                     self._aliases.check(claim, None, self.learner.score)
                 return None
-        return self._absorb(lease, reading, pause)
+        return self._take_without_session(lease, reading, pause)
 
     def _absorb(
         self,
@@ -334,6 +356,8 @@ class Crawl:
         duplicate_of = original.url if original else None
         page = page_of(lease, reading, relevance=lesson.relevance, predicted=predicted, duplicate_of=duplicate_of)
         page = replace(page, fetched_as=fetched_as, status=status_of(page, drops_opt_outs=self._drops_opt_outs))
+        if page.parent_url:
+            page = replace(page, parent_url=self._variants.without_session(page.parent_url))
         if page.body_key:
             self.store.bodies.put(page.body_key, reading.download.packed)
         page_id = self._complete(

@@ -1,5 +1,6 @@
 """Revisiting a finished crawl."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from enum import Enum, auto
@@ -21,6 +22,9 @@ from focused.store.pages import Page, Status
 PLACEHOLDER = "a placeholder, such as a maintenance page"
 MUCH_SHORTER = 2 / 3
 
+# The recorded causes of failure that say nothing of the page: a server's trouble, or that of the way to it.
+_TEMPORARY = re.compile(r"HTTP (?:5|408|429)|timed out|connection|unknown host|TLS handshake|the proxy|body cut short")
+
 
 class Answer(Enum):
     """What a download with status 200 turns out to be."""
@@ -33,11 +37,11 @@ class Answer(Enum):
 class Refresh:
     """Asks again for the pages that are or were relevant and the hubs that led to them, and follows only new links.
 
-    A page stays until it is known to be gone. Unchanged pages cost no budget. An interrupted refresh carries on; a
-    finished one starts over.
+    Links that failed for a temporary cause are tried again. A page stays until it is known to be gone. Unchanged pages
+    cost no budget. An interrupted refresh carries on; a finished one starts over.
     """
 
-    def __init__(self, store: Store, learner: Learner) -> None:
+    def __init__(self, store: Store, learner: Learner, without_session: Callable[[str], str]) -> None:
         self._record = record = store.record
         self._frontier = store.frontier
         self._score = learner.score
@@ -55,20 +59,23 @@ class Refresh:
         self._retried: set[str] = set()
         start = record.recall(Memo.REFRESH)
         if start is None:
-            self._reopen(versions)
+            self._reopen(versions, without_session)
             start = {"lessons": learner.count, "last_page": max(self._ids.values(), default=0)}
             start = record.remember(Memo.REFRESH, start | {"pages": record.counts()[Count.PAGES]})
         self._last_page: int = start["last_page"]
         self.pages_before: int = start["pages"]
         learner.begin_refresh(start["lessons"])
 
-    def _reopen(self, versions: list[Page]) -> None:
+    def _reopen(self, versions: list[Page], without_session: Callable[[str], str]) -> None:
         was_kept = {
             page.url: page
             for page in versions
             if page.is_kept or (page.status in (Status.REPLACED, Status.GONE) and page.relevance >= RELEVANT)
         }
         led_to = Counter(normalise(page.parent_url or "") for page in was_kept.values())
+        for page in versions:  # one recorded with a session id is named without it by the pages recorded later
+            if (plain := without_session(page.url)) != page.url and plain not in self._ids:
+                led_to[page.url] += led_to[plain]
         worth = {
             page.url: 0.0 if page.status == Status.GONE else page.relevance + led_to[page.url]
             for page in versions
@@ -76,11 +83,16 @@ class Refresh:
         }
         worth |= {entry.url: led_to[entry.url] for entry in self._frontier.entries(Ending.LISTED)}
         for entry in chain(self._frontier.entries(Ending.FAILED), self._frontier.entries(Ending.REDIRECTED)):
-            # A sitemap or feed that did not answer last time, or a link that was new while its site was down.
-            if led_to[entry.url] or (entry.detail == PLACEHOLDER and not entry.evidence["hops"][0]):
+            if led_to[entry.url] or self._was_down(entry):  # the first is a sitemap or feed that did not answer
                 worth.setdefault(entry.url, led_to[entry.url])
         forced = [Precedence.FOUND + value / (1 + value) for value in worth.values()]
         self._frontier.reopen(list(worth), forced, self._score)
+
+    def _was_down(self, entry: Entry) -> bool:
+        """Whether a link failed only because its site was out of order."""
+        if entry.detail == PLACEHOLDER:
+            return not entry.evidence["hops"][0]
+        return entry.url not in self._ids and _TEMPORARY.match(entry.detail) is not None
 
     def has_had(self, url: str) -> bool:
         return url in self._ids
@@ -96,7 +108,8 @@ class Refresh:
         if page is None or page.status == Status.DUPLICATE:
             return {}
         names = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
-        return {asked: page.headers[given] for given, asked in names.items() if given in page.headers}
+        stated = {asked: page.headers.get(given, "").partition("\n")[0] for given, asked in names.items()}
+        return {asked: value for asked, value in stated.items() if value}
 
     def classify(self, lease: Entry, reading: Reading, relevance: Callable[[], float]) -> Answer:
         """Tell a new version from what a site shows while it is down, there or at the end of a redirect."""

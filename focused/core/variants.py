@@ -5,13 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from focused.extraction.document import Document, Kind
-from focused.extraction.urls import host_of, is_token, spellings
+from focused.extraction.urls import Target, host_of, is_token, locate, normalise, spellings
 from focused.frontier.contract import Ending, Entry, Scorer
 from focused.store.contract import Store
 
 VARIANT = "the same page as another URL"
 LEAST_PAGES = 2  # must each have had a duplicate under another value, before a parameter is taken not to matter
 REMEMBERED_URLS = 100_000
+STORED_URLS = 50  # of those that have shown one parameter not to matter
+
+_MEMO = "session parameters {host}"
 
 # Small numbers and words are never ignored: `page=2` and `lang=de` matter on some of a host's pages and not on others.
 _ID = re.compile(r"(?=.*\d).{5}|.{12}")
@@ -21,7 +24,7 @@ Parameter = tuple[str, str]  # a host and a name
 
 
 class Variants:
-    """What it learns of parameters lasts for the run; learning it again costs a few downloads."""
+    """The parameters that it has learned to ignore are stored, for a resumed crawl and for other workers."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -30,6 +33,7 @@ class Variants:
         self._repeated: defaultdict[Parameter, set[str]] = defaultdict(set)  # the URLs without its value
         self._differing: Counter[Parameter] = Counter()
         self._recorded: set[str] = set()  # the URLs without a value that have given a page
+        self._loaded: set[str] = set()  # the hosts whose stored parameters have been read
 
     def stored_as(self, url: str) -> list[str]:
         """Return the spellings of a URL that the crawl has, or else the URL."""
@@ -43,7 +47,8 @@ class Variants:
         if lease.payload or (len(others) == 1 and not forms):
             return None
         keys = [others[0], *(form for parameter, form, value in forms if self._is_ignored(parameter, form, value))]
-        for other in dict.fromkeys([*filter(None, map(self._first.get, keys)), *others]):
+        plain = normalise(self.without_session(url))
+        for other in dict.fromkeys(filter(None, [*map(self._first.get, keys), *others, plain])):
             if other != url and other in self._under_way:
                 self._under_way[other].append(url)
                 return other
@@ -55,6 +60,18 @@ class Variants:
         self._first |= dict.fromkeys([others[0], *(form for _, form, _ in forms)], url)
         self._under_way.setdefault(url, [])
         return None
+
+    def without_session(self, address: str) -> str:
+        """Remove the parameters that are known not to matter, and leave the rest as it is."""
+        for parameter, form, value in _without_values(normalise(address) or address):
+            if self._is_ignored(parameter, form, value):
+                address = _without(address, parameter[1])
+        return address
+
+    def plain_target(self, document: Document) -> Target | None:
+        """Return the URL under which to record a page whose own has a session id."""
+        target = locate(self.without_session(document.address or document.url))
+        return target if target and target.url != document.url else None
 
     def end(self, url: str, ending: Ending, scorer: Scorer) -> None:
         """If a URL brought no page, those that were skipped for it get their turn."""
@@ -68,19 +85,46 @@ class Variants:
             known = {form for _, form, _ in _without_values(original)}
             for parameter, form, _ in _without_values(document.url):
                 if form in known or _without(document.url, parameter[1]) == original:
+                    self._load(parameter[0])
                     self._repeated[parameter].add(form)
+                    self._save(parameter)
 
     def note_page(self, url: str) -> None:
         """Take a page that is no duplicate."""
         for parameter, form, _ in _without_values(url):
             if form in self._recorded:
+                self._load(parameter[0])
                 self._differing[parameter] += 1
+                self._save(parameter)
             self._recorded.add(form)
 
     def _is_ignored(self, parameter: Parameter, form: str, value: str) -> bool:
         """A value that is not random could be an article's id on another path, so each path must show it once."""
-        repeated = self._repeated.get(parameter, ())
-        return len(repeated) >= LEAST_PAGES + self._differing[parameter] * 2 and (is_token(value) or form in repeated)
+        self._load(parameter[0])
+        return self._is_learned(parameter) and (is_token(value) or form in self._repeated[parameter])
+
+    def _is_learned(self, parameter: Parameter) -> bool:
+        return len(self._repeated.get(parameter, ())) >= LEAST_PAGES + self._differing[parameter] * 2
+
+    def _stored(self, host: str) -> dict[str, list[str]]:
+        return dict(self._store.record.recall(_MEMO.format(host=host)) or {})
+
+    def _load(self, host: str) -> None:
+        if host not in self._loaded:
+            self._loaded.add(host)
+            for name, forms in self._stored(host).items():
+                self._repeated[host, name].update(forms)
+
+    def _save(self, parameter: Parameter) -> None:
+        """Store a parameter that is learned, and remove one that has turned out to matter."""
+        if parameter in self._repeated:
+            host, name = parameter
+            stored = self._stored(host)
+            learned = {other: forms for other, forms in stored.items() if other != name}
+            if self._is_learned(parameter):
+                learned[name] = sorted(self._repeated[parameter])[:STORED_URLS]
+            if learned != stored:
+                self._store.record.remember(_MEMO.format(host=host), learned)
 
 
 def _without_values(url: str) -> Iterator[tuple[Parameter, str, str]]:
@@ -91,4 +135,7 @@ def _without_values(url: str) -> Iterator[tuple[Parameter, str, str]]:
 
 
 def _without(url: str, name: str) -> str:
-    return re.sub(rf"(?<=[?&;]){re.escape(name)}=[^&;?]*&?", "", url).rstrip("?&;")
+    path, mark, query = url.partition("?")
+    path = re.sub(rf"[&;]{re.escape(name)}=[^&;/]*", "", path)
+    query = re.sub(rf"(?<![^&;]){re.escape(name)}=[^&;?]*[&;]?", "", query)
+    return (path + mark + query).rstrip("?&;")
