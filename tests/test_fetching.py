@@ -6,6 +6,7 @@ import zlib
 import brotli
 import pytest
 
+import focused.settings
 from focused.base.compression import zstd
 from tests.programs import certified
 from tests.running import read_lines
@@ -233,3 +234,23 @@ def test_what_a_site_repeats_is_left_out_of_text_feed_and_markdown(web, crawl, t
         assert [part for part in ("Feathered", "rights", "Example", "import", "Never", "Page") if part in text] == [
             *("Example", "import", "Never", "Page")
         ]
+
+
+def in_a_project_with_its_own_limits():
+    vars(focused.settings).update(DOWNLOAD_VERIFY_CERTIFICATES=False, DOWNLOAD_TIMEOUT=2, DOWNLOAD_MAXSIZE=50_000)
+
+
+def test_a_projects_settings_module_sets_the_limits_of_a_download(servers, crawl, tmp_path):
+    site = servers(tls=certified(tmp_path)[0])
+    answers = {"birds": bird(0), "long": bird(1) + b" " * 60_000, "slow": Answer(bird(2), delay=8)}
+    site.update({f"{site.url}/{name}": answer for name, answer in answers.items()})
+    run = crawl(seeds=list(site), env={"no_proxy": "127.0.0.1"}, prepare=in_a_project_with_its_own_limits)
+    assert run.urls == [f"{site.url}/birds"]
+    assert (run.counters["failed/too large"], run.counters["failed/timed out"]) == (1, 1)
+
+
+def test_an_encoding_that_is_named_twice_may_be_applied_once(web, crawl):
+    twice = {"Content-Encoding": "gzip", "content-encoding": "gzip"}
+    web[f"{SITE}/once"] = Answer(gzip.compress(bird(1)), headers=twice)
+    web[f"{SITE}/twice"] = Answer(gzip.compress(gzip.compress(bird(2))), headers=twice)
+    assert sorted(crawl(seeds=list(web)).urls) == list(web)

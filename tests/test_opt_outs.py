@@ -15,6 +15,13 @@ Content-Signal: search=yes, ai-train=no
 Content-Signal: /open/ ai-train=yes
 Allow: /
 """
+USAGE_ROBOTS = """User-agent: *
+Content-Signal: /signal search=no
+
+User-agent: focused
+Content-Usage: train-ai=n
+Content-Usage: /open/ train-ai=y
+"""
 
 
 def test_opt_outs_are_flagged_and_counted_and_can_be_dropped_and_taken_back(web, crawl):
@@ -50,6 +57,24 @@ def test_opt_outs_are_flagged_and_counted_and_can_be_dropped_and_taken_back(web,
     archive = gzip.decompress((run.folder / "pages.warc.gz").read_bytes())
     assert (b"/noai" in archive, b"/noarchive" in archive) == (True, False)
     assert len(web.fetched) == len(cases)
+
+
+def test_content_usage_is_read_from_headers_and_robots_txt(web, crawl):
+    web["http://b.test/robots.txt"] = USAGE_ROBOTS
+    no_training = ["content-usage:train-ai=n"]
+    cases = {
+        "a.test/no": ({"Content-Usage": "train-ai=n"}, no_training),
+        "a.test/yes": ({"Content-Usage": "train-ai=y, search=none"}, []),
+        "a.test/twice": ({"Content-Usage": "search=y,train-ai=n;a=1", "content-usage": "ai-use=y"}, no_training),
+        "a.test/tdm": ({"TDM-Reservation": "1, 1"}, ["tdmrep"]),
+        "b.test/x": ({}, no_training),
+        "b.test/waived": ({"Content-Usage": "train-ai=y"}, no_training),
+        "b.test/open/x": ({}, []),
+        "b.test/signal": ({}, ["content-signal:search=no", *no_training]),
+    }
+    web.update({f"http://{url}": Answer(page("birds", url), headers=headers) for url, (headers, _) in cases.items()})
+    expected = {f"http://{url}": opt_outs for url, (_, opt_outs) in cases.items()}
+    assert {item["url"]: item["opt_outs"] for item in crawl(seeds=list(expected)).items} == expected
 
 
 def test_a_tdmrep_file_that_fails_is_asked_for_again_and_is_unknown_until_it_answers(web, crawl):

@@ -15,7 +15,7 @@ from scrapy.settings import Settings
 
 from focused.base.errors import ArgumentError, FocusedError
 from focused.console.running import run_crawl
-from focused.runtime.wiring import EAGER, LOG_TO_FOLDER
+from focused.runtime.wiring import LOG_TO_FOLDER
 
 
 class _Messenger:
@@ -52,7 +52,7 @@ def main(messages: str) -> None:
         arguments, given = pickle.load(sys.stdin.buffer)
         settings = Settings()
         settings.setmodule("focused.settings", "project")
-        settings.setdict({EAGER: True, "LOG_ENABLED": bool(given.get("LOG_FILE"))}, "cmdline")
+        settings.set("LOG_ENABLED", bool(given.get("LOG_FILE")), "cmdline")
         settings.setdict({LOG_TO_FOLDER: not given.get("LOG_FILE"), **given}, "cmdline")
         try:
             error = run_crawl(AsyncCrawlerProcess(settings), arguments, messenger.connect)

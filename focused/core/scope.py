@@ -52,6 +52,10 @@ class Scope:
     def may_be_private(self, url: str) -> bool:
         return self._allow_private or self.is_trusted(url)
 
+    def may_reach(self, url: str) -> bool:
+        """Whether its host is public or may be private, as far as can be told without a lookup."""
+        return not is_private(hostname_of(url)) or self.may_be_private(url)
+
     def note_private(self, url: str) -> None:
         """Record that the name in `url` has resolved to a private address."""
         if (name := hostname_of(url)) not in self._private_names:
@@ -67,7 +71,7 @@ class Scope:
         name = hostname_of(url)
         if self._suffixes and not any(f".{host}".endswith(self._suffixes) for host in (name, host_of(url))):
             return "outside allowed_domains"
-        if is_private(name) and not self.may_be_private(url):
+        if not self.may_reach(url):
             return "private address"
         return _objection_to_path(url)
 

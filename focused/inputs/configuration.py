@@ -9,7 +9,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt,
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_SHARED_LINKS, MAX_WAITING_LINKS
-from focused.base.version import __version__
 from focused.core.options import split
 
 Seconds = Annotated[float, Field(ge=0, lt=inf)]
@@ -37,6 +36,8 @@ class Configuration(BaseModel):
     concurrent_requests: int
     concurrent_requests_per_domain: PositiveInt
     robotstxt_obey: bool
+    robotstxt_user_agent: str = ""
+    user_agent: str = ""
     focused_search_url: str = Field("", repr=False)
     focused_search_key: str = Field("", repr=False)
     focused_contact: str = Field("", pattern=r"^[ -~]*$")
@@ -61,11 +62,6 @@ class Configuration(BaseModel):
     @property
     def capacity(self) -> int:
         return self.focused_max_links or (MAX_SHARED_LINKS if self.shared_url else MAX_WAITING_LINKS)
-
-    @property
-    def user_agent(self) -> str:
-        contact = f"; {self.focused_contact}" if self.focused_contact else ""
-        return f"focused/{__version__} (topic-focused crawler{contact})"
 
     @classmethod
     def read(cls, settings: Mapping[str, Any]) -> Self:

@@ -54,7 +54,6 @@ class Inputs:
                 language=options.language,
                 user_agent=user_agent,
                 verify=configuration.download_verify_certificates,
-                has_contact=bool(configuration.focused_contact),
             )
         self.own_urls = [url for urls in self.lists.values() for url in urls]
         if isinstance(self.service, Wikipedia) and configuration.focused_search_url:

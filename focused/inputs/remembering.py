@@ -165,13 +165,3 @@ def _check_foreign(folder: Path, taken: Mapping[str, Any], settings: Any) -> Non
         )
     if shown := [f"{name}={value}" for name, value in taken.items() if name not in _PROTECTIONS]:
         say(f"Taking these settings from {folder}: {', '.join(shown)}.")
-
-
-def only_applies_marks(arguments: Mapping[str, Any]) -> bool:
-    return "feedback" in arguments and not arguments.keys() & {
-        *_BUDGETS,
-        "seeds",
-        "examples",
-        "counterexamples",
-        "refresh",
-    }

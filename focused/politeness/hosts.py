@@ -1,5 +1,6 @@
 """How long to leave a host alone after a request."""
 
+import re
 import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -8,14 +9,20 @@ MAX_RETRY_AFTER = 24 * 3600.0
 MAX_FAILURES = 6  # in a row; then the host is given up
 GIVEN_UP_SECONDS = 1800.0  # or until the crawl is resumed
 
+_BETWEEN_VALUES = re.compile(r"\n|(?:(?<=\d)|(?<=GMT)|(?<=UTC))\s*,")  # a date has a comma after its weekday
+
 
 def retry_after(header: str | None) -> float | None:
-    """Return the seconds that a Retry-After header asks for, in either of its forms."""
-    header = (header or "").strip()
+    """Return the seconds that a Retry-After header asks for, in either of its forms. Of several, the longest counts."""
+    waits = (_seconds_in(value.strip()) for value in _BETWEEN_VALUES.split((header or "")[:1_000]))
+    return max((wait for wait in waits if wait is not None), default=None)
+
+
+def _seconds_in(value: str) -> float | None:
     try:
-        if header.replace(".", "", 1).isdecimal():
-            return min(float(header), MAX_RETRY_AFTER)
-        moment = parsedate_to_datetime(header)
+        if value.replace(".", "", 1).isdecimal():
+            return min(float(value), MAX_RETRY_AFTER)
+        moment = parsedate_to_datetime(value)
     except (ValueError, OverflowError):
         return None
     moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)

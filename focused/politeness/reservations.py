@@ -1,8 +1,8 @@
-"""What a site reserves for all its pages: by Content-Signal in robots.txt, and by TDMRep's well-known file."""
+"""What a site reserves for all its pages: by Content-Signal and Content-Usage in robots.txt, and by TDMRep's file."""
 
 import re
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,7 +11,8 @@ from urllib.parse import unquote
 import orjson
 
 from focused.base.limits import MAX_ATTEMPTS
-from focused.extraction.directives import TDMREP, TDMREP_UNKNOWN
+from focused.extraction.agents import AGENT
+from focused.extraction.directives import TDMREP, TDMREP_UNKNOWN, usage_preferences
 from focused.extraction.urls import origin_of
 
 TDMREP_PATH = "/.well-known/tdmrep.json"
@@ -23,33 +24,41 @@ SHARED_SECONDS = 3600
 
 _SIGNAL = re.compile(r"([\w-]+)\s*=\s*(yes|no)\b")
 
-Signals = list[tuple[str, str, bool]]  # a path pattern, a use, and whether that is refused
+Signals = list[tuple[str, str, bool]]  # a path pattern, an opt-out, and whether that holds there
 Rules = list[tuple[str, bool | None]]  # a path pattern, and whether it is reserved, if that is known
 
 _UNKNOWN = ("", None)
 
 
-def content_signals(robots: str, agent: str) -> Signals:
-    """Return those for `agent`, which outrank those for all. Each User-agent line must hold one plain name."""
+def content_signals(robots: str) -> Signals:
+    """Return those for AGENT, which outrank those of their kind for all. Each User-agent line holds one plain name."""
+    signals = _in_group(robots, ("content-signal", "content-signals"), _signal_preferences)
+    return signals + _in_group(robots, ("content-usage",), usage_preferences)
+
+
+def _in_group(robots: str, fields: tuple[str, ...], read: Callable[[str], dict[str, bool]]) -> Signals:
     found: dict[bool, Signals] = {True: [], False: []}
     agents, is_in_head = {"*"}, False
     for line in robots.splitlines():
         name, _, value = (part.strip() for part in line.partition("#")[0].partition(":"))
         if name.lower() == "user-agent":
             agents = {value} | (agents if is_in_head else set())
-        elif name.lower() in ("content-signal", "content-signals") and agents & {agent, "*"}:
-            path = value.split()[0] if value.startswith("/") else ""
-            uses = _SIGNAL.findall(value.removeprefix(path).lower())
-            found[agent in agents] += [(path, use, answer == "no") for use, answer in uses]
+        elif name.lower() in fields and agents & {AGENT, "*"}:
+            path = value.split()[0] if value.startswith(("/", "*")) else ""
+            found[AGENT in agents] += [(path, *preference) for preference in read(value.removeprefix(path)).items()]
         is_in_head = name.lower() == "user-agent" if name else is_in_head
     return (found[True] or found[False])[:MAX_RULES]
 
 
+def _signal_preferences(statement: str) -> dict[str, bool]:
+    return {f"content-signal:{use}=no": answer == "no" for use, answer in _SIGNAL.findall(statement.lower())}
+
+
 def refused_uses(signals: Signals, address: str) -> Iterator[str]:
     """For each use, the longest pattern decides."""
-    fitting = sorted((len(pattern), is_refused, use) for pattern, use, is_refused in signals if _fits(pattern, address))
-    last = {use: is_refused for _, is_refused, use in fitting}
-    return (f"content-signal:{use}=no" for use in sorted(last) if last[use])
+    fitting = sorted((len(pattern), holds, opt_out) for pattern, opt_out, holds in signals if _fits(pattern, address))
+    last = {opt_out: holds for _, holds, opt_out in fitting}
+    return (opt_out for opt_out in sorted(last) if last[opt_out])
 
 
 class Board(Protocol):

@@ -9,7 +9,7 @@ from math import isfinite
 from protego import Protego
 
 from focused.base.limits import FIRST_LISTINGS
-from focused.extraction.directives import AGENT
+from focused.extraction.agents import AGENT, PRODUCT_TOKEN, product_token
 from focused.extraction.urls import origin_of, spell
 from focused.politeness.reservations import Signals, content_signals, refused_uses
 
@@ -17,7 +17,7 @@ MAX_REDIRECTS = 5
 REMEMBERED_ORIGINS = 50_000
 
 _AGENT_LINE = re.compile(r"(?:^|(?<=\r))[ \t]*user[ _-]?agents?\b[ \t:]*([^\r\n#]*)", re.IGNORECASE | re.MULTILINE)
-_TOKEN = re.compile(r"\s*(\*(?!\S)|[a-z_-]+(?!\w))")
+_TOKEN = re.compile(rf"\s*(\*(?!\S)|{PRODUCT_TOKEN}(?!\w))")
 
 
 @dataclass(slots=True)
@@ -31,9 +31,9 @@ class _Rules:
 class Robots:
     """A link waits in the frontier until its origin's rules are known, so there is no race to lose."""
 
-    def __init__(self, lifetime: float, agent: str = AGENT) -> None:
+    def __init__(self, lifetime: float, user_agent: str) -> None:
         self._lifetime = lifetime
-        self._agent = agent
+        self._token = product_token(user_agent)
         self._rules: dict[str, _Rules] = {}
         self._redirects: dict[str, list[str]] = {}
 
@@ -61,16 +61,15 @@ class Robots:
         text = _AGENT_LINE.sub(self._plain_agent, body.decode("utf-8-sig", "replace"))
         self._redirects.pop(origin, None)
         self._rules.pop(origin, None)
-        self._rules[origin] = _Rules(
-            Protego.parse(text), content_signals(text, self._agent), time.monotonic() + self._lifetime
-        )
+        self._rules[origin] = _Rules(Protego.parse(text), content_signals(text), time.monotonic() + self._lifetime)
         if len(self._rules) > REMEMBERED_ORIGINS:
             del self._rules[next(iter(self._rules))]
 
     def _plain_agent(self, line: re.Match[str]) -> str:
-        """A group is ours if it names our whole product token, with any version. Protego takes any prefix."""
+        """Call a group AGENT's if it names our whole product token, with any version. Protego takes any prefix."""
         tokens = {token[1] for name in line[1].lower().split(",") if (token := _TOKEN.match(name))}
-        return "\n".join(f"User-agent: {name}" for name in tokens & {self._agent, "*"} or ["other"])
+        names = [name for token, name in ((self._token, AGENT), ("*", "*")) if token in tokens]
+        return "\n".join(f"User-agent: {name}" for name in names or ["other"])
 
     def sitemaps(self, url: str) -> tuple[str, ...]:
         rules = self._rules.get(origin_of(url))
@@ -82,7 +81,7 @@ class Robots:
         return list(refused_uses(rules.signals, url)) if rules and rules.signals else []
 
     def allows(self, url: str) -> bool:
-        return bool(self._rules[origin_of(url)].parser.can_fetch(url, self._agent))
+        return bool(self._rules[origin_of(url)].parser.can_fetch(url, AGENT))
 
     def note_use(self, url: str) -> None:
         """Say that the rules have decided on a page, so that they may expire."""
@@ -91,5 +90,5 @@ class Robots:
 
     def crawl_delay(self, url: str) -> float:
         rules = self._rules.get(origin_of(url))
-        delay = rules.parser.crawl_delay(self._agent) if rules else None
+        delay = rules.parser.crawl_delay(AGENT) if rules else None
         return float(delay) if delay and isfinite(delay) else 0.0

@@ -29,6 +29,7 @@ from focused.extraction.urls import extension_of, host_of, normalise, origin_of
 from focused.frontier.contract import Ending, Entry
 from focused.inputs.configuration import Configuration
 from focused.politeness.hosts import GIVEN_UP_SECONDS, MAX_FAILURES, Backoff, retry_after
+from focused.politeness.pauses import SharedPause
 from focused.politeness.reservations import Board, TdmRules
 from focused.politeness.robots import Robots
 from focused.runtime.ahead import ReadingAhead
@@ -74,7 +75,11 @@ class Fetcher:
         self._faults = faults
         self._count = count
         self._notify = notify
-        self.robots = Robots(configuration.focused_robots_seconds) if configuration.robotstxt_obey else None
+        self.robots: Robots | None = None
+        if configuration.robotstxt_obey:
+            user_agent = configuration.robotstxt_user_agent or configuration.user_agent
+            self.robots = Robots(configuration.focused_robots_seconds, user_agent)
+        self.shared_pause = SharedPause(crawl.store.record)
         self._tdm = TdmRules(board)
         self._backoff = Backoff()
         self.outages = Outages(desk, self.pause_after, self.rest, notify)
@@ -88,12 +93,15 @@ class Fetcher:
         self._reopen_unverified()
 
     def request_for(self, lease: Entry) -> Request | None:
-        """Return the request to make for a link: for its robots.txt if that comes first. None if it was skipped."""
+        """Return the request to make for a link: for its robots.txt if that comes first. None if there is none now."""
         crawl, url, link = self._crawl, lease.url, lease.evidence[0]
         is_users_own = link["is_seed"] and not link["hops"] and crawl.scope.is_trusted(url)
         objection = None if is_users_own else crawl.scope.objection(url)  # again: a resume may have narrowed the scope
         if not objection and extension_of(url) == "pdf" and not can_read_pdf():
             objection = NO_READER
+        if not objection and (wait := self.shared_pause.remaining(url)):
+            self._frontier.release(lease, wait)
+            return None
         address = self._chains.address(url) or lease.address or url
         if not objection and self.robots:
             if robots_url := self.robots.missing(url):
@@ -193,7 +201,7 @@ class Fetcher:
             target = location_of(response)
             self._chains.note(asked, response)
             self._chains.pass_on(asked, target or "")
-            self.robots.redirect(url, None if not target or self._crawl.scope.objection(target) else target)
+            self.robots.redirect(url, target if target and self._crawl.scope.may_reach(target) else None)
         else:
             self._chains.end(asked)
             self.robots.learn(
@@ -257,8 +265,8 @@ class Fetcher:
 
     def _take_tdmrep(self, response: Response) -> None:
         lease, status = response.meta[ERRAND].lease, response.status
-        wait = retry_after(reply_of(response, response.url).headers.get("retry-after")) if status > 400 else None
         with self._faults.guarded():
+            wait = self._note_retry_after(response) if status > 400 else None
             if status in REDIRECTS:
                 self._tdm.redirect(lease.url, location_of(response))
             elif status in (408, 425, 429) or status >= 500 or (status < 300 and is_incomplete(response)):
@@ -281,8 +289,14 @@ class Fetcher:
         if is_no_answer(response):
             self.outages.unanswered(response.url, errand.began, partial(self._settle, errand, cause))
         else:
-            wait = retry_after(reply_of(response, response.url).headers.get("retry-after"))
-            self._try_later(errand, cause, wait=wait, is_alive=True)
+            self._try_later(errand, cause, wait=self._note_retry_after(response), is_alive=True)
+
+    def _note_retry_after(self, response: Response) -> float | None:
+        """Return the seconds that it asks for, and start the pause of any hosts that share its limits."""
+        wait = retry_after(reply_of(response, response.url).headers.get("retry-after"))
+        if wait:
+            self.shared_pause.extend(response.url, wait)
+        return wait
 
     def _settle(self, errand: Errand, cause: str, is_to_blame: bool) -> None:
         with self._faults.guarded():
@@ -306,6 +320,9 @@ class Fetcher:
                 self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
             elif errand.is_tdmrep:
                 self._take_tdmrep_failure(errand.lease, error)
+            elif isinstance(error, PrivateAddressError) and self.robots and _is_elsewhere(request, errand):
+                self.robots.redirect(errand.lease.url, None)
+                self._frontier.release(errand.lease, self.pause_after(errand.lease.url))
             elif isinstance(error, PrivateAddressError):
                 self._crawl.skip(errand.lease, "private address")
             elif isinstance(error, DownloadCancelledError | IgnoreRequest) and not errand.is_robots:
@@ -354,6 +371,11 @@ class Fetcher:
             logger.info("Leaving %s alone for %.0f s: %s", host, pause if backoff else GIVEN_UP_SECONDS, cause)
             self._ahead.read(lease)
             self._frontier.release(lease, pause, attempted=not is_robots)
+
+
+def _is_elsewhere(request: Request, errand: Errand) -> bool:
+    """Whether it is for a robots.txt that has redirected to another host."""
+    return errand.is_robots and host_of(request.url) != host_of(errand.lease.url)
 
 
 def _is_provisional(page: Page | None) -> bool:

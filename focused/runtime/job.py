@@ -61,8 +61,6 @@ class Job:
         configuration: Configuration,
         job_id: str,
         held: ExitStack,
-        *,
-        only_marks: bool,
     ) -> None:
         """What must be closed after the run is put on `held`."""
         self._crawler = crawler

@@ -89,12 +89,18 @@ class Seeding:
         self._cancel = None
 
     async def _ask(self, service: Service, query: Query) -> Results:
-        loop = asyncio.get_running_loop()
+        loop, shared_pause = asyncio.get_running_loop(), self._fetcher.shared_pause
+        url = normalise(service.url) or service.url
 
         def tell(line: str) -> None:
             loop.call_soon_threadsafe(self._notify, line)
 
-        return await in_daemon_thread(partial(service.search, query.text, query.page, tell))
+        def share(seconds: float) -> None:
+            loop.call_soon_threadsafe(self._desk.post, partial(shared_pause.extend, url, seconds))
+
+        pause = await self._desk.run(partial(shared_pause.remaining, url))
+        search = partial(service.search, query.text, query.page, tell, pause=pause, on_retry_after=share)
+        return await in_daemon_thread(search)
 
     async def _meaning(self, results: Results) -> Meaning | None:
         """Ask the user which meaning is meant, if the hits leave it open and somebody is there."""

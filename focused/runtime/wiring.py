@@ -14,7 +14,6 @@ from focused.base.errors import FocusedError
 from focused.base.limits import MAX_BODY_BYTES, MAX_DOWNLOAD_SECONDS
 
 LOG_TO_FOLDER = "FOCUSED_LOG_TO_FOLDER"  # set by the crawl command when the user has not asked for a log
-EAGER = "FOCUSED_EAGER"  # set by `focused.crawl`, whose caller is waiting for items
 
 DEFAULTS: dict[Any, Any] = {
     "SCHEDULER": "focused.scheduler.FocusedScheduler",
@@ -24,10 +23,13 @@ DEFAULTS: dict[Any, Any] = {
     "REDIRECT_ENABLED": False,
     "METAREFRESH_ENABLED": False,
     "RETRY_ENABLED": False,
+    "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
+}
+# These replace only Scrapy's own defaults, so that a project's settings.py can set them.
+DOWNLOAD_DEFAULTS: dict[Any, Any] = {
     "DOWNLOAD_MAXSIZE": MAX_BODY_BYTES,
     "DOWNLOAD_TIMEOUT": MAX_DOWNLOAD_SECONDS,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
-    "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
 }
 
 # None switches off one of Scrapy's, unless the user names it.

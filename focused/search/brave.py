@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Callable
 from typing import Any
 
 from focused.search.service import Hit, Results, Service
@@ -22,8 +21,8 @@ class Brave(Service):
     name = "Brave Search"
     sends_key = True
 
-    def search(self, query: str, page: int, tell: Callable[[str], None] = lambda line: None) -> Results:
-        return super().search(query, page, tell) if page <= LAST_PAGE else Results(hits=[], has_more=False)
+    def search(self, query: str, page: int, *args: Any, **kwargs: Any) -> Results:
+        return super().search(query, page, *args, **kwargs) if page <= LAST_PAGE else Results(hits=[], has_more=False)
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         language = _LANGUAGE_NAMES.get(self._language, self._language)

@@ -15,9 +15,7 @@ _SERVICES: dict[str, tuple[type[Service], str]] = {
 }
 
 
-def choose_service(
-    name: str, *, url: str, key: str, language: str, user_agent: str, verify: bool, has_contact: bool = False
-) -> Service:
+def choose_service(name: str, *, url: str, key: str, language: str, user_agent: str, verify: bool) -> Service:
     kind, usual_url = _SERVICES[name]
     url, key = url.strip() or usual_url.format(language), key.strip()
     if not re.match(r"https?://[^/\s\[]|https?://\[[\da-f:]+\]", url, re.IGNORECASE):
@@ -26,4 +24,4 @@ def choose_service(
         )
     if kind.sends_key and not key:
         raise FocusedError(f"-a search={name} needs a key: set FOCUSED_SEARCH_KEY in the environment.")
-    return kind(url, key=key, language=language, user_agent=user_agent, verify=verify, has_contact=has_contact)
+    return kind(url, key=key, language=language, user_agent=user_agent, verify=verify)

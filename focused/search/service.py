@@ -70,22 +70,35 @@ class Service:
     sends_key = False
     wants_all_words = False
 
-    def __init__(
-        self, url: str, *, key: str, language: str, user_agent: str, verify: bool = True, has_contact: bool = False
-    ) -> None:
+    def __init__(self, url: str, *, key: str, language: str, user_agent: str, verify: bool = True) -> None:
         self.url = url
         self._key = key
         self._language = language
         self._user_agent = user_agent
         self._verify = verify
-        self._has_contact = has_contact
         self._closed = threading.Event()
 
-    def search(self, query: str, page: int, tell: Callable[[str], None] = lambda line: None) -> Results:
-        """Return a page of results, counting from 0, or raise FocusedError. This blocks, and `tell`s of long waits."""
+    def search(
+        self,
+        query: str,
+        page: int,
+        tell: Callable[[str], None] = lambda line: None,
+        *,
+        pause: float = 0.0,
+        on_retry_after: Callable[[float], None] = lambda seconds: None,
+    ) -> Results:
+        """Return a page of results, counting from 0, or raise FocusedError. This blocks, and `tell`s of long waits.
+
+        `pause` is what remains of a Retry-After that the crawl was given, and that binds the service too.
+        """
+        self._sit_out(pause, "Retry-After", tell)
         for attempt in range(1, ATTEMPTS + 1):
             self._take_turn()
-            status, headers, reply = self._get(self._parameters(query, page), time.monotonic() + DEADLINE)
+            began = time.monotonic()
+            try:
+                status, headers, reply = self._get(self._parameters(query, page), began + DEADLINE)
+            finally:
+                self._end_turn(time.monotonic() - began)
             try:
                 self._check_limits(status, reply)
                 if status == 429 or status >= 500:
@@ -99,21 +112,32 @@ class Service:
                     tell(advice)
                 return results
             except BusyError as error:
-                cause, wait = str(error), retry_after(headers.get("retry-after")) or float(attempt)
+                cause, asked = str(error), retry_after(headers.get("retry-after"))
             except (LookupError, TypeError, AttributeError, RecursionError):
                 raise self._error("sent results of an unknown shape. Check FOCUSED_SEARCH_URL and -a search.") from None
-            if attempt == ATTEMPTS or wait > LONGEST_WAIT:
-                break
-            if wait > ATTEMPTS:
-                tell(f"{self.name} asks us to wait {wait:.0f} s ({cause}). Waiting.")
-            self._wait(wait)
-        raise self._error(
-            f"is busy or limiting requests ({cause}). Try again in {wait:.0f} s or more. {self._when_busy()}"
-        )
+            if asked:
+                on_retry_after(asked)
+            wait = asked or float(attempt)
+            if attempt < ATTEMPTS:
+                self._sit_out(wait, cause, tell)
+        raise self._busy(cause, wait)
 
     def close(self) -> None:
         """End any wait."""
         self._closed.set()
+
+    def _sit_out(self, seconds: float, cause: str, tell: Callable[[str], None]) -> None:
+        if seconds > LONGEST_WAIT:
+            raise self._busy(cause, seconds)
+        if seconds > ATTEMPTS:
+            tell(f"{self.name} asks us to wait {seconds:.0f} s ({cause}). Waiting.")
+        if seconds:
+            self._wait(seconds)
+
+    def _busy(self, cause: str, seconds: float) -> FocusedError:
+        return self._error(
+            f"is busy or limiting requests ({cause}). Try again in {seconds:.0f} s or more. {self._when_busy()}"
+        )
 
     def _wait(self, seconds: float) -> None:
         if self._closed.wait(seconds):
@@ -121,6 +145,9 @@ class Service:
 
     def _take_turn(self) -> None:
         """Wait until the service's own rules allow a call."""
+
+    def _end_turn(self, seconds: float) -> None:
+        """Take how long a call has lasted."""
 
     def _advice(self) -> str:
         """Return anything that the user should hear after this search."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from focused.extraction.agents import has_contact
 from focused.extraction.sites import WIKIMEDIA, operator_of
 from focused.search.service import WAY_OUT, BusyError, Hit, Results, Service
 
@@ -15,8 +16,9 @@ PAGE_SIZE = 50
 MAX_QUERY_CHARACTERS = 300
 MAX_OFFSET = 10_000
 ANONYMOUS_CALLS, ANONYMOUS_SECONDS = 9, 65.0  # Wikimedia allows 10 a minute
+SLOW_CALL_SECONDS, REST_SECONDS = 1.0, 5.0  # by Wikimedia's robot policy
 
-_CONTACT = "-s FOCUSED_CONTACT=you@example.org"
+_CONTACT = "-s FOCUSED_CONTACT=YOUR_EMAIL"
 _DISAMBIGUATION = re.compile(
     r"\((?:disambiguation|Begriffsklärung|homonymie|desambiguación|disambigua|значения|消歧义|曖昧さ回避)\)"
     r"|\b(?:may (?:also )?refer to|commonly refers to|steht für|peut désigner|puede referirse a)"
@@ -29,23 +31,31 @@ class Wikipedia(Service):
     wants_all_words = True
 
     _has_advised = False
+    _rest_until = 0.0
+
+    @cached_property
+    def _is_wikimedia(self) -> bool:
+        return operator_of(urlsplit(self.url).hostname or "") == WIKIMEDIA
 
     @cached_property
     def _calls(self) -> deque[float]:
         """The times of the latest calls, if they are limited."""
-        is_limited = not self._has_contact and operator_of(urlsplit(self.url).hostname or "") == WIKIMEDIA
-        return deque(maxlen=ANONYMOUS_CALLS * is_limited)
+        return deque(maxlen=ANONYMOUS_CALLS if self._is_wikimedia and not has_contact(self._user_agent) else 0)
 
     def _take_turn(self) -> None:
+        if (rest := self._rest_until - time.monotonic()) > 0:
+            self._wait(rest)
         if len(self._calls) == ANONYMOUS_CALLS:
             self._wait(self._calls[0] + ANONYMOUS_SECONDS - time.monotonic())
         self._calls.append(time.monotonic())
 
+    def _end_turn(self, seconds: float) -> None:
+        is_slow = self._is_wikimedia and seconds > SLOW_CALL_SECONDS
+        self._rest_until = time.monotonic() + REST_SECONDS if is_slow else 0.0
+
     def _advice(self) -> str:
         is_due, self._has_advised = self._calls and not self._has_advised, True
-        return (
-            f"Wikimedia asks for a contact address, and allows few searches without: add {_CONTACT}" if is_due else ""
-        )
+        return f"Wikimedia asks for a real contact, and allows few searches without: add {_CONTACT}" if is_due else ""
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         return {

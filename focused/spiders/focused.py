@@ -9,8 +9,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
-from focused.inputs.remembering import only_applies_marks, with_remembered
-from focused.runtime.wiring import DEFAULTS
+from focused.inputs.remembering import with_remembered
+from focused.runtime.wiring import DEFAULTS, DOWNLOAD_DEFAULTS
 
 if TYPE_CHECKING:
     from focused.runtime.job import Job
@@ -25,6 +25,7 @@ class FocusedSpider(Spider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.setdict(DEFAULTS, "spider")
+        settings.setdict(DOWNLOAD_DEFAULTS, "command")  # at "default", Scrapy would put its own back
         super().update_settings(settings)
 
     @classmethod
@@ -37,7 +38,7 @@ class FocusedSpider(Spider):
         from focused.runtime.launch import launch
 
         spider = super().from_crawler(crawler)
-        spider.job = launch(crawler, options, kwargs.get("_job", ""), only_marks=only_applies_marks(given))
+        spider.job = launch(crawler, options, kwargs.get("_job", ""))
         return spider
 
     async def start(self) -> AsyncIterator[Any]:

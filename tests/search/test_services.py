@@ -160,11 +160,33 @@ def test_a_retry_after_of_up_to_a_minute_is_waited_out_aloud(web):
     assert (waits, said) == ([39], ["Wikipedia's search asks us to wait 39 s (HTTP 429). Waiting."])
 
 
-@pytest.mark.parametrize("has_contact", [False, True])
-def test_without_a_contact_wikimedia_gets_under_ten_calls_a_minute_and_the_user_one_line(web, has_contact):
+def wikimedia(user_agent):
+    url = "http://en.wikipedia.org/w/api.php"
+    return choose_service("wikipedia", url=url, key="", language="en", user_agent=user_agent, verify=False)
+
+
+def test_wikimedia_gets_a_rest_after_a_slow_call(web):
+    web["http://en.wikipedia.org/*"] = in_turn(Answer(wiki("Owl"), delay=1.1), wiki("Owl"))
+    client = wikimedia("OwlBot (ann@birdlab.org)")
+    waits = waits_of(client)
+    for number in range(2):
+        client.search("birds", number)
+    assert waits == [pytest.approx(5, abs=1)]
+
+
+def test_a_retry_after_from_wikimedias_search_binds_its_other_hosts_and_the_next_search(web, start):
+    web["http://en.wikipedia.org/*"] = Answer(status=429, headers={"Retry-After": "3600"})
+    given = {"FOCUSED_SEARCH_URL": "http://en.wikipedia.org/w/api.php"}
+    for _ in range(2):
+        assert "limiting requests" in start(**given).wait(1).said
+    start(seeds=web.add_site("de.wikibooks.org", 1), **given).wait(1)
+    assert len(web.visits) == 1
+
+
+@pytest.mark.parametrize(("contact", "has_contact"), [("you@example.org", False), ("ann@birdlab.org", True)])
+def test_without_a_contact_wikimedia_gets_under_ten_calls_a_minute_and_the_user_one_line(web, contact, has_contact):
     web["http://en.wikipedia.org/*"] = wiki("Owl")
-    given = {"key": "", "language": "en", "user_agent": "focused/test", "verify": False, "has_contact": has_contact}
-    client, said = choose_service("wikipedia", url="http://en.wikipedia.org/w/api.php", **given), []
+    client, said = wikimedia(f"OwlBot ({contact})"), []
     waits = waits_of(client)
     for number in range(10):
         client.search("birds", number, said.append)
