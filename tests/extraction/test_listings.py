@@ -78,7 +78,9 @@ def test_a_guid_stands_for_a_missing_link_if_it_is_an_address():
     ]
 
 
-@pytest.mark.parametrize("body", [gzip.compress(b"<mediawiki><url/></mediawiki>"), b"\x1f\x8bxx", b"<html>x", b"{}"])
+@pytest.mark.parametrize(
+    "body", [gzip.compress(b"<mediawiki><url/></mediawiki>", mtime=0), b"\x1f\x8bxx", b"<html>x", b"{}"]
+)
 def test_another_file_of_a_generic_type_is_not_a_page(body):
     with pytest.raises(UnreadableError, match="not a page"):
         links(body, "binary/octet-stream")
