@@ -18,7 +18,7 @@ from focused.intelligence.strategies import STRATEGIES
 ANY = "any"
 DEFAULT_PAGES = 200
 MAX_TOPIC_CHARACTERS = 200
-MAX_EXCLUSIONS = 1_000
+MAX_EXCLUSIONS = 100  # each adds about 20 ms to the time for reading a crawl's first page, which has a limit
 PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives")
 
 
@@ -85,7 +85,9 @@ class Options(BaseModel):
     @classmethod
     def stored(cls, job: Mapping[str, Any]) -> Self:
         """Return the options of a stored crawl. One from before `languages` took any."""
-        return cls.parse({"languages": ANY} | {name: value for name, value in job.items() if name in cls.model_fields})
+        known = {name: value for name, value in job.items() if name in cls.model_fields}
+        options = cls.parse({"languages": ANY} | known | {"exclude": ()})
+        return options.model_copy(update={"exclude": tuple(map(str, job.get("exclude", ())))})  # it had no limit
 
     def resuming(self, kept: Mapping[str, Any]) -> Self:
         """Return the options with what a resumed crawl keeps of its earlier ones."""
