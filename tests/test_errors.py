@@ -26,7 +26,7 @@ from tests.web import Answer, link, page
         ({"search": "brave"}, "FOCUSED_SEARCH_KEY"),
         ({"search": "searxng"}, "FOCUSED_SEARCH_URL"),
         ({"DOWNLOAD_DELAY": "slow"}, "DOWNLOAD_DELAY"),
-        ({"exclude": ",".join(map(str, range(1001)))}, "the limit is 100 "),
+        ({"exclude": ",".join(map(str, range(1001)))}, "the limit is 300 "),
         ({"exclude": "tax " * 51}, "200 characters"),
         ({"seeds": "/dev/zero"}, "the limit is 256 MiB"),
         ({"JOBDIR": "/dev/null/job"}, "Cannot use the folder"),

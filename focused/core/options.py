@@ -18,7 +18,7 @@ from focused.intelligence.strategies import STRATEGIES
 ANY = "any"
 DEFAULT_PAGES = 200
 MAX_TOPIC_CHARACTERS = 200
-MAX_EXCLUSIONS = 100  # each adds about 20 ms to the time for reading a crawl's first page, which has a limit
+MAX_EXCLUSIONS = 300  # each adds a few ms to the time for reading a crawl's first page, which has a limit
 PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives")
 
 

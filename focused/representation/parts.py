@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from math import inf
 
 from focused.base.arrays import Floats, saturate
@@ -59,17 +60,22 @@ class Mentions:
         ]
 
 
+@lru_cache(maxsize=8)
+def _stemmed(texts: tuple[str, ...], stem: Callable[[str], str], is_own: bool) -> list[tuple[list[str], str, bool]]:
+    """Most exclusions have the same rivals, and there can be thousands of those."""
+    return [(list(map(stem, words)), words[0], is_own) for words in map(words_of, texts) if words]
+
+
 class Finder:
     """Finds a part's kin and rivals. The longest phrase wins, so that South America is not America."""
 
     def __init__(self, part: Part, stem: Callable[[str], str]) -> None:
         self._unspaced = [phrase for phrase in part.kin if is_unspaced(phrase)]
         self._phrases: dict[str, list[tuple[list[str], str, bool]]] = defaultdict(list)
-        phrases = [(words_of(text), own) for own, texts in ((True, part.kin), (False, part.rivals)) for text in texts]
-        for words, is_own in sorted(phrases, key=lambda phrase: -len(phrase[0])):
-            if words:
-                stems = list(map(stem, words))
-                self._phrases[stems[0]].append((stems, words[0], is_own))
+        for phrase in (*_stemmed(tuple(part.kin), stem, True), *_stemmed(tuple(part.rivals), stem, False)):
+            self._phrases[phrase[0][0]].append(phrase)
+        for phrases in self._phrases.values():
+            phrases.sort(key=lambda phrase: -len(phrase[0]))
 
     def find(self, words: Sequence[str], stems: list[str]) -> Mentions:
         found, free = Mentions([], []), 0

@@ -36,8 +36,8 @@ def apply_marks(folder: Path) -> bool:
         if not is_free:
             return False
         with closing(LocalStore(folder)) as store, ThreadPoolExecutor(1) as beside:
-            store.record.remember(Memo.BEHIND, True)
             crawl = reopen(store)
+            store.record.remember(Memo.BEHIND, True)
             store.record.remember(Memo.NEXT, None)
             store.record.remember(Memo.STOP, store.record.recall(Memo.STOP) or Stop.KILLED)
             if teach(crawl, folder):
