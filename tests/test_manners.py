@@ -3,7 +3,7 @@
 import pytest
 
 from focused.politeness.hosts import retry_after
-from tests.programs import needs_redis
+from tests.programs import needs_browser, needs_redis
 from tests.web import Answer, link, page, redirect
 
 NAMES = ("focused", "OwlBot2", "Other", "*")
@@ -61,3 +61,13 @@ def test_a_retry_after_from_one_wikimedia_host_pauses_all_for_the_next_run_too(w
     web.visits.clear()
     crawl(seeds=others, **given, JOBDIR=tmp_path / ("another worker" if given else "job"))
     assert {visit.url.split("/")[2] for visit in web.visits} == {"b.test"}
+
+
+@needs_browser
+def test_a_retry_after_binds_what_a_rendered_page_loads(web, crawl):
+    busy, other = (f"http://{language}.wikipedia.org/data" for language in ("en", "de"))
+    web[busy] = Answer(status=429, headers={"Retry-After": "3600"})
+    script = f"fetch('{busy}').finally(() => fetch('{other}').finally(() => fetch('/last')))"
+    web["http://a.test/"] = f"<div id=root></div><script>{script}</script>"
+    crawl(seeds="http://a.test/", render="true", FOCUSED_RENDER_SANDBOX=False)
+    assert web.fetched == ["http://a.test/", busy, "http://a.test/last"]

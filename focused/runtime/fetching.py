@@ -131,6 +131,11 @@ class Fetcher:
         """Start the delay of a host that was asked for something other than a link."""
         self._frontier.pause(host_of(url), self.pause_after(url))
 
+    def obey_retry_after(self, response: Response) -> None:
+        """Take the answer to a request for something other than a link."""
+        if response.status > 400 and (wait := self._note_retry_after(response)):
+            self._frontier.pause(host_of(response.url), wait)
+
     def note_download(self, response: Response, request: Request) -> None:
         """Take a response as soon as it has arrived, before Scrapy asks for the next request."""
         if errand := errand_of(request):

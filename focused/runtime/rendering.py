@@ -168,9 +168,12 @@ class Renderer:
 
     async def _fetch(self, url: str | None) -> Reply | None:
         for _ in range(MAX_REDIRECTS):
-            if url is None or not await self._robots_allow(url):
+            if url is None or await self._desk.run(partial(self._fetcher.shared_pause.remaining, url)):
+                return None
+            if not await self._robots_allow(url):
                 return None
             response = await self._download(url, {})
+            await self._desk.run(partial(self._fetcher.obey_retry_after, response))
             if response.status not in REDIRECTS:
                 return reply_of(response, url)
             url = location_of(response)
