@@ -48,7 +48,7 @@ def test_the_longest_of_several_retry_afters_counts(header):
 
 
 @pytest.mark.parametrize("store", ["folder", pytest.param("redis", marks=needs_redis)])
-def test_a_retry_after_from_one_wikimedia_host_pauses_all_for_the_next_run_too(web, crawl, request, tmp_path, store):
+def test_a_retry_after_from_one_wikimedia_host_pauses_all_for_the_next_run_too(web, start, request, tmp_path, store):
     busy, others = (
         "http://en.wikipedia.org/wiki/Bird",
         [web.add_site(host, 1)[0] for host in ("de.wikibooks.org", "b.test")],
@@ -56,10 +56,10 @@ def test_a_retry_after_from_one_wikimedia_host_pauses_all_for_the_next_run_too(w
     web[busy] = Answer(status=429, headers={"Retry-After": "3600", "retry-after": "3600"})
     web["http://a.test/"] = page("birds", 0, link(busy, "birds", "birds"))
     given = {"FOCUSED_REDIS_URL": request.getfixturevalue("redis").url} if store == "redis" else {}
-    crawl(seeds="http://a.test/", **given)
+    assert "long wait" in start(seeds="http://a.test/", **given).wait(1).said
     assert web.fetched == ["http://a.test/", busy]
     web.visits.clear()
-    crawl(seeds=others, **given, JOBDIR=tmp_path / ("another worker" if given else "job"))
+    start(seeds=others, **given, JOBDIR=tmp_path / ("another worker" if given else "job")).wait(1)
     assert {visit.url.split("/")[2] for visit in web.visits} == {"b.test"}
 
 

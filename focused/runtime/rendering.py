@@ -168,9 +168,7 @@ class Renderer:
 
     async def _fetch(self, url: str | None) -> Reply | None:
         for _ in range(MAX_REDIRECTS):
-            if url is None or await self._desk.run(partial(self._fetcher.shared_pause.remaining, url)):
-                return None
-            if not await self._robots_allow(url):
+            if url is None or await self._is_paused(url) or not await self._robots_allow(url):
                 return None
             response = await self._download(url, {})
             await self._desk.run(partial(self._fetcher.obey_retry_after, response))
@@ -178,6 +176,9 @@ class Renderer:
                 return reply_of(response, url)
             url = location_of(response)
         return None
+
+    async def _is_paused(self, url: str) -> bool:
+        return await self._desk.run(lambda: self._fetcher.shared_pause.remaining(url) > 0)
 
     async def _robots_allow(self, url: str) -> bool:
         robots = self._fetcher.robots
