@@ -11,7 +11,7 @@ from ada_url import idna
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt, ValidationError, field_validator
 
 from focused.base.errors import ArgumentError
-from focused.extraction.languages import code_of
+from focused.extraction.languages import code_of, shortest_code
 from focused.intelligence.models.variants import DEFAULT
 from focused.intelligence.strategies import STRATEGIES
 
@@ -135,7 +135,7 @@ class Options(BaseModel):
     def _is_code(cls, language: str) -> str:
         if not (code := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z]+)?", language.lower())):
             raise ValueError("it should be a language code such as en or de")
-        return code[1]
+        return shortest_code(code[1])
 
     @field_validator("languages")
     @classmethod

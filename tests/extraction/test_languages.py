@@ -1,5 +1,6 @@
 import pytest
 
+from focused.core.options import Options
 from focused.extraction.copies import original_of
 from focused.extraction.languages import language_in_url
 from focused.extraction.sites import site_of
@@ -24,6 +25,11 @@ NAMES = "<h1>Uses of Class java.rmi.Naming</h1><p>java.rmi<p>static Remote looku
         (ARTICLE, "en"),
         (NAMES, None),
         (f"<html lang=pt-BR>{NAMES}", "pt"),
+        (f"<html lang=ita>{NAMES}", "it"),
+        (f"<html lang=GER-CH>{NAMES}", "de"),
+        (f"<html lang=cmn-Hans>{NAMES}", "zh"),
+        (f"<html lang=nob>{NAMES}", "no"),
+        (f"<html lang=haw>{NAMES}", "haw"),
         ("<html lang=und><p>Ja", None),
     ],
 )
@@ -86,3 +92,10 @@ def test_a_site_is_a_registrable_domain(host, site):
 )
 def test_an_archived_copy_names_its_original(url, original):
     assert original_of(url) == original
+
+
+def test_options_take_codes_of_three_letters():
+    options = Options.parse({"topic": "совы", "language": "rus"})
+    assert options.language == "ru"
+    assert options.wants(document(RUSSIAN).language)
+    assert Options.parse({"topic": "owls", "languages": "ita,fre,tgl"}).wanted_languages == {"it", "fr", "tl"}
