@@ -60,6 +60,7 @@ _OF_AN_EVENT = re.compile(
     r"|released?|event|today|valid|as of)\b",
     re.IGNORECASE,
 )
+_ANY_YEAR = re.compile(r"199\d|20\d\d")
 _UNSET = ("0001-01-01", "1970-01-01")  # what programs write for no date
 _SEPARATORS = tuple("|·•—–-/,»(")
 _SKIPPED = frozenset("script style svg template noscript nav aside figure figcaption button select table".split())
@@ -105,11 +106,10 @@ def _day_and_month(first: int, second: int, stroke: str, language: str) -> tuple
 
 def dates_by_headline(tree: LexborHTMLParser, language: str) -> Dates:
     """Return the dates in the byline. One in a sentence, a table or another article's teaser is not the page's."""
-    headline = tree.css_first("article h1, main h1") or next(reversed(tree.css("h1")[:2]), None)
-    headline = headline or tree.css_first("h2")
+    headline = _headline(tree)
     if headline is None:
         return Dates()
-    lines = (*_lines_below(headline), *_line_above(headline))
+    lines = (*(_lines_below(headline) if _may_have_date(headline) else ()), *_line_above(headline))
     earliest, latest = f"{FIRST_YEAR}", (date.today() + timedelta(days=1)).isoformat()
     stated = [each for line in lines for each in _stated_in(line, language) if earliest < each[0] <= latest]
     published = [day for day, is_update in stated if not is_update]
@@ -118,12 +118,20 @@ def dates_by_headline(tree: LexborHTMLParser, language: str) -> Dates:
     return Dates(next(iter(published), None), next((day for day, is_update in stated if is_update), None))
 
 
+def _headline(tree: LexborHTMLParser) -> LexborNode | None:
+    """Where there are several, the first is mostly the site's name."""
+    found = tree.tags("h1")
+    if len(found) > 1:
+        return tree.css_first("article h1, main h1") or found[1]
+    return next(iter(found or tree.tags("h2")), None)
+
+
 def _stated_in(line: _Line, language: str) -> Iterator[tuple[str, bool]]:
     """Yield the dates that a line gives as the page's own, and whether each is that of an update."""
     text, start = line.text, 0
     if len(text) > LONGEST_LINE:
         return
-    found = _dates_in(text, language) if re.search(r"\d{4}", text) else []
+    found = _dates_in(text, language) if _ANY_YEAR.search(text) else []
     if not found and (stamped := date_in(line.stamp, language)):
         if not _OF_AN_EVENT.search(text) and not _is_sentence(text):
             yield stamped, bool(_UPDATED.search(text))
@@ -146,6 +154,22 @@ def _stated_in(line: _Line, language: str) -> Iterator[tuple[str, bool]]:
 def _is_sentence(text: str) -> bool:
     words = [word for word in text.split() if word[0].islower()]
     return len(words) > 5 or (len(words) > 1 and text.endswith(".") and not text.endswith(".m."))
+
+
+def _may_have_date(headline: LexborNode) -> bool:
+    """A quick look for a year or a <time>, which saves most pages the walk through their lines."""
+    node: LexborNode | None = headline
+    room = 3 * CHARACTERS  # the walk passes over menus and captions
+    while node is not None and room > 0:
+        if node.next is None:
+            node = node.parent
+            continue
+        node = node.next
+        text = node.text(strip=True)[:room]
+        if _ANY_YEAR.search(text):
+            return True
+        room -= len(text)
+    return bool(headline.parser.tags("time"))
 
 
 def _lines_below(headline: LexborNode) -> Iterator[_Line]:

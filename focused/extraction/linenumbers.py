@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from focused.extraction.nodes import beside, children, element, names_of, replace
+from focused.extraction.nodes import beside, children, element, names_of, replace, select
 
 _GUTTER = re.compile(
     r"line[-_]?(?:n[our]|index|count)|gutter|numbering|blob-num|select-none|user-select: ?none"
@@ -21,12 +21,14 @@ _OUTSIDE_PRE = ".lineno, .line-number, .linenumber, .CodeMirror-linenumber, .cm-
 
 
 def remove_line_numbers(tree: LexborHTMLParser) -> None:
-    for node in reversed(tree.css(f"table, pre, {_OUTSIDE_PRE}")):
+    for node in reversed(select(tree, f"table, pre, pre > ol, pre > code > ol, {_OUTSIDE_PRE}")):
         if node.tag == "table":
             _from_table(node)
         elif node.tag == "pre":
             _from_within(node)
             _from_beside(node)
+        elif node.tag == "ol":
+            replace(node, element("span", _lines(node)))
         elif node.parent is not None and node.tag != "td" and _numbers(node) and not _is_in_sentence(node):
             node.decompose(recursive=False)
 
@@ -94,15 +96,13 @@ def _lines(node: LexborNode) -> str:
 
 def _from_within(pre: LexborNode) -> None:
     text = pre.text().strip()
-    if text[:1].isdigit() or text[-1:].isdigit() or pre.css_first("[class*=line]"):
+    if text[:1].isdigit() or text[-1:].isdigit():
         found = [
             (node, numbers) for node in pre.css("span, a, div, ul, i, b, font, code") if (numbers := _numbers(node))
         ]
         unwanted = [node for node, _ in found if _is_gutter(node) and node.text().strip() != text]
         for node in unwanted or _opening_each_line(found, text):
             node.decompose(recursive=False)
-    if (lines := pre.css_first("ol")) is not None:
-        replace(lines, element("span", _lines(lines)))
 
 
 def _opening_each_line(found: list[tuple[LexborNode, list[int]]], text: str) -> list[LexborNode]:

@@ -33,6 +33,8 @@ _FONTS = {"bold": "mathbf", "double-struck": "mathbb", "script": "mathcal", "fra
 # MathJax draws some operands in another order than MathML has them.
 _HTML_ORDER = {"msubsup": (0, 2, 1), "munderover": (1, 2, 0), "mover": (1, 0), "mroot": (1, 0)}
 _SVG_ORDER = {"msubsup": (0, 2, 1)}
+_LIMITS_BOX = ("mjx-munderover", "mjx-box", "mjx-munder")  # the last is no operand of the first
+_GLYPHS = "mjx-c, mjx-stretchy-v, mjx-stretchy-h, [data-c]"
 _GLYPH = re.compile(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")
 _NEEDLESS_SPACE = re.compile(r"(?<=[a-zA-Z]) (?=[_^}\\])")
 
@@ -99,6 +101,8 @@ def _operands(node: LexborNode, kind: str) -> list[LexborNode]:
     found = list(_drawn_within(node))
     if kind in ("msqrt", "mroot"):
         found = [operand for operand in found if _characters(operand) != "√"]
+    if node.attributes.get("limits") == "false":  # they are drawn beside the sign
+        kind = "msubsup"
     order = (_SVG_ORDER if is_svg else _HTML_ORDER).get(kind, ())
     return [found[index] for index in order] if len(order) == len(found) else found
 
@@ -107,7 +111,9 @@ def _drawn_within(node: LexborNode) -> Iterator[LexborNode]:
     """Yield the operands, from within the boxes that lay them out."""
     waiting = children(node)[::-1]
     while waiting:
-        if _kind(child := waiting.pop()) in _KINDS:
+        child = waiting.pop()
+        is_layout = (node.tag, child.parent and child.parent.tag, child.tag) == _LIMITS_BOX
+        if _kind(child) in _KINDS and not is_layout:
             yield child
         else:
             waiting += children(child)[::-1]
@@ -116,7 +122,7 @@ def _drawn_within(node: LexborNode) -> Iterator[LexborNode]:
 def _characters(node: LexborNode) -> str:
     if text := node.text().strip():
         return text
-    names = (glyph.attributes.get("data-c") or glyph.attributes.get("class") for glyph in node.css("mjx-c, [data-c]"))
+    names = (glyph.attributes.get("data-c") or glyph.attributes.get("class") for glyph in node.css(_GLYPHS))
     codes = (int(found[1], 16) for name in names if (found := _GLYPH.search(name or "")))
     return "".join(letter for letter in map(chr, codes) if letter.isprintable())
 

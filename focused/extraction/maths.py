@@ -6,7 +6,7 @@ from itertools import islice
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.extraction.mathml import tex_of
-from focused.extraction.nodes import beside, children, element, names_of, replace
+from focused.extraction.nodes import beside, children, element, names_of, replace, select
 
 FORMULA = "tex-formula"  # the tag of the element that holds one afterwards
 
@@ -25,7 +25,7 @@ _COMMENT = re.compile(r"(\\.)|% ?<!\[CDATA\[|%\]\]>|%[^\n]*\n")
 
 def write_formulas(tree: LexborHTMLParser) -> None:
     """Call it while the tree still has its scripts and drawings."""
-    sources = tree.css(_SOURCES)
+    sources = select(tree, _SOURCES)
     for node in sources:
         if node.tag == "img" and (tex := _in_image(node)):
             _from_image(node, tex)

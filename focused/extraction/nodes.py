@@ -2,9 +2,14 @@
 
 from html import escape
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 INLINE = frozenset("a abbr b big cite code em font i mark nobr s small span strong sub sup time tt u var".split())
+
+
+def select(tree: LexborHTMLParser, selectors: str) -> list[LexborNode]:
+    """Return each element once. `css` returns it once for each selector that it matches."""
+    return list({node.mem_id: node for node in tree.css(selectors)}.values())
 
 
 def beside(node: LexborNode, *, after: bool) -> LexborNode | None:

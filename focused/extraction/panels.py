@@ -1,10 +1,11 @@
 """Accordions, tabs and <details>, laid out as if all were open: each title, and then its panel."""
 
 import re
+from collections import Counter
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from focused.extraction.nodes import beside, element, names_of, replace
+from focused.extraction.nodes import beside, element, names_of, replace, select
 
 LONGEST_TITLE = 400
 FEW = 10  # controls; among more, it saves time to pass over those of menus
@@ -15,13 +16,14 @@ _TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
 _FOLDING = re.compile(r"accordion|collaps|faq|question|spoiler|disclos|(?<![a-z])tab(?:s|bed|links?)?(?![a-z])", re.I)
 _COMMAND = re.compile(  # what a button does, and not what its panel is about
     r"\W*(?:(?:show|hide|read|see|view|load|expand|collapse|toggle|open|close|copy|share|more|less|menu|search|reply)"
-    r"\b[^?]{0,25})?",
+    r"(?: (?:more|less|all|full|this|to|sub ?menu|menu|nav\w*|\d+)\b[^?]{0,25})?\W*)?",
     re.IGNORECASE,
 )
 
 
 def open_panels(tree: LexborHTMLParser) -> None:
     by_id: dict[str | None, LexborNode] = {}
+    holds_text: dict[int, bool] = {}  # many controls may name one panel
 
     def named_panel(given: dict[str, str | None]) -> LexborNode | None:
         name = next(filter(None, map(given.get, _TARGETS)), None)
@@ -29,9 +31,10 @@ def open_panels(tree: LexborHTMLParser) -> None:
             by_id.update((node.id, node) for node in reversed(tree.css("div[id], section[id], dd[id], p[id]")))
         return by_id.get(name.removeprefix("#")) if name else None
 
-    controls = tree.css(_CONTROLS)
+    controls = select(tree, _CONTROLS)
     menus = tree.css("nav, footer") if len(controls) > FEW else []
     in_menus = {node.mem_id for menu in menus for node in menu.css("button:not([role=tab]), label")}
+    tabs = Counter(node.attrs.get("aria-controls") for node in controls if node.attrs.get("role") == "tab")
     for control in reversed(controls):
         given, parent = control.attributes, control.parent
         if parent is None or control.mem_id in in_menus or given.get("aria-haspopup") not in (None, "false"):
@@ -39,10 +42,9 @@ def open_panels(tree: LexborHTMLParser) -> None:
         if control.tag in ("summary", "legend"):  # each is a line of its own
             control.insert_after(tree.create_node("div"))
             continue
-        is_tab = given.get("role") == "tab" or (given.get("data-toggle") or given.get("data-bs-toggle")) in (
-            "tab",
-            "pill",
-        )
+        is_tab = given.get("role") == "tab" or _toggled(control) in ("tab", "pill")
+        if is_tab and (name := given.get("aria-controls")) and tabs[name] > 1:  # they filter one panel
+            continue
         is_heading = parent.tag in _HEADINGS or parent.attributes.get("role") == "heading"
         title = " ".join(control.text(separator=" ").split())
         if not title or len(title) > LONGEST_TITLE:
@@ -59,7 +61,9 @@ def open_panels(tree: LexborHTMLParser) -> None:
             control.decompose(recursive=False)
             continue
         panel = panel or beside(control, after=True) or beside(parent, after=True)
-        is_text = panel is not None and _is_text(panel)
+        if panel is not None and panel.mem_id not in holds_text:
+            holds_text[panel.mem_id] = _is_text(panel)
+        is_text = panel is not None and holds_text[panel.mem_id]
         if panel is not None and is_text:
             _show(panel)
         if control.tag not in ("button", "label"):
@@ -71,11 +75,14 @@ def open_panels(tree: LexborHTMLParser) -> None:
             replace(control, control.inner_html or "" if has_heading else element("p", title))
 
 
+def _toggled(control: LexborNode) -> str | None:
+    """Return the kind of thing that it opens, in Bootstrap's terms."""
+    return control.attrs.get("data-toggle") or control.attrs.get("data-bs-toggle")
+
+
 def _may_fold(control: LexborNode, parent: LexborNode, title: str) -> bool:
     given = control.attributes
-    if _FOLDING.search(
-        f"{names_of(control)} {names_of(parent)} {given.get('data-toggle')} {given.get('data-bs-toggle')}"
-    ):
+    if _FOLDING.search(f"{names_of(control)} {names_of(parent)} {_toggled(control)}"):
         return True
     if control.tag == "label":  # of a check box that style sheets use as a switch
         switch, panel = beside(control, after=False), beside(control, after=True)

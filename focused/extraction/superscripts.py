@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from focused.extraction.nodes import INLINE, names_of
+from focused.extraction.nodes import INLINE, names_of, select
 
 LONGEST = 40  # characters; more is small print
 CONTEXT = 40  # characters on either side that tell what one means
@@ -31,7 +31,7 @@ _SENTENCE = re.compile(r"[^\W\d_]{3,} [^\W\d_]{2,}|[^\W\d_]{2,} [^\W\d_]{3,}")
 
 def write_scripts(tree: LexborHTMLParser) -> None:
     language = ((tree.root and tree.root.attributes.get("lang")) or "")[:2].lower()
-    for node in reversed(tree.css(_SCRIPTS)):  # the inner ones first
+    for node in reversed(select(tree, _SCRIPTS)):  # the inner ones first
         shift = node.tag
         if shift == "span":
             if "sr-only" in (names := names_of(node)):  # the stroke of a stacked fraction
@@ -130,7 +130,7 @@ def _is_base(node: LexborNode, before: str, text: str) -> bool:
             return False
         is_variable = node.prev is not None and node.prev.tag in ("var", "code")
         is_usual = (text in ("2", "3", "n") and len(word[0]) == 3) or (text != "1" and _MEASURE.search(word[0]))
-        return is_variable or len(word[0]) <= 2 or bool(is_usual)
+        return is_variable or len(word[0]) <= (1 if text == "1" else 2) or bool(is_usual)
     return before.endswith((")", "|", "}", "]", "′", "'")) and not _REMARK.search(before) and before[-2:-1] != "."
 
 

@@ -40,17 +40,18 @@ def set_aside(markup: str) -> tuple[str, list[str]]:
 def put_back(markdown: str, formulas: list[str]) -> str:
     """Where a formula would make a tag or a link, it gets a space, which means nothing to TeX."""
 
-    def in_line(line: str, *, may_close_tag: bool) -> str:
+    def in_line(line: re.Match[str]) -> str:
+        is_row = line[0].lstrip("> ").startswith("|")
+
         def formula(place: re.Match[str]) -> str:
-            tex = formulas[int(place[1])].replace("](", "] (")
-            tex = re.sub(r"<(?=\S)", "< ", tex) if may_close_tag else tex
+            tex = formulas[int(place[1])].replace("](", "] (").replace("<", _MARK)
             return tex.replace("|", "\\|") if is_row else tex
 
-        is_row = line.lstrip("> ").startswith("|")
-        return _PLACE.sub(formula, line)
+        return _PLACE.sub(formula, line[0])
 
     def in_block(block: str) -> str:
-        may_close_tag = ">" in block or any(">" in formulas[int(number)] for number in _PLACE.findall(block))
-        return "\n".join(in_line(line, may_close_tag=may_close_tag) for line in block.split("\n"))
+        """A `<` can open a tag only if a `>` follows in its paragraph."""
+        before, closing, after = re.sub(".+", in_line, block).rpartition(">")
+        return (re.sub(rf"{_MARK}(?=\S)", "< ", before) + closing + after).replace(_MARK, "<")
 
     return "\n\n".join(map(in_block, markdown.split("\n\n"))) if formulas else markdown

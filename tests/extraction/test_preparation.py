@@ -84,6 +84,7 @@ FORMULAS = {
     "<g data-mml-node=mi><use data-c=1D44D /></g></g></g></svg></mjx-container>",
     "an image": f"<img src=f.png alt='{TEX}'>",
     "an image with marks": f"<img class=latex alt='${TEX}$'>",
+    "Sphinx's image": f"<img class=math alt='{TEX}'>",
     "bare TeX": f"<span class='math inline'>{TEX}</span>",
 }
 
@@ -129,6 +130,13 @@ def test_mathml_without_tex_is_translated(mathml, tex):
     assert in_article(f"<p><math>{mathml}</math></p>") == [f"${tex}$"] * 2
 
 
+def test_limits_that_mathjax_drew_are_put_in_order():
+    upper, sign, lower = (f"<mjx-mi><mjx-c class=mjx-c{code}></mjx-c></mjx-mi>" for code in ("6E", "2211", "69"))
+    box = f"<mjx-box><mjx-munder><mjx-base>{sign}</mjx-base><mjx-under>{lower}</mjx-under></mjx-munder></mjx-box>"
+    drawn = f"<mjx-math><mjx-munderover><mjx-over>{upper}</mjx-over>{box}</mjx-munderover></mjx-math>"
+    assert in_article(f"<p><mjx-container>{drawn}</mjx-container></p>") == [r"$\sum_{i}^{n}$"] * 2
+
+
 @pytest.mark.parametrize("alt", ["Children doing math", r"C:\Users\owl.png", "Only $5", "x"])
 def test_other_pictures_are_no_formulas(alt):
     assert in_article(f"<p>An <img src=a.png alt='{alt}'> owl</p>") == ["An owl"] * 2
@@ -139,6 +147,7 @@ def test_other_pictures_are_no_formulas(alt):
     [
         r"\(m_1 < \alpha\)",
         r"\(a<b\)",
+        r"\(a>b\) or \(a<b\)",
         r"\[x_i * y_j \\[2pt] [a]\]",
         r"$$\sum_{i} a_i$$",
         r"$a_1 * b_2$",
@@ -229,10 +238,10 @@ def test_numbers_that_are_data_stay(markup):
     ],
 )
 def test_an_accordion_has_its_titles_and_its_panels(form):
-    parts = [("Food", "They eat mice."), ("Nests", "They use holes.")]
+    parts = [("Food", "They eat mice."), ("Open nests", "They use holes.")]
     markup = "".join(form.format(n=n, title=title, panel=panel) for n, (title, panel) in enumerate(parts))
     for each in in_article(f"<div>{markup}</div>"):
-        assert re.findall(r"\w[\w .]+", each) == ["Food", "They eat mice.", "Nests", "They use holes."]
+        assert re.findall(r"\w[\w .]+", each) == ["Food", "They eat mice.", "Open nests", "They use holes."]
 
 
 def test_each_tab_is_titled_and_other_buttons_are_in_neither():
@@ -241,6 +250,11 @@ def test_each_tab_is_titled_and_other_buttons_are_in_neither():
     menu = "<button aria-expanded=false>Products</button><ul hidden><li><a href=/x>Seed</a></ul><label>Name</label>"
     for each in in_article(f"<ul class='nav nav-tabs'>{tabs}</ul>{panels}{menu}"):
         assert re.findall(r"\w+", each) == ["Pip", "one", "Conda", "two"]
+
+
+def test_tabs_that_filter_one_panel_are_not_its_titles():
+    tabs = "".join(f"<button role=tab aria-controls=t>{name}</button>" for name in ("All", "Static"))
+    assert in_article(f"<div>{tabs}</div><div id=t><p>Methods</p></div>") == ["Methods"] * 2
 
 
 def test_a_table_in_a_figure_is_in_both():

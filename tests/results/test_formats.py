@@ -118,3 +118,14 @@ def test_pandas_and_datasets_load_parquet_and_gzipped_feeds(web, crawl, tmp_path
         assert list(loaded["text"]) == [item["text"] for item in run.items]
     assert table.to_list() == run.items
     assert (table.features["author"].dtype, table.features["opt_outs"].feature.dtype) == ("string", "string")
+
+
+def test_a_crawl_and_filter_keep_exponents_formulas_and_dates(web, crawl, command, tmp_path):
+    formula = r"<span hidden><math alttext='\frac{Q_1}{Z}'></math></span><img alt='\frac{Q_1}{Z}'>"
+    web[SEED] = f"<h1>Owls</h1><p>23 April 2019<p>{prose('birds', 0)}<p>There are 10<sup>4</sup> nests, or {formula}."
+    run = crawl(seeds=SEED, language="eng")
+    command("filter", str(run.folder / "pages.warc.gz"), "-a", "topic=birds", "-O", "rows.jsonl").wait()
+    (item,), (row,), (file,) = run.items, read_lines(tmp_path / "rows.jsonl"), (run.folder / "markdown").iterdir()
+    assert item["published"] == row["published"] == "2019-04-23"
+    for text in (item["text"], row["text"], file.read_text()):
+        assert r"There are 10⁴ nests, or $\frac{Q_1}{Z}$." in text
