@@ -71,3 +71,10 @@ def test_a_retry_after_binds_what_a_rendered_page_loads(web, crawl):
     web["http://a.test/"] = f"<div id=root></div><script>{script}</script>"
     crawl(seeds="http://a.test/", render="true", FOCUSED_RENDER_SANDBOX=False)
     assert web.fetched == ["http://a.test/", busy, "http://a.test/last"]
+
+
+def test_a_page_can_address_the_crawler_by_the_name_that_is_sent(web, crawl):
+    web["http://a.test/meta"] = page("birds", 0, head="<meta name=OwlBot content=noindex>")
+    web["http://a.test/header"] = Answer(page("birds", 1), headers={"X-Robots-Tag": "owlbot: noindex"})
+    web["http://a.test/other"] = Answer(page("birds", 2), headers={"X-Robots-Tag": "otherbot: noindex"})
+    assert crawl(seeds=list(web), USER_AGENT="OwlBot/1.0").urls == ["http://a.test/other"]

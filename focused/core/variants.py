@@ -8,13 +8,13 @@ from focused.extraction.document import Document, Kind
 from focused.extraction.urls import Target, host_of, is_token, locate, normalise, spellings
 from focused.frontier.contract import Ending, Entry, Scorer
 from focused.store.contract import Store
+from focused.store.names import Memo
 
 VARIANT = "the same page as another URL"
 LEAST_PAGES = 2  # must each have had a duplicate under another value, before a parameter is taken not to matter
 REMEMBERED_URLS = 100_000
 STORED_URLS = 50  # of those that have shown one parameter not to matter
 
-_MEMO = "session parameters {host}"
 
 # Small numbers and words are never ignored: `page=2` and `lang=de` matter on some of a host's pages and not on others.
 _ID = re.compile(r"(?=.*\d).{5}|.{12}")
@@ -107,7 +107,7 @@ class Variants:
         return len(self._repeated.get(parameter, ())) >= LEAST_PAGES + self._differing[parameter] * 2
 
     def _stored(self, host: str) -> dict[str, list[str]]:
-        return dict(self._store.record.recall(_MEMO.format(host=host)) or {})
+        return dict(self._store.record.recall(Memo.SESSION_PARAMETERS.of(host)) or {})
 
     def _load(self, host: str) -> None:
         if host not in self._loaded:
@@ -124,7 +124,7 @@ class Variants:
             if self._is_learned(parameter):
                 learned[name] = sorted(self._repeated[parameter])[:STORED_URLS]
             if learned != stored:
-                self._store.record.remember(_MEMO.format(host=host), learned)
+                self._store.record.remember(Memo.SESSION_PARAMETERS.of(host), learned)
 
 
 def _without_values(url: str) -> Iterator[tuple[Parameter, str, str]]:

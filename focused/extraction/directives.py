@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from focused.extraction.agents import AGENT
+from focused.extraction.agents import AGENT, product_token
 from focused.extraction.document import Reply
 
 NOAI, NOARCHIVE, TDMREP = "noai", "noarchive", "tdmrep"
@@ -11,19 +11,22 @@ TDMREP_UNKNOWN = "tdmrep:unknown"  # the site's file could not be had
 
 _VALUED = re.compile(r"(?:max-[\w-]+|unavailable_after)\s*:\s*[^\s,;]*")  # its value, such as "none", is no directive
 _ADDRESSEE = re.compile(r"\s*([a-z*][\w.-]*)(?:/[\w.]+)?\s*:(?!\d)")
+_USER_AGENT = re.compile("^User-Agent: (.*)", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;\s]+")
 _USAGE = re.compile(r"(?:^|[,\s])([a-z][\w-]{0,39})[ \t]*=[ \t]*([yn])(?![^\s,;])")
 
 
-def directives_of(headers: Mapping[str, str], tags: Mapping[str, Sequence[str]]) -> set[str]:
-    """Return those that address every crawler or this one, with `none` spelled out."""
-    in_tags = [content for name in ("robots", AGENT) for content in tags.get(name, ())]
+def directives_of(reply: Reply, tags: Mapping[str, Sequence[str]]) -> set[str]:
+    """Return those that address every crawler or this one, also by the name it sent, with `none` spelled out."""
+    sent = _USER_AGENT.search(reply.request)
+    names = {"*", "robots", AGENT, product_token(sent[1]) if sent else AGENT}
+    in_tags = [content for name in names for content in tags.get(name, ())]
     directives: set[str] = set()
-    for line in "\n".join([headers.get("x-robots-tag", ""), *in_tags]).lower().splitlines():
+    for line in "\n".join([reply.headers.get("x-robots-tag", ""), *in_tags]).lower().splitlines():
         is_ours = True
         for part in _VALUED.sub("", line).split(","):
             if addressee := _ADDRESSEE.match(part):
-                is_ours, part = addressee[1] in (AGENT, "*", "robots"), part[addressee.end() :]
+                is_ours, part = addressee[1] in names, part[addressee.end() :]
             if is_ours:
                 directives.update(_SEPARATOR.split(part))
     return directives | {"noindex", "nofollow"} if "none" in directives else directives

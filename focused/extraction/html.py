@@ -62,7 +62,7 @@ def read_html(reply: Reply, *, to_follow: bool = True) -> Document:
         kind = Kind.LIST if kind_of(reply.url, title, wider, _placed(links, wider), hints) == Kind.LIST else kind
     if kind != Kind.LIST:  # where the date is its first entry's
         about = about._replace(published=about.published or shown.published, modified=about.modified or shown.modified)
-    directives = directives_of(reply.headers, tags)
+    directives = directives_of(reply, tags)
     onward = forwarding.target(text)
     refresh_to = None if onward is None else spell(onward or reply.address or reply.url, base, encoding)
     if refresh_to and normalise(refresh_to) == reply.url and (len(text) >= STUB_TEXT or forwarding.always is None):

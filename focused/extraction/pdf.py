@@ -54,7 +54,7 @@ def read_pdf(reply: Reply) -> Document:
         title=_plain(title),
         text=_plain("\n\n".join(texts).strip()),
         links=links[:MAX_LINKS_PER_PAGE],
-        opt_outs=opt_outs_of(reply, {"tdm-reservation": _reservations(reader)}, directives_of(reply.headers, {})),
+        opt_outs=opt_outs_of(reply, {"tdm-reservation": _reservations(reader)}, directives_of(reply, {})),
         cuts=tuple(cuts),
     )
 

@@ -99,7 +99,7 @@ def _read(reply: Reply, *, to_follow: bool) -> Document:
 
 def _completed(document: Document, reply: Reply) -> Document:
     """Add what a document without markup cannot say itself."""
-    directives = directives_of(reply.headers, {})
+    directives = directives_of(reply, {})
     title = printable(document.title or document.text.partition("\n")[0]).strip()[:TITLE_CHARACTERS]
     passages = Passages.of(" ".join(document.text[:SAMPLE_CHARACTERS].split()))  # its lines are not its paragraphs
     return replace(

@@ -26,7 +26,7 @@ LISTS = {"examples": Precedence.EXAMPLE, "seeds": Precedence.SEED, "counterexamp
 
 
 class Inputs:
-    def __init__(self, options: Options, configuration: Configuration, user_agent: str) -> None:
+    def __init__(self, options: Options, configuration: Configuration) -> None:
         if options.ontology and options.strategy != "ontology":
             raise FocusedError("-a ontology is for -a strategy=ontology: give that too.")
         if options.refresh and configuration.shared_url:
@@ -52,7 +52,7 @@ class Inputs:
                 url=configuration.focused_search_url,
                 key=configuration.focused_search_key,
                 language=options.language,
-                user_agent=user_agent,
+                user_agent=configuration.user_agent,
                 verify=configuration.download_verify_certificates,
             )
         self.own_urls = [url for urls in self.lists.values() for url in urls]

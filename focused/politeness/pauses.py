@@ -5,8 +5,7 @@ import time
 from focused.extraction.sites import WIKIMEDIA, operator_of
 from focused.extraction.urls import host_of
 from focused.store.contract import Record
-
-_MEMO = "wikimedia paused until"
+from focused.store.names import Memo
 
 
 class SharedPause:
@@ -18,10 +17,10 @@ class SharedPause:
     def extend(self, url: str, seconds: float) -> None:
         """Take a Retry-After from the host of `url`."""
         if operator_of(host_of(url)) == WIKIMEDIA and seconds > self.remaining(url):
-            self._record.remember(_MEMO, time.time() + seconds)
+            self._record.remember(Memo.WIKIMEDIA_PAUSE, time.time() + seconds)
 
     def remaining(self, url: str) -> float:
         """Return the seconds until the host of `url` may be asked."""
         if operator_of(host_of(url)) != WIKIMEDIA:
             return 0.0
-        return max(0.0, float(self._record.recall(_MEMO) or 0.0) - time.time())
+        return max(0.0, float(self._record.recall(Memo.WIKIMEDIA_PAUSE) or 0.0) - time.time())

@@ -67,7 +67,7 @@ class Job:
         self._formats = configuration.focused_formats
         self._is_finishing = False
         self.faults = Faults(self._stop_for_error)
-        inputs = Inputs(options, configuration, crawler.settings["USER_AGENT"])
+        inputs = Inputs(options, configuration)
         url, capacity = configuration.shared_url, configuration.capacity
         prepare = partial(load_for, options, inputs.encoder.name)
         self._pool, scribe = (Pool(prepare), None) if url else pool_and_scribe(prepare)

@@ -35,6 +35,8 @@ class Memo(StrEnum):
     FEEDS = "feeds"  # where this crawl's rows begin in each
     COPIES = "copies"  # of a host: the archived copies that wait for its pages to prove dead
     TROUBLE = "trouble"  # why each of the latest hosts to be given up was
+    SESSION_PARAMETERS = "session parameters"  # of a host: each with the URLs that have shown it not to matter
+    WIKIMEDIA_PAUSE = "wikimedia paused until"  # in seconds since the epoch
     CLAIMANT = "claimant"  # of a URL: the first page that named it as canonical before it was fetched
 
     def of(self, subject: str) -> str:
