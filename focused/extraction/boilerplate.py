@@ -1,10 +1,15 @@
 """What an element's tag, role and names say of its part in a page."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import compress
 
 from selectolax.lexbor import LexborNode
+
+SMALL_PRINT = 700  # letters of a copyright notice, at most
+INDEX_LINKS = 10  # under a headline; more than an article's tags and share buttons
 
 
 class Part(Enum):
@@ -73,7 +78,13 @@ def part_of(node: LexborNode) -> Part | None:
 
 @lru_cache(maxsize=20_000)
 def _by_names(names: str) -> Part | None:
-    words = " , ".join(" ".join(_WORD.findall(_STATE.sub("", name))) for name in names[:300].split()).lower()
+    found = set(map(_by_name, names[:300].split()))
+    return next((part for part in _PATTERNS if part in found), None) if any(found) else None
+
+
+@lru_cache(maxsize=20_000)
+def _by_name(name: str) -> Part | None:
+    words = " ".join(_WORD.findall(_STATE.sub("", name))).lower()
     return next((part for part, pattern in _PATTERNS.items() if pattern.search(words)), None)
 
 
@@ -105,5 +116,29 @@ def _is_text(node: LexborNode) -> bool:
     return node.tag in ("p", "pre") or node.attributes.get("class") in ("para", "paragraph", "titlepage")
 
 
+def unnamed_footer(body: LexborNode) -> list[LexborNode]:
+    """Return the small print that ends a page made of a menu, a headline over many links, and that."""
+    headline = body.css_first("h1")
+    for block in reversed(list(ancestors(headline))[:-1] if headline else []):
+        level = [node for node in (block.parent or block).iter() if node.is_element_node]
+        place = next(index for index, node in enumerate(level) if node.mem_id == block.mem_id)
+        sizes = [len(node.text(strip=True)) for node in level[place + 1 :]]
+        if after := list(compress(level[place + 1 :], sizes)):
+            is_footer = (
+                sum(sizes) < SMALL_PRINT
+                and any(node.css_first("a[href]") for node in level[:place])
+                and not any(node.css_first(f"{_HEADINGS}, main, article, pre, table") for node in after)
+                and len(block.css("a[href]")) >= INDEX_LINKS
+            )
+            return after if is_footer else []
+    return []
+
+
 def linked_size(node: LexborNode) -> int:
     return sum(len(link.text(strip=True)) for link in node.css("a[href]"))
+
+
+def ancestors(node: LexborNode) -> Iterator[LexborNode]:
+    """Yield them up to the body."""
+    while node.tag != "body" and (parent := node.parent) is not None:
+        yield (node := parent)

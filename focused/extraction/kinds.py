@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from focused.extraction.document import Kind, Link
 from focused.extraction.passages import SENTENCE_SIZE, Line, Passages, size_of
+from focused.extraction.sites import site_of
 from focused.extraction.spam import is_link_farm, is_made_up
-from focused.extraction.urls import hostname_of
+from focused.extraction.urls import host_of, hostname_of
 from focused.extraction.walls import is_about_its_host, is_parked, is_wall
 
 # Sizes are in letters. Set by reading the kinds given to real news, blog, encyclopedia and manual pages.
@@ -18,6 +19,7 @@ LEAST_ENTRIES = 5
 TEASER_SHARE = 0.6
 ARTICLE_PARAGRAPHS = 3  # in a row
 
+_PERSON = re.compile(r"/(?:u|users?|members?|memberlist|profiles?)[/.?]|/@[^/]+/?$", re.IGNORECASE)
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…)\W{0,3}(?:\w+ ?){0,3}\W{0,3}$")
 
 
@@ -51,8 +53,8 @@ def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], hin
         return Kind.CONTENT
     if len(in_content) >= LEAST_ENTRIES and (
         _is_a_view(url, passages, in_content)
-        or (not hints.has_table and _is_entries(passages))
-        or _is_teasers(passages, in_content)
+        or (not hints.has_table and _is_entries(passages, in_content))
+        or _is_teasers(url, passages, in_content)
     ):
         return Kind.LIST
     return Kind.SPAM if is_made_up(passages.prose) else Kind.CONTENT
@@ -68,7 +70,7 @@ def _is_mostly_links(passages: Passages, *, is_spared: bool) -> bool:
     return sum(linked) > (1 if prose < SOME_PROSE / 2 else 3) * passages.own_size
 
 
-def _is_teasers(passages: Passages, links: Sequence[Link]) -> bool:
+def _is_teasers(url: str, passages: Passages, links: Sequence[Link]) -> bool:
     """Whether linked headlines take turns with short passages, and nothing longer stands among them."""
     sentences = [line.text for line in passages.own if line.size > SENTENCE_SIZE]
     if sum(not link.in_text for link in links) < LEAST_ENTRIES or max(map(len, sentences), default=0) > LONG_PASSAGE:
@@ -76,12 +78,18 @@ def _is_teasers(passages: Passages, links: Sequence[Link]) -> bool:
     cut_short = sum(_CUT_SHORT.search(text[-60:]) is not None for text in sentences)
     if cut_short >= LEAST_ENTRIES and 2 * cut_short > len(sentences):
         return True
-    runs = _runs(passages.lines, {link.anchor for link in links})
+    runs = _runs(passages.lines, {link.anchor for link in links if _may_be_headline(link, url)})
     teasers = [sum(run) for is_headed, run in runs if is_headed and 0 < len(run) <= 2]
     sizes = [sum(run) for _, run in runs]
     has_article = any(sum(size > LEAST_TEXT for size in run) >= ARTICLE_PARAGRAPHS for _, run in runs)
     is_even = max(sizes) < min(LONG_PASSAGE, 0.4 * sum(sizes))
     return len(teasers) >= LEAST_ENTRIES and sum(teasers) > TEASER_SHARE * sum(sizes) and is_even and not has_article
+
+
+def _may_be_headline(link: Link, url: str) -> bool:
+    """What stands over a thread's posts is their authors, dates and numbers, and over a roundup's items other sites."""
+    is_date = 3 * sum(map(str.isdigit, link.anchor)) > len(link.anchor)
+    return not (is_date or _PERSON.search(link.url)) and site_of(host_of(link.url)) == site_of(host_of(url))
 
 
 def _runs(lines: Sequence[Line], anchors: set[str]) -> list[tuple[bool, list[int]]]:
@@ -96,9 +104,11 @@ def _runs(lines: Sequence[Line], anchors: set[str]) -> list[tuple[bool, list[int
     return runs
 
 
-def _is_entries(passages: Passages) -> bool:
+def _is_entries(passages: Passages, links: Sequence[Link]) -> bool:
     """Whether nearly all is short lines that open with a link, as on a disambiguation page or in a directory."""
-    entries = [line.size for line in passages.lines if line.opens_with_link and line.size < SOME_PROSE / 2]
+    people = {link.anchor for link in links if _PERSON.search(link.url)}
+    opened = (line for line in passages.lines if line.opens_with_link and line.anchors[0] not in people)
+    entries = [line.size for line in opened if line.size < SOME_PROSE / 2]
     total = sum(line.size for line in passages.lines)
     return len(entries) >= LEAST_ENTRIES and sum(entries) > 0.6 * total and total - sum(entries) < 2 * LONG_PASSAGE
 

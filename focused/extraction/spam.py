@@ -20,6 +20,7 @@ LEAST_VARIETY = 0.85  # usual is 2.3
 MOST_KEYWORDS, KEYWORD_ALLOWANCE = 0.14, 16  # the share of its three commonest long words, and a few more
 MOST_DISORDER = 0.12  # of its articles, followed by a word that cannot follow one; usual is 0
 FIGURES = 0.03  # with more of its characters digits, a text repeats its units, as in results and statistics
+NAMES = 0.35  # of a line's words begin with a capital, in a list of names
 FARM_HOSTS = 6
 FARM_SHARE = 0.7
 
@@ -32,8 +33,7 @@ _NEVER_AFTER_ARTICLE = frozenset("the of and is was are were with to that by for
 
 def is_made_up(prose: str) -> bool:
     """Whether a text is stuffed with keywords, filled in from a template, or (told in English only) shuffled."""
-    sentences = dict.fromkeys(prose[: 7 * SAMPLE_WORDS].lower().replace("\n", " ").replace("。", ". ").split(". "))
-    words = _words(" ".join(sentences))[:SAMPLE_WORDS]
+    words = _sample(prose)
     if len(words) < LEAST_WORDS:
         return False
     counts = Counter(words)
@@ -41,12 +41,34 @@ def is_made_up(prose: str) -> bool:
     variety = len(counts) / len(words) ** 0.75  # by Heaps' law, about alike for short and long texts
     if used_once < LEAST_USED_ONCE or (variety < LEAST_VARIETY and used_once < 3 * LEAST_USED_ONCE):
         return True
-    keywords = sorted((n for word, n in counts.items() if n > 4 and (len(word) > 3 or word > "\u0e00")), reverse=True)
-    is_repetitive = sum(keywords[:3]) > MOST_KEYWORDS * len(words) + KEYWORD_ALLOWANCE
-    if is_repetitive and sum(map(str.isdigit, prose)) < FIGURES * len(prose):
+    if (
+        _is_stuffed(words)
+        and sum(map(str.isdigit, prose)) < FIGURES * len(prose)
+        and _is_stuffed(_sample(_unlisted(prose)))
+    ):
         return True
     after = [second for first, second in pairwise(words) if first in _ARTICLES]
     return sum(map(_NEVER_AFTER_ARTICLE.__contains__, after)) > MOST_DISORDER * (len(after) + 8)
+
+
+def _sample(prose: str) -> list[str]:
+    sentences = dict.fromkeys(prose[: 7 * SAMPLE_WORDS].lower().replace("\n", " ").replace("。", ". ").split(". "))
+    return _words(" ".join(sentences))[:SAMPLE_WORDS]
+
+
+def _is_stuffed(words: list[str]) -> bool:
+    """An honest text may name its one subject very often. A stuffed one repeats several words, or one beyond reason."""
+    counts = (count for word, count in Counter(words).items() if count > 4 and (len(word) > 3 or word > "\u0e00"))
+    first, second, third, *_ = *sorted(counts, reverse=True), 0, 0, 0
+    return max(first, min(first, 1.5 * second) + second + third) > MOST_KEYWORDS * len(words) + KEYWORD_ALLOWANCE
+
+
+def _unlisted(prose: str) -> str:
+    """Leave out lists of names, such as a genus's species or a country's lakes, which repeat words by nature."""
+    lines = prose.split("\n")
+    return "\n".join(
+        line for line in lines if sum(word[0].isupper() for word in line.split()) < NAMES * line.count(" ") + 1
+    )
 
 
 def _words(text: str) -> list[str]:
