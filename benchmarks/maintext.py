@@ -11,13 +11,13 @@ from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.testbed import import_testbed
 from focused.extraction.content import main_content, text_of
-from focused.extraction.visible import remove_invisible
+from focused.extraction.preparation import prepare, with_figures
 
 
 def ours(markup):
     tree = LexborHTMLParser(markup)
-    remove_invisible(tree)
-    return text_of(main_content(tree).markup)
+    prepare(tree)
+    return text_of(with_figures(main_content(tree).markup))
 
 
 EXTRACTORS = {

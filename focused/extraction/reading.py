@@ -93,7 +93,8 @@ def _read(reply: Reply, *, to_follow: bool) -> Document:
             return read_html(reply, to_follow=to_follow)
         if kind == "text/plain":
             text = decode(reply.body, content_type(reply.headers["content-type"]).charset)[0].strip()
-            return _completed(Document(url=reply.url, text=text), reply)
+            opt_outs = opt_outs_of(reply, {}, directives_of(reply.headers, {}))
+            return _completed(Document(url=reply.url, text=text, opt_outs=opt_outs), reply)
     raise UnreadableError("not a page")
 
 
@@ -110,7 +111,6 @@ def _completed(document: Document, reply: Reply) -> Document:
         kind=Kind.THIN if passages.own_size < LEAST_TEXT else Kind.CONTENT,
         language=language_of(passages.prose, passages.text, reply.headers.get("content-language")),
         license=license_in(reply.headers, reply.url),
-        opt_outs=opt_outs_of(reply, {}, directives),
         noindex="noindex" in directives,
         nofollow="nofollow" in directives,
     )

@@ -11,6 +11,7 @@ import Stemmer
 # Marks are not \w, though they are part of a word in the Indic scripts.
 _WORD = re.compile(r"[\w\u0900-\u0dff]+(?:\+\+|#(?!\w))?")
 _WIDE_PUNCTUATION = re.compile(r"[^\x00-\x7f](?<![\w\u0900-\u0dff])")
+_SUBSCRIPT = re.compile("[₀-₉]")  # a topic has CO2 where a page has CO₂
 _BLANK_PUNCTUATION = bytes(byte if byte > 127 or _WORD.match(chr(byte)) else 32 for byte in range(256))
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
@@ -44,6 +45,7 @@ def words_of(text: str) -> list[str]:
     """Split `text` into whole words. `c++`, `c#` and `café` each stay one."""
     if not text.isascii():
         text = _WIDE_PUNCTUATION.sub(" ", unicodedata.normalize("NFC", text))
+        text = _SUBSCRIPT.sub(lambda digit: str(unicodedata.digit(digit[0])), text)
     if "++" in text or "#" in text:
         return _WORD.findall(text)
     return text.encode().translate(_BLANK_PUNCTUATION).decode().split()  # the same, four times as fast

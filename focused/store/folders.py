@@ -14,6 +14,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from focused.base.checkpoints import digest_of
 from focused.base.errors import FocusedError
+from focused.extraction.languages import shortest_code
 from focused.intelligence.models.variants import ALIASES
 from focused.store.contract import Record
 from focused.store.names import Memo
@@ -99,6 +100,7 @@ def claim(record: Record, job: Mapping[str, Any], where: Path | str | None) -> d
     `where` is its folder, the address of a shared crawl, or None for one in memory.
     """
     earlier = record.remember(Memo.JOB, job, replace=False)
+    earlier["language"] = shortest_code(earlier["language"])  # earlier releases stored it as it was given
     if "encoder" not in earlier:  # its pages are about to be read again, so any will do
         earlier |= {"embeddings": job["embeddings"], "encoder": job["encoder"]}
     elif job["embeddings"] and job["embeddings"] == earlier["encoder"]:
