@@ -93,7 +93,7 @@ def _read(reply: Reply, *, to_follow: bool) -> Document:
             return read_html(reply, to_follow=to_follow)
         if kind == "text/plain":
             text = decode(reply.body, content_type(reply.headers["content-type"]).charset)[0].strip()
-            opt_outs = opt_outs_of(reply, {}, directives_of(reply.headers, {}))
+            opt_outs = opt_outs_of(reply, {}, directives_of(reply, {}))
             return _completed(Document(url=reply.url, text=text, opt_outs=opt_outs), reply)
     raise UnreadableError("not a page")
 
