@@ -1,6 +1,6 @@
 """Fit the model that chooses a page's main content, and score it on sites that it was not fitted on.
 
-It writes models/blocks.npz. Run it again whenever the features in focused/extraction/layout.py change.
+It writes models/blocks.npz. Run it again whenever the features in block_features.py change.
 """
 
 import argparse
@@ -21,7 +21,8 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.testbed import ROOT, import_testbed
-from focused.extraction.content import layout_of, main_content, text_of
+from focused.extraction.block_features import context_of, features_of
+from focused.extraction.content import layout_of, main_content, text_of, without_menus
 from focused.extraction.layout import SENTENCE, Layout
 from focused.extraction.preparation import prepare, with_figures
 from focused.extraction.selection import MODEL_FILE, BlockModel
@@ -87,9 +88,7 @@ def labels_of(texts, truth):
 def example_of(page):
     """Return None for a page that lacks most of its true text."""
     tree = prepared(page)
-    for node in tree.css("br, td, th"):
-        node.insert_before(" ")
-    if (layout := layout_of(tree, tree.body)) is None:
+    if (layout := layout_of(tree, without_menus(tree.body))) is None:
         return None
     rows = layout.blocks.filled
     sizes, paths = layout.blocks.sizes[rows], layout.paths[rows]
@@ -102,7 +101,7 @@ def example_of(page):
         is_later = np.arange(len(rows)) > np.flatnonzero(labels)[-1]
         weights[is_later & np.isin(paths, paths[labels & (sizes > SENTENCE)])] = 0
     weights[~labels] /= max(weights[~labels].sum() / 3, 1)
-    return Example(site_number(page), layout, layout.features(), labels, weights)
+    return Example(site_number(page), layout, features_of(layout), labels, weights)
 
 
 def training_set(features, examples, seed=0):
@@ -136,7 +135,7 @@ def fit(examples):
     contexts = []
     for one in examples:
         first = firsts[one.site % 5]
-        contexts.append(one.layout.context(1 / (1 + np.exp(-one.features @ first[:-1] - first[-1]))))
+        contexts.append(context_of(one.layout, 1 / (1 + np.exp(-one.features @ first[:-1] - first[-1]))))
     own = np.vstack([one.features for one in examples])
     features = np.hstack([own, np.vstack(contexts)])
     hidden, output, bias = [], [], 0

@@ -11,10 +11,9 @@ from focused.extraction.passages import size_of
 
 Array = NDArray[Any]
 
-_BLOCKS = (
-    "div, p, li, ul, ol, dl, dt, dd, h1, h2, h3, h4, h5, h6, table, tr, caption, pre, blockquote, section, article,"
-    " main, aside, nav, header, footer, form, fieldset, figure, figcaption, details, summary, address, center,"
-    " td:has(> br)"
+_BLOCKS = frozenset(
+    "div p li ul ol dl dt dd h1 h2 h3 h4 h5 h6 table tr caption pre blockquote section article main aside nav header"
+    " footer form fieldset figure figcaption details summary address center".split()
 )
 
 
@@ -25,33 +24,53 @@ class Blocks:
         self.nodes = [root]
         self._rows = {root.mem_id: 0}
         parents = [0]
-        for node in root.css(_BLOCKS):
-            line = []
-            while (row := self._rows.get(node.mem_id)) is None:
-                line.append(node)
-                node = node.parent or root
-            for node in reversed(line):
+        rows = self._rows
+        for node in root.traverse():
+            if (tag := node.tag) in _BLOCKS or (tag == "td" and any(child.tag == "br" for child in node.iter())):
+                if (row := rows.get((node.parent or root).mem_id)) is None:
+                    row = self._add_inline(node.parent or root, parents)
+                rows[node.mem_id] = len(parents)
                 parents.append(row)
-                row = self._rows[node.mem_id] = len(self.nodes)
                 self.nodes.append(node)
         ends = list(range(1, len(parents) + 1))
         for row in reversed(range(1, len(parents))):
             if ends[row] > ends[parents[row]]:
                 ends[parents[row]] = ends[row]
         self.parents, self.ends = np.array(parents), np.array(ends)  # a row's descendants run up to its end
-        self._by_end = np.argsort(self.ends)
-        self._ended = np.searchsorted(self.ends[self._by_end], np.arange(len(ends)), side="right")
+        self._lasts = self.ends - 1
         self.texts = [
-            " ".join((node.text() if end == row + 1 else "".join(map(_text, self.inline_in(node)))).split())
-            for row, (node, end) in enumerate(zip(self.nodes, ends, strict=True))
+            node.text(separator=" ", strip=True).strip() if end == row else self._own_text(node)
+            for row, (node, end) in enumerate(zip(self.nodes, ends, strict=True), start=1)
         ]
-        self.sizes = np.array(list(map(size_of, self.texts)), dtype=float)
+        self.sizes = np.array([size_of(text) if text else 0 for text in self.texts], dtype=float)
         self.filled = np.flatnonzero(self.sizes)  # the rows with text of their own
 
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def inline_in(self, node: LexborNode) -> Iterator[LexborNode]:
+    def _add_inline(self, node: LexborNode, parents: list[int]) -> int:
+        """Give rows to this element and to those between it and the nearest that has one. Return its own."""
+        line = []
+        while (row := self._rows.get(node.mem_id)) is None:
+            line.append(node)
+            node = node.parent or self.nodes[0]
+        for node in reversed(line):
+            parents.append(row)
+            row = self._rows[node.mem_id] = len(self.nodes)
+            self.nodes.append(node)
+        return row
+
+    def _own_text(self, node: LexborNode) -> str:
+        if not node.text(deep=False, strip=True):
+            for child in node.iter():
+                if child.mem_id not in self._rows:
+                    break
+            else:
+                return ""
+        inline = (child for child in self._inline_in(node) if not child.is_comment_node)
+        return " ".join(child.text(separator=" ", strip=True) for child in inline).strip()
+
+    def _inline_in(self, node: LexborNode) -> Iterator[LexborNode]:
         return (child for child in node.iter(include_text=True) if child.mem_id not in self._rows)
 
     def row_of(self, node: LexborNode) -> int:
@@ -67,17 +86,21 @@ class Blocks:
 
     def below(self, values: Array) -> Array:
         """Sum over each row and its descendants."""
-        sums = np.cumsum(values, axis=0)
-        return np.asarray(sums[self.ends - 1] - sums + values)
+        sums = values.cumsum(axis=0)
+        return np.asarray(sums[self._lasts] - sums + values)
 
     def above(self, values: Array) -> Array:
         """Sum over each row and its ancestors."""
-        ended = np.cumsum(np.concatenate([np.zeros_like(values[:1]), values[self._by_end]]), axis=0)
-        return np.asarray(np.cumsum(values, axis=0) - ended[self._ended])
+        if values.ndim == 1:
+            return np.asarray((values - np.bincount(self.ends, values)[:-1]).cumsum())
+        rows, columns = values.nonzero()  # few are
+        steps = np.vstack([values, np.zeros_like(values[0])])
+        np.subtract.at(steps, (self.ends[rows], columns), values[rows, columns])
+        return np.asarray(steps[:-1].cumsum(axis=0))
 
     def within(self, marked: Array) -> Array:
         """Return which rows are marked, or are descendants of one that is."""
-        return self.above(marked.astype(float)) > 0
+        return self.above(marked) > 0
 
     def around(self, row: int) -> Array:
         """Return which rows are this one or its ancestors."""
@@ -90,10 +113,6 @@ class Blocks:
         has_text = self.below(self.sizes) > 0
         unwanted = [self.nodes[row] for row in np.flatnonzero(has_text & ~is_left & is_left[self.parents])]
         for row in np.flatnonzero(is_left & ~wanted & (self.sizes > 0)):
-            unwanted += self.inline_in(self.nodes[row])
+            unwanted += self._inline_in(self.nodes[row])
         for node in unwanted:
             node.decompose(recursive=False)
-
-
-def _text(node: LexborNode) -> str:
-    return "" if node.is_comment_node else node.text()

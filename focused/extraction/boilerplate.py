@@ -1,7 +1,7 @@
 """What an element's tag, role and names say of its part in a page."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import compress
@@ -49,6 +49,7 @@ _BY_WORD = {
     Part.BODY: r"(?:article|entry|post|story|blog) ?(?:body|content|text)",
 }
 _PATTERNS = {part: re.compile(rf"\b(?:{words})\b") for part, words in _BY_WORD.items()}
+_SPELT = frozenset(re.findall("[a-z]+", " ".join(_BY_WORD.values())))  # with those that tell only in a pair
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Such a class tells a state or a subject, not what the element is.
 _STATE = re.compile(r"(?:^|[-_])(?:has|with|without|no|not|is|and|tag|category|topic|format|language|for)[-_].*")
@@ -57,8 +58,8 @@ _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _PLAIN_ID = re.compile(r"[\W_]*(?:[a-zA-Z]+[\W_]*+){1,4}+\d*")  # a longer one is made from a title or a hash
 
 
-def part_of(node: LexborNode) -> Part | None:
-    given, tag = node.attributes, node.tag
+def part_of(node: LexborNode, attributes: Mapping[str, str | None] | None = None) -> Part | None:
+    given, tag = node.attributes if attributes is None else attributes, node.tag
     if not given and tag not in _TELLING_TAGS:
         return None
     if given.get("itemprop") == "articleBody":
@@ -84,8 +85,20 @@ def _by_names(names: str) -> Part | None:
 
 @lru_cache(maxsize=20_000)
 def _by_name(name: str) -> Part | None:
-    words = " ".join(_WORD.findall(_STATE.sub("", name))).lower()
+    return _by_words(" ".join(_WORD.findall(_STATE.sub("", name))).lower())
+
+
+@lru_cache(maxsize=20_000)
+def _by_words(words: str) -> Part | None:
+    if not any(map(_may_tell, words.split())):
+        return None
     return next((part for part, pattern in _PATTERNS.items() if pattern.search(words)), None)
+
+
+@lru_cache(maxsize=20_000)
+def _may_tell(word: str) -> bool:
+    """Names are many and their words few, so this saves most of the matching."""
+    return word in _SPELT or any(pattern.search(word) for pattern in _PATTERNS.values())
 
 
 def _is_named_after_heading(node: LexborNode, name: str) -> bool:

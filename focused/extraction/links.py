@@ -14,10 +14,11 @@ CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
 ANCHOR_CHARACTERS = 200
 MAX_TRANSLATIONS = 300
 
-_MENUS = (
-    "nav, aside, footer, body > header, [role=navigation], [role=banner], [role=contentinfo], [role=complementary],"
-    " .nav, .navbar, .navigation, .menu, .sidebar, .footer, .breadcrumb, .breadcrumbs,"
-    " #nav, #navbar, #navigation, #menu, #sidebar, #footer"
+_MENUS = (  # grouped, since that is matched more quickly
+    "nav, aside, footer, body > header,"
+    " [role]:is([role=navigation], [role=banner], [role=contentinfo], [role=complementary]),"
+    " [class]:is(.nav, .navbar, .navigation, .menu, .sidebar, .footer, .breadcrumb, .breadcrumbs),"
+    " [id]:is(#nav, #navbar, #navigation, #menu, #sidebar, #footer)"
 )
 _MARK = "\ufdd0"  # a noncharacter, which Unicode sets aside for a program's own use
 _LINKS = (
@@ -55,7 +56,7 @@ def extract_links(
         anchor = _anchor_text(node)
         in_menu = node.mem_id in in_menus
         parent, declared = node.parent, attributes.get("hreflang") or attributes.get("lang")
-        place = f"{parent.tag}.{(parent.attrs.get('class') or '').partition(' ')[0]}" if parent else ""
+        place = f"{parent.tag}.{(parent.attributes.get('class') or '').partition(' ')[0]}" if parent else ""
         links.append(
             Link(
                 url=url,

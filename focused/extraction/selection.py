@@ -7,12 +7,15 @@ import numpy as np
 from scipy.special import expit
 
 from focused.base.files import shipped
+from focused.extraction.block_features import context_of, features_of
 from focused.extraction.blocks import Array
 from focused.extraction.boilerplate import SMALL_PRINT, Part
 from focused.extraction.layout import Layout
 
 MODEL_FILE = "blocks.npz"
 ARTICLE = 300  # letters of prose; with fewer, a page has too little for the model to go by
+FEW_BLOCKS = 30
+MOST_BLOCKS = 20_000  # far beyond the pages that it was fitted on; their features would take much memory
 PARAGRAPHS = 150  # letters of chosen prose, beside which lists, tables and code are content too
 HEADLINE = 20  # letters a link, on average, in a box that points to other articles
 LINKED_SHARE = 0.7  # of such a box, or of a menu
@@ -20,7 +23,7 @@ MENU_LINKS = 3
 UNLIKELY = 0.1  # a score below which even a reference page loses a paragraph
 
 _TITLES = frozenset("h2 h3 h4 h5 h6 dt summary".split())
-_FLOW = frozenset("p pre table ul ol dl blockquote h2 h3 h4 h5 h6 details".split())
+_FLOW = frozenset("p pre table ul ol dl blockquote h1 h2 h3 h4 h5 h6 details".split())
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -36,8 +39,8 @@ class BlockModel:
 
     def scores(self, layout: Layout) -> Array:
         """Return for each block with text the probability that it is main content."""
-        features = layout.features().clip(self.low, self.high)
-        features = np.hstack([features, layout.context(expit(_affine(features, self.first)))])
+        features = features_of(layout).clip(self.low, self.high)
+        features = np.hstack([features, context_of(layout, expit(_affine(features, self.first)))])
         units = np.maximum(_affine(features, self.hidden), 0)
         return np.asarray(expit(_affine(features, self.direct) + _affine(units, self.output)))
 
@@ -51,11 +54,14 @@ def shipped_block_model() -> BlockModel:
 def select(layout: Layout, model: BlockModel) -> Array:
     """Return which rows are main content."""
     blocks, is_clean = layout.blocks, ~layout.is_boilerplate
+    if len(blocks) > MOST_BLOCKS or (layout.prose.sum() < ARTICLE and len(blocks.filled) < FEW_BLOCKS):
+        return all_but_menus(layout)
     scores = np.zeros(len(blocks))
     scores[blocks.filled] = model.scores(layout)
     chosen = scores > scores.max() / 2
     if layout.prose[is_clean].sum() < ARTICLE:
-        return (chosen if layout.prose[chosen].sum() >= SMALL_PRINT else False) | all_but_menus(layout)
+        is_misnamed = layout.prose[chosen].sum() >= SMALL_PRINT
+        return np.asarray(np.logical_or(all_but_menus(layout), (scores > 0.5) & (is_clean | is_misnamed)))
     if layout.prose[chosen & is_clean].sum() >= ARTICLE:
         chosen &= is_clean
     if layout.is_reference:
@@ -71,6 +77,8 @@ def all_but_menus(layout: Layout) -> Array:
     beside = on_line[blocks.parents] & ~on_line & ~blocks.around(layout.headline) & ~_is_flow(layout)
     beside &= blocks.parents < np.flatnonzero(on_line)[-1]
     is_linked = blocks.below(layout.linked) > LINKED_SHARE * blocks.below(blocks.sizes)
+    sizes = blocks.below(blocks.sizes * ~layout.is_boilerplate)
+    beside &= 2 * sizes < sizes[0]  # a longer list of links is what the page is for
     is_menu = beside & is_linked & (blocks.below(layout.links) >= MENU_LINKS) & (blocks.below(layout.prose) == 0)
     in_main = blocks.within(layout.tag("main"))
     return (in_main if blocks.sizes[in_main].any() else True) & ~layout.is_boilerplate & ~blocks.within(is_menu)
@@ -113,10 +121,11 @@ def _is_flow(layout: Layout) -> Array:
 
 
 def _replies(layout: Layout) -> Array:
-    """Return a thread's replies, without signatures and what they quote."""
+    """Return the prose of a thread's replies, and the short ones written in the same markup, but no signatures."""
     blocks = layout.blocks
     is_aside = blocks.within(layout.cue("signature") + layout.cue("quote"))
-    return layout.is_thread & blocks.within(layout.part(Part.COMMENTS)) & (layout.prose > 0) & ~is_aside
+    is_text = layout.is_reply & ~is_aside & (layout.linked < blocks.sizes / 2)
+    return np.asarray(np.logical_and(is_text, np.bincount(layout.kinds, layout.prose * is_text)[layout.kinds] > 0))
 
 
 def _affine(features: Array, weights: Array) -> Array:

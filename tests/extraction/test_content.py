@@ -6,6 +6,7 @@ from focused.extraction.document import Reply
 from focused.extraction.reading import read
 from focused.results.markdown import markdown_of
 from focused.store.pages import Page
+from tests.texts import OWL
 from tests.web import prose
 
 URL = "http://a.test/"
@@ -94,3 +95,63 @@ def test_readings_and_anchor_signs_are_not_text():
     assert text_of("<ruby>野鳥<rp>(</rp><rt>やちょう</rt><rp>)</rp></ruby>を見る") == "野鳥を見る"
     markup = "<h2>Version 3.2.25<a class=headerlink href=#v>¶</a></h2>"
     assert markdown_of(Page(url=URL), Reply(url=URL, body=markup.encode())) == "## Version 3.2.25"
+
+
+REPLIES = [*OWL[:4], "Thanks, that helps!"]
+
+
+def thread(reply, paragraphs=1, opening="<div class=question>{}</div>"):
+    question = "".join(f"<p>{part}</p>" for part in (ONE, TWO, THREE)[:paragraphs])
+    replies = "".join(reply.format(n=n, text=text) for n, text in enumerate(REPLIES))
+    return f"<nav><a href=/>Forums</a></nav><main><h1>Which owl?</h1>{opening.format(question)}{replies}</main>"
+
+
+@pytest.mark.parametrize("paragraphs", [1, 3])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<div class=comment><form><p>{text}</p></form></div>",
+        "<div class=comment><b>user{n}</b><p>{text}</p></div>",
+        "<li class=comment><p>{text}</p></li>",
+        "<div class=comment><form><div class=md><p>{text}</p></div></form><div class=child>",
+        "<div class=reply><a href=/u/{n}>user{n}</a><p>{text}</p></div>",
+        "<div class=answer><div>{text}</div><span>user{n}</span></div>",
+        "<div class=post><div class=author><a href=/p?id={n}>user{n}</a></div><div class=body>{text}</div></div>",
+        "<table class=post><tr><td><a href=/profile.php?u={n}>user{n}</a><td>{text}</table>",
+    ],
+)
+def test_a_thread_is_content_and_has_every_reply(reply, paragraphs):
+    markup = thread(reply, paragraphs)
+    text = text_of(markup)
+    assert [part for part in (ONE, *REPLIES) if part not in text] == []
+    assert read(Reply(url=URL, body=markup.encode())).kind == "content"
+
+
+def test_replies_in_forms_stay_under_a_long_post_of_any_name():
+    text = text_of(thread("<div class=comment><form>{text}</form></div>", 3, "<article>{}</article>"))
+    assert [part for part in (ONE, *REPLIES) if part not in text] == []
+
+
+def test_the_form_for_a_new_comment_makes_no_thread_of_an_article():
+    form = f"<div id=respond><form id=commentform><p>{OWL[0]}</p><textarea></textarea></form></div>"
+    assert OWL[0] not in text_of(f"<article><h1>Owls</h1>{BODY}</article><div id=comments>{form}</div>")
+
+
+def test_a_page_in_sections_has_all_of_them_and_not_its_unnamed_menu():
+    menu = "".join(f"<div><a href=/{n}>Shop {n}</a></div>" for n in range(8))
+    sections = "".join(
+        f"<section class=s{name}><div><h2>Step {name}</h2></div><div><p>{OWL[n]} {OWL[n + 5]}</p></div></section>"
+        for n, name in enumerate("abcde")
+    )
+    text = text_of(f"<div>{menu}</div><div><h1>Nest boxes</h1>{sections}</div>")
+    assert [part for part in (*OWL, "Step a", "Step e") if part not in text] == []
+    assert "Shop" not in text
+
+
+def test_a_long_article_loses_its_byline_captions_and_pointers():
+    extras = (
+        "<p class=byline>By A. Writer</p><figure><img src=a><figcaption>An owl</figcaption></figure>"
+        "<ul><li><a href=/x>A long headline about something else</a></ul><div class=share>Share it</div>"
+    )
+    text = text_of(f"<nav>Shop</nav><main><h1>Owls</h1>{BODY}{extras}{BODY}<ul><li>Voles</ul></main>")
+    assert text.split() == f"Owls {ONE} {TWO} {THREE} {ONE} {TWO} {THREE} Voles".split()

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.extraction.test_html import document
-from tests.texts import OWL, PAGES
+from tests.texts import ARTICLE, KEYWORDS, OWL, PAGES, entries
 
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind, pages in PAGES.items() for name in pages])
@@ -27,3 +27,28 @@ def test_an_unnamed_footer_is_not_the_text_of_an_index_page(wrapper):
     for short_page in (f"{index}<div>{note}</div>", f"{menu}{index}<div><h2>Barn owls</h2>{note}</div>"):
         found = document(wrapper.format(short_page))
         assert (found.kind, OWL[0] in found.text) == ("content", True)
+
+
+SPECIES = " * ".join(f"Tyto {word}{end} - {word.title()} Barn Owl" for word in KEYWORDS for end in ("a", "ensis", "ii"))
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f"<p>{OWL[0]}<p>{SPECIES}",
+        ARTICLE.replace(" the ", " the jazz ").replace(", ", ", jazz, ").replace(" and ", " and jazz and "),
+        entries("<div><a href=/members/{n}/>{word}</a></div><p>{sentence}</p>"),
+        entries("<div><a href=/posts/{n}/>3 May 202{n}</a></div><p>{sentence}</p>"),
+        entries("<h2><a href=//{word}.test/>The {word} of the year</a></h2><p>{sentence}</p>"),
+    ],
+    ids=["a list of names", "one subject", "posts by members", "dated posts", "a roundup"],
+)
+def test_a_page_that_only_looks_like_spam_or_a_list_is_content(markup):
+    assert document(markup).kind == "content"
+
+
+def test_one_word_repeated_beyond_reason_is_spam():
+    words = " ".join(OWL).split()
+    assert (
+        document("<p>" + " ".join(f"{word} casino" if n % 2 else word for n, word in enumerate(words))).kind == "spam"
+    )
