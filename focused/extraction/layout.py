@@ -127,6 +127,8 @@ class Layout:
         is_editor = (self.tag("form") > 0) & is_comment & (self.part(Part.COMMENTS) == 0)
         if 2 * self.prose[blocks.within(is_editor)].sum() > comments:
             return True
+        if self.prose[blocks.within(self.cue("answer")) & ~is_comment].sum() > SHORT_POST:
+            return False  # the answers are the replies, and these are remarks on them
         body = blocks.nodes[0]
         is_forum = _named("body", body.attributes.get("class"))[1] >> _CUE_COLUMNS["question"] & 1
         if is_forum or blocks.within(self.cue("question"))[self.core] or body.css_first(_DISCUSSION):

@@ -10,10 +10,11 @@ from focused.base.files import shipped
 from focused.extraction.block_features import context_of, features_of
 from focused.extraction.blocks import Array
 from focused.extraction.boilerplate import SMALL_PRINT, Part
-from focused.extraction.layout import Layout
+from focused.extraction.layout import SHORT_POST, Layout
 
 MODEL_FILE = "blocks.npz"
 ARTICLE = 300  # letters of prose; with fewer, a page has too little for the model to go by
+THRESHOLD = 0.45  # a little under half, which gave the best F1 on sites left out in turn
 FEW_BLOCKS = 30
 MOST_BLOCKS = 20_000  # far beyond the pages that it was fitted on; their features would take much memory
 PARAGRAPHS = 150  # letters of chosen prose, beside which lists, tables and code are content too
@@ -58,16 +59,17 @@ def select(layout: Layout, model: BlockModel) -> Array:
         return all_but_menus(layout)
     scores = np.zeros(len(blocks))
     scores[blocks.filled] = model.scores(layout)
-    chosen = scores > scores.max() / 2
+    chosen = scores > THRESHOLD * scores.max()
     if layout.prose[is_clean].sum() < ARTICLE:
         is_misnamed = layout.prose[chosen].sum() >= SMALL_PRINT
-        return np.asarray(np.logical_or(all_but_menus(layout), (scores > 0.5) & (is_clean | is_misnamed)))
+        return np.asarray(all_but_menus(layout) | ((scores > THRESHOLD) & (is_clean | is_misnamed)))
     if layout.prose[chosen & is_clean].sum() >= ARTICLE:
-        chosen &= is_clean
+        chosen &= is_clean & ~_teasers(layout)
     if layout.is_reference:
         chosen |= all_but_menus(layout) & (_spanned(layout, chosen) | ((layout.prose > 0) & (scores > UNLIKELY)))
     chosen |= is_clean & (_amid_paragraphs(layout, chosen) | _replies(layout))
-    return np.asarray(np.logical_or(chosen, is_clean & _titles(layout, chosen)))
+    chosen &= ~_copies(layout, chosen)
+    return np.asarray(chosen | (is_clean & _titles(layout, chosen)))
 
 
 def all_but_menus(layout: Layout) -> Array:
@@ -106,6 +108,17 @@ def _spanned(layout: Layout, chosen: Array) -> Array:
     return layout.blocks.within(rows == rows[prose == prose[0]][-1])
 
 
+def _teasers(layout: Layout) -> Array:
+    """Return the small boxes with a linked headline that stand beside a whole article."""
+    blocks, core = layout.blocks, layout.core
+    in_core = blocks.within(np.arange(len(blocks)) == core)
+    if not (layout.headline and in_core[layout.headline]) or layout.prose[in_core].sum() < SHORT_POST:
+        return np.zeros(len(blocks), dtype=bool)
+    is_linked = (layout.tag("h2") + layout.tag("h3") > 0) & (layout.linked > HEADLINE)
+    is_box = np.bincount(blocks.parents, is_linked, len(blocks)) > 0
+    return blocks.within(is_box & ~in_core & ~blocks.around(core) & (blocks.below(layout.prose > 0) <= 2))
+
+
 def _titles(layout: Layout, chosen: Array) -> Array:
     """Return the subheadings and questions that stand right before chosen prose."""
     blocks = layout.blocks
@@ -126,6 +139,17 @@ def _replies(layout: Layout) -> Array:
     is_aside = blocks.within(layout.cue("signature") + layout.cue("quote"))
     is_text = layout.is_reply & ~is_aside & (layout.linked < blocks.sizes / 2)
     return np.asarray(np.logical_and(is_text, np.bincount(layout.kinds, layout.prose * is_text)[layout.kinds] > 0))
+
+
+def _copies(layout: Layout, chosen: Array) -> Array:
+    """Return the prose that stands earlier in other markup: a post that a reply quotes, or a copy for small screens."""
+    blocks, kinds = layout.blocks, layout.kinds.tolist()
+    is_copy = np.zeros(len(blocks), dtype=bool)
+    firsts: dict[str, int] = {}
+    is_exact = layout.tag("pre") + layout.tag("tr") > 0
+    for row in np.flatnonzero(chosen & (layout.prose > 0) & ~is_exact).tolist():
+        is_copy[row] = firsts.setdefault(blocks.texts[row], kinds[row]) != kinds[row]
+    return is_copy
 
 
 def _affine(features: Array, weights: Array) -> Array:

@@ -155,3 +155,13 @@ def test_a_long_article_loses_its_byline_captions_and_pointers():
     )
     text = text_of(f"<nav>Shop</nav><main><h1>Owls</h1>{BODY}{extras}{BODY}<ul><li>Voles</ul></main>")
     assert text.split() == f"Owls {ONE} {TWO} {THREE} {ONE} {TWO} {THREE} Voles".split()
+
+
+def test_a_post_that_a_reply_quotes_is_there_once():
+    text = text_of(thread(f"<div class=reply><blockquote><p>{ONE}</p></blockquote><p>{{text}}</p></div>"))
+    assert (text.count(ONE), [part for part in REPLIES if part not in text]) == (1, [])
+
+
+def test_answers_stay_and_the_remarks_on_them_go():
+    text = text_of(thread(f"<div class=answer><p>{{text}} {TWO}</p><div class=comments><p>{OTHER}</p></div></div>"))
+    assert (OTHER in text, [part for part in REPLIES if part not in text]) == (False, [])
