@@ -31,6 +31,7 @@ def _main(words, cwd, env, output, prepare):
     os.environ.update(env)
     for number in (1, 2):
         os.dup2(os.open(f"{output}.{number}", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), number)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for what runs in the background
     if prepare:
         prepare()
     from focused.__main__ import main

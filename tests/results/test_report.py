@@ -119,13 +119,13 @@ def test_bad_feedback_is_named(tmp_path, rows, told):
         read_feedback(tmp_path / "marks")
 
 
-def test_a_resume_remembers_the_arguments_and_marks_alone_download_nothing(web, crawl, tmp_path):
+def test_a_resume_remembers_the_arguments_and_marks_alone_download_nothing(web, crawl, command, tmp_path):
     urls = web.add_site("a.test", 40)
     web[urls[1]] = page("tax", 1)
     first = crawl(seeds=urls[:2], max_relevant=5, exclude="volcanoes", allowed_domains="a.test", FOCUSED_FORMATS="")
     kept, fetched = first.urls, len(web.fetched)
     (tmp_path / "marks.csv").write_text(f"url,relevant\n{kept[-1]},false\n{kept[-2]},false")
-    run = crawl(feedback="marks.csv")
+    run = command("mark", first.folder, "marks.csv", folder=first.folder).wait()
     assert not set(kept[-2:]) & set(run.urls)
     assert "Resume it to get the rest" in run.said
     assert (len(web.fetched), (run.folder / "markdown").exists()) == (fetched, False)
