@@ -1,4 +1,4 @@
-"""A short crawl of the test bed, scored by its judge. Fails if the figures fall well below those in the docs."""
+"""Crawls for the topics that no shipped weights were fitted on. Fails if the figures fall well below today's."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ import sys
 LEAST_HARVEST, LEAST_F1 = 0.6, 0.85
 
 os.environ["RES_OPTIONS"] = "attempts:0"  # glibc then asks no name server about the test bed's hosts
-command = [sys.executable, "-B", f"{sys.argv[1]}/judge.py", "--only", "dinosaurs|mathematics"]
+command = [sys.executable, "-B", f"{sys.argv[1]}/judge.py", "--only", "dinosaurs"]
 table = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 print(table)
 _, _, harvest, _, _, f1 = table.splitlines()[-1].split()

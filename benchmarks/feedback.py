@@ -11,7 +11,6 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from benchmarks.prepare_testbed import OTHER_WORDS
 from focused.intelligence.models.files import load_model
 from focused.study.laboratory import recording_of
 from focused.study.recording import index_warcs
@@ -56,9 +55,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    index, originals = index_warcs([folder]), read_topics(folder / "topics.json")
-    shelves = [t for t in read_topics(folder / "training.json") if t.is_shelf and t.topic not in OTHER_WORDS.values()]
-    topics = originals + shelves
+    index, topics = index_warcs([folder]), read_topics(folder / "topics.json")
     judged = zip(topics, Parallel(-1)(delayed(scores_of)(index, topic) for topic in topics), strict=True)
     worst = sorted(judged, key=lambda pair: f1(pair[1], pair[0].relevant))[:TOPICS]
     rows = Parallel(-1)(delayed(trial)(index, *pair) for pair in worst)

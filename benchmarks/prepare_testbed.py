@@ -2,12 +2,11 @@
 
 python -m benchmarks.prepare_testbed ../shared/testbed OUT
 
-training.json adds the topics of verdicts.json, and some topics again in other words.
+Both have the topics of the test bed's topics.json and wide.json, but training.json lacks those that CI checks.
 """
 
 import argparse
 import json
-import random
 from io import BytesIO
 from pathlib import Path
 
@@ -19,41 +18,13 @@ from focused.extraction.document import Reply
 from focused.extraction.reading import read
 from focused.extraction.urls import normalise
 
-# Model-written. People seldom name a subject as its pages do.
-OTHER_WORDS = {
-    "networking": "how computers send packets to each other",
-    "file systems": "how data is laid out on disks",
-    "cryptography and security": "keeping data secret and proving identity",
-    "xml": "parsing markup documents",
-    "railways": "trains and rail travel",
-    "health and medicine": "diseases and their treatment",
-    "computing": "computer technology",
-    "religion": "world faiths",
-    "unemployment": "jobless figures",
-    "spaceflight": "space missions",
-}
+# No shipped weights are fitted on these, so that CI's crawl shows how new topics fare.
+LEFT_OUT = ("dinosaurs", "explorers")
 
 
 def write_response(writer, url, status, header, body):
     headers = StatusAndHeaders(str(status), [tuple(header.split(": ", 1))], protocol="HTTP/1.1")
     writer.write_record(writer.create_warc_record(url, "response", BytesIO(body), len(body), http_headers=headers))
-
-
-def write_shelves(topics, path):
-    """Record the pages that verdicts.py serves for each topic, and return them as topics that are all seeds."""
-    from verdicts import markup, sample
-
-    shelves = []
-    with path.open("wb") as file:
-        writer = WARCWriter(file)
-        for number, topic in enumerate(topics):
-            pages = {f"http://shelf.test/{1000 * number + n}": pair for n, pair in enumerate(sample(topic))}
-            for url, (page, _) in pages.items():
-                write_response(writer, url, 200, "Content-Type: text/html; charset=utf-8", markup(page))
-            relevant = [url for url, (_, is_relevant) in pages.items() if is_relevant]
-            shelf = {"topic": topic["topic"], "language": topic.get("language", "en"), "relevant": relevant}
-            shelves.append(shelf | {"seeds": list(pages), "budget": len(pages)})
-    return shelves
 
 
 def main():
@@ -69,7 +40,7 @@ def main():
     proxy = ReplayProxy()
     args.out.mkdir(parents=True, exist_ok=True)
     keys = [key for (key,) in proxy.db.execute("SELECT key FROM pages")]
-    topics = json.loads((args.testbed / "topics.json").read_text())
+    topics = [topic for name in ("topics", "wide") for topic in json.loads((args.testbed / f"{name}.json").read_text())]
 
     # The proxy answers to any spelling of a page's URL, and a WARC to one. So record each under the spelling that
     # links use, and redirect the proxy's own to it.
@@ -103,17 +74,8 @@ def main():
             }
         )
     (args.out / "topics.json").write_text(json.dumps(labelled, indent=1))
-
-    narrow = json.loads((args.testbed / "verdicts.json").read_text())
-    for topic in narrow:
-        if topic["set"] == "encyclopedia" and topic["kind"] != "negated":
-            relevant = sorted(urls[key] for key in relevant_pages(proxy, {"subjects": topic["all"][0]}) & urls.keys())
-            seeds = random.Random(0).sample(relevant, 3)
-            labelled.append({"topic": topic["topic"], "seeds": seeds, "relevant": relevant})
-    labelled += write_shelves(narrow, args.out / "shelves.warc.gz")
-    reworded = {OTHER_WORDS[topic["topic"]]: topic for topic in labelled if topic["topic"] in OTHER_WORDS}
-    labelled += [topic | {"topic": words} for words, topic in reworded.items()]
-    (args.out / "training.json").write_text(json.dumps(labelled, indent=1))
+    fitted = [topic for topic in labelled if topic["topic"] not in LEFT_OUT]
+    (args.out / "training.json").write_text(json.dumps(fitted, indent=1))
     print(f"Wrote {len(urls)} pages and {len(labelled)} topics to {args.out}")
 
 

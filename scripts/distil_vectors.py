@@ -15,7 +15,7 @@ from scipy.sparse import csr_matrix
 
 from focused.base.arrays import unit
 from focused.representation.encoder import Encoder
-from focused.representation.hub import fetch
+from focused.representation.hub import Source, fetch
 from focused.representation.vectors import DIMENSIONS, save_vectors, splitter
 from focused.representation.wordnet_reader import open_wordnet
 from focused.representation.words import STOP_WORDS, words_of
@@ -71,11 +71,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("out", type=Path)
     out = parser.parse_args().out
-    teacher = Encoder(fetch(TEACHER))
+    teacher = Encoder(fetch(Source(TEACHER, ["config.json", "tokenizer.json", "model.safetensors"])))
     numbers, defined = teacher.tokenizer.get_vocab(), definitions()
     tokens = [token for token in sorted(numbers, key=numbers.get) if re.fullmatch(r"(##)?[a-z0-9]+", token)]
-    alone = teacher.encode_tokens([[numbers[name] for name in ("[CLS]", token, "[SEP]")] for token in tokens])
-    save_vectors(out, *fit(tokens, alone, defined, teacher.encode(list(defined.values()))))
+    alone = np.array([teacher.encode_tokens([numbers[name] for name in ("[CLS]", token, "[SEP]")]) for token in tokens])
+    save_vectors(out, *fit(tokens, alone, defined, np.array(list(map(teacher.encode, defined.values())))))
 
 
 if __name__ == "__main__":

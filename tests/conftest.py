@@ -1,12 +1,31 @@
+import os
+import shutil
+import subprocess
+import sys
+
 import pytest
 from hypothesis import settings
 
+from focused.representation import hub
+from focused.representation.encoder import ENGLISH, source_of
 from tests.programs import RedisServer
-from tests.running import Run, environment
+from tests.running import ENGLISH_SAFETENSORS, MODELS, Run, environment
 from tests.web import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Fetch the English encoder, as a user's first crawl would. After this, nothing leaves loopback."""
+    if not hasattr(config, "workerinput"):
+        if not all(map(hub.cached, sources := (source_of(ENGLISH), ENGLISH_SAFETENSORS))):
+            env = {name: value for name, value in os.environ.items() if name != "RES_OPTIONS"}  # see web.py
+            code = f"from focused.representation.hub import *; list(map(fetch, {sources!r}))"
+            subprocess.run([sys.executable, "-c", code], env=env, check=True)
+        snapshot = hub.cached(source_of(ENGLISH))
+        if not (copy := MODELS / snapshot.relative_to(snapshot.parents[2])).exists():
+            shutil.copytree(snapshot, copy)
 
 
 @pytest.fixture
@@ -55,11 +74,22 @@ def command(web, tmp_path):
 
 
 @pytest.fixture
-def start(command, tmp_path):
+def embeddings():
+    """The built-in vectors halve the time of a test. Modules that test verdicts replace this with the default, None."""
+    return "static"
+
+
+@pytest.fixture
+def start(command, embeddings, tmp_path):
     """Start a crawl. Keywords in capitals are settings, the rest arguments; None leaves one out."""
 
     def start(*words, env=None, prepare=None, **given):
-        given = {"topic": "birds", "DOWNLOAD_DELAY": 0, "JOBDIR": tmp_path / "job"} | given
+        given = {
+            "topic": "birds",
+            "DOWNLOAD_DELAY": 0,
+            "JOBDIR": tmp_path / "job",
+            "FOCUSED_EMBEDDINGS": embeddings,
+        } | given
         for name, value in given.items():
             if value is not None:
                 value = ",".join(value) if isinstance(value, list) else value

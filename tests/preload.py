@@ -11,7 +11,7 @@ from scrapy.settings import default_settings
 
 from focused.extraction.languages import load_detector
 from focused.extraction.sites import site_of
-from focused.representation.embeddings import load_embedder
+from focused.representation.embeddings import load_embeddings
 from focused.representation.interpretation import TopicReader
 from focused.results.view import _environment
 from focused.runtime.wiring import COMPONENTS
@@ -33,7 +33,7 @@ for path in (
     *(path for table in COMPONENTS.values() for path in table if path.startswith("focused.")),
 ):
     import_module(path.rpartition(".")[0])
-reader = TopicReader("birds", "en", load_embedder(""))  # the usual topic, whose part of WordNet then stays parsed
+reader = TopicReader("birds", "en", load_embeddings().words)  # the usual topic, whose part of WordNet then stays parsed
 reader.topic(reader.choose_senses([]))
 for name in ("header", "overview", "page"):
     _environment().get_template(f"{name}.html")

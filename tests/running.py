@@ -10,9 +10,13 @@ import sys
 import time
 from pathlib import Path
 
+from focused.representation.encoder import ENGLISH
+from focused.representation.hub import Source
 from focused.results.snapshot import StoredSnapshot
 
 ROOT = Path(__file__).parents[1]
+ENGLISH_SAFETENSORS = Source(ENGLISH, ["config.json", "tokenizer.json", "model.safetensors"])
+MODELS = ROOT / ".pytest_cache/models"  # the English encoder alone, whatever else this machine has fetched
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.preload"])
@@ -21,7 +25,7 @@ _CONTEXT.set_forkserver_preload(["tests.preload"])
 def environment(proxy):
     """Return an environment in which nothing leaves loopback."""
     kept = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    kept["HF_HUB_CACHE"] = str(ROOT / "tests/no-models")  # or a test would depend on what this machine has fetched
+    kept["HF_HUB_CACHE"] = str(MODELS)
     return kept | {"http_proxy": proxy, "https_proxy": proxy, "PYTHONPATH": str(ROOT)}
 
 

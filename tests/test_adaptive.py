@@ -13,6 +13,11 @@ API = "http://search.test/search"
 JAVAS = ["java programming", "java island", "java coffee"]
 
 
+@pytest.fixture
+def embeddings():
+    return None
+
+
 def results(subject, urls):
     return [{"url": url, "title": prose(subject, url, 4), "content": prose(subject, f"{url}!", 25)} for url in urls]
 

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 import focused
+from focused.results import tables
 from focused.runtime import dispensing
 from tests.web import Answer, link, page
 
@@ -13,7 +14,7 @@ from tests.web import Answer, link, page
     ("given", "told"),
     [
         ({"topic": None}, "No topic"),
-        ({"topic": " ?! "}, "word or phrase"),
+        ({"topic": " ?! "}, "a phrase or a paragraph"),
         ({"max_page": 5}, "Did you mean max_pages?"),
         ({"max_pages": "ten"}, "max_pages='ten'"),
         ({"max_pages": 0}, "greater than 0"),
@@ -76,3 +77,13 @@ def test_python_gets_the_pages_and_then_the_error_when_hosts_are_unavailable(web
     with pytest.raises(focused.FocusedError, match="hosts_unavailable"):
         urls.extend(item["url"] for item in focused.crawl("birds", seeds=seeds, folder=tmp_path / "job"))
     assert urls == seeds[:1]
+
+
+def break_the_tables():
+    tables.Tables.write = lambda *given: 1 / 0
+
+
+def test_an_unexpected_error_in_writing_the_results_fails_the_run(web, start):
+    run = start(seeds=web.add_site("a.test", 2), prepare=break_the_tables).wait(1)
+    assert "ZeroDivisionError" in run.said
+    assert "Kept" not in run.said

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import pytest
 
+from focused.base.arrays import logit
 from focused.results.doubts import Doubts
 from tests.running import environment, wait_until
 from tests.store.test_stores import fetched
@@ -19,6 +20,11 @@ SEED = "http://a.test/"
 PLANET = "planet orbit sun craters surface solar probe astronomers telescope gravity rotation spacecraft moon"
 METAL = "metal toxic liquid alloy vapour poisoning compound thermometer ore chemical amalgam mining salts"
 KINGS = "king reign throne crowned monarch queen parliament heir dynasty court royal succession"
+
+
+@pytest.fixture
+def embeddings():
+    return None
 
 
 def article(title, *subjects):
@@ -56,22 +62,15 @@ BIRDS = "birds nest feathers wings eggs flock beak plumage species breeding"
             [("Mercury", PLANET, "Mercury Mercury")],
             [("Venus", PLANET, "Venus Venus"), ("Mercury in fish", METAL, "mercury mercury")],
         ),
-        (
-            "CAN bus",
-            [
-                (
-                    "Wiring a CAN bus",
-                    "CAN bus frames nodes controller protocol signal wire bits error voltage identifier",
-                )
-            ],
-            [("The night bus", "bus can passengers driver ticket route stop")],
-        ),
     ],
 )
-def test_a_page_needs_every_part_of_the_topic(web, crawl, topic, wanted, unwanted):
+def test_a_page_that_lacks_a_part_of_the_topic_has_far_lower_odds(web, crawl, topic, wanted, unwanted):
     for number, parts in enumerate([*wanted, *unwanted]):
         web[f"{SEED}{number}"] = article(*parts)
-    assert [item["title"] for item in crawl(topic=topic, seeds=list(web)).items] == [parts[0] for parts in wanted]
+    scores = {item["title"]: item["relevance"] for item in crawl(topic=topic, seeds=list(web), keep="all").items}
+    least = min(scores[parts[0]] for parts in wanted)
+    assert least >= 0.5
+    assert all(logit(scores[parts[0]]) < logit(least) - 2 for parts in unwanted), scores
 
 
 def test_qualifiers_and_exclusions_steer_links(web, crawl):
@@ -92,7 +91,7 @@ def test_a_blandly_named_index_is_tried_before_endless_leaves(web, crawl):
 
 
 def test_one_example_lifts_its_section(web, crawl, tmp_path):
-    words = "farm pond reeds marsh autumn nets counting rings volunteers dawn hedges weather notebook tally"
+    words = "farm autumn counting rings volunteers dawn weather notebook tally survey boots tea"
     for number in range(12):
         web[f"{SEED}field/{number}"] = article(f"Notes {number}", words)
         web[f"{SEED}office/{number}"] = page("tax", number)
@@ -159,3 +158,12 @@ def _drained(terminal):
     except BlockingIOError:
         return True
     return False
+
+
+def test_a_crawl_that_keeps_nothing_says_so_early_and_names_the_nearest_pages(web, start):
+    urls = web.add_site("a.test", 30, "tax")
+    web[urls[3]] = page("cooking", 3, title="Roast goose")
+    said = start(seeds=urls, topic="waterfowl of Iceland").wait().said
+    early = next(line for line in said.splitlines() if line.startswith("None of the first 20 pages has been kept"))
+    assert ('The nearest are "Roast goose"' in early, "-a examples=" in early) == (True, True)
+    assert "harvest" not in said

@@ -21,15 +21,17 @@ class Command(PlainCommand):
         from focused.core.encoders import encoder_for
         from focused.extraction.languages import code_of
         from focused.representation import hub
-        from focused.representation.embeddings import BUILT_IN, KEYWORDS, load_embedder
+        from focused.representation.embeddings import KEYWORDS, STATIC, load_embeddings
+        from focused.representation.encoder import source_of
 
         assert self.settings is not None
         codes = {word: code_of(word) or "" for word in ",".join(opts.languages).split(",") if word}
         if wrong := [word for word, code in codes.items() if not code]:
             raise FocusedError(f"{wrong[0]!r} is no language code: give codes such as de or zh.")
-        name = self.settings.get("FOCUSED_EMBEDDINGS") or encoder_for(codes.values())
-        if name in (BUILT_IN, KEYWORDS):
+        given = self.settings.get("FOCUSED_EMBEDDINGS")
+        if given in (STATIC, KEYWORDS):
             print("Nothing to fetch: what such crawls need is installed with focused.")
             return
-        load_embedder(name)
-        print(f"{name} is in {hub.fetch(name, ['config.json'])}.")
+        for name in [given] if given else dict.fromkeys(encoder_for([code]) for code in codes.values() or ["en"]):
+            load_embeddings(name)
+            print(f"{name} is in {hub.fetch(source_of(name))}.")

@@ -12,7 +12,7 @@ class Command(PlainCommand):
         return "[options] <topics.json> <warc>..."
 
     def short_desc(self) -> str:
-        return "Train link models and the page judge on WARC files and labelled topics"
+        return "Train link models on WARC files and labelled topics"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

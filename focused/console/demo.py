@@ -83,7 +83,7 @@ def run_demo(topic: str, arguments: list[str], settings: list[str]) -> int:
         command = [sys.executable, "-m", "focused", "crawl"]
         for argument in (f"topic={topic}", f"seeds={site}", f"max_pages={PAGES}", *arguments):
             command += ["-a", argument]
-        for setting in (f"JOBDIR={folder}", "DOWNLOAD_DELAY=0", *settings):
+        for setting in (f"JOBDIR={folder}", "DOWNLOAD_DELAY=0", "FOCUSED_EMBEDDINGS=static", *settings):
             command += ["-s", setting]
         search_path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         status = subprocess.call(command, env=os.environ | {"no_proxy": "127.0.0.1", "PYTHONPATH": search_path})

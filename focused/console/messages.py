@@ -38,7 +38,7 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
         yield "This crawl had already finished."
     yield from outline.advice()
     yield outline.ending(reason)
-    yield outline.harvest()
+    yield outline.summary()
     yield from _not_kept(outline)
     if run.is_worker:
         yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
@@ -53,7 +53,7 @@ def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:
     outline = Outline(snapshot, listed=0)
     yield f"Judged all pages again with {marks:,} marks. Nothing was downloaded."
     yield from outline.pending()
-    yield outline.harvest()
+    yield outline.summary()
     yield from _not_kept(outline)
     yield f"Results are in {folder}: pages.json, pages.csv, report.html."
 

@@ -17,6 +17,7 @@ from scrapy.utils.asyncio import create_looping_call
 from focused.base.terminal import printable, say
 from focused.console.messages import closing_lines, topic_lines
 from focused.console.questions import can_ask, choose
+from focused.results.doubts import what_to_try
 from focused.results.snapshot import Snapshot
 from focused.runtime.desk import Desk
 from focused.runtime.faults import Faults
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 RECENT_PAGES = 50
 LATEST_FINDS = 5
+FRUITLESS_PAGES = 20  # a crawl that has kept none of so many says so
 REDRAW_SECONDS = 0.5
 LINE_SECONDS = 10.0  # when there is no terminal
 
@@ -60,6 +62,7 @@ class Progress:
         self._display: Display | None = None
         self._recent: deque[bool] = deque(maxlen=RECENT_PAGES)
         self._finds: deque[Page] = deque(maxlen=LATEST_FINDS)
+        self._unkept: list[Page] = []
         self._said_at = time.monotonic()
         self._clock: Any = None
         self._measure = Count.KEPT if run.options.max_relevant else Count.PAGES
@@ -112,6 +115,10 @@ class Progress:
         self._recent.append(page.is_kept)
         if page.is_kept:
             self._finds.appendleft(page)
+        elif not self._finds and not self._run.at_start[Count.KEPT] and len(self._unkept) < FRUITLESS_PAGES:
+            self._unkept.append(page)
+            if len(self._unkept) == FRUITLESS_PAGES:
+                self._say(f"None of the first {FRUITLESS_PAGES} pages has been kept. {what_to_try(self._unkept)}")
 
     def _lines(self, of: Callable[[Snapshot], Iterable[str]]) -> list[str]:
         with self._faults.guarded():
@@ -131,7 +138,7 @@ class Progress:
         self._is_counting = False
         self._put_in_stats(counts)
         line = (
-            f"{counts[Count.KEPT]:,} kept, recent harvest {self._recent_harvest():.0%},"
+            f"{counts[Count.KEPT]:,} kept ({self._recent_harvest():.0%} of the latest),"
             f" {counts['waiting']:,} links waiting, {counts['dropped']:,} dropped"
         )
         if self._display:

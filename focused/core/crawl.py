@@ -30,7 +30,10 @@ from focused.frontier.tiers import Precedence
 from focused.intelligence.lesson import Lesson, Occasion
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.base import Setting
+from focused.relevance.labels import Label, verdicts_in
+from focused.relevance.weights import Recipe
 from focused.representation.ambiguity import Meaning
+from focused.representation.embeddings import STATIC
 from focused.representation.evidence import ATTRIBUTES, EVIDENCE, pick
 from focused.store.contract import Outcome, Store
 from focused.store.exchanges import exchange_key, packed_exchange
@@ -48,7 +51,7 @@ LOOP, TOO_MANY_REDIRECTS = "loop", "too many redirects"
 class Conduct:
     """The settings that bear on a crawl's loop."""
 
-    embeddings: str = ""
+    embeddings: str = STATIC
     allow_private: bool = False
     obey_link_nofollow: bool = False
     pace: Pace = field(default_factory=Pace)
@@ -79,7 +82,7 @@ class Crawl:
         self._fillers = Fillers()
         self._own_origins: set[str] = set()
         self._listings = Listings()
-        self.marks: Mapping[str, bool] = store.record.recall(Memo.MARKS) or {}
+        self.marks: Mapping[str, bool] = verdicts_in(store.record.labels())
         if store.layout != CURRENT:
             Migration(store, self.reader, self.understanding.topic).run()
         self._drops_opt_outs = options.opted_out == "drop"
@@ -113,8 +116,8 @@ class Crawl:
         """Take the user's verdicts on URLs, or take them back, and judge everything again in their light."""
         marks = {spelling: verdict for url, verdict in marks.items() for spelling in self._variants.stored_as(url)}
         if any(self.marks.get(url) != verdict for url, verdict in marks.items()):
-            standing = {url: verdict for url, verdict in {**self.marks, **marks}.items() if verdict is not None}
-            self.marks = self.store.record.remember(Memo.MARKS, standing)
+            self.store.record.label({url: None if is_on is None else Label(is_on) for url, is_on in marks.items()})
+            self.marks = verdicts_in(self.store.record.labels())
             if self.learner.count > RELEARNED_LESSONS or self.refresh:
                 self.learner.rejudge(self._mark_keys())
             else:
@@ -147,7 +150,7 @@ class Crawl:
 
     def offer_found(self, listing: Document, *, relevance: float = 0.0, forced: object = 0.0) -> None:
         """Queue the links of something that is not a page, such as search results."""
-        evidence = self.reader.observer(self.understanding.topic).observe(listing).evidence
+        evidence = self.reader.links_of(listing, self.understanding.topic)
         inherit_relevance(evidence, relevance, self.learner.count)
         evidence["forced"] = forced
         evidence["is_seed"] = 1
@@ -443,6 +446,7 @@ class Crawl:
         setting = Setting(
             model=self._model,
             topic=self.understanding.topic,
+            recipe=Recipe.of(self.reader.loaded()),
             ontology=self.options.ontology,
             without=frozenset(self.options.without),
         )

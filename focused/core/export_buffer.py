@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from focused.core.crawl import Crawl
 from focused.core.furniture import Furniture
+from focused.relevance.labels import Source
 from focused.store.contract import Archive
 from focused.store.edits import Pipelines
 from focused.store.names import Count, Memo
@@ -167,10 +168,13 @@ class ExportBuffer:
             batch = sorted(ids[start : start + BATCH])
             self._record.revise(self._crawl.learner.sealing.judge(batch))
             still_open = (page for page in self._record.some(batch, whole=False) if page.row == Row.OPEN)
-            self._store([replace(p, row=Row.FINAL, boilerplate=self._furniture.keys_of(p)) for p in still_open])
+            self._store(list(map(self._as_final, still_open)))
             self._admit(self._record.some(batch, whole=False))  # another worker may have made them final first
             for page_id in batch:
                 del self._open[page_id]
+
+    def _as_final(self, page: Page) -> Page:
+        return replace(page, row=Row.FINAL, boilerplate=self._furniture.keys_of(page), judged_by=self._source_of(page))
 
     def _follow_terms(self, *, is_last: bool = False) -> None:
         """Go over all pages if marks or arguments have changed which of them have a row, or if all are to be sent."""
@@ -208,6 +212,7 @@ class ExportBuffer:
             for page in batch:
                 admitted = replace(page, row=self._row_of(page), is_surplus=False)
                 admitted = replace(page, is_surplus=True) if page.id in surplus else admitted
+                admitted = replace(admitted, judged_by=self._source_of(page))
                 if not self._has_pipelines:
                     admitted = replace(admitted, edits_key="", edited=())
                 if admitted != page:
@@ -215,6 +220,9 @@ class ExportBuffer:
                 if not admitted.is_surplus and page.id not in self._queued and self._is_to_send(page, admitted):
                     self._queue(page.id)
             self._store(changed)
+
+    def _source_of(self, page: Page) -> Source:
+        return Source.USER if page.url in self._crawl.marks else Source.SCORER
 
     def _row_of(self, page: Page) -> Row:
         if not self._has_pipelines:

@@ -8,25 +8,26 @@ from zlib import crc32
 import numpy as np
 
 from focused.base.checkpoints import Checkpoint, digest_of
+from focused.base.tally import Tally
 from focused.core.duplicates import Duplicates
 from focused.core.traps import Family, Traps
 from focused.extraction.document import Kind
-from focused.intelligence.context import Context
 from focused.intelligence.experience import Experience
-from focused.intelligence.judge import Judge, JudgeWeights
 from focused.intelligence.lesson import Lesson, Occasion
-from focused.intelligence.marks import Correction
 from focused.intelligence.models.classifiers import Classifier
 from focused.intelligence.prospects import Prospects
-from focused.intelligence.resemblance import Resemblance
 from focused.intelligence.strategies.base import Setting, Strategy
-from focused.intelligence.tally import Tally
 from focused.intelligence.verdicts import Verdicts
-from focused.representation.impression import Impression
+from focused.relevance.context import Context
+from focused.relevance.correction import Correction
+from focused.relevance.neighbours import Neighbours, Pages
+from focused.relevance.page import Impression
+from focused.relevance.scorer import Scorer
+from focused.relevance.weights import Recipe, shipped_weights
 from focused.store.contract import Archive
 from focused.store.layout import CURRENT
 
-_PARTS = (Verdicts, Judge, Context, Resemblance, Correction, Impression, Kind, Tally)
+_PARTS = (Verdicts, Scorer, Recipe, Context, Neighbours, Pages, Correction, Impression, Kind, Tally)
 _MORE_PARTS = (Strategy, Experience, Prospects, Classifier, Duplicates, Traps, Family)
 
 
@@ -52,13 +53,9 @@ class Knowledge:
 
 def judging_basis(setting: Setting, marks: Mapping[int, bool], languages: Collection[int]) -> str:
     """Return a digest of what verdicts depend on, besides the pages."""
-    weights = _weights(setting)
-    numbers = np.concatenate([weights.first, weights.second, weights.condition]).tobytes()
+    weights = shipped_weights()
+    numbers = np.concatenate([*weights.alone.values(), weights.context[setting.recipe], weights.exclusion]).tobytes()
     return digest_of(numbers, sorted(marks.items()), sorted(languages), setting.topic.sense_names, CURRENT)
-
-
-def _weights(setting: Setting) -> JudgeWeights:
-    return setting.model.judges[setting.topic.basis]
 
 
 class Keeper:
@@ -69,7 +66,7 @@ class Keeper:
         self._strategy = strategy
         model = strategy.setting.model
         classifier = model.classifiers["adaptive"]
-        given = {"setting": strategy.setting, "weights": _weights(strategy.setting), "classifier": classifier}
+        given = {"setting": strategy.setting, "weights": shipped_weights(), "classifier": classifier}
         kinds = (Knowledge, *_PARTS, *_MORE_PARTS, *type(strategy).__mro__[:-1])
         self._checkpoint = Checkpoint(folder / "learned", kinds, given)
         self._basis = (type(strategy).__name__, model.variant, model.note, classifier.slope, model.correction.tobytes())

@@ -80,9 +80,8 @@ class Learner:
     def rejudge(self, marks: Mapping[int, bool]) -> None:
         """Judge all pages by other marks. The strategy keeps what it has learned."""
         self._marks, known = marks, range(1, self.count + 1)
-        self._knowledge.verdicts = self._verdicts(known)
+        self.verdicts.relabel(marks, (lesson for _, lesson in up_to(self.count, self._store.record.lessons())))
         self.sealing = Sealing(self._store, self.verdicts, self._basis, known)
-        self._met.clear()
         self._saved_at = 0
 
     def verdict(self, lesson: Lesson) -> Lesson:
@@ -146,7 +145,7 @@ class Learner:
         return judging_basis(self._setting, self._marks, self._languages)
 
     def _verdicts(self, known: range) -> Verdicts:
-        verdicts = Verdicts(self._setting.model.judges[self._setting.topic.basis], self._marks, self._languages)
+        verdicts = Verdicts(self._setting.recipe, self._marks, self._languages)
         for _, lesson in up_to(known.stop - 1, self._store.record.lessons(known.start - 1)):
             verdicts.meet(lesson)
         return verdicts

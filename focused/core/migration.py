@@ -16,7 +16,7 @@ from focused.store.pages import Page, Row
 
 
 class Migration:
-    """Nothing is downloaded. A page with no stored body keeps the numbers that it had, matched by name."""
+    """Nothing is downloaded. A page with no stored body is judged by its stored text."""
 
     def __init__(self, store: Store, reader: Reader, topic: Topic) -> None:
         self._store = store
@@ -28,7 +28,7 @@ class Migration:
 
     def _relink(self, links: Sequence[Link], evidence: Records) -> None:
         listing = Document(url="http://stored/", links=links)
-        renew(evidence, self._reader.observer(self._topic).observe(listing).evidence)
+        renew(evidence, self._reader.links_of(listing, self._topic))
 
     def _lessons(self) -> Iterator[Reread]:
         record = self._store.record
@@ -41,7 +41,8 @@ class Migration:
         body = unpack(self._store.bodies.get(page.body_key))
         reading = body and self._reader.read(page.reply(body), self._topic)
         if not isinstance(reading, Reading):
-            return lesson, None
+            document = Document(url=page.url, title=page.title, text=page.text, kind=page.kind, language=page.language)
+            return replace(lesson, impression=self._reader.observe(document, self._topic).observation.impression), None
         lesson = replace(lesson, impression=reading.observation.impression, sketch=reading.sketch)
         cuts = tuple(dict.fromkeys([*page.cuts, *reading.document.cuts]))  # a stored body doesn't show a cut download
         read = replace(described(page, reading.document), cuts=cuts)

@@ -17,8 +17,9 @@ from focused.intelligence.strategies import STRATEGIES
 
 ANY = "any"
 DEFAULT_PAGES = 200
-MAX_TOPIC_CHARACTERS = 200
+MAX_TOPIC_CHARACTERS = 1_000  # a paragraph
 MAX_EXCLUSIONS = 300  # each adds a few ms to the time for reading a crawl's first page, which has a limit
+MAX_EXCLUSION_CHARACTERS = 200
 PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives")
 
 
@@ -120,14 +121,16 @@ class Options(BaseModel):
     @classmethod
     def _has_words(cls, topic: str) -> str:
         if not re.search(r"[^\W_]", topic) or len(topic) > MAX_TOPIC_CHARACTERS:
-            raise ValueError(f"it should be a word or phrase of at most {MAX_TOPIC_CHARACTERS} characters")
+            raise ValueError(
+                f"it should be a word, a phrase or a paragraph of at most {MAX_TOPIC_CHARACTERS:,} characters"
+            )
         return " ".join(topic.split())
 
     @field_validator("exclude")
     @classmethod
     def _are_few_phrases(cls, phrases: tuple[str, ...]) -> tuple[str, ...]:
-        if len(phrases) > MAX_EXCLUSIONS or any(len(phrase) > MAX_TOPIC_CHARACTERS for phrase in phrases):
-            raise ValueError(f"the limit is {MAX_EXCLUSIONS:,} phrases of {MAX_TOPIC_CHARACTERS} characters each")
+        if len(phrases) > MAX_EXCLUSIONS or any(len(phrase) > MAX_EXCLUSION_CHARACTERS for phrase in phrases):
+            raise ValueError(f"the limit is {MAX_EXCLUSIONS:,} phrases of {MAX_EXCLUSION_CHARACTERS} characters each")
         return phrases
 
     @field_validator("language")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Any, Self
 
-from focused.base.arrays import Integers, key_of
+from focused.base.arrays import Integers, Records, key_of
 from focused.base.compression import pack
 from focused.core.duplicates import sketch_of
 from focused.core.options import Options
@@ -16,8 +16,12 @@ from focused.extraction.languages import load_detector
 from focused.extraction.reading import read
 from focused.extraction.sites import WIKIMEDIA, operator_of, site_of
 from focused.extraction.urls import distinct, host_of
-from focused.representation.attributes import Observation, Observer
-from focused.representation.embeddings import load_embedder
+from focused.relevance.features import PageReader
+from focused.relevance.page import Impression
+from focused.relevance.weights import shipped_weights
+from focused.representation.attributes import LinkReader
+from focused.representation.embeddings import STATIC, Embeddings, load_embeddings
+from focused.representation.evidence import as_rows, from_rows
 from focused.representation.lexicon import MAX_WORDS
 from focused.representation.topic import Topic
 from focused.representation.wordnet_reader import open_wordnet
@@ -31,6 +35,20 @@ class Download:
     request: str = ""
     packed: bytes = b""
     key: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    impression: Impression
+    evidence: Records  # a record for each link, less what needs the page's verdict
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The records' type would take longer to pickle than the records."""
+        return _unpickled, (self.impression, as_rows(self.evidence))
+
+
+def _unpickled(impression: Impression, rows: Any) -> Observation:
+    return Observation(impression, from_rows(rows))
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -84,11 +102,11 @@ class Reader:
     """Pure and picklable, so it runs inline or in another process."""
 
     scope: Scope
-    embeddings: str = ""
+    embeddings: str = STATIC
     without: frozenset[str] = frozenset()
     obey_link_nofollow: bool = False
     remembered_words: int = MAX_WORDS
-    _observer: Observer | None = field(default=None, init=False, repr=False)  # it keeps what it knows of each word
+    _observer: PageReader | None = field(default=None, init=False, repr=False)  # it keeps what it knows of each word
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_observer": None}
@@ -118,17 +136,25 @@ class Reader:
         document = replace(document, links=() if document.nofollow else links)
         return Reading(
             document=document,
-            observation=self.observer(topic).observe(document),
+            observation=Observation(*self._page_reader(topic).read(document)),
             sketch=sketch_of(document),
             senses=topic.sense_names,
         )
 
-    def observer(self, topic: Topic) -> Observer:
+    def links_of(self, listing: Document, topic: Topic) -> Records:
+        """Return a record for each link of something that is not a page."""
+        return self._page_reader(topic).links.read(listing)
+
+    def loaded(self) -> Embeddings:
+        return load_embeddings(self.embeddings, is_off="embeddings" in self.without)
+
+    def _page_reader(self, topic: Topic) -> PageReader:
         if self._observer is None or self._observer.topic is not topic:
-            embedder = load_embedder(self.embeddings, is_off="embeddings" in self.without)
-            self._observer = Observer(
-                topic, embedder, reads_urls="urls" not in self.without, words=self.remembered_words
+            embeddings = self.loaded()
+            links = LinkReader(
+                topic, embeddings.words, reads_urls="urls" not in self.without, words=self.remembered_words
             )
+            self._observer = PageReader(links, embeddings, shipped_weights())
         return self._observer
 
 
@@ -148,7 +174,8 @@ def _is_unwelcome(link: Link) -> bool:
 
 def load_for(options: Options, embeddings: str) -> None:
     """Load what reading pages for this crawl will need."""
-    load_embedder(embeddings, is_off="embeddings" in options.without)
+    load_embeddings(embeddings, is_off="embeddings" in options.without)
+    shipped_weights()
     if options.language == "en" and "wordnet" not in options.without:
         open_wordnet()
     if options.language != "en":

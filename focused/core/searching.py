@@ -44,7 +44,7 @@ class Searching:
         self._finds: deque[set[str]] = deque(maxlen=30)
         self._stop_words = stop_words(crawl.options.language)
         phrasing = crawl.understanding.reader.phrasing
-        self._firsts = [query for one in phrasing.alternatives for query in one.queries] if apart else [phrasing.wanted]
+        self._firsts = phrasing.queries(apart=apart)
         self._unasked = self._not_in(self._asked())
         self._searched_at = 0
         self._kept_then = 0

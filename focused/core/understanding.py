@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from focused.core.options import Options
 from focused.representation.ambiguity import APART, Meaning
-from focused.representation.embeddings import BUILT_IN, load_embedder
+from focused.representation.embeddings import load_embeddings
 from focused.representation.interpretation import TopicReader
 from focused.representation.paraphrase import paraphrase
 from focused.store.contract import Store
@@ -18,11 +18,12 @@ class Understanding:
 
     def __init__(self, options: Options, store: Store, embeddings: str) -> None:
         self._store = store
-        self._has_our_vectors = embeddings == BUILT_IN
+        embedder = load_embeddings(embeddings, is_off="embeddings" in options.without).words
+        self._has_our_vectors = embedder is load_embeddings().words
         self.reader = TopicReader(
             options.topic,
             options.language,
-            load_embedder(embeddings, is_off="embeddings" in options.without),
+            embedder,
             exclude=options.exclude,
             wordnet="wordnet" not in options.without,
         )

@@ -19,7 +19,7 @@ from focused.filtering.records import Loss, Record, records_in
 from focused.filtering.sifting import read_record
 from focused.inputs.feedback import read_feedback
 from focused.inputs.seedlists import read_urls
-from focused.intelligence.judge import MAX_MARKS
+from focused.relevance.scorer import MAX_MARKS
 
 
 def marked_pages(options: Options, files: Sequence[Path], field: str | None) -> list[tuple[Document, bool]]:

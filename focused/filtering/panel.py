@@ -17,10 +17,12 @@ from focused.core.scope import Scope
 from focused.core.understanding import Understanding
 from focused.extraction.document import Document
 from focused.filtering.contents import NO_ADDRESS
-from focused.intelligence.judge import MAX_MARKS
 from focused.intelligence.lesson import Lesson, Occasion
 from focused.intelligence.models.files import load_model
 from focused.intelligence.verdicts import Verdicts
+from focused.relevance.labels import Source
+from focused.relevance.scorer import MAX_MARKS
+from focused.relevance.weights import Recipe
 from focused.representation.attributes import own_links
 from focused.representation.evidence import EVIDENCE, language_key
 from focused.store.names import Memo
@@ -41,7 +43,7 @@ def options_for(arguments: Mapping[str, Any], also: Collection[str] = ()) -> Opt
 
 
 class Panel:
-    """Gives each page the judge's first look, so its relevance does not depend on the others. It is picklable."""
+    """Scores each page by itself, so its relevance does not depend on the others. It is picklable."""
 
     def __init__(self, options: Options, embeddings: str, marked: Sequence[tuple[Document, bool]] = ()) -> None:
         """The examples among the `marked` settle the topic's senses. The pages to be judged have no say in that."""
@@ -59,14 +61,17 @@ class Panel:
             scope=scope, embeddings=encoder.name, without=frozenset(options.without), remembered_words=REMEMBERED_WORDS
         )
         lessons = [self._lesson(document) for document in _teaching(marked)]
-        marks = {_key_of(document): verdict for document, verdict in marked}
+        self._marks = marks = {_key_of(document): verdict for document, verdict in marked}
         languages = [language_key(code) for code in options.wanted_languages]
-        self._verdicts = Verdicts(model.judges[self._topic.basis], marks, languages, is_alone=True)
+        self._verdicts = Verdicts(Recipe.of(self._reader.loaded()), marks, languages, is_alone=True)
         for lesson in lessons:
             self._verdicts.meet(lesson)
 
     def relevance(self, document: Document) -> float:
         return round(self._verdicts.of([self._lesson(document)])[0].relevance, 6)
+
+    def source_of(self, document: Document) -> Source:
+        return Source.USER if self._marks and _key_of(document) in self._marks else Source.SCORER
 
     def _lesson(self, document: Document) -> Lesson:
         document = replace(document, links=list(compress(document.links, own_links(document))))

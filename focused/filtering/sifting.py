@@ -64,5 +64,6 @@ class Sifter:
         fields |= {name: getattr(document, name) for name in _ABOUT} | {
             "opt_outs": list(document.opt_outs),
             "cut": list(document.cuts),
+            "judged_by": self.panel.source_of(document).value,
         }
         return Verdict(reason, fields)

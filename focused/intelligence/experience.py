@@ -3,8 +3,8 @@
 import numpy as np
 
 from focused.base.arrays import Floats, Integers, Records, unit
+from focused.base.tally import Tally
 from focused.intelligence.lesson import Lesson
-from focused.intelligence.tally import Tally
 from focused.representation.evidence import GROUPS, LEAD_SCALE, LINK_DIMENSIONS, VECTOR_SCALE
 
 FEATURES = (

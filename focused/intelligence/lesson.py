@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from focused.base.arrays import Integers, Records
-from focused.representation.impression import Impression
+from focused.relevance.page import Impression
 
 RELEVANT = 0.5  # the least relevance of a relevant page
 HUB_SHARE = 0.8

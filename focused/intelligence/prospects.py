@@ -3,10 +3,10 @@
 import numpy as np
 
 from focused.base.arrays import Floats, Records
+from focused.base.tally import Tally
 from focused.extraction.document import Kind
 from focused.intelligence.experience import ANCHOR, FOLDER, SITE, TEMPLATE
 from focused.intelligence.lesson import Lesson, Occasion
-from focused.intelligence.tally import Tally
 from focused.representation.evidence import DOUBT_SCALE
 
 # How many pages' worth one fetch says about its site. Good sites have lists and dead links too, and no spam.

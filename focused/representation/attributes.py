@@ -1,9 +1,7 @@
 """The four attributes of a page's links, and the further evidence on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -22,36 +20,20 @@ from focused.representation.evidence import (
     NAMES_RIVAL,
     NEAR_QUALIFIER,
     VECTOR_SCALE,
-    as_rows,
-    from_rows,
     language_key,
 )
-from focused.representation.impression import Impression
 from focused.representation.lexicon import DEFINED, MAX_WORDS, Lexicon
 from focused.representation.looks import is_index, promise_of_url, promise_on_page, shape_of
-from focused.representation.signals import STAND_IN, SignalReader
+from focused.representation.parts import Finder, Part
 from focused.representation.topic import Topic
 from focused.representation.wordnet import definition_of
 from focused.representation.words import url_words, words_of
 
 PART_OF_PHRASE = 0.7  # a term inside a longer text, against a text that is the term
 DEFINITION_WEIGHT = 1.5  # in a link's vector, where its name and its anchor weigh 1 each
+STAND_IN = 0.45  # where vectors say nothing, keywords count as this near: usual for an English page on its topic
 ENCODED_LINKS = 100
 LINKS_AT_ONCE = 1_000  # bounds the memory that a huge index page takes
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Observation:
-    impression: Impression
-    evidence: Records  # a record for each link, less what needs the page's verdict
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """The records' type would take longer to pickle than the records."""
-        return _unpickled, (self.impression, as_rows(self.evidence))
-
-
-def _unpickled(impression: Impression, rows: Any) -> Observation:
-    return Observation(impression=impression, evidence=from_rows(rows))
 
 
 @lru_cache(maxsize=20_000)
@@ -100,43 +82,33 @@ def own_links(document: Document) -> list[bool]:
     return [not link.in_menu for link in document.links]
 
 
-class Observer:
-    """Turns documents into numbers, for one topic."""
+class LinkReader:
+    """Turns a document's links into records, for one topic."""
 
     def __init__(self, topic: Topic, embedder: Embedder, *, reads_urls: bool = True, words: int = MAX_WORDS) -> None:
         self.topic = topic
-        self._facts = _url_facts if reads_urls else _wordless_facts
-        self._lexicon = Lexicon(topic, embedder, words)
+        self.facts = _url_facts if reads_urls else _wordless_facts
+        self.lexicon = Lexicon(topic, embedder, words)
         self._embedder = embedder
-        self._signals = SignalReader(topic, self._lexicon, embedder)
-        self._stem = lru_cache(maxsize=50_000)(self._lexicon.stem)
+        self._finders: dict[int, Finder] = {}
+        self._stem = lru_cache(maxsize=50_000)(self.lexicon.stem)
 
-    def observe(self, document: Document) -> Observation:
+    def finder(self, part: Part) -> Finder:
+        if id(part) not in self._finders:
+            self._finders[id(part)] = Finder(part, self.lexicon.stem)
+        return self._finders[id(part)]
+
+    def read(self, document: Document) -> Records:
+        """Return a record for each link, less what needs the page's own text and its verdict."""
         evidence = np.zeros(len(document.links), EVIDENCE)
         for start in range(0, len(evidence), LINKS_AT_ONCE):
             self._describe_links(document, start, evidence[start : start + LINKS_AT_ONCE])
-        name, place, key, groups = self._facts(document.url)
-        in_content = evidence["in_menu"] == 0
-        is_own = np.array(own_links(document), bool)
-        page = self._signals.read(document, [*name, *place], evidence["meaning"][is_own, 0])
-        evidence["attributes"][:, 2] = page.relevancy
-        impression = Impression(
-            key=key,
-            folders=np.array(groups[1:4], np.uint32),
-            signals=page.signals,
-            conditions=page.conditions,
-            vector=page.vector,
-            words=page.words,
-            links=evidence["key"][in_content],
-            kind=document.kind,
-            language=language_key(document.language),
-        )
-        return Observation(impression=impression, evidence=evidence)
+        return evidence
 
     def _describe_links(self, document: Document, start: int, evidence: Records) -> None:
-        lexicon, count = self._lexicon, len(evidence)
+        lexicon, count = self.lexicon, len(evidence)
         links = document.links[start : start + count]
-        names, places, keys, url_groups = zip(*(self._facts(link.url) for link in links), strict=True)
+        names, places, keys, url_groups = zip(*(self.facts(link.url) for link in links), strict=True)
         anchors = [words_of(link.anchor)[:16] for link in links]
         contexts = [words_of(link.context) for link in links]
         titles = [DEFINED + title for title in map(_title, names, anchors)]
@@ -192,7 +164,7 @@ class Observer:
     def _naming_words(self, numbers: Integers, lengths: Integers, count: int) -> Integers:
         """Return the last words of each link's name and the first of its anchor, half and half."""
         half = LINK_WORDS // 2
-        keys = np.append(self._lexicon.keys[numbers], np.uint32(0))
+        keys = np.append(self.lexicon.keys[numbers], np.uint32(0))
         ends, steps = np.cumsum(lengths)[:, None], np.arange(half)
         places = np.vstack([ends[:count] - 1 - steps, ends[count:] - lengths[count:, None] + steps])
         chosen = keys[np.where(steps < lengths[:, None], places, -1)]
@@ -215,7 +187,7 @@ class Observer:
         self, texts: Sequence[tuple[list[str], list[str], list[str], list[str]]], evidence: Records
     ) -> None:
         """Note what each link's name, anchor, place and context say of the topic's qualifiers and exclusions."""
-        finder_of, stem = self._signals.finder, self._stem
+        finder_of, stem = self.finder, self._stem
         qualifiers = [finder_of(part) for branch in self.topic.branches for part in branch.qualifiers if part.kin]
         exclusions = list(map(finder_of, self.topic.exclusions))
         for row, (name, anchor, place, context) in enumerate(texts):

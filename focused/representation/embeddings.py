@@ -1,27 +1,26 @@
-"""What a crawl tells meaning by: word vectors, a sentence encoder, or keywords alone."""
+"""What a crawl tells meaning by: word vectors, a sentence encoder, both, or keywords alone."""
 
 import json
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cache
-from typing import Protocol
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from focused.base.arrays import Floats, unit
 from focused.base.errors import FocusedError, need_extra
 from focused.representation import hub
-from focused.representation.encoder import Encoder
+from focused.representation.encoder import ENGLISH, MULTILINGUAL, Encoder, source_of
 from focused.representation.vectors import DIMENSIONS, WordVectors
 
-BUILT_IN = ""
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+STATIC = "static"
 KEYWORDS = "keywords"
-REMEMBERED_TEXTS = 20_000
 
 
 class Basis(StrEnum):
-    """Nearness has its own scale under each, so a model file holds a page judge for each. The values are stored."""
+    """What a link's words are compared with the topic by."""
 
     WORDS = "words"
     SENTENCES = "sentences"
@@ -45,14 +44,14 @@ class BuiltIn(WordVectors):
 class Model2Vec:
     basis = Basis.WORDS
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, folder: Path) -> None:
         need_extra("model2vec", "model2vec", "FOCUSED_EMBEDDINGS")
         from model2vec import StaticModel
 
-        self._model = StaticModel.from_pretrained(name, normalize=False, force_download=False)
+        self._model = StaticModel.from_pretrained(str(folder), normalize=False)
 
     def embed(self, words: Sequence[str]) -> Floats:
-        return _fitted(np.asarray(self._model.encode(list(words)), np.float32))
+        return fitted(np.asarray(self._model.encode(list(words)), np.float32))
 
     def knows(self, word: str) -> bool:
         return len(self._model.tokenize([word])[0]) == 1
@@ -61,16 +60,11 @@ class Model2Vec:
 class Sentences:
     basis = Basis.SENTENCES
 
-    def __init__(self, name: str) -> None:
-        self._encoder = Encoder(hub.fetch(name))
-        self._known: dict[str, Floats] = {}  # a site's pages repeat their links
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
 
     def embed(self, words: Sequence[str]) -> Floats:
-        known = self._known = self._known if len(self._known) < REMEMBERED_TEXTS else {}
-        new = [text for text in dict.fromkeys(words) if text and text not in known]
-        known |= zip(new, unit(_fitted(self._encoder.encode(new))), strict=True)
-        nothing = np.zeros(DIMENSIONS, np.float32)
-        return np.array([known.get(text, nothing) for text in words], np.float32).reshape(-1, DIMENSIONS)
+        return unit(fitted(np.array(list(map(self._encoder.encode, words))).reshape(-1, self._encoder.width)))
 
     def knows(self, word: str) -> bool:
         return False
@@ -89,28 +83,44 @@ class NoEmbeddings:
         return False
 
 
-def title_of(name: str) -> str:
-    """Return what a model file calls the encoder. The built-in vectors get a new number when they are made anew."""
-    return name or "focused-words-1"
+class Embeddings(NamedTuple):
+    """All that one value of FOCUSED_EMBEDDINGS stands for."""
+
+    name: str
+    words: Embedder  # for links, and for a page's words
+    encoder: Encoder | None = None  # for a page's passages
+
+    @property
+    def has_word_vectors(self) -> bool:
+        return self.words.basis == Basis.WORDS and self.name != KEYWORDS
+
+    @property
+    def is_shipped(self) -> bool:
+        """Whether the scorer was fitted to them."""
+        return self.name in (ENGLISH, MULTILINGUAL, STATIC, KEYWORDS)
 
 
-def load_embedder(name: str = BUILT_IN, *, is_off: bool = False) -> Embedder:
-    return NoEmbeddings(Basis.WORDS) if is_off else _load(name)
+def load_embeddings(name: str = STATIC, *, is_off: bool = False) -> Embeddings:
+    """Earlier releases stored the built-in vectors as an empty name."""
+    return Embeddings(KEYWORDS, NoEmbeddings(Basis.WORDS)) if is_off else _load(name or STATIC)
 
 
 @cache
-def _load(name: str) -> Embedder:
-    if name in (BUILT_IN, KEYWORDS):
-        return NoEmbeddings(Basis.KEYWORDS) if name else BuiltIn()
+def _load(name: str) -> Embeddings:
+    if name in (STATIC, KEYWORDS):
+        return Embeddings(name, BuiltIn() if name == STATIC else NoEmbeddings(Basis.KEYWORDS))
     try:
-        config = json.loads((hub.fetch(name, ["config.json"]) / "config.json").read_bytes())
-        return Sentences(name) if config.get("model_type") == "bert" else Model2Vec(name)
+        folder = hub.fetch(source_of(name))
+        if "num_hidden_layers" not in json.loads((folder / "config.json").read_bytes()):
+            return Embeddings(name, Model2Vec(folder))
+        encoder = Encoder(folder)
+        return Embeddings(name, _load(STATIC).words if name == ENGLISH else Sentences(encoder), encoder)
     except FocusedError:
         raise
-    except Exception as error:  # the hub's client and the file readers each raise their own kinds
-        raise FocusedError(f"Cannot load the model2vec model or BERT sentence encoder {name!r}: {error}") from None
+    except Exception as error:  # the file readers each raise their own kinds
+        raise FocusedError(f"Cannot load the model2vec model or sentence encoder {name!r}: {error}.") from None
 
 
-def _fitted(vectors: Floats) -> Floats:
-    """Cut or pad rows to DIMENSIONS."""
-    return np.pad(vectors[:, :DIMENSIONS], ((0, 0), (0, max(0, DIMENSIONS - vectors.shape[1]))))
+def fitted(vectors: Floats) -> Floats:
+    """Cut or pad a vector, or each row, to DIMENSIONS."""
+    return np.concatenate([vectors, np.zeros((*vectors.shape[:-1], DIMENSIONS), vectors.dtype)], -1)[..., :DIMENSIONS]

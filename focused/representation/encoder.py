@@ -1,95 +1,81 @@
-"""A sentence encoder of the BERT family, run by NumPy from its published weights.
-
-onnxruntime would need a second copy of the weights in its own format, and torch is ten times the size of all the rest.
-"""
+"""Sentence encoders: a text as one vector, by ONNX Runtime where the model has a file for it."""
 
 import json
-from collections.abc import Sequence
-from itertools import groupby
+import os
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
 from focused.base.arrays import Floats, unit
+from focused.representation.bert import Bert
+from focused.representation.hub import Source
 
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TOKENS = 128  # the length of text that these models were trained on
-TOKENS_AT_ONCE = 1_024
-_WORDS = "embeddings.word_embeddings.weight"
+REMEMBERED_TEXTS = 5_000  # a site's pages repeat their links
+HAS_RUNTIME = find_spec("onnxruntime") is not None  # it has no wheel for Intel Macs
+
+_FILES = ("config.json", "tokenizer.json")
+_ONNX_FILES = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx") if HAS_RUNTIME else ()
+_POOLING = "1_Pooling/config.json"
+# The same model in 8-bit numbers, which is a quarter of the size. The scorer's weights were fitted to this revision.
+_ENGLISH_ONNX = Source(
+    "Xenova/all-MiniLM-L6-v2", _FILES, ["onnx/model_quantized.onnx"], (), "751bff37182d3f1213fa05d7196b954e230abad9"
+)
+
+
+def source_of(name: str) -> Source:
+    if name == ENGLISH and HAS_RUNTIME:
+        return _ENGLISH_ONNX
+    if name in (ENGLISH, MULTILINGUAL):
+        return Source(name, _FILES, ["model.safetensors"])
+    return Source(name, _FILES, [*_ONNX_FILES, "model.safetensors"], [_POOLING])
 
 
 class Encoder:
+    """Encodes one text at a time: with 8-bit numbers, the others in a batch would change its vector."""
+
     def __init__(self, folder: Path) -> None:
-        from safetensors import safe_open
         from tokenizers import Tokenizer
 
-        config = json.loads((folder / "config.json").read_bytes())
-        self._layers, self._heads = config["num_hidden_layers"], config["num_attention_heads"]
-        self.width: int = config["hidden_size"]
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(TOKENS)
-        self._file = cast(Any, safe_open(folder / "model.safetensors", "numpy"))
-        self._words = self._file.get_slice(_WORDS)  # most of the file, of which a crawl needs a few rows
-        names = set(self._file.keys()) - {_WORDS}
-        self._weights = {name: self._file.get_tensor(name).astype(np.float32, copy=False) for name in names}
+        self.width: int = json.loads((folder / "config.json").read_bytes())["hidden_size"]
+        pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).exists() else {}
+        self._takes_first = bool(pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls")
+        graph = next((folder / file for file in _ONNX_FILES if (folder / file).exists()), None)
+        self._states = _onnx_model(graph) if graph else Bert(folder)
+        self.encode = lru_cache(REMEMBERED_TEXTS)(self._encode)
 
-    def encode(self, texts: Sequence[str]) -> Floats:
-        """Return a unit vector for each text, of which only the first TOKENS tokens are read."""
-        return self.encode_tokens([self.tokenizer.encode(text).ids for text in texts])
+    def _encode(self, text: str) -> Floats:
+        """Return a unit vector for the first TOKENS tokens, or zeros for an empty text."""
+        tokens = self.tokenizer.encode(text.encode(errors="replace").decode()).ids if text else []
+        return self.encode_tokens(tokens) if tokens else np.zeros(self.width, np.float32)
 
-    def encode_tokens(self, tokens: Sequence[Sequence[int]]) -> Floats:
-        vectors = np.zeros((len(tokens), self.width), np.float32)
-        by_length = sorted(range(len(tokens)), key=lambda index: len(tokens[index]))
-        for length, group in groupby(by_length, lambda index: len(tokens[index])):  # so that none needs padding
-            alike, step = list(group), TOKENS_AT_ONCE // length
-            for start in range(0, len(alike), step):
-                batch = alike[start : start + step]
-                vectors[batch] = self._forward([token for index in batch for token in tokens[index]], length)
-        return unit(vectors)
-
-    def _forward(self, tokens: list[int], length: int) -> Floats:
-        rows = [self._words[token : token + 1] for token in tokens]
-        states = np.array(rows, np.float32).reshape(-1, length, self.width)
-        states += self._weights["embeddings.position_embeddings.weight"][:length]
-        states += self._weights["embeddings.token_type_embeddings.weight"][0]
-        states = self._normal(states.reshape(-1, self.width), "embeddings")
-        for layer in (f"encoder.layer.{number}" for number in range(self._layers)):
-            attended = self._dense(self._attend(states, layer, length), f"{layer}.attention.output.dense")
-            states = self._normal(states + attended, f"{layer}.attention.output")
-            inner = _gelu(self._dense(states, f"{layer}.intermediate.dense"))
-            states = self._normal(states + self._dense(inner, f"{layer}.output.dense"), f"{layer}.output")
-        return np.asarray(states.reshape(-1, length, self.width).mean(axis=1))
-
-    def _attend(self, states: Floats, layer: str, length: int) -> Floats:
-        size = self.width // self._heads
-        query, key, value = (
-            self._dense(states, f"{layer}.attention.self.{part}").reshape(-1, length, self._heads, size).swapaxes(1, 2)
-            for part in ("query", "key", "value")
-        )
-        scores = (query * size**-0.5) @ key.swapaxes(2, 3)
-        scores = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        mixed = (scores @ value) / scores.sum(axis=-1, keepdims=True)
-        return np.asarray(mixed.swapaxes(1, 2).reshape(-1, self.width))
-
-    def _dense(self, states: Floats, name: str) -> Floats:
-        product = states @ self._weights[f"{name}.weight"].T
-        product += self._weights[f"{name}.bias"]
-        return np.asarray(product)
-
-    def _normal(self, states: Floats, name: str) -> Floats:
-        scaled = unit(states - states.mean(axis=1, keepdims=True)) * self.width**0.5
-        return np.asarray(scaled * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"])
+    def encode_tokens(self, tokens: Sequence[int]) -> Floats:
+        states = self._states(tokens)
+        return unit(states[0] if self._takes_first else states.mean(axis=0))
 
 
-def _gelu(values: Floats) -> Floats:
-    gate = values * values
-    gate *= 0.0356774
-    gate += 0.7978846
-    gate *= values
-    np.tanh(gate, out=gate)
-    gate += 1
-    gate *= values
-    gate *= 0.5
-    return gate
+def _onnx_model(path: Path) -> Callable[[Sequence[int]], Floats]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports to its makers; it reads this when it is imported
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # there is a process on every core
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    names = [given.name for given in session.get_inputs()]
+
+    def states(tokens: Sequence[int]) -> Floats:
+        ids = np.array([tokens], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return np.asarray(session.run(None, {name: inputs[name] for name in names})[0][0])
+
+    return states

@@ -11,9 +11,8 @@ _WORDS = {
         "not but_not but_no and_not except except_for excepting excluding exclude without other_than apart_from"
         " aside_from rather_than instead_of but_without but_excluding but_nothing nothing_about nothing_on",
         "of in from for on around near during about with at by within across throughout off under",
-        "pages page web_pages webpages articles article information info content stuff anything everything sites"
-        " websites documents texts material materials resources news stories posts papers all things",
-        "about on regarding concerning related_to relating_to to_do_with that_are_about that_discuss covering",
+        "",  # see framing.py
+        "",
     ),
     "de": (
         "und oder sowie noch",
@@ -48,11 +47,13 @@ _WORDS = {
     "ar": ("و أو", "باستثناء ما_عدا بدون", "في من", "صفحات مقالات", "عن حول"),
     "zh": ("和 或", "不包括 不含 不要 但不是", "", "", ""),
 }
-_REQUEST = (
-    r"(?:please |can you |could you )*(?:(?:i|we)(?:'m|'re| am| are|'d| would)? (?:only |just )?"
-    r"(?:want|need|like|looking for|interested in|searching for)(?: to (?:know|learn|read) about| to)? )?"
-    r"(?:(?:find|get|show|give|collect|crawl|gather) (?:me|us) "
-    r"|(?:find|get|collect|crawl|gather) (?=\S+ (?:\S+ )?about ))?"
+# In English, a "not" after one of these belongs to its verb: "why does bread not rise".
+AUXILIARIES = frozenset("do does did is are was were can could will would should has have".split())
+# These begin an exclusion only at the start of a later sentence or clause.
+REFUSAL = re.compile(
+    r"(?:(?:but|and|please) )*(?:no|nothing(?: about| on)?|skip|ignore|avoid|leave out"
+    r"|(?:(?:i|we)(?: am| are|'m|'re)? )?(?:do not|don't|not) (?:want|need|include|keep|interested in)) ",
+    re.IGNORECASE,
 )
 
 
@@ -71,7 +72,5 @@ def grammar_of(language: str) -> Grammar:
         [word.replace("_", " ") for word in words.split()] for words in _WORDS.get(language, ("",) * 5)
     )
     about.sort(key=len, reverse=True)
-    opening = _REQUEST if language == "en" else r"(?:\S+ ){0,3}?(?=\S)" if pages else ""
-    pages_about = rf"(?:(?:some|all|any|the|only) )*(?:{'|'.join(pages)}) (?:{'|'.join(about)}) " if pages else ""
-    filler = rf"{opening}(?:{pages_about}|about )?" if language == "en" else f"(?:{opening}{pages_about})?"
+    filler = rf"(?:(?:\S+ ){{0,3}}?(?:{'|'.join(pages)}) (?:{'|'.join(about)}) )?" if pages else ""
     return Grammar(frozenset([*joiners, "&"]), frozenset(negations), frozenset(prepositions), re.compile(filler, re.I))

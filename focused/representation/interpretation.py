@@ -1,30 +1,29 @@
 """From a phrase to a topic."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from focused.base.arrays import Floats, unit
 from focused.representation.ambiguity import Meaning, meanings_in
-from focused.representation.embeddings import Basis, Embedder, load_embedder
-from focused.representation.names import entry_for, is_adjective, kin_of, lemma_of, place_named, thing_named, title_of
-from focused.representation.parts import Demand, Part
+from focused.representation.embeddings import Basis, Embedder, load_embeddings
+from focused.representation.names import entry_for, is_adjective, kin_of, place_named, thing_named, title_of
+from focused.representation.parts import Part
 from focused.representation.periods import kin_of_years, years_of
 from focused.representation.phrasing import Alternative, Parser, is_quoted
 from focused.representation.senses import Senses
 from focused.representation.subjects import BROAD_SUBJECTS
-from focused.representation.topic import Branch, Topic
-from focused.representation.wordnet import Sense, has_named_members, is_event, is_known, senses_of, terms_under
+from focused.representation.topic import Branch, Homonym, Topic
+from focused.representation.wordnet import Sense, is_known, senses_of, terms_beside, terms_under
 from focused.representation.words import STOP_WORDS, stemmer, stop_words, words_of
 
 HINT = "hint:"  # before a label, among the stored names of senses
+VOTED = "voted"  # among them, says that samples chose the sense of a word that has several
 MAX_KEYWORDS = 12
-CLEAR_LEAD = 0.04  # a sample belongs to a sense that it is nearer to by this much
-GOOD_GLOSS = 0.25  # the least nearness to its word of a sense that is shown
+USUAL_SENSE = 0.8  # of a word's uses; in a phrase, a rarer sense is too much of a guess to show
 QUALIFIED_WORD = 0.5  # weight of the terms under one word of a longer phrase
 SURE_TERM = 0.4
-FEW_TERMS = 100
 
 # In the topic's vector, where its own words weigh 1:
 SENSE_WEIGHT = 0.3
@@ -50,9 +49,9 @@ class TopicReader:
         self._uses_wordnet = wordnet and language == "en"
         self.phrasing = Parser(language, wordnet=self._uses_wordnet).parse(phrase)
         self._exclusions = list(dict.fromkeys([*self.phrasing.exclusions, *exclude]))
-        self._texts = Senses(language, embedder, self._exclusions)
+        self._texts = Senses(language, embedder)
         has_words = embedder.basis == Basis.WORDS or not self._uses_wordnet
-        self._senses = self._texts if has_words else Senses(language, load_embedder(), self._exclusions)
+        self._senses = self._texts if has_words else Senses(language, load_embeddings().words)
         self._candidates: dict[str, list[Sense]] = {}
         self._decided: dict[str, list[Sense]] = {}
         self._clauses = [self._clause(alternative) for alternative in self.phrasing.alternatives]
@@ -78,8 +77,12 @@ class TopicReader:
         names = []
         for word, senses in self._candidates.items():
             votes = samples if self.only_word else ()
-            chosen = self._decided[word] if word in self._decided else self._senses.choose(word, senses, context, votes)
+            excluded = self._exclusions if votes else ()  # elsewhere an exclusion must only lower scores
+            chosen = self._decided.get(word)
+            chosen = self._senses.choose(word, senses, context, votes, excluded) if chosen is None else chosen
             names += [sense.name for sense in chosen]
+            if votes and chosen and any(sense.is_name for sense in senses if sense not in chosen):
+                names.append(VOTED)
         if self._candidates and (meanings := self.meanings(samples)):
             most = meanings[0]
             if not most.sense and most.is_named and (not names or 2 * most.hits > len(samples) > 4):
@@ -92,18 +95,21 @@ class TopicReader:
         return meanings_in(samples, word, self._candidates.get(word, ()), self._senses) if word else []
 
     def names_for(self, meaning: Meaning) -> list[str]:
-        return [meaning.sense.name if meaning.sense else HINT + meaning.label]
+        return [meaning.sense.name, VOTED] if meaning.sense else [HINT + meaning.label]
 
     def fits(self, topic: Topic, samples: Sequence[str]) -> list[bool]:
         """Return False for each sample that is about another sense of the topic's word."""
-        word, *others = (word for clause in self._clauses for word in clause.subjects)
-        if others or not topic.other_senses:
+        if not (homonym := self._homonym(topic.senses, topic.hint, topic.other_senses)):
             return [True] * len(samples)
-        vectors = self._senses.vectors(samples, word)
-        ours = [sense.description for sense in topic.senses] + [topic.hint] * bool(topic.hint)
-        nearness = (vectors @ self._senses.vectors(ours, word).T).max(axis=1) if ours else 0.3
-        theirs = vectors @ self._senses.vectors([sense.description for sense in topic.other_senses], word).T
-        return list(map(bool, theirs.max(axis=1) < nearness + CLEAR_LEAD))
+        return [not is_other for is_other in homonym.is_other_sense(self._senses.vectors(samples, homonym.word))]
+
+    def _homonym(self, senses: Sequence[Sense], hint: str, others: Sequence[Sense]) -> Homonym | None:
+        word, *more = (word for clause in self._clauses for word in clause.subjects)
+        if more or not others:
+            return None
+        meant = [sense.description for sense in senses] + [hint] * bool(hint)
+        described = [sense.description for sense in others]
+        return Homonym(word, self._senses.vectors(meant, word), self._senses.vectors(described, word))
 
     def mentions(self, text: str) -> list[str]:
         """Return the passages of `text` that use the topic's words, as samples for `choose_senses`."""
@@ -125,16 +131,18 @@ class TopicReader:
             for term, share in terms_under(*own).items():
                 terms[term] = max(terms.get(term, 0.0), share * (1.0 if word in alone else QUALIFIED_WORD))
         firsts = [own[0] for word, own in of_word.items() if own and word in alone]
-        is_class = bool(firsts) and all(_is_class(of_word[sense.word]) for sense in firsts)
-        branches = [self._branch(clause, of_word, is_class) for clause in self._clauses]
+        branches = [self._branch(clause, of_word) for clause in self._clauses]
         exclusions = [self._exclusion(text, branches) for text in self._exclusions]
         vector = self._vector(senses, terms, hints)
         others = [sense for sense in everything.values() if sense not in senses]
         rivals = self._texts.vectors([*BROAD_SUBJECTS, *(sense.gloss for sense in others if sense.word in alone)])
-        ours = np.array([vector, *(part.vector for branch in branches for part in branch.subjects)])
-        nearness = (rivals @ ours.T).max(axis=1)
+        ours = {*terms, *(word.lower() for word in of_word)}
+        beside = [term for sense in firsts for term in terms_beside(sense) if term.lower() not in ours]
+        typed = [clause.alternative.typed for clause in self._clauses]
         return Topic(
             phrase=self._phrase,
+            wanted=self.phrasing.wanted.replace('"', ""),
+            alternatives=typed if len(typed) > 1 else (),
             language=self._language,
             basis=self._embedder.basis,
             branches=branches,
@@ -145,18 +153,19 @@ class TopicReader:
             glossed=[sense for sense in firsts if self._is_sure(sense)],
             other_senses=others,
             hint=hint,
+            sense_in_words=senses[0].description if senses and VOTED in names else " ".join(hints),
+            homonym=self._homonym(senses, hint, others) if hint or VOTED in names else None,
             terms=terms,
+            siblings=Part(shown="", kin=(), rivals=beside, vector=vector),
             vector=vector,
             rivals=rivals - np.outer(rivals @ vector, vector),
-            breadth=float(nearness[: len(BROAD_SUBJECTS)].max()),
-            is_class=is_class,
             uses_wordnet=self._uses_wordnet,
         )
 
     def _is_sure(self, sense: Sense) -> bool:
         if sense.word in self._decided or self.only_word or len(self._candidates[sense.word]) == 1:
             return True
-        return bool(self._senses.vector(sense.description, sense.word) @ self._senses.vector(sense.word) >= GOOD_GLOSS)
+        return sense.uses > USUAL_SENSE * sum(other.uses for other in self._candidates[sense.word])
 
     def _facets(self) -> list[list[str]]:
         facets, room, small = [], MAX_KEYWORDS, stop_words(self._language)
@@ -168,35 +177,12 @@ class TopicReader:
             room -= len(facet[:room])
         return facets
 
-    def _branch(self, clause: _Clause, of_word: dict[str, list[Sense]], is_class: bool) -> Branch:
-        demand = Demand.BELONGING if is_class else Demand.MENTION
-        qualifiers = [replace(self._named(options), demand=demand) for options in clause.alternative.qualifiers]
+    def _branch(self, clause: _Clause, of_word: dict[str, list[Sense]]) -> Branch:
+        named = clause.alternative.qualifiers
         subjects = [self._subject(word, of_word.get(word, [])) for word in clause.subjects]
-        is_alone = len(subjects) == 1 and not qualifiers and not self._exclusions
-        for part in subjects:
-            word, senses = part.shown, of_word.get(part.shown)
-            is_its_name = len(subjects) == 1 and senses and senses[0].is_instance
-            if senses and _is_one_thing(senses[0]) and (is_alone or " " in word or is_its_name):
-                kin, rivals = kin_of(senses[0].name)
-                own = [*kin, *part.kin]
-                demand = Demand.FOCUS if not clause.alternative.qualifiers else Demand.MENTION
-                qualifiers.append(replace(part, kin=own, rivals=sorted(set(rivals) - set(own)), demand=demand))
-                namesakes = self._candidates[word]
-                if not clause.kind and len(namesakes) > len(senses) and any(sense.is_name for sense in namesakes):
-                    qualifiers.append(_sense(word, self._texts.vector(senses[0].description, word)))
-            elif is_quoted(word) or (not senses and clause.kind) or (len(subjects) > 1 and self._is_jargon(word)):
-                qualifiers.append(part)
-        if clause.kind:
-            qualifiers.append(_sense(clause.subjects[0], self._texts.vector(clause.kind)))
-        return Branch(subjects=subjects, qualifiers=qualifiers)
-
-    def _is_jargon(self, word: str) -> bool:
-        """Whether a word is a name, an acronym or a term that WordNet lacks, which nothing else can stand for."""
-        if not self._uses_wordnet or "-" in word or is_adjective(word):
-            return False
-        if senses := senses_of(word):
-            return word.istitle() and not self._phrase.istitle() and any(sense.is_name for sense in senses)
-        return word.isupper() or not is_known(word)
+        quotes = [self._named([word]) for word in clause.subjects if is_quoted(word)]
+        quotes += [self._named(options) for options in named if all(map(is_quoted, options))]
+        return Branch(subjects=subjects, qualifiers=list(map(self._named, named)), quotes=quotes)
 
     def _subject(self, word: str, senses: Sequence[Sense]) -> Part:
         kin = [term for term, weight in terms_under(*senses).items() if weight >= SURE_TERM] if senses else []
@@ -219,7 +205,9 @@ class TopicReader:
         if is_quoted(text) or years_of(text) or self._synset(text):
             return self._named([text])
         senses = senses_of(text) if self._uses_wordnet else []
-        chosen = Senses(self._language, load_embedder(), ()).choose(text, senses, self._phrase, ()) if senses else []
+        chosen = (
+            Senses(self._language, load_embeddings().words).choose(text, senses, self._phrase, ()) if senses else []
+        )
         part = self._subject(text, chosen)
         wanted = {phrase for branch in branches for subject in branch.subjects for phrase in subject.kin}
         is_wider = any(subject.kin[0] in part.kin for branch in branches for subject in branch.subjects)
@@ -250,24 +238,6 @@ class TopicReader:
 
 def _all_of(alternative: Alternative) -> list[str]:
     return [*alternative.subjects, *(option for options in alternative.qualifiers for option in options)]
-
-
-def _sense(word: str, vector: Floats) -> Part:
-    return Part(shown=word, kin=(), vector=vector, demand=Demand.SENSE)
-
-
-def _is_plural(sense: Sense) -> bool:
-    return entry_for(sense.word) != lemma_of(sense.word)
-
-
-def _is_class(senses: Sequence[Sense]) -> bool:
-    has_members = any((sense.is_concrete or is_event(sense)) and has_named_members(sense) for sense in senses[:2])
-    return _is_plural(senses[0]) and (senses[0].is_concrete or has_members)
-
-
-def _is_one_thing(sense: Sense) -> bool:
-    """Such a topic is not widened to its whole field."""
-    return sense.is_instance or (sense.is_concrete and not _is_plural(sense) and len(terms_under(sense)) < FEW_TERMS)
 
 
 def _typed(text: str) -> str:

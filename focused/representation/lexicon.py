@@ -31,6 +31,8 @@ class Lexicon:
         # IT is a keyword where "it" is none.
         self._capitals = {w for facet in topic.facets for w in facet if w.isupper() and w.lower() in self._stop_words}
         self._numbers: dict[str, int] = {}
+        self.keyword_words: list[str] = []  # by bit
+        self.facet_bits: list[list[int]] = []
         self._keyword_bits, self.coverage = self._keywords()
         self._terms: dict[str, float] = {}
         for term, weight in topic.terms.items():
@@ -103,9 +105,12 @@ class Lexicon:
                 bits[key] = bits.get(key, 0) | 1 << position
                 mask |= 1 << position
                 position += 1
+                self.keyword_words.append(word)
             joined = self.stem("".join(facet))  # "filesystems" says "file systems"
             bits[joined] = bits.get(joined, 0) | mask
-            masks += [mask] if mask else []
+            if mask:
+                masks.append(mask)
+                self.facet_bits.append([bit for bit in range(position) if mask >> bit & 1])
         present = np.arange(1 << position)
         shares = [np.bitwise_count(present & mask) / mask.bit_count() for mask in masks]
         return bits, np.max(shares, axis=0).astype(np.float32)

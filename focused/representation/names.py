@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from functools import cache
 from itertools import product
 from typing import Any
@@ -28,12 +29,19 @@ def entry_for(text: str) -> str | None:
     wordnet, words = open_wordnet(), text.lower().split()
     forms = [words, *([*words[:-1], last] for last in _singular(words[-1]))]
     forms += [[first, *words[1:]] for first in _singular(words[0])]
+    forms += [[*words[:-1], last] for last in _other_spellings(words[-1])] if len(words) > 1 else []
     spellings = (joint.join(form) for form in forms for joint in "_-")
     return next((lemma for lemma in spellings if "n" in wordnet.offsets(lemma)), None)
 
 
 def _singular(word: str) -> list[str]:
     return [open_wordnet().morphy(word, "n") or word, word.removesuffix("s") if len(word) > 3 else word]
+
+
+def _other_spellings(word: str) -> list[str]:
+    """WordNet has both "programme" and "program", but only one of them in its longer names."""
+    names = (name for synset in open_wordnet().synsets(word, "n")[:2] for name in synset.lemma_names())
+    return [name for name in names if SequenceMatcher(None, word, name).ratio() > 0.8]
 
 
 def has_instances(text: str) -> bool:

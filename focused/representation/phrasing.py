@@ -5,14 +5,23 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
 
-from focused.representation.grammar import grammar_of
+import numpy as np
+
+from focused.representation.embeddings import load_embeddings
+from focused.representation.framing import topic_span
+from focused.representation.grammar import AUXILIARIES, REFUSAL, grammar_of
 from focused.representation.names import entry_for, has_instances, place_named, thing_named
 from focused.representation.periods import years_of
-from focused.representation.words import is_unspaced, stop_words, words_of
+from focused.representation.words import STOP_WORDS, is_unspaced, stop_words, words_of
 
 LONGEST_NAME = 5  # words
+LEAST_FRAMED = 3  # words; fewer are all topic
+QUERY_WORDS = 5  # a search that wants all its words finds little with more
 _QUOTED = r"""["“„«「][^"“”„«»「」]+["”“»」]|(?<!\S)['‘][^'‘’]+['’](?![^\s,;])"""
 _TOKEN = re.compile(rf"{_QUOTED}|[,;，；、]|[^\s,;，；、()]+")
+_SENTENCE_END = re.compile(r"(?:(?<=[^\W_]{2}[^\WA-Z_]\.)|(?<=[?!。])|(?<=[\"”)]\.)) (?=[^\W\d_])")  # not "U.S. law"
+_FULL_STOP = re.compile(r"(?<!\.\w)[.。]$")
+_LATER_REFUSAL = re.compile(rf"[,;] {REFUSAL.pattern}", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"(?<=\w)'s?$")
 _ALSO_NOUNS = {"it", "can", "us", "who", "will", "may"}  # when they open a short phrase
 _VAGUE = {"ones", "those", "anything", "please", "etc"}
@@ -34,15 +43,21 @@ class Alternative:
         typed = {word.casefold() for word in words_of(self.typed)}
         if all(len(options) == 1 for options in self.qualifiers):
             parts = [*self.subjects, *(options[0] for options in self.qualifiers)]
-            return [" ".join([*(p for p in parts if typed.isdisjoint(words_of(p.casefold()))), self.typed])]
-        return [" ".join([*self.subjects, *options]) for options in islice(product(*self.qualifiers), 6)]
+            return [_shortened([*(p for p in parts if typed.isdisjoint(words_of(p.casefold()))), self.typed])]
+        return [_shortened([*self.subjects, *options]) for options in islice(product(*self.qualifiers), 6)]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Phrasing:
     alternatives: Sequence[Alternative]
     exclusions: Sequence[str]
-    wanted: str  # the phrase without its filler and exclusions
+    wanted: str  # the phrase without its frame and exclusions
+
+    def queries(self, *, apart: bool) -> list[str]:
+        """Return what to search for first. `apart` is for a service that wants all the words of a query."""
+        if not apart and len(self.wanted.split()) <= 3 * QUERY_WORDS:
+            return [self.wanted]
+        return list(dict.fromkeys(query for one in self.alternatives for query in one.queries))
 
 
 def is_quoted(part: str) -> bool:
@@ -58,15 +73,36 @@ class Parser:
 
     def parse(self, phrase: str) -> Phrasing:
         text = " ".join(phrase.replace("’", "'").split())
-        filler = self._grammar.filler.match(text)
-        if filler and words_of(text[filler.end() :]):
-            text = text[filler.end() :]
-        wanted, unwanted = self._without_exclusions(self._tokens(text))
+        sentences = [self._sentence(sentence, is_first=not n) for n, sentence in enumerate(_SENTENCE_END.split(text))]
+        spans = (self._topic_in(tokens, is_alone=len(sentences) == 1) for tokens, _ in sentences)
+        named = list(filter(self._telling, spans))
+        wanted = _with_commas(named or [tokens for tokens, _ in sentences])
         alternatives = self._alternatives(self._completed(wanted))
         if not alternatives:  # nothing but small words, as in "the who" or "to be or not to be"
             return Phrasing(alternatives=[Alternative(subjects=[f'"{text}"'], typed=text)], exclusions=[], wanted=text)
-        exclusions = (" ".join(self._telling(part)) for part, _ in self._conjuncts(self._completed(unwanted)))
+        unwanted = self._conjuncts(self._completed(_with_commas([tokens for _, tokens in sentences])))
+        exclusions = (" ".join(self._telling(self._topic_in(part))) for part, _ in unwanted)
         return Phrasing(alternatives=alternatives, exclusions=list(filter(None, exclusions)), wanted=_spelled(wanted))
+
+    def _sentence(self, text: str, *, is_first: bool) -> tuple[list[str], list[str]]:
+        """Return the tokens of what it asks for, and of what it excludes."""
+        text = _FULL_STOP.sub("", text)
+        filler = self._grammar.filler.match(text)
+        if filler and words_of(text[filler.end() :]):
+            text = text[filler.end() :]
+        if self._language == "en":
+            if not is_first and (refusal := REFUSAL.match(text)):
+                return [], self._tokens(text[refusal.end() :])
+            text = _LATER_REFUSAL.sub(", not ", text)
+        return self._without_exclusions(self._tokens(text), is_first=is_first)
+
+    def _topic_in(self, tokens: list[str], *, is_alone: bool = True) -> list[str]:
+        """Leave out the words that only frame the topic. What the user has put in quotes always stays."""
+        is_english = self._language == "en" and all(re.search("[A-Za-z0-9,&]", token) for token in tokens)
+        if not is_english or (is_alone and len(tokens) < LEAST_FRAMED):
+            return tokens
+        kept = {*range(len(tokens))[topic_span(tokens)], *(n for n, token in enumerate(tokens) if is_quoted(token))}
+        return tokens[min(kept) : max(kept) + 1] if kept else []
 
     def is_name(self, text: str) -> bool:
         return is_quoted(text) or bool(years_of(text) or (self._wordnet and place_named(text)))
@@ -96,12 +132,14 @@ class Parser:
 
         return _joined([token for token in tokens if token == "," or token == "&" or words_of(token)], is_one)
 
-    def _without_exclusions(self, tokens: list[str]) -> tuple[list[str], list[str]]:
+    def _without_exclusions(self, tokens: list[str], *, is_first: bool) -> tuple[list[str], list[str]]:
         wanted: list[str] = []
         unwanted: list[str] = []
         is_past = False
         for place, token in enumerate(tokens):
-            if _is_word(token, self._grammar.negations) and self._telling(wanted) and place < len(tokens) - 1:
+            is_of_verb = token == "not" and wanted[-1:] != [","] and not AUXILIARIES.isdisjoint(map(str.lower, wanted))
+            is_negation = _is_word(token, self._grammar.negations) and not is_of_verb and place < len(tokens) - 1
+            if is_negation and (self._telling(wanted) or not is_first):
                 is_past = True
                 unwanted.append(",")
             elif re.match(r"-[^\W\d_]", token) and wanted:
@@ -154,6 +192,9 @@ class Parser:
                 last.qualifiers[-1] += [
                     option for options in new.qualifiers for option in options
                 ]  # "of Peru and Chile"
+                continue
+            if last and last.subjects and not new.subjects and all(years_of(one[0]) for one in new.qualifiers):
+                last.qualifiers += new.qualifiers  # "the Thirty Years' War, 1618-1648"
                 continue
             if last and by_word and new._stem is None and new.subjects and not new.qualifiers:
                 new.subjects = (last._stem if last._stem not in (None, last.subjects) else []) + new.subjects
@@ -225,6 +266,21 @@ def _joined(tokens: Sequence[str], is_one: Callable[[str], bool]) -> list[str]:
         units.insert(0, " ".join(tokens[start:end]))
         end = start
     return units
+
+
+def _with_commas(parts: Sequence[list[str]]) -> list[str]:
+    return [token for part in parts if part for token in (",", *part)][1:]
+
+
+def _shortened(parts: Sequence[str]) -> str:
+    """Join them. Of a long query, keep what is in quotes and the most telling words."""
+    tokens = _TOKEN.findall(query := " ".join(parts))
+    telling = [token for token in tokens if token.lower() not in STOP_WORDS]
+    if len(telling) <= QUERY_WORDS:
+        return query
+    weights = np.linalg.norm(load_embeddings().words.embed(telling), axis=1)
+    ranked = sorted(range(len(telling)), key=lambda place: (not is_quoted(telling[place]), -weights[place]))
+    return " ".join(telling[place] for place in sorted(ranked[:QUERY_WORDS]))
 
 
 def _spelled(tokens: Sequence[str]) -> str:

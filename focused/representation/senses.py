@@ -21,11 +21,10 @@ BREADTH = 0.02  # a sense with much under it is more likely to be a topic
 
 
 class Senses:
-    def __init__(self, language: str, embedder: Embedder, unwanted: Sequence[str]) -> None:
+    def __init__(self, language: str, embedder: Embedder) -> None:
         self._embedder = embedder
         self._stem = stemmer(language)
         self._stop_words = stop_words(language)
-        self._unwanted = unwanted
 
     def vector(self, text: str, without: str = "") -> Floats:
         skipped = set(map(self._stem, words_of(without)))
@@ -38,8 +37,10 @@ class Senses:
     def vectors(self, texts: Sequence[str], without: str = "") -> Floats:
         return np.array([self.vector(text, without) for text in texts]).reshape(-1, DIMENSIONS)
 
-    def choose(self, word: str, senses: Sequence[Sense], context: str, samples: Sequence[str]) -> list[Sense]:
-        """Return the senses meant, best first, by the topic's other words and the samples' votes."""
+    def choose(
+        self, word: str, senses: Sequence[Sense], context: str, samples: Sequence[str], excluded: Sequence[str] = ()
+    ) -> list[Sense]:
+        """Return the senses meant, best first, by the topic's other words, the samples' votes and what is excluded."""
         signatures, vectors = self.vectors([sense.description for sense in senses], word), self.vectors(samples, word)
         uses = np.array([sense.uses + 1 / rank for rank, sense in enumerate(senses, 1)])
         prior = COMMONNESS * uses / (uses.sum() + 20) + BREADTH * np.log1p([sense.breadth for sense in senses])
@@ -48,9 +49,9 @@ class Senses:
             if len(samples) >= LEAST_VOTES and (signatures @ unit(vectors.sum(axis=0))).max() < UNKNOWN_SENSE:
                 return []  # WordNet's python is no language
             support += VOTE * np.bincount((vectors @ signatures.T + prior / 2).argmax(axis=1), minlength=len(senses))
-        unwanted = np.array([any(self._describes(other, sense) for other in self._unwanted) for sense in senses])
-        if self._unwanted:  # "grain except wheat" asks for the sense that wheat is a kind of
-            above = {kind for other in self._unwanted for one in senses_of(other)[:2] for kind in synsets_above(one)}
+        unwanted = np.array([any(self._describes(other, sense) for other in excluded) for sense in senses])
+        if excluded:  # "grain except wheat" asks for the sense that wheat is a kind of
+            above = {kind for other in excluded for one in senses_of(other)[:2] for kind in synsets_above(one)}
             holds = np.array([sense.name in above for sense in senses])
             support, unwanted = support + holds, unwanted & ~holds
         best = int(np.where(unwanted & ~unwanted.all(), -1, support).argmax())

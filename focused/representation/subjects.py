@@ -1,4 +1,4 @@
-"""What a page may be about other than the topic. Being nearer to the topic than to any of these is the test."""
+"""What a page may be about other than the topic. What is near to all of these says little."""
 
 BROAD_SUBJECTS = (
     "art and painting; literature and books; film and television; theatre and dance; songs and concerts; architecture;"

@@ -13,6 +13,7 @@ from focused.representation.wordnet_reader import open_wordnet
 from focused.representation.words import STOP_WORDS
 
 MAX_SYNSETS = 5_000  # takes in all animals; half a second
+MAX_SIBLINGS = 40
 SIDEWAYS = 0.7  # what is left of a term's weight after a step that is not "is a kind of"
 LEAST_WEIGHT = 0.4  # two such steps
 LEAST_TERM_WEIGHT = 0.15
@@ -27,7 +28,6 @@ class Sense:
     kind: str  # what it is a kind of; added to the topic, it asks for this sense
     uses: int  # how often the word had this sense in WordNet's tagged texts
     is_name: bool  # it is written with a capital
-    is_instance: bool  # it is one place, person or event
     is_concrete: bool  # it is a sort of thing or person, and no field or idea
     breadth: int  # how many synsets are right under it
     description: str  # words that tell it from the word's other senses
@@ -53,7 +53,6 @@ def senses_of(word: str) -> list[Sense]:
                 kind=(above[0] if above else synset).lemma_names()[0].replace("_", " "),
                 uses=sum(form.count() for form in synset.lemmas() if form.name().lower() in forms),
                 is_name=any(is_proper(synset, form) for form in forms) and not synset.instance_hyponyms(),
-                is_instance=bool(synset.instance_hypernyms()),
                 is_concrete=synset.lexname().removeprefix("noun.") in CONCRETE,
                 breadth=len(synset.hyponyms() + synset.instance_hyponyms() + synset.in_topic_domains()),
                 description=" ".join([*names, synset.definition()]).replace("_", " "),
@@ -93,8 +92,15 @@ def synsets_above(sense: Sense) -> set[str]:
     return {above.name() for path in open_wordnet().synset(sense.name).hypernym_paths() for above in path[:-1]}
 
 
-def is_event(sense: Sense) -> bool:
-    return open_wordnet().synset(sense.name).lexname() in ("noun.act", "noun.event")
+def terms_beside(sense: Sense) -> list[str]:
+    """Return the names of the other things of its kind, such as the other board games, where they surely mean those."""
+    wordnet = open_wordnet()
+    own = wordnet.synset(sense.name)
+    others = {other for above in own.hypernyms() for other in above.hyponyms()}
+    others |= {other for above in own.instance_hypernyms() for other in above.instance_hyponyms()}
+    names = ((name, other) for other in _ordered(list(others - {own})) for name in other.lemma_names()[:2])
+    sure = (name for name, other in names if wordnet.offsets(name.lower())["n"][0] == other.offset() and len(name) > 2)
+    return [name.replace("_", " ") for name in sure][:MAX_SIBLINGS]
 
 
 def has_named_members(sense: Sense) -> bool:

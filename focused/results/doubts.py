@@ -1,6 +1,6 @@
 """A warning that the verdicts of a crawl are not to be trusted as they stand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from focused.intelligence.lesson import RELEVANT
@@ -42,6 +42,13 @@ class Doubts:
                 f"{self.close} pages came close and were not kept, such as {_titles(self.closest)}."
                 f" If you want them, {ADVICE.format('examples')}"
             )
+
+
+def what_to_try(pages: Iterable[Page]) -> str:
+    """Return advice for a crawl that keeps nothing, given some of its pages."""
+    nearest = sorted(((page.relevance, page.title or page.url) for page in pages), reverse=True)[: NAMED + 1]
+    advice = "Try fewer or plainer words, other seeds, or a page that you want as -a examples=URL."
+    return f"The nearest are {_titles(nearest)}. {advice}" if nearest else advice
 
 
 def _titles(pages: list[tuple[float, str]]) -> str:

@@ -9,6 +9,7 @@ from focused.base.checkpoints import Checkpoint
 from focused.core.export_buffer import Progress
 from focused.core.sealing import Seal
 from focused.extraction.document import Kind
+from focused.relevance.labels import Source
 from focused.results.doubts import Doubts
 from focused.results.growing import Extent, extent_of, is_intact
 from focused.results.markdown import MarkdownFiles, count_files
@@ -40,11 +41,11 @@ class Exports:
         self._folder = folder
         self._snapshot = snapshot
         self._options = options = snapshot.options
-        self._marks = record.recall(Memo.MARKS) or {}
+        self._marks = record.labels()
         seal, progress = Seal.of(record), Progress.of(record)
         self._settled_id = min(seal.last_id, progress.last_id)
         self._has_markdown = "markdown" in formats
-        kinds = (Ledger, Totals, Groups, Doubts, Page, Status, Row, Kind, Tables, MarkdownFiles)
+        kinds = (Ledger, Totals, Groups, Doubts, Page, Status, Row, Source, Kind, Tables, MarkdownFiles)
         self._checkpoint = Checkpoint(folder / CHECKPOINTS / "exports", kinds)
         rows = (seal.round, progress.revision, snapshot.rows.pipelines)
         self._basis = (*rows, options.keep, self._has_markdown, record.recall(Memo.DROPS_OPT_OUTS))

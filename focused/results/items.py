@@ -16,7 +16,7 @@ from focused.store.pages import Page
 FIELDS = (
     *("url", "title", "relevant", "relevance", "predicted", "attributes", "anchor_text", "parent_url", "depth"),
     *("is_seed", "fetched_at", "language", "published", "text", "kind"),
-    *("author", "modified", "license", "opt_outs", "cut"),
+    *("author", "modified", "license", "opt_outs", "cut", "judged_by"),
 )
 
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -45,6 +45,7 @@ def item_of(page: Page) -> dict[str, Any]:
         "license": page.license,
         "opt_outs": list(page.opt_outs),
         "cut": list(page.cuts),
+        "judged_by": str(page.judged_by),
     }
 
 

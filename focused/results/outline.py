@@ -8,6 +8,8 @@ from math import inf
 from focused.core.stopping import Stop, in_words
 from focused.extraction.pdf import NO_READER
 from focused.frontier.contract import Entry
+from focused.relevance.labels import verdicts_in
+from focused.results.doubts import what_to_try
 from focused.results.snapshot import Snapshot
 from focused.results.spending import FAILED, HELD, OFF_TOPIC, WAITING, spent_on
 from focused.results.totals import Totals
@@ -31,7 +33,7 @@ class Outline:
         self.snapshot = snapshot
         self.options = snapshot.options
         self.counts = snapshot.record.counts()
-        self.marks: dict[str, bool] = snapshot.record.recall(Memo.MARKS) or {}
+        self.marks = verdicts_in(snapshot.record.labels())
         self.totals = totals = totals or Totals()
         last_id = snapshot.record.last_id()
         unlisted = 0 if listed is None else last_id - listed * last_id // max(self.counts[Count.PAGES], 1)
@@ -94,9 +96,11 @@ class Outline:
         if stop == Stop.ENOUGH and counts[Count.KEPT] < (options.max_relevant or 0):
             yield f"Marks have left {kept:,} of {options.max_relevant:,} pages. Resume it to get the rest."
 
-    def harvest(self) -> str:
+    def summary(self) -> str:
         kept, pages = self.totals.kept, self.totals.pages
         if pages and not kept and HELD.isdisjoint(self.totals.spent):
             what = "on topic" if set(self.totals.spent) == {OFF_TOPIC} else "content on the topic"
-            return f"Nothing downloaded is {what}, so nothing was kept ({pages} pages). Try other words or seeds."
-        return f"Kept {kept:,} of {pages:,} pages (harvest rate {kept / max(pages, 1):.0%})."
+            return (
+                f"Nothing downloaded is {what}, so nothing was kept ({pages} pages). {what_to_try(self.totals.nearest)}"
+            )
+        return f"Kept {kept:,} of {pages:,} pages ({kept / max(pages, 1):.0%})."

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from focused.base.arrays import unit
-from focused.representation.embeddings import load_embedder
-from focused.representation.signals import NEAR, READ_CHARACTERS
+from focused.relevance.features import NEAR, passages_of
+from focused.representation.embeddings import load_embeddings
 from focused.representation.words import parts_of, stemmer, stop_words, words_of
 from focused.results.snapshot import Snapshot
 from focused.store.names import Memo
@@ -24,7 +24,7 @@ Passage = list[str]  # plain and telling stretches, in turn
 
 
 class Highlighter:
-    """Weighs words as the judge's first look does: the topic's own, its WordNet terms, and those near it in meaning."""
+    """Weighs words as the scorer does: the topic's own, its WordNet terms, and those near it in meaning."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         options, reading = snapshot.options, snapshot.record.recall(Memo.READING) or {}
@@ -39,8 +39,8 @@ class Highlighter:
         self._weights: dict[str, float] = {}
 
     def passages(self, text: str) -> list[Passage]:
-        """Return the opening, and the sentences that weigh most among those that the judge read."""
-        sentences = list(dict.fromkeys(_SENTENCE.findall(text[:READ_CHARACTERS])))
+        """Return the opening, and the sentences that weigh most among those that the scorer read."""
+        sentences = list(dict.fromkeys(_SENTENCE.findall("\n".join(passages_of(text)))))
         self._weigh({word for sentence in sentences for word in _PIECES.findall(sentence)})
         weights = [sum(map(self._weights.__getitem__, set(_PIECES.findall(each)))) for each in sentences]
         opening = next((place for place, sentence in enumerate(sentences) if len(sentence) > 40), 0)
@@ -52,7 +52,7 @@ class Highlighter:
         new = list(words - self._weights.keys())
         near = np.zeros(len(new))
         if self._vector is not None and new:
-            near = np.maximum(unit(load_embedder().embed(new)) @ self._vector - NEAR, 0)
+            near = np.maximum(unit(load_embeddings().words.embed(new)) @ self._vector - NEAR, 0)
         for word, nearness in zip(new, near.tolist(), strict=True):
             named = max(self._known.get(self._stem(part), 0.0) for part in parts_of(word))
             self._weights[word] = 0.0 if word.lower() in self._empty else max(named, nearness)

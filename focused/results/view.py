@@ -52,7 +52,7 @@ def state_of(
             "killed",
             "Not running: it was killed before it could finish its results. Resume it to get them.",
         )
-    advice = list(outline.advice()) + [outline.harvest()] * bool(stop and totals.pages and not totals.kept)
+    advice = list(outline.advice()) + [outline.summary()] * bool(stop and totals.pages and not totals.kept)
     waiting, dropped_count, _ = outline.frontier
     facts = {"options": outline.options, "downloaded": totals.pages, "kept": totals.kept}
     header = {"status": status, "phase": phase, "advice": advice, "waiting": waiting, "dropped": dropped_count}

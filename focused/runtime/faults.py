@@ -1,6 +1,7 @@
 """What ends a crawl with an error."""
 
 import errno
+import logging
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from contextlib import contextmanager
 from focused.base.errors import FocusedError
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+logger = logging.getLogger(__name__)
 
 
 class Faults:
@@ -24,12 +27,15 @@ class Faults:
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Turn a failure of the store, or any FocusedError, into the end of the crawl."""
+        """Turn any failure into the end of the crawl. Scrapy would log it, and end as if all were well."""
         try:
             with storage_errors():
                 yield
         except FocusedError as error:
             self.fail(error)
+        except Exception as error:
+            logger.exception("Unexpected error")
+            self.fail(FocusedError(f"The crawl failed with {error!r}. The log has the traceback."))
 
 
 @contextmanager

@@ -11,7 +11,9 @@ from focused.base.errors import FocusedError
 from focused.extraction.document import Link
 from focused.frontier.contract import Ending, Entry, Frontier
 from focused.intelligence.lesson import Lesson
+from focused.relevance.labels import Label
 from focused.store.layout import Layout
+from focused.store.names import Memo
 from focused.store.pages import Page, Status
 
 FORMAT_VERSION = 3
@@ -54,6 +56,9 @@ class Archive(Protocol):
     def verdicts(self, after: int = 0) -> Iterator[tuple[int, str, str, float]]:
         """Yield each page's id, URL, status and relevance, which is quicker than `pages`."""
 
+    def labels(self) -> dict[str, Label]:
+        """Return the labels, by URL."""
+
     def recall(self, name: str) -> Any:
         """Return the JSON value of a `Memo`, or None."""
 
@@ -81,6 +86,9 @@ class Record(Archive, Protocol):
 
         In a shared crawl, the first worker to make a row final wins, and only `publish` changes it afterwards.
         """
+
+    def label(self, labels: Mapping[str, Label | None]) -> None:
+        """Store these labels in place of any on the same URLs. None removes one."""
 
     def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
         """Store a JSON value durably, along with all offers so far. Return the value that now stands."""
@@ -131,6 +139,11 @@ def bare_pages(record: Archive, after: int = 0) -> Iterator[Page]:
     """Yield pages that have only their verdicts."""
     for page_id, url, status, relevance in record.verdicts(after):
         yield Page(id=page_id, url=url, status=Status(status), relevance=relevance)
+
+
+def earlier_labels(record: Archive) -> dict[str, Label]:
+    """Formats 1 and 2 kept the user's marks in a memo."""
+    return {url: Label(verdict) for url, verdict in (record.recall(Memo.MARKS) or {}).items()}
 
 
 def check_version(version: int, where: object) -> None:

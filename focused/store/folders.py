@@ -16,6 +16,7 @@ from focused.base.checkpoints import digest_of
 from focused.base.errors import FocusedError
 from focused.extraction.languages import shortest_code
 from focused.intelligence.models.variants import ALIASES
+from focused.representation.embeddings import STATIC
 from focused.store.contract import Record
 from focused.store.names import Memo
 
@@ -103,7 +104,7 @@ def claim(record: Record, job: Mapping[str, Any], where: Path | str | None) -> d
     earlier["language"] = shortest_code(earlier["language"])  # earlier releases stored it as it was given
     if "encoder" not in earlier:  # its pages are about to be read again, so any will do
         earlier |= {"embeddings": job["embeddings"], "encoder": job["encoder"]}
-    elif job["embeddings"] and job["embeddings"] == earlier["encoder"]:
+    elif job["embeddings"] and job["embeddings"] == (earlier["encoder"] or STATIC):
         earlier["embeddings"] = job["embeddings"]
     _refuse_changes(FIXED, earlier, job, where, "give the same, or start elsewhere")
     if missing := sorted(set(earlier.get("logins", ())) - set(job.get("logins", ()))):

@@ -11,11 +11,11 @@ import numpy as np
 from focused.base.arrays import Records, by_name
 from focused.extraction.document import Kind
 from focused.intelligence.lesson import Lesson, Occasion
+from focused.relevance.page import SIGNALS, Impression
 from focused.representation.evidence import EVIDENCE
-from focused.representation.impression import SIGNALS, Impression
 
 # Raise it when the same page would give other text or numbers. Stored crawls then read their pages again.
-READING_VERSION = 6
+READING_VERSION = 7
 
 _OF_IMPRESSION = frozenset(field.name for field in fields(Impression))
 _VERDICT = frozenset(("relevance", "topicality", "worth", "is_telling"))
@@ -99,11 +99,11 @@ CURRENT = Layout(
     evidence=tuple(EVIDENCE.descr),
     numbers=(
         *(("occasion", "B"), ("relevance", "f"), ("topicality", "f"), ("worth", "f"), ("is_telling", "?")),
-        *(("key", "I"), ("kind", "B"), ("language", "I")),
+        *(("key", "I"), ("kind", "B"), ("language", "I"), ("lacks_quote", "?")),
     ),
     arrays=(
         *(("folders", "<u4"), ("signals", "<f4"), ("vector", "<f2")),
-        *(("words", "<u4"), ("links", "<u4"), ("sketch", "<u4"), ("conditions", "<f4")),
+        *(("words", "<u4"), ("links", "<u4"), ("sketch", "<u4"), ("exclusion", "<f4"), ("encoding", "<f2")),
     ),
     signals=SIGNALS,
     reading=READING_VERSION,

@@ -23,7 +23,7 @@ class Memo(StrEnum):
     BEHIND = "behind"  # the results' files lack a change to the state
     ALTERED = "altered"  # how often recorded pages have been given another URL or status
     BODIES = "bodies"  # where those of a shared crawl are, if not in Redis
-    MARKS = "marks"
+    MARKS = "marks"  # in formats 1 and 2, which had no table of labels
     MARKS_READ = "marks read"  # bytes of the live page's file of marks
     CHANGED = "changed"  # the pages that the latest marks added and removed
     NEXT = "next"  # a running crawl's best links, and how many wait

@@ -8,6 +8,7 @@ from enum import StrEnum
 from focused.extraction.document import Kind, Reply
 from focused.extraction.urls import shown
 from focused.intelligence.lesson import RELEVANT
+from focused.relevance.labels import Source
 
 WITH_PAGE = "page/"  # format 1 kept a body with its page; its key is this and the page's id
 
@@ -66,6 +67,7 @@ class Page:
     headers: Mapping[str, str] = field(default_factory=dict)
     request: str = ""  # the headers that were sent
     body_key: str = ""  # empty if the body is not stored
+    judged_by: str = Source.SCORER
     row: Row = Row.OPEN
     is_surplus: bool = False  # a late verdict has put it past max_relevant
     boilerplate: Sequence[str] = ()  # once final: the keys of such lines at its edges, and of those that go anywhere

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +12,8 @@ from focused.intelligence.experience import FEATURES
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies.adaptive import Adaptive
 from focused.intelligence.strategies.context_graph import LAYERS
+from focused.relevance.page import SIGNALS, Impression
 from focused.representation.evidence import ATTRIBUTES, pick
-from focused.representation.impression import SIGNALS, Impression
-from focused.study.judging import Pile
 from focused.study.recording import Recording
 from focused.study.replay import Replay
 from focused.study.topics import LabelledTopic
@@ -24,7 +22,6 @@ SNAPSHOTS = 14  # of the frontier, in each crawl
 LEADERS = 80  # in a snapshot: the best links, since only the top of the order is ever fetched
 OTHERS = 60  # and links drawn at random
 LEAST_PAGES = 120  # so that a small topic is also seen running dry
-ODD_WEIGHT = 0.4  # for the judge, of a crawl under unusual conditions
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -33,15 +30,12 @@ class Examples:
     links: Floats  # the adaptive model's inputs
     link_labels: Flags
     is_random: Flags  # these alone show the true share of relevant links
-    piles: Sequence[Pile]  # for the judge
     signals: Floats  # of the pages that a crawl chose
     page_layers: Integers  # link distance to a relevant page, up to LAYERS - 1
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        names = [field.name for field in fields(cls) if field.name != "piles"]
-        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return cls(**arrays, piles=[pile for part in parts for pile in part.piles])
+        return cls(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)})
 
 
 def gather(
@@ -49,13 +43,13 @@ def gather(
 ) -> Examples:
     """Crawl with `model`, and label what waits in the frontier now and then, and the pages at the end."""
     random = np.random.default_rng(seed)
-    budget = pages or (LEAST_PAGES if "strategy" in arguments else max(topic.pages, LEAST_PAGES * (not topic.is_shelf)))
+    budget = pages or (LEAST_PAGES if "strategy" in arguments else max(topic.pages, LEAST_PAGES))
     replay = Replay(recording, topic, start, model, max_pages=budget, prune=False, **arguments)
     moments = set(np.rint(1 + (budget - 1) * random.random(SNAPSHOTS) ** 1.5).astype(int).tolist()) | {1}
     attributes, links, urls, is_random = [], [], [], []
     for count, _ in enumerate(replay, 1):
         strategy = replay.crawl.learner.strategy
-        if count in moments and not topic.is_shelf and isinstance(strategy, Adaptive):
+        if count in moments and isinstance(strategy, Adaptive):
             ranked, records = replay.store.frontier.in_order()
             waiting = [place for place, url in enumerate(ranked) if url in recording.index]
             others = random.permutation(len(waiting))[:OTHERS].tolist()
@@ -66,22 +60,14 @@ def gather(
             urls += [ranked[place] for place in chosen]
             is_random += [False] * (len(chosen) - len(others)) + [True] * len(others)
     lessons = dict(replay.store.record.lessons())
-    judged = [page for page in replay.store.record.pages(whole=False) if lessons[page.id].is_telling]
-    impressions = [seen for page in judged if (seen := lessons[page.id].impression)]
-    pile = Pile(
-        impressions,
-        np.array([page.url in topic.relevant for page in judged], bool),
-        np.array([page.url not in topic.unlabelled and page.kind == Kind.CONTENT for page in judged], bool),
-        ODD_WEIGHT if pages else 1.0,
-        replay.crawl.reader.embeddings,
-    )
-    chosen_pages = [] if topic.is_shelf else list(compress(impressions, pile.is_labelled))
+    content = (page for page in replay.store.record.pages(whole=False) if page.kind == Kind.CONTENT)
+    labelled = (lessons[page.id] for page in content if page.url not in topic.unlabelled)
+    chosen_pages = [lesson.impression for lesson in labelled if lesson.is_telling and lesson.impression]
     return Examples(
         attributes=np.concatenate([np.zeros((0, len(ATTRIBUTES))), *attributes]),
         links=np.concatenate([np.zeros((0, len(FEATURES))), *links]),
         link_labels=np.array([url in topic.relevant for url in urls], bool),
         is_random=np.array(is_random, bool),
-        piles=[pile],
         signals=np.array([page.signals for page in chosen_pages]).reshape(-1, len(SIGNALS)),
         page_layers=_layers(chosen_pages, topic),
     )

@@ -2,7 +2,6 @@
 
 import gc
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,11 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from focused.base.errors import FocusedError
 from focused.intelligence.models.files import Model
-from focused.representation.embeddings import KEYWORDS
 from focused.study.examples import Examples, gather
 from focused.study.recording import Index, Recording, index_warcs
 from focused.study.topics import LabelledTopic
-from focused.study.training import fit_judges, fit_model, untrained_model
+from focused.study.training import fit_model, untrained_model
 
 Result = TypeVar("Result")
 ODD_PAGES = 60  # in each crawl made under unusual conditions
@@ -49,7 +47,7 @@ class Laboratory:
         self, label: str, steering: Sequence[Model], *, thorough: bool, without: str = ""
     ) -> list[list[Examples]]:
         """Return each topic's examples, once under each of the steering models."""
-        topics = [topic for topic in self.topics if thorough or not topic.is_shelf] or self.topics
+        topics = [topic for topic in self.topics if not topic.is_shelf] or self.topics
         tasks = [(self.index, t, steering, 1000 * self.seed + i, thorough, without) for i, t in enumerate(topics)]
         return self.each(label, _topic_examples, tasks)
 
@@ -64,9 +62,8 @@ class Laboratory:
 
 def fit_models(variants: Sequence[str], examples: Sequence[Examples], note: str = "") -> list[Model]:
     joined = Examples.join(examples)
-    judges = fit_judges(joined)
-    note = f"{len(joined.links)} links and {sum(len(pile.pages) for pile in joined.piles)} pages; {note}"
-    return [fit_model(variant, joined, judges, note) for variant in variants]
+    note = f"{len(joined.links)} links and {len(joined.signals)} pages; {note}"
+    return [fit_model(variant, joined, note) for variant in variants]
 
 
 def recording_of(index: Index) -> Recording:
@@ -98,17 +95,12 @@ def _topic_examples(
     index: Index, topic: LabelledTopic, steering: Sequence[Model], seed: int, thorough: bool, without: str
 ) -> list[Examples]:
     crawls: list[tuple[str, int, dict[str, str]]] = [("near", 0, {"without": without})]
-    if thorough and topic.language != "en":
-        crawls.append(("near", 0, {"encoder": KEYWORDS}))
-    elif thorough and topic.is_shelf:
-        crawls.append(("near", ODD_PAGES, {"without": "wordnet"}))
-    elif thorough:
+    if thorough:
         crawls += [("far", 0, {})] * bool(topic.far_seeds)
         # Many topics are not in WordNet, many sites have numbers for URLs, and some crawls find next to nothing.
         crawls += [("near", ODD_PAGES, {"without": part}) for part in ("wordnet", "urls")]
         crawls += [(start, 0, {"strategy": "bfs"}) for start in list(topic.starts)[-1:]]
     recording = recording_of(index)
-    steering = [replace(model, judges={**untrained_model().judges, **model.judges}) for model in steering]
     return [
         Examples.join([gather(recording, topic, start, model, seed, pages, **given) for start, pages, given in crawls])
         for model in steering

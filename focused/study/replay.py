@@ -42,7 +42,7 @@ class Replay:
         options, topic = self.crawl.options, self.crawl.understanding.topic
         parts = tuple(part for part in options.without if part not in ("classifier", "learning", "negatives"))
         readings: dict[tuple[str, ...], Reading] = self._recording.readings(options.topic)
-        key = (document.url, topic.basis, *topic.sense_names, *parts)
+        key = (document.url, self.crawl.reader.embeddings, *topic.sense_names, *parts)
         if key not in readings:
             readings[key] = self.crawl.reader.observe(document, topic)
         return readings[key]

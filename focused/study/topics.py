@@ -30,7 +30,7 @@ class LabelledTopic(BaseModel):
     seeds: tuple[Url, ...] = Field(min_length=1)
     far_seeds: tuple[Url, ...] = ()
     relevant: frozenset[Url] = Field(min_length=1)  # every other recorded page is irrelevant
-    unlabelled: frozenset[Url] = frozenset()  # but for these, which the page judge is neither taught nor scored on
+    unlabelled: frozenset[Url] = frozenset()  # but for these, which count neither way
     budget: PositiveInt | None = None
     language: str = "en"
 
@@ -40,7 +40,7 @@ class LabelledTopic(BaseModel):
 
     @property
     def is_shelf(self) -> bool:
-        """Whether the seeds are all there is to fetch, so that only the page judge learns from it."""
+        """Whether the seeds are all there is to fetch, so that it teaches nothing about links."""
         return self.budget is not None and self.budget <= len(self.seeds)
 
     @property

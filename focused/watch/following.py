@@ -48,7 +48,7 @@ class Follower:
             unread = unread_marks(self._folder, record)[0]
             stop = record.recall(Memo.STOP)
             behind = bool(unread) or (is_behind(self._folder, record) and bool(stop or not locked))
-            marks = record.recall(Memo.MARKS), record.recall(Memo.CHANGED)
+            marks = record.labels(), record.recall(Memo.CHANGED)
             urgent = (stop, bool(stop) or locked, unread, behind, *marks)
             progress = (record.counts(), record.recall(Memo.NEXT), record.recall(Memo.ROWS))
             if urgent != self._urgent or (progress != self._progress and time.monotonic() >= self._due):

@@ -16,10 +16,10 @@ from aiohttp.http import HttpProcessingError
 
 from focused.base.errors import FocusedError
 from focused.inputs.seedlists import as_url
+from focused.relevance.labels import verdicts_in
 from focused.results.snapshot import StoredSnapshot
 from focused.results.view import as_json, page_of
 from focused.store.inbox import mark_times, post_marks, unread_marks
-from focused.store.names import Memo
 from focused.watch.applying import apply_marks
 from focused.watch.following import Follower
 
@@ -122,7 +122,7 @@ class Server:
         url, at = self._follower.url_of(mark["id"]), None
         with StoredSnapshot.of_folder(self._folder) as snapshot:
             record = snapshot.record
-            before = {**(record.recall(Memo.MARKS) or {}), **unread_marks(self._folder, record)[0]}.get(url)
+            before = {**verdicts_in(record.labels()), **unread_marks(self._folder, record)[0]}.get(url)
         if "replaces" not in mark or mark["replaces"] == [before, mark_times(self._folder).get(url)]:
             at = post_marks(self._folder, {url: mark["relevant"]})[url]
             self._marked.set()

@@ -72,7 +72,7 @@ def test_examples_choose_the_sense_and_counterexamples_lower_their_like():
 
 
 def test_many_examples_do_not_crowd_out_the_counterexamples(monkeypatch):
-    for module in ("filtering.panel", "intelligence.judge"):
+    for module in ("filtering.panel", "relevance.scorer"):
         monkeypatch.setattr(f"focused.{module}.MAX_MARKS", 6)
     mixed = [f"{prose('birds', n, 60)} {prose('cooking', n, 80)}" for n in range(4)]
     judge = focused.Judge("birds", examples=[prose("birds", n) for n in range(10, 20)], counterexamples=mixed[:3])

@@ -20,7 +20,7 @@ from focused.core.options import Options
 from focused.intelligence import experience
 from focused.intelligence.models import files
 from focused.intelligence.models.files import load_model, save_model
-from focused.representation.impression import SIGNALS
+from focused.relevance.page import SIGNALS
 from focused.store.layout import CURRENT
 from focused.store.sqlite.store import LocalStore
 from tests.programs import RedisServer, needs_redis
@@ -44,6 +44,11 @@ def release(request, tmp_path):
 
 only_first = pytest.mark.parametrize("release", [FIRST], indirect=True, ids=[FIRST.name])
 but_first = pytest.mark.parametrize("release", [path for path in RELEASES if path != FIRST], indirect=True)
+
+
+@pytest.fixture
+def embeddings():
+    return None
 
 
 @pytest.fixture
@@ -84,6 +89,7 @@ def test_a_folder_is_read_again_once_and_its_crawl_goes_on(release, birds, web, 
     run = crawl(**GIVEN, max_pages=site.PAGES, JOBDIR=folder)
     assert "Reading its pages again" in run.said
     assert (len(run.items), web.visits) == (len(earlier), [])
+    assert [item["url"] for item in run.items if item["judged_by"] == "user"] == [MARKED]
     run = crawl(**GIVEN, max_pages=200, JOBDIR=folder, FOCUSED_FORMATS="warc")
     assert "Reading its pages again" not in run.said
     assert_holds(run, earlier, web)
@@ -98,7 +104,7 @@ def test_reading_again_renews_the_numbers_and_is_all_or_nothing(release, tmp_pat
 
     def migrate():
         with closing(LocalStore(tmp_path / "folder")) as store:
-            Crawl(Options(topic="birds", without="embeddings"), store, load_model("nb"))  # as if the reader had changed
+            Crawl(Options(topic="birds"), store, load_model("nb"))
 
     layout, before = signals()
     with monkeypatch.context() as patch:
@@ -109,12 +115,9 @@ def test_reading_again_renews_the_numbers_and_is_all_or_nothing(release, tmp_pat
     assert np.array_equal(signals()[1], before)
     migrate()
     layout, after = signals()
-    meaning = SIGNALS.index("body_meaning")
+    meaning = SIGNALS.index("body_cosine")
     assert layout == CURRENT
-    assert (np.count_nonzero(before[:, meaning]), np.count_nonzero(after[:, meaning])) == (
-        site.PAGES,
-        1,
-    )  # one has no body
+    assert (np.count_nonzero(before[:, meaning]), np.count_nonzero(after[:, meaning])) == (0, site.PAGES)
     with closing(sqlite3.connect(tmp_path / "folder/state.sqlite")) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (3,)
 
@@ -157,7 +160,7 @@ def test_the_add_ons_waiting_links_come_back_with_their_callbacks(release, birds
 def test_a_model_file_steers_a_crawl(release, birds, crawl):
     run = crawl(seeds=birds[1], model=release / "model.joblib", max_pages=10)
     assert set() < set(run.urls) < set(birds)
-    assert ("was fitted to wordllama" in run.said) == (release == FIRST)
+    assert "Its link models are used, with the shipped page scorer" in run.said
 
 
 @but_first
@@ -182,21 +185,18 @@ def test_bodies_outside_redis_are_gathered(release, birds, web, command, tmp_pat
     assert_holds(run, run.items, web)
 
 
-@only_first
-def test_a_model_says_the_same_when_inputs_have_been_added(release, tmp_path, monkeypatch):
-    stored = joblib.load(release / "model.joblib")
-    inputs = {part: [f"new {part}", *names] for part, names in files.INPUTS.items()}
-    monkeypatch.setattr(experience, "FEATURES", inputs["link"])
-    monkeypatch.setattr(files, "INPUTS", inputs | {"attributes": files.INPUTS["attributes"]})
+def test_a_model_keeps_its_link_models_also_when_inputs_have_been_added(release, tmp_path, monkeypatch):
+    stored, shipped = joblib.load(release / "model.joblib"), load_model("nb")
+    names = ["new", *files.INPUTS["link"]]
+    monkeypatch.setattr(experience, "FEATURES", names)
+    monkeypatch.setattr(files, "INPUTS", files.INPUTS | {"link": names})
     save_model(load_model(str(release / "model.joblib")), tmp_path / "again.joblib")
     model, draw = load_model(str(tmp_path / "again.joblib")), np.random.default_rng(0)
-    links, pages = draw.random((5, len(inputs["link"]))), draw.random((5, len(inputs["page"])))
-    old_links = links[:, [inputs["link"].index(name) for name in stored["inputs"]["link"]]]
-    old_pages = pages[:, [inputs["page"].index(name) for name in stored["inputs"]["page"]]]
+    links, pages = draw.random((5, len(names))), draw.random((5, len(SIGNALS)))
+    old_links = links[:, [names.index(name) for name in stored["inputs"]["link"]]]
 
     linear = stored["classifiers"]["adaptive"]
     expected = linear["slope"] * old_links @ linear["arrays"]["weights"] + linear["intercept"]
     assert model.classifiers["adaptive"].log_odds(links) == pytest.approx(expected)
     assert links @ model.correction[:-1] == pytest.approx(old_links @ stored["correction"][:-1])
-    assert pages @ model.judges["words"].second[:-1] == pytest.approx(old_pages @ stored["judge"]["second"][:-1])
-    assert (model.judges["words"].first[0], model.judges["words"].first[-1]) == (0, stored["judge"]["first"][-1])
+    assert model.classifiers["ordinal"].log_odds(pages) == pytest.approx(shipped.classifiers["ordinal"].log_odds(pages))

@@ -2,18 +2,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from focused.core.reader import Reader
+from focused.core.scope import Scope
 from focused.extraction.document import Document, Link
-from focused.representation.attributes import Observer
-from focused.representation.embeddings import load_embedder
+from focused.representation.embeddings import load_embeddings
 from focused.representation.interpretation import TopicReader
 from focused.representation.words import words_of
 from tests.web import prose
 
 
 def attributes(topic, link, text="", language="en", **options):
-    reader = TopicReader(topic, language, load_embedder(), **options)
-    observer = Observer(reader.topic(reader.choose_senses([])), load_embedder())
-    return observer.observe(Document(url="http://a.test/", text=text, links=[link])).evidence["attributes"][0].tolist()
+    reader = TopicReader(topic, language, load_embeddings().words, **options)
+    document, topic = Document(url="http://a.test/", text=text, links=[link]), reader.topic(reader.choose_senses([]))
+    return Reader(scope=Scope(())).observe(document, topic).observation.evidence["attributes"][0].tolist()
 
 
 @pytest.mark.parametrize("index", range(4))
@@ -81,8 +82,9 @@ def test_wordnet_knows_that_a_zebra_is_a_mammal():
     ],
 )
 def test_the_sense_follows_the_phrase_and_else_the_samples(topic, samples, options, sense):
-    reader = TopicReader(topic, "en", load_embedder(), **options)
-    assert reader.choose_senses([prose(samples, n, 30) for n in range(5)]) == sense
+    reader = TopicReader(topic, "en", load_embeddings().words, **options)
+    chosen = reader.topic(reader.choose_senses([prose(samples, n, 30) for n in range(5)]))
+    assert [one.name for one in chosen.senses] == sense
 
 
 @given(st.text())

@@ -11,8 +11,11 @@ from safetensors.numpy import save
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from focused.representation import hub
-from focused.representation.embeddings import MULTILINGUAL, load_embedder
+from focused.representation.embeddings import load_embeddings
+from focused.representation.encoder import ENGLISH, MULTILINGUAL, Encoder, source_of
 from tests.probes import forge
+from tests.programs import certified
+from tests.running import ENGLISH_SAFETENSORS
 from tests.web import Answer
 
 PAGES = {
@@ -21,6 +24,11 @@ PAGES = {
     "Die Steuer": "Die Einkommensteuer ist im Mai fällig. Wer zu spät zahlt, muss dem Finanzamt Zinsen überweisen.",
     "Der Eintopf": "Zwiebeln und Kartoffeln werden gewürfelt und eine Stunde lang mit Brühe im Topf gekocht.",
 }
+
+
+@pytest.fixture
+def embeddings():
+    return None
 
 
 @pytest.fixture
@@ -37,7 +45,8 @@ def tiny_encoder():
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     shapes = {f"{name}_embeddings.weight": (128, 8) for name in ("word", "position", "token_type")}
     shapes |= {"LayerNorm.weight": 8, "LayerNorm.bias": 8}
-    weights = {f"embeddings.{name}": np.random.default_rng(0).random(shape, "f") for name, shape in shapes.items()}
+    draw = np.random.default_rng(0)
+    weights = {f"embeddings.{name}": draw.random(shape, "f") for name, shape in shapes.items()}
     config = {"model_type": "bert", "num_hidden_layers": 0, "num_attention_heads": 1, "hidden_size": 8}
     files = {"config.json": json.dumps(config).encode(), "tokenizer.json": tokenizer.to_str().encode()}
     return files | {"model.safetensors": save(weights)}
@@ -52,7 +61,7 @@ def stand_in(web, tmp_path):
 
 
 def test_once_downloaded_no_network_is_asked(german, stand_in, web, command, crawl):
-    assert "Nothing to fetch" in command("download", env=stand_in).wait().printed
+    assert "Nothing to fetch" in command("download", "-s", "FOCUSED_EMBEDDINGS=static", env=stand_in).wait().printed
     assert "no language code" in command("download", "de", "german!", env=stand_in).error
     assert not web.visits
     assert MULTILINGUAL in command("download", "de", "zh", env=stand_in).wait().printed
@@ -88,11 +97,45 @@ def test_an_encoder_in_a_folder_is_used_and_is_not_the_one_that_the_judge_knows(
     (tmp_path / "encoder").mkdir()
     for name, body in tiny_encoder().items():
         (tmp_path / "encoder" / name).write_bytes(body)
-    assert f"fitted to {MULTILINGUAL}, not" in crawl(**german, FOCUSED_EMBEDDINGS=tmp_path / "encoder").said
+    assert "fitted to other vectors" in crawl(**german, FOCUSED_EMBEDDINGS=tmp_path / "encoder").said
     assert web.fetched == german["seeds"]
 
 
-needs_real = pytest.mark.skipif(not hub.cached(MULTILINGUAL), reason="run `focused download de` first")
+def test_without_the_english_encoder_one_line_names_both_ways_out(web, start, tmp_path):
+    seed, env = web.add_site("a.test", 1)[0], {"HF_HUB_CACHE": str(tmp_path / "empty")}
+    error = start(seeds=seed, env=env).error
+    assert ("`focused download`" in error, "FOCUSED_EMBEDDINGS=static" in error) == (True, True)
+    assert start(seeds=seed, env=env, FOCUSED_EMBEDDINGS="static").wait().urls == [seed]
+
+
+def test_the_download_trusts_the_authority_in_requests_ca_bundle(servers, command, tmp_path):
+    context, authority = certified(tmp_path)
+    secure = servers(tls=context)
+    for name, body in tiny_encoder().items():
+        headers = {"X-Repo-Commit": "a" * 40, "ETag": sha256(body).hexdigest()}
+        secure[f"{secure.url}/{MULTILINGUAL}/resolve/main/{name}"] = Answer(body, headers=headers)
+    env = {"HF_ENDPOINT": secure.url, "HF_HUB_CACHE": str(tmp_path / "cache"), "no_proxy": "127.0.0.1"}
+    assert "CERTIFICATE" in command("download", "de", env=env).error
+    command("download", "de", env=env | {"REQUESTS_CA_BUNDLE": str(authority)}).wait()
+
+
+def test_an_encoder_pools_as_its_own_files_say(tmp_path):
+    for name, body in tiny_encoder().items():
+        (tmp_path / name).write_bytes(body)
+    assert not np.allclose(*map(Encoder(tmp_path).encode, ["Vögel", "Vögel singen"]))
+    (tmp_path / "1_Pooling").mkdir()
+    (tmp_path / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    assert np.allclose(*map(Encoder(tmp_path).encode, ["Vögel", "Vögel singen"]))
+
+
+def test_numpy_gives_the_vectors_that_onnx_runtime_gives_and_that_reports_to_nobody():
+    texts = ["Owls hunt at night.", " ".join(PAGES.values()), "x"]
+    ours, theirs = Encoder(hub.cached(ENGLISH_SAFETENSORS)), load_embeddings(ENGLISH).encoder
+    assert min(ours.encode(text) @ theirs.encode(text) for text in texts) > 0.97
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+needs_real = pytest.mark.skipif(not hub.cached(source_of(MULTILINGUAL)), reason="run `focused download de` first")
 
 
 @needs_real
@@ -104,6 +147,6 @@ def test_the_real_one_keeps_pages_that_never_use_the_topics_word(german, crawl):
 @needs_real
 def test_the_real_one_puts_a_sentence_near_its_translation():
     texts = ["The cat sleeps on the sofa.", "猫がソファで寝ている。", "Interest rates rose in May."]
-    english, japanese, other = load_embedder(MULTILINGUAL).embed(texts)
+    english, japanese, other = load_embeddings(MULTILINGUAL).words.embed(texts)
     assert english @ japanese > 0.9
     assert english @ other < 0.2

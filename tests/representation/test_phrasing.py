@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from focused.representation.embeddings import load_embedder
+from focused.representation.embeddings import load_embeddings
 from focused.representation.interpretation import TopicReader
 from focused.representation.paraphrase import paraphrase
 from focused.representation.phrasing import Parser
@@ -50,6 +50,13 @@ def parsed(phrase, language="en"):
         ("“deep learning” in medicine", 'medicine ["deep learning"]'),
         ("to be or not to be", '"to be or not to be"'),
         ("I'm looking for articles on bees, please", "bees"),
+        ("places in Portugal", "places [Portugal]"),
+        ("the Thirty Years' War, 1618-1648", "Thirty Years' War [1618-1648]"),
+        ("how can I prune apple trees?", "prune + apple trees"),
+        ("why does bread not rise?", "bread + rise"),
+        ("We need good sources on bees, for a lecture. Thanks! Please skip honey.", "bees - honey"),
+        ("vegan desserts, no nuts", "vegan + desserts - nuts"),
+        ("U.S. Capitol", "Capitol [U.S.]"),
         ("information theory", "information theory"),
         ("IT security", "IT + security"),
         ("can bus", "CAN + bus"),
@@ -79,8 +86,15 @@ def test_each_language_has_its_own_small_words(language, phrase, expected):
     assert parsed(phrase, language) == expected
 
 
+def test_a_search_gets_the_topic_without_its_frame_and_in_few_words():
+    parse = Parser("en", wordnet=True).parse
+    assert parse("I would like articles about tidal power, for my thesis").queries(apart=True) == ["tidal power"]
+    (query,) = parse("small wooden fishing boat hull repair using epoxy resin").queries(apart=True)
+    assert (len(query.split()), "epoxy" in query) == (5, True)
+
+
 def lines(phrase):
-    reader = TopicReader(phrase, "en", load_embedder())
+    reader = TopicReader(phrase, "en", load_embeddings().words)
     return "\n".join(paraphrase(reader.topic(reader.choose_senses([]))))
 
 
@@ -89,6 +103,7 @@ def lines(phrase):
     [
         ("python programming language", 'Reading "python" in the sense of: programming language', "Apollo"),
         ("mercury planet", "the smallest planet", "metal"),
+        ("Apollo programme", '"Apollo"', "television"),
         ("CAN bus", '"CAN" with "bus"', "vehicle"),
         ("African birds but not owls", 'that mention "African"', "girl"),
         ("birds but not owls", 'but not on "owls"', "girl"),
@@ -106,7 +121,7 @@ planet ( ) 's I want pages about 鸟 é & please without _ . c++""".split()
 @settings(max_examples=150)
 @given(st.lists(st.sampled_from(WORDS), max_size=7), st.sampled_from(WORDS[9:-3]), st.sampled_from(["en", "de"]))
 def test_any_phrase_with_a_word_is_a_topic(words, last, language):
-    reader = TopicReader(" ".join([*words, last, "x"]), language, load_embedder())
+    reader = TopicReader(" ".join([*words, last, "x"]), language, load_embeddings().words)
     topic = reader.topic(reader.choose_senses([]))
     assert all(topic.facets)
     assert list(paraphrase(topic))

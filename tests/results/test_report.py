@@ -83,7 +83,7 @@ def test_on_a_terminal_there_is_a_bar_and_titles_cannot_steer_it(site, web, tmp_
         ):
             shutil.copyfileobj(terminal, screen)  # a closed terminal reads as an error
     shown = (tmp_path / "screen").read_text()
-    for part in ("/5", "left", "recent harvest", "links waiting", "dropped", "onerror=alert(1)>[red]", "Stopped:"):
+    for part in ("/5", "left", "of the latest", "links waiting", "dropped", "onerror=alert(1)>[red]", "Stopped:"):
         assert part in shown
     assert "\x1b]" not in shown
 

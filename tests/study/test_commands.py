@@ -90,7 +90,7 @@ def test_a_topics_own_labels_never_touch_the_model_that_it_is_tried_with(recorde
     spoilt = topics[0].model_copy(update={"relevant": frozenset(url("birds", n) for n in range(0, 14, 2))})
     for first in (topics[0], spoilt):
         comparison.Comparison(Laboratory([first, topics[1]], [recorded[1]], jobs=1), [Contestant("adaptive")], 2).run()
-    weights = [(model.judges["words"].second.tolist(), model.classifiers["adaptive"].intercept) for model in tried]
+    weights = [(model.classifiers["paper"].intercept, model.classifiers["adaptive"].intercept) for model in tried]
     assert weights[0] == weights[2]
     assert weights[1] != weights[3]
 
@@ -133,7 +133,7 @@ def test_a_replay_fetches_and_judges_as_a_live_crawl_does(recorded, web, crawl, 
     run = crawl(seeds="http://a.test/", keep="all", prune="false", max_pages=30)
 
     topic = LabelledTopic(topic="birds", seeds=["http://a.test/"], relevant=[url("birds", 0)], budget=30)
-    replay = Replay(Recording(index_warcs([tmp_path])), topic, "near", load_model("nb"), prune=False)
+    replay = Replay(Recording(index_warcs([tmp_path])), topic, "near", load_model("nb"), prune=False, encoder="static")
     pages = list(replay)
     replay.crawl.learner.review()
     assert [page.url for page in pages] == run.urls

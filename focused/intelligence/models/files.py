@@ -3,8 +3,8 @@
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,42 +13,44 @@ import numpy as np
 from focused.base.arrays import Floats, by_name
 from focused.base.errors import FocusedError
 from focused.base.files import replacing, shipped
-from focused.intelligence import experience, judge
-from focused.intelligence.context import CONTEXT
-from focused.intelligence.judge import JudgeWeights
+from focused.intelligence import experience
 from focused.intelligence.models.classifiers import Classifier
 from focused.intelligence.models.unpickling import TooLargeError, UntrustedError, load_untrusted
 from focused.intelligence.models.variants import ALIASES, DEFAULT, VARIANTS
-from focused.representation.embeddings import Basis
+from focused.relevance.page import SIGNALS
 from focused.representation.evidence import ATTRIBUTES
-from focused.representation.parts import SUPPORT
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 INPUTS = {
     "attributes": list(ATTRIBUTES),
     "link": list(experience.FEATURES),
-    "page": list(judge.FEATURES),
-    "condition": list(SUPPORT),
+    "page": list(SIGNALS),
 }
-FORMAT_1_ENCODER = "wordllama"
 TRUST = "FOCUSED_TRUST_MODEL"
+
+_LINK_CLASSIFIERS = ("adaptive", "paper", "two-attribute")
+
+
+class _UnknownInputError(Exception):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Model:
-    """Everything trained. No part of it depends on a topic's words."""
+    """The link models. No part of them depends on a topic's words."""
 
     variant: str
     classifiers: Mapping[str, Classifier]  # by the strategy that uses each
-    judges: Mapping[str, JudgeWeights]  # by Basis
     correction: Floats = field(default_factory=lambda: np.zeros(len(experience.FEATURES) + 1))  # learned in crawls
     note: str = ""  # how it was made
+    had_page_weights: bool = False  # its file did, and they are not used
 
 
 def save_model(model: Model, path: Path) -> None:
     import joblib
 
     stored = {"format": FORMAT_VERSION, "inputs": INPUTS, **asdict(model)}
+    del stored["had_page_weights"]
     for name, classifier in stored["classifiers"].items():
         inputs, columns = _inputs_of(name, INPUTS), classifier.pop("columns")
         classifier["inputs"] = inputs if columns is None else [inputs[column] for column in columns]
@@ -63,7 +65,7 @@ def _inputs_of(classifier: str, inputs: Mapping[str, list[str]]) -> list[str]:
         "paper": inputs["attributes"],
         "two-attribute": inputs["attributes"][:2],
     }
-    return by_classifier.get(classifier, inputs["page"][: inputs["page"].index(CONTEXT[0])])
+    return by_classifier.get(classifier, inputs.get("page", []))
 
 
 def _canonical(value: Any) -> Any:
@@ -107,47 +109,43 @@ def load_model(name: str, *, is_trusted: bool = False) -> Model:
     if stored["format"] > FORMAT_VERSION:
         raise FocusedError(f"{name} has model format {stored['format']}, newer than this release: upgrade focused.")
     try:
-        if unknown := [each for part, names in stored["inputs"].items() for each in names if each not in INPUTS[part]]:
-            raise FocusedError(
-                f"The model file {name} needs the input {unknown[0]}, which this release lacks. {retrain}"
-            )
-        return _from_arrays(stored)
+        return _checked(stored) if stored["format"] > 2 else _migrated(stored)
+    except _UnknownInputError as error:
+        raise FocusedError(
+            f"The model file {name} needs the input {error}, which this release lacks. {retrain}"
+        ) from None
     except (KeyError, IndexError, TypeError, ValueError, AttributeError):
         raise FocusedError(f"The model file {name} is incomplete. {retrain}") from None
 
 
 def _from_arrays(stored: dict[str, Any]) -> Model:
-    """An input that the file does not know of gets no weight. A judge that it lacks is the shipped one."""
+    """An input that the file does not know of gets no weight."""
     inputs = stored["inputs"]
-    judges = (
-        stored["judges"] if stored["format"] > 1 else {Basis.WORDS: stored["judge"] | {"encoder": FORMAT_1_ENCODER}}
-    )
-    usual = load_model(DEFAULT).judges if len(judges) < len(Basis) else {}
-
-    def aligned(weights: Floats, names: Sequence[str], wanted: Sequence[str]) -> Floats:
-        return by_name(weights, [*names, "intercept"], [*wanted, "intercept"])
 
     def classifier(name: str, parts: dict[str, Any]) -> Classifier:
         own, today = parts.pop("inputs", None) or _inputs_of(name, inputs), _inputs_of(name, INPUTS)
         return Classifier(**parts, columns=None if own == today else list(map(today.index, own)))
 
-    def judge_of(basis: Basis) -> JudgeWeights:
-        own = judges[basis]
-        condition = own["condition"] if "condition" in own else usual[basis].condition
-        return JudgeWeights(
-            first=aligned(own["first"], _inputs_of("ordinal", inputs), _inputs_of("ordinal", INPUTS)),
-            second=aligned(own["second"], inputs["page"], INPUTS["page"]),
-            condition=aligned(condition, inputs.get("condition", INPUTS["condition"]), INPUTS["condition"]),
-            encoder=own["encoder"],
-        )
-
     model = Model(
         variant=stored["variant"],
         classifiers={name: classifier(name, parts) for name, parts in stored["classifiers"].items()},
-        judges={basis.value: judge_of(basis) if basis in judges else usual[basis] for basis in Basis},
-        correction=aligned(stored["correction"], inputs["link"], INPUTS["link"]),
+        correction=by_name(stored["correction"], [*inputs["link"], "intercept"], [*INPUTS["link"], "intercept"]),
         note=stored["note"],
     )
     model.classifiers["paper"].log_odds(np.zeros((1, len(ATTRIBUTES))))
     model.classifiers["adaptive"].log_odds(np.zeros((1, len(experience.FEATURES))))
     return model
+
+
+def _migrated(stored: dict[str, Any]) -> Model:
+    """Formats 1 and 2 held page weights, and classifiers of pages, for features that are no more."""
+    inputs = {part: stored["inputs"][part] for part in ("attributes", "link")}
+    of_links = {name: parts for name, parts in stored["classifiers"].items() if name in _LINK_CLASSIFIERS}
+    model = _checked(stored | {"inputs": inputs, "classifiers": of_links})
+    return replace(model, classifiers={**load_model(DEFAULT).classifiers, **model.classifiers}, had_page_weights=True)
+
+
+def _checked(stored: dict[str, Any]) -> Model:
+    if unknown := [each for part, names in stored["inputs"].items() for each in names if each not in INPUTS[part]]:
+        raise _UnknownInputError(unknown[0])
+    return _from_arrays(stored)

@@ -7,9 +7,9 @@ from math import log
 import numpy as np
 
 from focused.base.arrays import Floats, Records, log_sigmoid, logit, sigmoid
+from focused.base.logistic import fit_correction
 from focused.intelligence.experience import FEATURES, FOLDER, SITE, SURE, Experience
 from focused.intelligence.lesson import RELEVANT, Lesson
-from focused.intelligence.logistic import fit_correction
 from focused.intelligence.models.classifiers import Classifier
 from focused.intelligence.models.files import Model
 from focused.intelligence.prospects import Prospects

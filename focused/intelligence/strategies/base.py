@@ -12,6 +12,7 @@ from focused.extraction.document import Document
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.models.files import Model
 from focused.intelligence.strategies import STRATEGIES
+from focused.relevance.weights import Recipe
 from focused.representation.topic import Topic
 
 FAR_BELOW = log(2)  # a link half as likely as another is not worth fetching while that one's host rests
@@ -24,6 +25,7 @@ class Setting:
 
     model: Model
     topic: Topic
+    recipe: Recipe = Recipe.STATIC  # the scorer's
     ontology: Path | None = None
     without: frozenset[str] = frozenset()  # parts switched off, to measure what they earn
 

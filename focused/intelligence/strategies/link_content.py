@@ -3,11 +3,11 @@
 import numpy as np
 
 from focused.base.arrays import Floats, Records, unit
+from focused.base.tally import Tally
 from focused.extraction.document import Document
 from focused.intelligence.lesson import Lesson
 from focused.intelligence.strategies.base import Setting, Strategy, oldest_first
-from focused.intelligence.tally import Tally
-from focused.representation.impression import Impression
+from focused.relevance.page import Impression
 
 JOINING_SIMILARITY = 0.6
 

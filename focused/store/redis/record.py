@@ -9,8 +9,10 @@ from typing import Any
 
 from focused.frontier.contract import Entry
 from focused.intelligence.lesson import Lesson
-from focused.store.contract import Outcome
+from focused.relevance.labels import Label, Source
+from focused.store.contract import Outcome, earlier_labels
 from focused.store.layout import CURRENT, Layout
+from focused.store.names import Memo
 from focused.store.pages import WITH_PAGE, Page, Status, facts_of, page_from
 from focused.store.redis.bodies import SharedBodies
 from focused.store.redis.connection import BATCH, Connection
@@ -89,6 +91,18 @@ class RedisRecord:
         self._redis.run("finalise", *chain.from_iterable((page.id, stored_facts(page)) for page in pages))
         for name, value in memos.items():
             self.remember(name, value)
+
+    def labels(self) -> dict[str, Label]:
+        rows = ((url.decode(), *json.loads(label)) for url, label in self._redis.ask("hgetall", "labels").items())
+        return earlier_labels(self) | {url: Label(is_on, Source(by), why) for url, is_on, by, why in rows}
+
+    def label(self, labels: Mapping[str, Label | None]) -> None:
+        labels = {**earlier_labels(self), **labels}
+        if standing := {url: json.dumps(label) for url, label in labels.items() if label}:
+            self._redis.ask("hset", "labels", mapping=standing)
+        if removed := labels.keys() - standing.keys():
+            self._redis.ask("hdel", "labels", *removed)
+        self._redis.ask("hdel", "memory", Memo.MARKS)
 
     def recall(self, name: str) -> Any:
         return json.loads(self._redis.ask("hget", "memory", name) or "null")

@@ -22,6 +22,8 @@ PAGE_BYTES = 4096  # SQLite's default
 AMONG = "IN (SELECT value FROM json_each(?))"
 
 BODIES = "CREATE TABLE bodies (key TEXT PRIMARY KEY, body BLOB NOT NULL)"  # format 1 has them in `contents`
+LABELS = """CREATE TABLE IF NOT EXISTS labels (
+    url TEXT PRIMARY KEY, verdict INTEGER NOT NULL, source TEXT NOT NULL, reason TEXT) WITHOUT ROWID"""
 _TABLES = f"""
 CREATE TABLE memory (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
@@ -35,6 +37,7 @@ CREATE TABLE pages (
     id INTEGER PRIMARY KEY, url TEXT NOT NULL, status TEXT NOT NULL, relevance REAL NOT NULL, facts TEXT NOT NULL);
 CREATE TABLE contents (id INTEGER PRIMARY KEY, text TEXT NOT NULL, headers TEXT NOT NULL, body BLOB NOT NULL);
 {BODIES};
+{LABELS};
 """
 # `pageless` numbers the links that ended without a page, in that order.
 _LATER_COLUMNS = {"address": "TEXT", "pageless": "INTEGER"}

@@ -8,9 +8,10 @@ from typing import Any
 
 from focused.frontier.contract import Entry
 from focused.intelligence.lesson import RELEVANT, Lesson
-from focused.store.contract import Outcome
+from focused.relevance.labels import Label, Source
+from focused.store.contract import Outcome, earlier_labels
 from focused.store.layout import CURRENT, Layout
-from focused.store.names import Count
+from focused.store.names import Count, Memo
 from focused.store.pages import WITH_PAGE, Page, Status, facts_of, headers_of, page_from
 from focused.store.sqlite.database import AMONG, Counts, listed
 from focused.store.sqlite.frontier import SqliteFrontier
@@ -54,6 +55,11 @@ class SqliteArchive:
     def openings(self, ids: Iterable[int], size: int) -> Iterator[tuple[int, str]]:
         """Yield the ids, each with the first characters of its page's text."""
         return self._db.execute(f"SELECT id, substr(text, 1, ?) FROM contents WHERE id {AMONG}", (size, *listed(ids)))
+
+    def labels(self) -> dict[str, Label]:
+        has_table = self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'labels'").fetchone()
+        rows = self._db.execute("SELECT * FROM labels") if has_table else ()
+        return earlier_labels(self) | {url: Label(bool(is_on), Source(by), why) for url, is_on, by, why in rows}
 
     def recall(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM memory WHERE name = ?", (name,)).fetchone()
@@ -109,6 +115,14 @@ class SqliteRecord(SqliteArchive):
             (before,) = self._db.execute(query, which).fetchone()
             self._db.executemany(f"UPDATE pages SET {column} = ?2 WHERE id = ?1 {condition}", values.items())
             self._counts.add({Count.KEPT: self._db.execute(query, which).fetchone()[0] - before})
+
+    def label(self, labels: Mapping[str, Label | None]) -> None:
+        labels = {**earlier_labels(self), **labels}
+        with self._db:
+            self._db.execute(f"DELETE FROM labels WHERE url {AMONG}", listed(labels))
+            rows = ((url, *label) for url, label in labels.items() if label)
+            self._db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?)", rows)
+            self._db.execute("DELETE FROM memory WHERE name = ?", (Memo.MARKS,))
 
     def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
         with self._db:

@@ -18,7 +18,7 @@ from focused.store.folders import CHECKPOINTS
 from focused.store.layout import CURRENT
 from focused.store.names import Count
 from focused.store.pages import WITH_PAGE
-from focused.store.sqlite.database import BODIES, Counts, connect, layout_of, stamp, version_of
+from focused.store.sqlite.database import BODIES, LABELS, Counts, connect, layout_of, stamp, version_of
 from focused.store.sqlite.frontier import SqliteFrontier
 from focused.store.sqlite.links import insert_entries
 from focused.store.sqlite.queues import build_queues
@@ -67,6 +67,7 @@ class LocalStore:
             db.execute("DROP TABLE relearned")
             if version_of(db) == 1:
                 db.execute(BODIES)
+            db.execute(LABELS)
             stamp(db, CURRENT)
         self.layout = CURRENT
         self.frontier, self.record = self._open()
@@ -100,6 +101,7 @@ class LocalStore:
             self.layout = replace(CURRENT, reading=other.layout.reading)
             stamp(db, self.layout)
         self.frontier, self.record = self._open()
+        self.record.label(other.record.labels())
 
     def checkpoint(self) -> None:
         self._db.rollback()  # offers whose page was never recorded

@@ -1,0 +1,93 @@
+"""How a page stands among the crawl's latest and best pages, by their vectors and their own scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from focused.base.arrays import Floats, Integers, sigmoid
+from focused.representation.vectors import DIMENSIONS
+
+FEATURES = (
+    *("like_best", "like_best_share", "like_best_z", "contrast", "contrast_z", "log_odds_z"),
+    *("neighbours_log_odds", "neighbours_belief", "like_neighbours"),
+    *("best_log_odds", "mean_log_odds", "log_odds_spread", "best_likeness"),
+)
+BEST, NEAREST = 9, 5
+LATEST = 400
+# Added to standard deviations, so that pages that are all alike are not told apart by chance.
+LEAST_COSINE_SPREAD, LEAST_LOG_ODDS_SPREAD = 0.03, 0.5
+
+
+class Neighbours:
+    """A page's own part is taken out of all that is said of it."""
+
+    def __init__(self) -> None:
+        self._latest, self._best = Pages(LATEST), Pages(BEST)
+        self._count = 0
+
+    def add(self, key: int, vector: Floats, log_odds: float) -> None:
+        self._latest.put(self._count % LATEST, key, vector, log_odds)
+        worst = self._count if self._count < BEST else int(self._best.log_odds.argmin())
+        if self._count < BEST or log_odds > self._best.log_odds[worst]:
+            self._best.put(worst, key, vector, log_odds)
+        self._count += 1
+
+    def features(self, keys: Sequence[int], vectors: Floats, log_odds: Floats) -> Floats:
+        """Return the columns named by FEATURES."""
+        if self._count < 2:
+            return np.zeros((len(keys), len(FEATURES)))
+        latest, best = self._latest.first(self._count), self._best.first(self._count)
+        asked = np.array(keys, np.uint32)
+        like_best, likeness = best.likeness(asked, vectors), float(best.likeness(best.keys, best.vectors).mean())
+        contrast = latest.contrast(asked, vectors)
+        alike = np.where(asked[:, None] == latest.keys, -np.inf, vectors @ latest.vectors.T)
+        nearest = np.argpartition(-alike, count := min(NEAREST, len(latest.keys) - 1), axis=1)[:, :count]
+        theirs = np.where(vectors.any(axis=1, keepdims=True), latest.log_odds[nearest], log_odds[:, None])
+        columns = [
+            like_best,
+            like_best / (max(likeness, 0) + 0.05),
+            _z(like_best, best.likeness(latest.keys, latest.vectors), LEAST_COSINE_SPREAD),
+            contrast,
+            _z(contrast, latest.contrast(latest.keys, latest.vectors), LEAST_COSINE_SPREAD),
+            _z(log_odds, latest.log_odds, LEAST_LOG_ODDS_SPREAD),
+            theirs.mean(axis=1),
+            sigmoid(theirs).mean(axis=1),
+            np.maximum(np.take_along_axis(alike, nearest, axis=1), 0).mean(axis=1),
+        ]
+        of_all = [best.log_odds.mean(), latest.log_odds.mean(), latest.log_odds.std(), likeness]
+        return np.column_stack([*columns, np.tile(of_all, (len(keys), 1))])
+
+
+class Pages:
+    """Some pages' keys, vectors and own scores."""
+
+    def __init__(self, size: int) -> None:
+        self.keys = np.zeros(size, np.uint32)
+        self.vectors = np.zeros((size, DIMENSIONS), np.float32)
+        self.log_odds = np.zeros(size, np.float32)
+
+    def put(self, slot: int, key: int, vector: Floats, log_odds: float) -> None:
+        self.keys[slot], self.vectors[slot], self.log_odds[slot] = key, vector, log_odds
+
+    def first(self, count: int) -> "Pages":
+        part = Pages(0)
+        part.keys, part.vectors, part.log_odds = self.keys[:count], self.vectors[:count], self.log_odds[:count]
+        return part
+
+    def likeness(self, keys: Integers, vectors: Floats, weights: Floats | None = None) -> Floats:
+        """Return each vector's mean cosine to these pages, other than itself."""
+        weights = np.ones(len(self.keys), np.float32) if weights is None else weights
+        order = np.argsort(self.keys)
+        places = order[np.minimum(np.searchsorted(self.keys, keys, sorter=order), len(order) - 1)]
+        own = np.where(self.keys[places] == keys, weights[places], 0)
+        sums = vectors @ (weights @ self.vectors) - own * vectors.any(axis=1)
+        return np.asarray(sums / (weights.sum() - own + 0.5))
+
+    def contrast(self, keys: Integers, vectors: Floats) -> Floats:
+        """Return how much more like the relevant pages each vector is than like the others (Rocchio's score)."""
+        belief = sigmoid(self.log_odds)
+        return self.likeness(keys, vectors, belief) - self.likeness(keys, vectors, 1 - belief)
+
+
+def _z(values: Floats, among: Floats, least_spread: float) -> Floats:
+    return np.asarray(np.clip((values - among.mean()) / (among.std() + least_spread), -4, 4))
