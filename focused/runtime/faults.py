@@ -27,12 +27,19 @@ class Faults:
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Turn any failure into the end of the crawl. Scrapy would log it, and end as if all were well."""
+        """Turn a failure of the store, or any FocusedError, into the end of the crawl."""
         try:
             with storage_errors():
                 yield
         except FocusedError as error:
             self.fail(error)
+
+    @contextmanager
+    def essential(self) -> Iterator[None]:
+        """Do the same for any error at all. Scrapy would log it, and end as if all were well."""
+        try:
+            with self.guarded():
+                yield
         except Exception as error:
             logger.exception("Unexpected error")
             self.fail(FocusedError(f"The crawl failed with {error!r}. The log has the traceback."))

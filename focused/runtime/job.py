@@ -158,7 +158,7 @@ class Job:
     def finish(self) -> None:
         """Write the results from the state, so that they hold the final verdicts of all runs."""
         crawl, run, store = self.crawl, self.run, self.crawl.store
-        with self.faults.guarded():
+        with self.faults.essential():
             counts = store.record.counts()
             if not counts[Count.PAGES] and run.stop != Stop.INTERRUPTED:
                 failed = next((entry.address or entry.url for entry in store.frontier.entries(Ending.FAILED)), "")
