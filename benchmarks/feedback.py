@@ -11,11 +11,10 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from focused.intelligence.models.files import load_model
-from focused.study.laboratory import recording_of
-from focused.study.recording import index_warcs
-from focused.study.replay import Replay
-from focused.study.topics import read_topics
+from focused.links.model_files import load_model
+from focused.training.labelled_topics import read_topics
+from focused.training.replay import Replay, index_warcs
+from focused.training.runner import recording_of
 
 MARKS, TOPICS = 10, 8
 CHOICES = {

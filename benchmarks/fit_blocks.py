@@ -22,11 +22,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.testbed import ROOT, import_testbed
 from focused.extraction.block_features import context_of, features_of
-from focused.extraction.content import layout_of, main_content, text_of, without_menus
-from focused.extraction.layout import SENTENCE, Layout
-from focused.extraction.preparation import prepare, with_figures
-from focused.extraction.selection import MODEL_FILE, BlockModel
-from focused.extraction.sites import site_of
+from focused.extraction.blocks import SENTENCE, Layout
+from focused.extraction.cleaning import prepare, with_figures
+from focused.extraction.main_text import MODEL_FILE, BlockModel, layout_of, main_content, text_of, without_menus
+from focused.extraction.urls import site_of
 
 NETWORKS, UNITS = 4, 16
 LINEAR_SHARE = 0.35  # of the vote; the networks have the rest

@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.testbed import ROOT, crawl_command, import_testbed, proxied
-from focused.results.snapshot import StoredSnapshot
+from focused.output.snapshot import StoredSnapshot
 
 PAGES, KILLS = 5_000, 20
 

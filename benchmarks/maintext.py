@@ -10,8 +10,8 @@ from resiliparse.extract.html2text import extract_plain_text
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.testbed import import_testbed
-from focused.extraction.content import main_content, text_of
-from focused.extraction.preparation import prepare, with_figures
+from focused.extraction.cleaning import prepare, with_figures
+from focused.extraction.main_text import main_content, text_of
 
 
 def ours(markup):
@@ -37,13 +37,13 @@ def timed(extract, pages):
 def main():
     import_testbed()
     from maintext import MANUALS, article_scores, prose_kept
-    from verdicts import Shelf, load
+    from verdicts import BlobStore, load
 
-    shelf, manuals = Shelf(), []
+    blobs, manuals = BlobStore(), []
     for manual in MANUALS:
-        rows = shelf.db.execute("SELECT key FROM pages WHERE key GLOB ? ORDER BY key", (f"{manual}/*",))
+        rows = blobs.db.execute("SELECT key FROM pages WHERE key GLOB ? ORDER BY key", (f"{manual}/*",))
         keys = random.Random(0).sample([key for (key,) in rows], 60)
-        manuals.append([shelf.page(key).decode(errors="replace") for key in keys])
+        manuals.append([blobs.page(key).decode(errors="replace") for key in keys])
     articles = load("articles")
     truths = [page["main_text"] for page in articles]
     for name, extract in EXTRACTORS.items():

@@ -14,8 +14,8 @@ import numpy as np
 import psutil
 
 from benchmarks.testbed import ROOT, SCRAPY, counts_of, crawl_command, proxied
+from focused.crawler.opening import reopen
 from focused.extraction.document import Link
-from focused.results.reopening import reopen
 from focused.store.sqlite.store import LocalStore
 from tests.web import VOCABULARY, Answer, Web, page
 
@@ -63,13 +63,16 @@ def peak_of(command, web, cwd=ROOT):
 
 def fill(folder, count):
     with closing(LocalStore(Path(folder))) as store:
-        score, waiting = reopen(store).learner.score, [e.evidence for e in store.frontier.entries() if not e.ending]
-        evidence = np.concatenate(waiting[:PER_PAGE])
+        score, waiting = (
+            reopen(store).learner.link_model.priorities,
+            [e.link_features for e in store.frontier.entries() if not e.ending],
+        )
+        link_features = np.concatenate(waiting[:PER_PAGE])
         while (number := store.frontier.waiting()) < count:
-            store.frontier.offer(links_for(number), "http://site0.test/", evidence.copy(), score)
+            store.frontier.offer(links_for(number), "http://site0.test/", link_features.copy(), score)
             if number % (50 * PER_PAGE) < PER_PAGE:
-                store.record.remember("filled", number)
-        store.record.remember("filled", number)
+                store.record.set_metadata("filled", number)
+        store.record.set_metadata("filled", number)
         print(f"Filled, in a process of {psutil.Process().memory_info().rss / 2**20:.0f} MB", flush=True)
 
 

@@ -14,8 +14,8 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from benchmarks.testbed import import_testbed
-from focused.extraction.document import Reply
-from focused.extraction.reading import read
+from focused.extraction.document import RawResponse
+from focused.extraction.responses import extract
 from focused.extraction.urls import normalise
 
 # No shipped weights are fitted on these, so that CI's crawl shows how new topics fare.
@@ -48,7 +48,7 @@ def main():
     spellings = {key: [] for key in keys}
     for key in keys:
         if key.startswith(sites):
-            for link in read(Reply(url=url_of(key), body=proxy.page(key))).links:
+            for link in extract(RawResponse(url=url_of(key), body=proxy.page(key))).links:
                 known = spellings.get(page_key(link.url))
                 if known is not None and link.url not in known:
                     known.append(link.url)

@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from focused.results.snapshot import StoredSnapshot
+from focused.output.snapshot import StoredSnapshot
 
 ROOT = Path(__file__).parents[1]
 TESTBED = Path(os.environ.get("TESTBED", ROOT.parent / "shared/testbed")).resolve()

@@ -4,7 +4,7 @@ from typing import Any
 
 from focused.api.judging import Judge
 from focused.base.errors import need_extra
-from focused.filtering.fields import set_aside
+from focused.filtering.writers import set_aside
 
 need_extra("datatrove", "datatrove", "focused.datatrove")
 

@@ -24,7 +24,7 @@ class ResultsPipeline:
 
     async def close_spider(self) -> None:
         await self.send_last_rows()  # for a user whose own ITEM_PROCESSOR has replaced the one below
-        await self._job.desk.run(self._job.finish)
+        await self._job.executor.run(self._job.finish)
 
 
 class ItemProcessor(ItemPipelineManager):

@@ -1,4 +1,4 @@
-"""Scrapy's scheduler contract over the frontier."""
+"""The priority scheduler: the link model, which joblib loads, sets each link's priority and drops the unlikely ones."""
 
 import heapq
 import time
@@ -12,9 +12,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.utils.asyncio import CallLaterResult, call_later
 
-from focused.runtime.dispensing import Dispenser
-from focused.runtime.errands import errand_of
-from focused.runtime.ordering import Ordering
+from focused.crawler.crawl import Crawl, LinkBatch
+from focused.frontier.link_model import LinkModel
+from focused.runtime.request_source import PrefetchingSource, RequestSource
+from focused.runtime.requests import info_of
 
 GATHERING_SECONDS = 0.05  # the requests that a callback yields arrive one by one, and are to be ordered together
 
@@ -26,9 +27,10 @@ class FocusedScheduler(BaseScheduler):
     priority is 1000 times its score.
     """
 
-    def __init__(self, crawler: Crawler, dispenser: Dispenser | Ordering) -> None:
+    def __init__(self, crawler: Crawler, crawl: Crawl, request_source: RequestSource | PrefetchingSource) -> None:
         self._crawler = crawler
-        self._dispenser = dispenser
+        self._crawl = crawl
+        self._source = request_source
         self._requests: list[tuple[int, int, Request]] = []
         self._order = count()
         self._gathered_at = 0.0
@@ -38,22 +40,32 @@ class FocusedScheduler(BaseScheduler):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        scheduler = cls(crawler, crawler.spider.job.dispenser)  # type: ignore[union-attr]
+        job = crawler.spider.job  # type: ignore[union-attr]
+        scheduler = cls(crawler, job.crawl, job.request_source)
         crawler.signals.connect(scheduler._say_why, signals.spider_idle)
         return scheduler
+
+    @property
+    def model(self) -> LinkModel:
+        """It learns as the crawl goes, and is replaced when marks change what it has learned from."""
+        return self._crawl.learner.link_model
 
     def close(self, reason: str) -> None:
         self._is_closed = True
         self._wake_after(inf)
 
     def __len__(self) -> int:
-        return len(self._requests) + self._dispenser.waiting()
+        return len(self._requests) + self._source.waiting()
 
     def has_pending_requests(self) -> bool:
-        return bool(self._requests) or self._dispenser.stop is None
+        return bool(self._requests) or self._source.stop is None
+
+    def enqueue_links(self, batch: LinkBatch) -> None:
+        """Queue a page's links by the model's priorities. A known link's attributes are merged with the new first."""
+        self._crawl.store.frontier.offer(batch.links, batch.parent_url, batch.features, self.model.priorities)
 
     def enqueue_request(self, request: Request) -> bool:
-        """Take a request that some other component made. Links come through the frontier instead."""
+        """Take a request that some other component made. Links come through `enqueue_links`."""
         if request is not self._alarm:
             if not self._requests:
                 self._gathered_at = time.monotonic() + GATHERING_SECONDS
@@ -61,21 +73,22 @@ class FocusedScheduler(BaseScheduler):
         return True
 
     def next_request(self) -> Request | None:
+        """Return the best link whose host is ready, unless the model drops it or another request goes first."""
         first = self._requests[0][2] if self._requests else None
         if first and (seconds := self._gathered_at - time.monotonic()) > 0:
             self._wake_after(seconds)
             return None
-        if first is None or (first.priority < 0 and not errand_of(first)):
-            link = self._dispenser.next(self._wake)
-            self._wake_after(self._dispenser.ask_again_after)
+        if first is None or (first.priority < 0 and not info_of(first)):
+            link = self._source.next(self._wake, drop_below=self.model.drop_threshold)
+            self._wake_after(self._source.ask_again_after)
             if link and first and link.priority < first.priority:
-                self._dispenser.put_back(link)
-            elif link or not first or self._dispenser.is_busy_above(first.priority):
+                self._source.put_back(link)
+            elif link or not first or self._source.is_busy_above(first.priority):
                 return link
         return heapq.heappop(self._requests)[2]
 
     def _say_why(self) -> None:
-        if reason := self._dispenser.confirm_stop():
+        if reason := self._source.confirm_stop():
             raise CloseSpider(reason.value)
 
     def _wake_after(self, seconds: float) -> None:

@@ -14,11 +14,10 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from focused.base.arrays import unit
-from focused.representation.encoder import Encoder
-from focused.representation.hub import Source, fetch
-from focused.representation.vectors import DIMENSIONS, save_vectors, splitter
-from focused.representation.wordnet_reader import open_wordnet
-from focused.representation.words import STOP_WORDS, words_of
+from focused.text.encoders import DIMENSIONS, Encoder, save_vectors, splitter
+from focused.text.model_hub import Source, fetch
+from focused.text.tokens import STOP_WORDS, words_of
+from focused.topic.wordnet_corpus import open_wordnet
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 COMMON_RANK = 1_000  # the teacher's vocabulary is in order of frequency; a word of this rank starts at half weight
@@ -62,8 +61,8 @@ def fit(tokens, alone, defined, meanings):
 
     # Take out what all running text shares, so that texts on different subjects come out unrelated.
     lengths = np.linalg.norm(vectors, axis=1)
-    telling = [len(token) > 2 and token.isalpha() and token not in STOP_WORDS for token in tokens]
-    frequency = np.append(telling / (ranks + 50), np.zeros(len(rare)))
+    informative = [len(token) > 2 and token.isalpha() and token not in STOP_WORDS for token in tokens]
+    frequency = np.append(informative / (ranks + 50), np.zeros(len(rare)))
     return vocabulary, vectors - np.outer(lengths, frequency @ vectors / (frequency @ lengths))
 
 

@@ -15,9 +15,9 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks.testbed import import_testbed
-from focused.representation import framing
-from focused.representation.names import _lands
-from focused.representation.wordnet_reader import open_wordnet
+from focused.topic import parser as framing
+from focused.topic.names import _lands
+from focused.topic.wordnet_corpus import open_wordnet
 
 SENTENCES = 14_000
 CHOICES = {

@@ -20,17 +20,15 @@ import numpy as np
 from scipy.optimize import minimize
 
 from focused.base.arrays import sigmoid
-from focused.relevance import neighbours
-from focused.relevance import page as named
+from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor
+from focused.relevance import context
+from focused.relevance import features as named
 from focused.relevance.context import CONTEXT
-from focused.relevance.features import CLEARLY_OFF_TOPIC, PageReader, opening_of
+from focused.relevance.features import CLEARLY_OFF_TOPIC, opening_of
 from focused.relevance.scorer import Scorer, shift_of
 from focused.relevance.weights import Background, Recipe, Weights
-from focused.representation.attributes import LinkReader
-from focused.representation.embeddings import load_embeddings
-from focused.representation.encoder import ENGLISH, MULTILINGUAL
-from focused.representation.interpretation import TopicReader
-from focused.representation.vectors import DIMENSIONS
+from focused.text.encoders import DIMENSIONS, ENGLISH, MULTILINGUAL, load_embeddings
+from focused.topic.builder import TopicBuilder
 from scripts.scorer_pools import MANY, many_pools, sources
 
 FEATURES = {
@@ -42,12 +40,13 @@ FEATURES = {
 # These set the bar, or are weighed against one another. Every other feature can only speak for a page.
 SET_THE_BAR = {
     *("has_qualifiers", "has_terms", "has_title", "topic_words", "length", "vector_spread", "vector_generality"),
-    *("encoded_spread", "encoded_generality", "own_log_odds", *neighbours.FEATURES),
+    *("encoded_spread", "encoded_generality", "own_log_odds", *context.NEIGHBOUR_FEATURES),
 }
 # Where labels follow from URLs, as in manuals, an unbounded fit goes by the URL and not by the text.
 MOST_WEIGHT = {"url_keywords": 1.5, "widened_url": 1.0, "folder": 0.8}
 # A relevant page counts for this many others, which puts the best F1 at a probability of one half.
 RELEVANT_WEIGHT, RELEVANT_WEIGHT_IN_CONTEXT = 2.6, 1.9
+MULTILINGUAL_WEIGHT = 1.8  # in place of the first, with which that recipe keeps 4% of unrelated pages
 POOL_WEIGHTS = {"adaptive crawls": 3.0, "bfs crawls": 1.5, "many": 2.0}  # by kind; the others count 2
 STRAY_WEIGHT = 3.0  # unrelated pages are far more common on the web than in a pool
 POOL_WEIGHTS_IN_CONTEXT = {"adaptive crawls": 6.0, "bfs crawls": 3.0, "many": 0.3, "articles": 1.0}
@@ -86,10 +85,12 @@ def kept_in(path, make):
 
 def reader_for(pool, name, backgrounds):
     embeddings = load_embeddings(name)
-    topics = TopicReader(pool.topic, pool.language, embeddings.words)
+    topics = TopicBuilder(pool.topic, pool.language, embeddings.words)
     topic = topics.topic(topics.choose_senses([]) if pool.senses is None else pool.senses)
     weights = Weights(alone={}, context={}, exclusion=USUAL_EXCLUSION, backgrounds=backgrounds)
-    return PageReader(LinkReader(topic, embeddings.words, words=30_000), embeddings, weights, encodes_all=True)
+    return FeatureExtractor(
+        LinkFeatureExtractor(topic, embeddings.words, words=30_000), embeddings, weights, encodes_all=True
+    )
 
 
 def background_of(recipe):
@@ -99,7 +100,7 @@ def background_of(recipe):
     if recipe == Recipe.STATIC:
         nothing = Background(np.zeros(DIMENSIONS), np.eye(DIMENSIONS))
         reader = reader_for(pools[1], recipe, {recipe: nothing})
-        return Background.of(np.array([reader.read(document)[0].vector for document in documents], np.float32))
+        return Background.of(np.array([reader.extract(document)[0].vector for document in documents], np.float32))
     encode = load_embeddings(ENGLISH if recipe == Recipe.SENTENCE else MULTILINGUAL).encoder.encode
     return Background.of(np.array([encode(opening_of(page.title, page.judged_text)) for page in documents]))
 
@@ -107,7 +108,7 @@ def background_of(recipe):
 def with_pages(pool, name, backgrounds):
     """Pages with no URL of their own each get a key and a folder."""
     reader = reader_for(pool, name, backgrounds)
-    pages = [reader.read(document)[0] for document in pool.documents]
+    pages = [reader.extract(document)[0] for document in pool.documents]
     if pool.senses is None:
         pages = [replace(page, key=number) for number, page in enumerate(pages, 1)]
     return replace(pool, pages=pages, documents=[document.title for document in pool.documents])
@@ -115,15 +116,15 @@ def with_pages(pool, name, backgrounds):
 
 def as_read(pool, recipe, static=None):
     """Return the pool as a crawl with this recipe reads it. `static` are the weights that spare the encoder."""
-    flags = [named.SIGNALS.index(name) for name in ("has_vectors", "is_encoded")]
+    flags = [named.PAGE_FEATURES.index(name) for name in ("has_vectors", "is_encoded")]
 
     def page_of(page):
-        signals = page.signals.copy()
-        is_spared = static is not None and signals @ static[:-1] + static[-1] <= CLEARLY_OFF_TOPIC
+        values = page.values.copy()
+        is_spared = static is not None and values @ static[:-1] + static[-1] <= CLEARLY_OFF_TOPIC
         is_encoded = recipe in (Recipe.MULTILINGUAL, Recipe.SENTENCE) and len(page.encoding) > 0 and not is_spared
-        signals[flags] = recipe in (Recipe.SENTENCE, Recipe.STATIC), is_encoded
+        values[flags] = recipe in (Recipe.SENTENCE, Recipe.STATIC), is_encoded
         vector = page.vector * (recipe != Recipe.KEYWORDS)
-        return replace(page, signals=signals, vector=vector, encoding=page.encoding[: None if is_encoded else 0])
+        return replace(page, values=values, vector=vector, encoding=page.encoding[: None if is_encoded else 0])
 
     return replace(pool, pages=list(map(page_of, pool.pages)))
 
@@ -170,10 +171,12 @@ def labels_and_weights(pools, by_kind, relevant_weight, counts=None):
 def fit_alone(pools, recipe):
     """Pages that mention an exclusion are left out, since their labels say nothing of the subject."""
     pages, names = [page for pool in pools for page in pool.pages], FEATURES[recipe]
-    columns = list(map(named.SIGNALS.index, names))
-    features = np.column_stack([np.array([page.signals for page in pages])[:, columns], np.ones(len(pages))])
-    labels, weights = labels_and_weights(pools, POOL_WEIGHTS, RELEVANT_WEIGHT)
-    fitted = np.zeros(len(named.SIGNALS) + 1, np.float32)
+    columns = list(map(named.PAGE_FEATURES.index, names))
+    features = np.column_stack([np.array([page.values for page in pages])[:, columns], np.ones(len(pages))])
+    labels, weights = labels_and_weights(
+        pools, POOL_WEIGHTS, MULTILINGUAL_WEIGHT if recipe == Recipe.MULTILINGUAL else RELEVANT_WEIGHT
+    )
+    fitted = np.zeros(len(named.PAGE_FEATURES) + 1, np.float32)
     fitted[[*columns, -1]] = fit_logistic(names, features, labels, weights * [not len(p.exclusion) for p in pages])
     return fitted
 
@@ -184,7 +187,7 @@ def fit_exclusion(pools, alone):
     if not rows:
         return USUAL_EXCLUSION
     features, labels = np.array([[*page.exclusion, 1] for page, _ in rows]), np.array([label for _, label in rows])
-    on_subject = sigmoid(np.array([page.signals for page, _ in rows]) @ alone[:-1] + alone[-1])
+    on_subject = sigmoid(np.array([page.values for page, _ in rows]) @ alone[:-1] + alone[-1])
 
     def loss(weights):
         chance = NOISE + (1 - 2 * NOISE) * on_subject * sigmoid(-features @ weights)
@@ -216,7 +219,7 @@ def context_of(pool, weights, recipe):
     """Return the pages' own log-odds, their features in context, and the chance that no exclusion applies."""
     scorer = Scorer(weights, recipe, {})
     for page in pool.pages:
-        scorer.meet(page)
+        scorer.partial_fit(page)
     own = scorer.own_log_odds(pool.pages)
     return own, scorer.context_features(pool.pages, own), np.array(list(map(scorer.allowed, pool.pages)))
 

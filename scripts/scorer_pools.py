@@ -10,14 +10,13 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from benchmarks.testbed import TESTBED, import_testbed
-from focused.extraction.document import Kind, Reply
-from focused.extraction.reading import read
-from focused.filtering.contents import document_of
-from focused.intelligence.models.files import load_model
-from focused.representation.embeddings import STATIC
-from focused.study.recording import Recording, index_warcs
-from focused.study.replay import Replay
-from focused.study.topics import read_topics
+from focused.extraction.document import Kind, RawResponse
+from focused.extraction.responses import extract
+from focused.filtering.documents import document_of
+from focused.links.model_files import load_model
+from focused.text.encoders import STATIC
+from focused.training.labelled_topics import read_topics
+from focused.training.replay import Recording, Replay, index_warcs
 from scripts.fit_framing import FRAMES, filled
 
 MANY = {"vital": 110, "openstax": 80, "stackexchange": 110, "congress": 70, "debtags": 50}
@@ -59,7 +58,7 @@ class Pool:
     labels: list  # None for a page that is met, and counts neither way
     language: str = "en"
     strays: int = 0  # so many of the last pages are of other sets, and are scored alone
-    senses: tuple | None = None  # as a crawl has settled them
+    senses: tuple | None = None  # as a crawl has chosen them
     is_fitted: bool = True
     pages: list = field(default_factory=list)  # as the scorer takes them
 
@@ -106,12 +105,12 @@ def _plain(title, text):
     return document_of(f"{title}\n\n{text}".strip())
 
 
-def shelf_pools():
+def labelled_set_pools():
     """Those of verdicts.py, and more of their kinds."""
     import verdicts
 
     own = json.loads((TESTBED / "verdicts.json").read_text())
-    for topic in [*own, *(topic | {"kind": f"more {topic['kind']}"} for topic in _more_shelves(own))]:
+    for topic in [*own, *(topic | {"kind": f"more {topic['kind']}"} for topic in _more_topics(own))]:
         pages, labels = zip(*verdicts.sample(topic), strict=True)
         documents = [_served(f"http://pages.test/{n}", verdicts.markup(page)) for n, page in enumerate(pages)]
         labels = [label if page.kind == Kind.CONTENT else None for page, label in zip(documents, labels, strict=True)]
@@ -120,10 +119,10 @@ def shelf_pools():
 
 
 def _served(url, body):
-    return read(Reply(url=url, body=body, headers={"content-type": "text/html; charset=utf-8"}))
+    return extract(RawResponse(url=url, body=body, headers={"content-type": "text/html; charset=utf-8"}))
 
 
-def _more_shelves(own):
+def _more_topics(own):
     import verdicts
 
     names, draw = dict(pair.split("=") for pair in NEWS.split(";")), random.Random(0)
@@ -177,7 +176,7 @@ def crawl_pools(prepared):
                 for page in documents
             ]
             site = "articles" if "wikipedia" in topic.seeds[0] else "manuals"
-            senses = replay.crawl.understanding.topic.sense_names
+            senses = replay.crawl.topic_setup.topic.sense_names
             yield Pool(f"{site} {number % 3}", f"{strategy} crawls", topic.topic, documents, labels, senses=senses)
 
 
@@ -190,8 +189,8 @@ def sources(prepared):
         "many": lambda: many_pools(MANY),
         "many-check": lambda: many_pools(many.TOPICS, is_fitted=False),
         "articles": article_pools,
-        "shelves": lambda: (pool for pool in shelf_pools() if pool.language == "en"),
+        "sets": lambda: (pool for pool in labelled_set_pools() if pool.language == "en"),
         "crawls": lambda: crawl_pools(prepared),
         "multilingual-many": lambda: many_pools(dict.fromkeys(MANY, MANY_FOR_MULTILINGUAL)),
-        "multilingual-shelves": lambda: (pool for pool in shelf_pools() if pool.language != "en"),
+        "multilingual-sets": lambda: (pool for pool in labelled_set_pools() if pool.language != "en"),
     }

@@ -6,8 +6,8 @@ import sys
 import pytest
 from hypothesis import settings
 
-from focused.representation import hub
-from focused.representation.encoder import ENGLISH, source_of
+from focused.text import model_hub
+from focused.text.encoders import ENGLISH, source_of
 from tests.programs import RedisServer
 from tests.running import ENGLISH_SAFETENSORS, MODELS, Run, environment
 from tests.web import Web
@@ -19,11 +19,11 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     """Fetch the English encoder, as a user's first crawl would. After this, nothing leaves loopback."""
     if not hasattr(config, "workerinput"):
-        if not all(map(hub.cached, sources := (source_of(ENGLISH), ENGLISH_SAFETENSORS))):
+        if not all(map(model_hub.cached, sources := (source_of(ENGLISH), ENGLISH_SAFETENSORS))):
             env = {name: value for name, value in os.environ.items() if name != "RES_OPTIONS"}  # see web.py
-            code = f"from focused.representation.hub import *; list(map(fetch, {sources!r}))"
+            code = f"from focused.text.model_hub import *; list(map(fetch, {sources!r}))"
             subprocess.run([sys.executable, "-c", code], env=env, check=True)
-        snapshot = hub.cached(source_of(ENGLISH))
+        snapshot = model_hub.cached(source_of(ENGLISH))
         if not (copy := MODELS / snapshot.relative_to(snapshot.parents[2])).exists():
             shutil.copytree(snapshot, copy)
 

@@ -9,18 +9,19 @@ use_one_thread()
 # ruff: noqa: E402
 from scrapy.settings import default_settings
 
-from focused.extraction.languages import load_detector
-from focused.extraction.sites import site_of
-from focused.representation.embeddings import load_embeddings
-from focused.representation.interpretation import TopicReader
-from focused.results.view import _environment
-from focused.runtime.wiring import COMPONENTS
+from focused.extraction.language import load_detector
+from focused.extraction.urls import site_of
+from focused.output.html_page import _environment
+from focused.runtime.defaults import COMPONENTS
+from focused.text.encoders import load_embeddings
+from focused.topic.builder import TopicBuilder
 
 for name in (
     "scrapy.cmdline",
     "scrapy.commands.check",
     "scrapy.core.engine",
-    "focused.runtime.launch",
+    "focused.runtime.job",
+    "bs4",
     "jinja2",
     "joblib",
     "redis",
@@ -33,8 +34,8 @@ for path in (
     *(path for table in COMPONENTS.values() for path in table if path.startswith("focused.")),
 ):
     import_module(path.rpartition(".")[0])
-reader = TopicReader("birds", "en", load_embeddings().words)  # the usual topic, whose part of WordNet then stays parsed
-reader.topic(reader.choose_senses([]))
+builder = TopicBuilder("birds", "en", load_embeddings().words)  # its part of WordNet then stays parsed
+builder.topic(builder.choose_senses([]))
 for name in ("header", "overview", "page"):
     _environment().get_template(f"{name}.html")
 load_detector()

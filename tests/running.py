@@ -10,9 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-from focused.representation.encoder import ENGLISH
-from focused.representation.hub import Source
-from focused.results.snapshot import StoredSnapshot
+from focused.output.snapshot import StoredSnapshot
+from focused.text.encoders import ENGLISH
+from focused.text.model_hub import Source
 
 ROOT = Path(__file__).parents[1]
 ENGLISH_SAFETENSORS = Source(ENGLISH, ["config.json", "tokenizer.json", "model.safetensors"])

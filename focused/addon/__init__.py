@@ -2,7 +2,7 @@
 
 from scrapy.settings import BaseSettings
 
-from focused.runtime.wiring import add_components
+from focused.runtime.defaults import add_components
 
 
 class Addon:

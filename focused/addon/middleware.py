@@ -8,12 +8,11 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from focused.addon.payloads import payload_of
-from focused.addon.scheduler import LINK, AddonScheduler
-from focused.core.reader import Download, Reading
+from focused.addon.scheduler import LINK, AddonScheduler, payload_of
+from focused.crawler.page_reader import Download, ParsedPage
 from focused.extraction.urls import normalise
-from focused.representation.evidence import pick
-from focused.runtime.replies import reply_of
+from focused.links.records import pick
+from focused.runtime.requests import raw_response
 
 RELEVANCE = "relevance"
 _OURS = "focused_relevance"  # tells a value copied from an earlier response from the spider's own
@@ -33,7 +32,7 @@ class JudgingMiddleware:
         scheduler, url, meta = self._crawler.engine.scheduler, normalise(response.url), request.meta
         assert isinstance(scheduler, AddonScheduler)
         is_page = isinstance(response, HtmlResponse) and response.status == 200
-        relevance = await scheduler.judge(request, reply_of(response, url)) if url and is_page else None
+        relevance = await scheduler.judge(request, raw_response(response, url)) if url and is_page else None
         if RELEVANCE not in meta or (_OURS in meta and meta[_OURS] == meta[RELEVANCE]):
             meta[RELEVANCE] = meta[_OURS] = relevance
         return response
@@ -51,8 +50,8 @@ class AddonMiddleware:
         scheduler, spider = self._crawler.engine.scheduler, self._crawler.spider
         assert isinstance(scheduler, AddonScheduler)
         assert spider is not None
-        reading = scheduler.readings.pop(response.request, None) if response.request else None
-        links = reading.document.links if reading else ()
+        parsed = scheduler.parsed_pages.pop(response.request, None) if response.request else None
+        links = parsed.document.links if parsed else ()
         places = {link.url: place for place, link in enumerate(links)}
         payloads: dict[int, str] = {}
         link = response.meta.get(LINK)
@@ -66,18 +65,18 @@ class AddonMiddleware:
                         continue
                 yield output
         finally:
-            if reading:
-                scheduler.take(link, _as_the_spider_takes_it(reading, payloads))
+            if parsed:
+                scheduler.take(link, _as_the_spider_takes_it(parsed, payloads))
 
 
-def _as_the_spider_takes_it(reading: Reading, payloads: dict[int, str]) -> Reading:
+def _as_the_spider_takes_it(parsed: ParsedPage, payloads: dict[int, str]) -> ParsedPage:
     """Keep the links that it asked for, each with its request, and none of the content: that is in its own items."""
-    document = reading.document
+    document = parsed.document
     links = [document.links[place]._replace(payload=payload) for place, payload in payloads.items()]
     is_not_found = document.is_not_found and not links
     return replace(
-        reading,
+        parsed,
         document=replace(document, links=links, text="", refresh_to=None, is_not_found=is_not_found),
-        observation=replace(reading.observation, evidence=pick(reading.observation.evidence, list(payloads))),
+        features=replace(parsed.features, links=pick(parsed.features.links, list(payloads))),
         download=Download(),
     )

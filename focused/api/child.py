@@ -15,7 +15,7 @@ from scrapy.settings import Settings
 
 from focused.base.errors import ArgumentError, FocusedError
 from focused.console.running import run_crawl
-from focused.runtime.wiring import LOG_TO_FOLDER
+from focused.runtime.defaults import LOG_TO_FOLDER
 
 
 class _Messenger:

@@ -15,8 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from focused.api.frames import refuse_table
-from focused.api.wording import for_python
+from focused.api.arguments import for_python, refuse_table
 from focused.base.errors import ArgumentError, FocusedError
 
 POLL_SECONDS = 0.02

@@ -8,13 +8,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from focused.api.frames import is_missing, refuse_table
-from focused.api.wording import for_judge
+from focused.api.arguments import for_judge, is_missing, refuse_table
 from focused.base.errors import ArgumentError, FocusedError
 
 if TYPE_CHECKING:
     from focused.extraction.document import Document
-    from focused.filtering.panel import Panel
+    from focused.filtering.judge import PageScorer
 
 _MARKED = {"examples": True, "counterexamples": False}
 
@@ -39,7 +38,7 @@ class Judge:
         for name in _MARKED.keys() & self._arguments.keys():
             self._arguments[name] = _texts(self._arguments[name], name)
         with _LOCK:
-            self._panel: Panel | None = self._open()
+            self._scorer: PageScorer | None = self._open()
 
     def score(self, pages: Iterable[str]) -> list[float]:
         """Return each page's relevance, from 0 to 1, whatever the others are. From 0.5 on, a page is on topic."""
@@ -50,7 +49,10 @@ class Judge:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the arguments alone, so it is small and outlives an upgrade."""
-        return {"_arguments": self._arguments, "_panel": None}
+        return {"_arguments": self._arguments}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._arguments, self._scorer = state["_arguments"], None
 
     def __repr__(self) -> str:
         return f"Judge({self._arguments['topic']!r})"
@@ -59,13 +61,13 @@ class Judge:
         with _LOCK:
             document = _document(page, what)
             # If Ctrl-C leaves its table of words half written, it is not put back.
-            panel, self._panel = self._panel or self._open(), None
-            relevance = panel.relevance(document)
-            self._panel = panel
+            scorer, self._scorer = self._scorer or self._open(), None
+            relevance = scorer.relevance(document)
+            self._scorer = scorer
         return relevance
 
-    def _open(self) -> "Panel":
-        from focused.filtering.panel import Panel, options_for
+    def _open(self) -> "PageScorer":
+        from focused.filtering.judge import PageScorer, options_for
 
         given = self._arguments
         marked = [(_document(text, name), mark) for name, mark in _MARKED.items() for text in given.get(name, ())]
@@ -73,12 +75,12 @@ class Judge:
         plain = {name: str(value) if name == "model" else value for name, value in given.items() if name not in _MARKED}
         embeddings = str(plain.pop("embeddings", ""))
         try:
-            panel = Panel(options_for(plain), embeddings, marked)
+            scorer = PageScorer(options_for(plain), embeddings, marked)
         except FocusedError as error:
             raise for_judge(error) from None
-        for line in panel.notices:
+        for line in scorer.notices:
             warnings.warn(line, stacklevel=3)
-        return panel
+        return scorer
 
 
 def _texts(value: Any, name: str) -> list[Any]:
@@ -90,7 +92,7 @@ def _texts(value: Any, name: str) -> list[Any]:
 
 def _document(page: object, what: str) -> "Document":
     from focused.extraction.document import Kind, UnreadableError
-    from focused.filtering.contents import document_of
+    from focused.filtering.documents import document_of
 
     if is_missing(page):
         page = ""

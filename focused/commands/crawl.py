@@ -7,7 +7,7 @@ from scrapy.settings import SETTINGS_PRIORITIES
 
 from focused.base.errors import complain
 from focused.console.running import SPIDER, run_crawl
-from focused.runtime.wiring import LOG_TO_FOLDER, name_feed_formats
+from focused.runtime.defaults import LOG_TO_FOLDER, name_feed_formats
 
 
 class Command(crawl.Command):

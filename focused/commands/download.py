@@ -18,11 +18,10 @@ class Command(PlainCommand):
         parser.add_argument("languages", nargs="*", metavar="language", help="a code such as de")
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.core.encoders import encoder_for
-        from focused.extraction.languages import code_of
-        from focused.representation import hub
-        from focused.representation.embeddings import KEYWORDS, STATIC, load_embeddings
-        from focused.representation.encoder import source_of
+        from focused.crawler.topic_setup import encoder_for
+        from focused.extraction.language import code_of
+        from focused.text import model_hub
+        from focused.text.encoders import KEYWORDS, STATIC, load_embeddings, source_of
 
         assert self.settings is not None
         codes = {word: code_of(word) or "" for word in ",".join(opts.languages).split(",") if word}
@@ -34,4 +33,4 @@ class Command(PlainCommand):
             return
         for name in [given] if given else dict.fromkeys(encoder_for([code]) for code in codes.values() or ["en"]):
             load_embeddings(name)
-            print(f"{name} is in {hub.fetch(source_of(name))}.")
+            print(f"{name} is in {model_hub.fetch(source_of(name))}.")

@@ -21,12 +21,12 @@ class Command(PlainCommand):
         parser.add_argument("url")
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.inputs.seedlists import as_url
-        from focused.results.explanation import Explainer
-        from focused.results.outline import Outline
-        from focused.results.snapshot import StoredSnapshot
-        from focused.runtime.faults import storage_errors
-        from focused.watch.applying import mend_results
+        from focused.output.explain import Explainer
+        from focused.output.offline import mend_results
+        from focused.output.snapshot import StoredSnapshot
+        from focused.output.summary import Summary
+        from focused.runtime.run import storage_errors
+        from focused.sources.seeds import as_url
 
         if not (url := as_url(opts.url)):
             raise FocusedError(f"{opts.url!r} is not an http or https URL.")
@@ -38,5 +38,5 @@ class Command(PlainCommand):
         except FocusedError as error:
             say(printable(f"The results' files lack the latest marks, and cannot be rewritten. {error}"))
         with StoredSnapshot.of_folder(opts.folder) as snapshot:
-            for line in Explainer(Outline(snapshot)).explain(url):
+            for line in Explainer(Summary(snapshot)).explain(url):
                 print(printable(line))

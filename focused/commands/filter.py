@@ -32,7 +32,7 @@ class Command(PlainCommand):
         if not opts.files or not opts.target or not all("=" in pair for pair in opts.arguments):
             raise FocusedError("Give a topic, files and an output, as in: filter -a topic=java a.warc.gz -O java.jsonl")
         use_one_thread()
-        from focused.console.filtering import run_filter
+        from focused.console.filter_run import run_filter
 
         assert self.settings is not None
         arguments = dict(pair.split("=", 1) for pair in opts.arguments)

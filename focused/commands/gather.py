@@ -19,9 +19,9 @@ class Command(PlainCommand):
         parser.add_argument("folder", nargs="?", help="default: JOBDIR, or a new folder under crawls/")
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.inputs.configuration import Configuration
-        from focused.results.gathering import gather
-        from focused.runtime.faults import storage_errors
+        from focused.crawler.options import Configuration
+        from focused.output.offline import gather
+        from focused.runtime.run import storage_errors
         from focused.store.redis.store import SharedStore
 
         assert self.settings is not None

@@ -23,12 +23,11 @@ class Command(PlainCommand):
     def execute(self, opts: argparse.Namespace) -> None:
         use_one_thread()
         from focused.console.messages import marked_lines
-        from focused.core.teaching import unknown_marks_lines
-        from focused.inputs.feedback import read_timed_feedback
-        from focused.results.snapshot import StoredSnapshot
-        from focused.runtime.faults import storage_errors
-        from focused.store.inbox import post_marks
-        from focused.watch.applying import apply_marks
+        from focused.crawler.marks import read_timed_feedback, unknown_marks_lines
+        from focused.output.offline import apply_marks
+        from focused.output.snapshot import StoredSnapshot
+        from focused.runtime.run import storage_errors
+        from focused.store.mark_log import post_marks
 
         folder = opts.folder.expanduser()
         with StoredSnapshot.of_folder(folder) as snapshot:

@@ -18,10 +18,10 @@ class Command(PlainCommand):
         parser.add_argument("folder", type=Path)
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.results.report import write_report
-        from focused.results.snapshot import StoredSnapshot
-        from focused.runtime.faults import storage_errors
-        from focused.watch.applying import mend_results
+        from focused.output.offline import mend_results
+        from focused.output.report import write_report
+        from focused.output.snapshot import StoredSnapshot
+        from focused.runtime.run import storage_errors
 
         with storage_errors():
             mend_results(opts.folder)

@@ -22,7 +22,7 @@ class Command(PlainCommand):
         parser.add_argument("--question", action="append", help="ask only this, such as strategy; may be repeated")
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.study.contestants import questions
+        from focused.training.questions import questions
 
         known = questions()
         if unknown := set(opts.question or ()) - set(known):
@@ -30,15 +30,14 @@ class Command(PlainCommand):
         need_extra("matplotlib", "study", "scrapy study")
         asked = {question: known[question] for question in opts.question or known}
 
-        from focused.study.comparison import Comparison
-        from focused.study.laboratory import Laboratory
-        from focused.study.plots import plot_curves
-        from focused.study.tables import summary, write_tables
-        from focused.study.topics import read_topics
+        from focused.training.labelled_topics import read_topics
+        from focused.training.runner import Runner
+        from focused.training.study import Comparison
+        from focused.training.study_results import plot_curves, summary, write_tables
 
-        laboratory = Laboratory(read_topics(opts.topics), opts.warcs, seed=opts.seed, jobs=opts.jobs)
-        contestants = list(dict.fromkeys(contestant for group in asked.values() for contestant in group))
-        comparison = Comparison(laboratory, contestants, opts.folds)
+        runner = Runner(read_topics(opts.topics), opts.warcs, seed=opts.seed, jobs=opts.jobs)
+        configurations = list(dict.fromkeys(configuration for group in asked.values() for configuration in group))
+        comparison = Comparison(runner, configurations, opts.folds)
         opts.out.mkdir(parents=True, exist_ok=True)
         findings = comparison.run()
         rows = list(summary(findings, asked, opts.seed))

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from focused.console.command import PlainCommand, add_recording_options
-from focused.intelligence.models.variants import ALIASES, VARIANTS
+from focused.links.model_names import ALIASES, VARIANTS
 
 
 class Command(PlainCommand):
@@ -26,17 +26,17 @@ class Command(PlainCommand):
         )
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.intelligence.models.files import save_model
-        from focused.intelligence.models.fitting import estimator_named
-        from focused.study.laboratory import Laboratory
-        from focused.study.topics import read_topics
+        from focused.links.model_files import save_model
+        from focused.training.fit_links import estimator_named
+        from focused.training.labelled_topics import read_topics
+        from focused.training.runner import Runner
 
         variants = [ALIASES.get(name, name) for name in opts.model or VARIANTS]
         for name in set(variants) - set(VARIANTS):
             estimator_named(name)
-        laboratory = Laboratory(read_topics(opts.topics), opts.warcs, seed=opts.seed, jobs=opts.jobs)
+        runner = Runner(read_topics(opts.topics), opts.warcs, seed=opts.seed, jobs=opts.jobs)
         opts.out.mkdir(parents=True, exist_ok=True)
-        for model in laboratory.train(variants):
+        for model in runner.train(variants):
             path = opts.out / f"{model.variant.rpartition('.')[2]}.joblib"
             save_model(model, path)
             print(f"{path}: {model.note}")

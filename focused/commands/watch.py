@@ -29,8 +29,7 @@ class Command(PlainCommand):
         if not 0 <= opts.port < 2**16:
             raise FocusedError(f"--port {opts.port}: a port is a number up to 65535.")
         use_one_thread()
-        from focused.watch.browser import has_screen, opened_in_browser
-        from focused.watch.server import Server
+        from focused.output.watch import Server, has_screen, opened_in_browser
 
         def announce(address: str) -> None:
             print(address, flush=True)

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from focused.core.stopping import Stop
-from focused.results.outline import Outline
-from focused.results.snapshot import Snapshot
-from focused.results.spending import KEPT
+from focused.crawler.budget import Stop
+from focused.output.snapshot import Snapshot
+from focused.output.summary import KEPT, Summary
 from focused.runtime.run import Run
-from focused.store.names import Count, Memo
+from focused.store.formats import Count, MetadataKey
 
 OTHER_SENSES = 3
 
 
 def topic_lines(snapshot: Snapshot) -> Iterator[str]:
-    return reading_lines(snapshot.record.recall(Memo.READING) or {})
+    return reading_lines(snapshot.record.get_metadata(MetadataKey.READING) or {})
 
 
 def reading_lines(reading: Mapping[str, Any]) -> Iterator[str]:
@@ -26,8 +25,8 @@ def reading_lines(reading: Mapping[str, Any]) -> Iterator[str]:
 
 
 def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
-    outline, options = Outline(snapshot, run.totals, listed=0), run.options
-    counts = outline.counts
+    summary, options = Summary(snapshot, run.totals, listed=0), run.options
+    counts = summary.counts
     if run.changes is not None:
         told = ", ".join(f"{len(urls)} {name}" for name, urls in run.changes.items())
         unchanged = counts[Count.UNCHANGED] - run.at_start[Count.UNCHANGED]
@@ -36,10 +35,10 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
         yield f"Judged all pages again with {options.feedback}; {run.at_start[Count.KEPT]} were kept before."
     elif counts[Count.PAGES] == run.at_start[Count.PAGES] and reason not in (Stop.INTERRUPTED, Stop.HOSTS):
         yield "This crawl had already finished."
-    yield from outline.advice()
-    yield outline.ending(reason)
-    yield outline.summary()
-    yield from _not_kept(outline)
+    yield from summary.advice()
+    yield summary.ending(reason)
+    yield summary.summary()
+    yield from _not_kept(summary)
     if run.is_worker:
         yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
         yield f"scrapy gather -a {shlex.quote(f'topic={options.topic}')}"
@@ -50,14 +49,14 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
 
 
 def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:
-    outline = Outline(snapshot, listed=0)
+    summary = Summary(snapshot, listed=0)
     yield f"Judged all pages again with {marks:,} marks. Nothing was downloaded."
-    yield from outline.pending()
-    yield outline.summary()
-    yield from _not_kept(outline)
+    yield from summary.pending()
+    yield summary.summary()
+    yield from _not_kept(summary)
     yield f"Results are in {folder}: pages.json, pages.csv, report.html."
 
 
-def _not_kept(outline: Outline) -> Iterator[str]:
-    if others := [f"{count:,} {name}" for name, count in outline.totals.spent.most_common() if name != KEPT]:
+def _not_kept(summary: Summary) -> Iterator[str]:
+    if others := [f"{count:,} {name}" for name, count in summary.totals.spent.most_common() if name != KEPT]:
         yield f"Not kept: {', '.join(others)}."

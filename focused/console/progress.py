@@ -1,6 +1,8 @@
-"""The extension that keeps the user and Scrapy's stats informed."""
+"""The extension that keeps the user and Scrapy's stats informed, and asks the user's choice."""
 
 import logging
+import os
+import select
 import sys
 import time
 from collections import Counter, deque
@@ -16,19 +18,18 @@ from scrapy.utils.asyncio import create_looping_call
 
 from focused.base.terminal import printable, say
 from focused.console.messages import closing_lines, topic_lines
-from focused.console.questions import can_ask, choose
-from focused.results.doubts import what_to_try
-from focused.results.snapshot import Snapshot
-from focused.runtime.desk import Desk
-from focused.runtime.faults import Faults
-from focused.runtime.run import Run
+from focused.output.snapshot import Snapshot
+from focused.output.summary import what_to_try
+from focused.runtime.executor import Executor, in_daemon_thread
+from focused.runtime.run import FatalErrors, Run
 from focused.runtime.signals import notice, page_judged, question
-from focused.runtime.threads import in_daemon_thread
-from focused.store.names import Count
+from focused.store.formats import Count
 from focused.store.pages import Page
 
+PATIENCE_SECONDS = 60
+
 if TYPE_CHECKING:
-    from focused.console.display import Display
+    from focused.console.progress_bar import Display
 
 RECENT_PAGES = 50
 LATEST_FINDS = 5
@@ -39,23 +40,56 @@ LINE_SECONDS = 10.0  # when there is no terminal
 logger = logging.getLogger(__name__)
 
 
+def can_ask() -> bool:
+    """A job in the background would be stopped for reading."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    try:
+        return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # it is not this process's own terminal, so nothing stops it
+        return True
+
+
+def choose(question: str, answers: Sequence[str]) -> int:
+    """Return the index of the answer. Enter alone, or silence, gives the first."""
+    say(printable(question))
+    for number, answer in enumerate(answers, 1):
+        say(printable(f"  {number}. {answer}"))
+    deadline, numbers = time.monotonic() + PATIENCE_SECONDS, [str(n + 1) for n in range(len(answers))]
+    while True:
+        say(f"Type a number and Enter. With none, it is 1 in {deadline - time.monotonic():.0f} s.")
+        typed = sys.stdin.readline().strip() if _has_input(deadline) else ""
+        if not typed or typed in numbers:
+            return int(typed or 1) - 1
+
+
+def _has_input(deadline: float) -> bool:
+    if sys.platform != "win32":
+        return bool(select.select([sys.stdin], [], [], max(0.0, deadline - time.monotonic()))[0])
+    import msvcrt
+
+    while not msvcrt.kbhit() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return msvcrt.kbhit()
+
+
 class Progress:
     def __init__(
         self,
         snapshot: Snapshot,
         run: Run,
-        desk: Desk,
-        faults: Faults,
+        executor: Executor,
+        fatal_errors: FatalErrors,
         stats: StatsCollector,
         *,
         on_terminal: bool,
         logs: bool,
     ) -> None:
-        self._desk = desk
+        self._executor = executor
         self._is_counting = False
         self._snapshot = snapshot
         self._run = run
-        self._faults = faults
+        self._fatal_errors = fatal_errors
         self._stats = stats
         self._on_terminal = on_terminal
         self._logs = logs
@@ -73,10 +107,10 @@ class Progress:
         logs_here = crawler.settings.getbool("LOG_ENABLED") and not has_file
         on_terminal = bool(sys.stderr and sys.stderr.isatty()) and not logs_here
         progress = cls(
-            job.snapshot, job.run, job.desk, job.faults, crawler.stats, on_terminal=on_terminal, logs=has_file
+            job.snapshot, job.run, job.executor, job.fatal_errors, crawler.stats, on_terminal=on_terminal, logs=has_file
         )
         crawler.signals.connect(progress._open, signals.spider_opened)
-        crawler.signals.connect(progress._take, page_judged)
+        crawler.signals.connect(progress._on_page, page_judged)
         crawler.signals.connect(progress._say, notice)
         crawler.signals.connect(progress._ask, question)
         crawler.signals.connect(progress._close, signals.spider_closed)
@@ -85,7 +119,7 @@ class Progress:
     def _open(self) -> None:
         run = self._run
         if self._on_terminal:
-            from focused.console.display import Display
+            from focused.console.progress_bar import Display
 
             total = run.options.max_relevant or run.page_budget
             self._display = Display(self._measure, run.at_start[self._measure], total)
@@ -109,9 +143,9 @@ class Progress:
         with display.paused():
             return await in_daemon_thread(lambda: choose(text, answers))
 
-    def _take(self, page: Page) -> None:
+    def _on_page(self, page: Page) -> None:
         if not self._recent:
-            self._desk.post(partial(self._lines, topic_lines), self._say_all)
+            self._executor.post(partial(self._lines, topic_lines), self._say_all)
         self._recent.append(page.is_kept)
         if page.is_kept:
             self._finds.appendleft(page)
@@ -121,7 +155,7 @@ class Progress:
                 self._say(f"None of the first {FRUITLESS_PAGES} pages has been kept. {what_to_try(self._unkept)}")
 
     def _lines(self, of: Callable[[Snapshot], Iterable[str]]) -> list[str]:
-        with self._faults.guarded():
+        with self._fatal_errors.guarded():
             return list(of(self._snapshot))
         return []
 
@@ -132,7 +166,7 @@ class Progress:
     def _tick(self) -> None:
         if not self._is_counting:
             self._is_counting = True
-            self._desk.post(self._counts, self._show)
+            self._executor.post(self._counts, self._show)
 
     def _show(self, counts: Counter[str]) -> None:
         self._is_counting = False
@@ -152,7 +186,7 @@ class Progress:
         return sum(self._recent) / max(len(self._recent), 1)
 
     def _counts(self) -> Counter[str]:
-        with self._faults.guarded():
+        with self._fatal_errors.guarded():
             return self._snapshot.counts()
         return Counter()
 
@@ -169,8 +203,10 @@ class Progress:
             with suppress(OSError):
                 self._display.close()
             self._display = None
-        self._put_in_stats(await self._desk.run(self._counts))
-        if self._faults.error:
-            logger.error("%s", self._faults.error)
+        self._put_in_stats(await self._executor.run(self._counts))
+        if self._fatal_errors.error:
+            logger.error("%s", self._fatal_errors.error)
             return
-        self._say_all(await self._desk.run(partial(self._lines, partial(closing_lines, run=self._run, reason=reason))))
+        self._say_all(
+            await self._executor.run(partial(self._lines, partial(closing_lines, run=self._run, reason=reason)))
+        )

@@ -1,18 +1,74 @@
-"""Running one crawl in a process that is all its own."""
+"""Running one crawl in a process that is all its own, with Ctrl-C and a true exit status."""
 
+import asyncio
 import logging
+import os
+import shlex
+import signal
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import Any
+from types import FrameType
+from typing import Any, NoReturn
 
 from scrapy import signals
 from scrapy.crawler import Crawler, CrawlerProcessBase
+from scrapy.utils.defer import deferred_from_coro
 
 from focused.base.errors import FocusedError
-from focused.console.interrupts import Interrupts
-from focused.console.process import collect_less_garbage, use_one_thread
+from focused.base.terminal import say
+from focused.console.process import INTERRUPTED, collect_less_garbage, use_one_thread
+from focused.runtime.signals import downloads_unwanted, notice
+
+GRACE_SECONDS = 1.0  # for downloads under way; the rest are made again on resume
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
 
 SPIDER = "focused"
+
+
+class Interrupts:
+    """The first stops the crawl and writes its results. A second, or one before the crawl has begun, ends it at once.
+
+    That loses nothing, as the state is made to outlive a kill.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._is_stopping = False
+        crawler.signals.connect(self._begin, signals.engine_started)
+        for number in _SIGNALS:
+            signal.signal(number, self._on_signal)
+
+    def _begin(self) -> None:
+        self._loop = asyncio.get_running_loop()
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        if self._loop is None:
+            _end(number, INTERRUPTED)
+        if self._is_stopping:
+            folder = self._crawler.spider.job.run.folder  # type: ignore[union-attr]
+            again = f"run the command again with -s {shlex.quote(f'JOBDIR={folder}')}"
+            _end(number, f"\nInterrupted before the results were written. No page is lost: to get them, {again}")
+        self._is_stopping = True
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._wind_up)
+
+    def _wind_up(self) -> None:
+        send = self._crawler.signals.send_catch_log
+        send(notice, line="Stopping, and writing the results. Ctrl-C again quits at once.")
+        deferred_from_coro(self._crawler.stop_async())
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, send, downloads_unwanted)
+
+
+def _end(number: int, line: str) -> NoReturn:
+    try:
+        os.write(2, b"\x1b[?25h" * os.isatty(2))  # the display hides the cursor
+        say(line)
+    finally:
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+        os._exit(128 + number)
 
 
 def run_crawl(
@@ -31,9 +87,9 @@ def run_crawl(
     process.start(install_signal_handlers=False)
     error = task.exception() if task.done() and not task.cancelled() else None
     if error is None and crawler.spider is not None:
-        from focused.core.stopping import failure_of
+        from focused.crawler.budget import failure_of
 
-        error = crawler.spider.job.faults.error  # type: ignore[attr-defined]
+        error = crawler.spider.job.fatal_errors.error  # type: ignore[attr-defined]
         if error is None and any("feedexport/failed" in name for name in crawler.stats.get_stats()):
             error = FocusedError("A feed could not be stored; the log says why. Run again with this JOBDIR to send it.")
         error = error or failure_of(crawler.stats.get_value("finish_reason"))

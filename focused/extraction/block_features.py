@@ -7,9 +7,8 @@ from collections import Counter
 
 import numpy as np
 
-from focused.extraction.blocks import Array
-from focused.extraction.boilerplate import Part
-from focused.extraction.layout import PASSAGE, SENTENCE, Layout
+from focused.extraction.blocks import PASSAGE, SENTENCE, Array, Layout
+from focused.extraction.boilerplate import Role
 
 _STOPS = tuple('.!?。"”)')
 
@@ -181,7 +180,7 @@ def _page(layout: Layout) -> Array:
         prose / (blocks.sizes.sum() + 1),
         layout.held.max() / (layout.trusted.sum() + 1),
         np.log(blocks.below(layout.prose)[layout.core] + 100),
-        layout.prose[blocks.above(layout.part(Part.COMMENTS)) > 0].sum() / prose,
+        layout.prose[blocks.above(layout.part(Role.COMMENTS)) > 0].sum() / prose,
         np.log(min((layout.paths == layout.paths[layout.core]).sum(), 10)),
         "article" in layout.declared_type,
         "product" in layout.declared_type,

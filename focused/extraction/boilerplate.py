@@ -1,18 +1,29 @@
-"""What an element's tag, role and names say of its part in a page."""
+"""Boilerplate within one page: what an element's tag, role and names say of it, and the lines at the page's edges."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import compress
+from zlib import crc32
 
 from selectolax.lexbor import LexborNode
 
 SMALL_PRINT = 700  # letters of a copyright notice, at most
 INDEX_LINKS = 10  # under a headline; more than an article's tags and share buttons
 
+KEY_SIZE = 8
+FIRST_LINES, LAST_LINES = 8, 12
+TOP, FOOT = 3, 6  # within so many lines of an edge, a repeated sentence goes even if a line of the page's own is nearer
+SENTENCE = 25  # letters; a shorter line may be a label, such as "Parameters"
+LONGEST = 600
 
-class Part(Enum):
+_PROTECTED = "pre, th, aside, [role=note], .admonition, .note, .warning, .caution, .important, .tip, .callout"
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_YEARS = re.compile(r"(?:19|20)\d\d")
+
+
+class Role(Enum):
     AROUND = auto()  # menus, teasers, advertisements, small print
     COMMENTS = auto()
     ABOUT = auto()  # an article's byline, date, tags and picture credits
@@ -28,25 +39,25 @@ NAMED = (
 
 _TELLING_TAGS = frozenset(("aside", "nav", "header", "footer"))
 _BY_ROLE = {
-    **dict.fromkeys("navigation banner contentinfo search dialog menu menubar".split(), Part.AROUND),
-    "complementary": Part.ASIDE,
-    **dict.fromkeys("note doc-tip doc-notice doc-footnote doc-example doc-endnotes".split(), Part.NOTE),
+    **dict.fromkeys("navigation banner contentinfo search dialog menu menubar".split(), Role.AROUND),
+    "complementary": Role.ASIDE,
+    **dict.fromkeys("note doc-tip doc-notice doc-footnote doc-example doc-endnotes".split(), Role.NOTE),
 }
 # Each is matched against whole words of a name, so "commentary" and "shareholders" are not among them.
 _BY_WORD = {
-    Part.COMMENTS: r"comments\w*|(?<!\w )comment|comment ?(?:list|form|area|box|body|section|thread|wrap\w*)|disqus"
+    Role.COMMENTS: r"comments\w*|(?<!\w )comment|comment ?(?:list|form|area|box|body|section|thread|wrap\w*)|disqus"
     r"|respond|replies|kommentare|comentarios|commentaires",
-    Part.AROUND: r"\w*nav(?:bar|box|igation|header|footer)?|\w*menu|\w*footer|masthead|breadcrumbs?|toolbar"
+    Role.AROUND: r"\w*nav(?:bar|box|igation|header|footer)?|\w*menu|\w*footer|masthead|breadcrumbs?|toolbar"
     r"|share(?:bar|box|daddy|this|tools)?|sharing|social|addthis|related\w*|recommend(?:ed|ations?)|recirc\w*|trending"
     r"|popular|most (?:read|viewed)|(?:read|see) (?:more|next)|more (?:stories|news|from|articles)|teasers?|outbrain"
     r"|taboola|promo(?:tion)?s?|sponsor(?:ed)?|ads?|advert\w*|adsense|newsletters?|subscri(?:be|ption)|sign ?up|cta"
     r"|cookies? (?:banner|bar|notice|consent|law|policy)|consent|gdpr|popup|modal|widget area|pagination|pager|skip"
     r"|copyright|disclaimer|noprint|ambox|catlinks|(?:top|bottom)lang|languages? (?:list|switcher|selector)"
     r"|site header|feedback",
-    Part.ASIDE: r"\w*sidebar\w*",
-    Part.NOTE: r"admonition\w*|callout|(?:foot|side)?notes?|warning|caution|important|tip|hint|danger",
-    Part.ABOUT: r"byline|authors?|bio|dateline|date|timestamp|meta(?:data)?|tags|\w*caption|credits?|gallery|slideshow",
-    Part.BODY: r"(?:article|entry|post|story|blog) ?(?:body|content|text)",
+    Role.ASIDE: r"\w*sidebar\w*",
+    Role.NOTE: r"admonition\w*|callout|(?:foot|side)?notes?|warning|caution|important|tip|hint|danger",
+    Role.ABOUT: r"byline|authors?|bio|dateline|date|timestamp|meta(?:data)?|tags|\w*caption|credits?|gallery|slideshow",
+    Role.BODY: r"(?:article|entry|post|story|blog) ?(?:body|content|text)",
 }
 _PATTERNS = {part: re.compile(rf"\b(?:{words})\b") for part, words in _BY_WORD.items()}
 _SPELT = frozenset(re.findall("[a-z]+", " ".join(_BY_WORD.values())))  # with those that tell only in a pair
@@ -58,38 +69,38 @@ _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _PLAIN_ID = re.compile(r"[\W_]*(?:[a-zA-Z]+[\W_]*+){1,4}+\d*")  # a longer one is made from a title or a hash
 
 
-def part_of(node: LexborNode, attributes: Mapping[str, str | None] | None = None) -> Part | None:
+def part_of(node: LexborNode, attributes: Mapping[str, str | None] | None = None) -> Role | None:
     given, tag = node.attributes if attributes is None else attributes, node.tag
     if not given and tag not in _TELLING_TAGS:
         return None
     if given.get("itemprop") == "articleBody":
-        return Part.BODY
+        return Role.BODY
     part = _BY_ROLE.get(given.get("role") or "") or _by_names(given.get("class") or "")
     if part is None and (name := given.get("id")) and _PLAIN_ID.fullmatch(name):
         part = _by_names(name)
         part = None if part and _is_named_after_heading(node, name) else part
-    if part == Part.ASIDE or (tag == "aside" and part != Part.NOTE):
-        return Part.NOTE if part in (None, Part.ASIDE) and _is_remark(node) else Part.AROUND
+    if part == Role.ASIDE or (tag == "aside" and part != Role.NOTE):
+        return Role.NOTE if part in (None, Role.ASIDE) and _is_remark(node) else Role.AROUND
     if tag in _TELLING_TAGS and tag != "aside":
         above = node.parent.tag if node.parent else None
         if tag == "nav" or (above == "body" if tag == "header" else above not in ("blockquote", "figure")):
-            return Part.AROUND
+            return Role.AROUND
     return part
 
 
 @lru_cache(maxsize=20_000)
-def _by_names(names: str) -> Part | None:
+def _by_names(names: str) -> Role | None:
     found = set(map(_by_name, names[:300].split()))
     return next((part for part in _PATTERNS if part in found), None) if any(found) else None
 
 
 @lru_cache(maxsize=20_000)
-def _by_name(name: str) -> Part | None:
+def _by_name(name: str) -> Role | None:
     return _by_words(" ".join(_WORD.findall(_STATE.sub("", name))).lower())
 
 
 @lru_cache(maxsize=20_000)
-def _by_words(words: str) -> Part | None:
+def _by_words(words: str) -> Role | None:
     if not any(map(_may_tell, words.split())):
         return None
     return next((part for part, pattern in _PATTERNS.items() if pattern.search(words)), None)
@@ -155,3 +166,43 @@ def ancestors(node: LexborNode) -> Iterator[LexborNode]:
     """Yield them up to the body."""
     while node.tag != "body" and (parent := node.parent) is not None:
         yield (node := parent)
+
+
+def letters_of(line: str) -> str:
+    return _NOT_LETTERS.sub("", line)
+
+
+def edges_of(text: str, root: LexborNode | None) -> str:
+    """Return their keys, end to end."""
+    lines = _lines(text[:5_000], text[-6_000:])
+    keys = {_key(line): letters for line in lines if len(line) < LONGEST and (letters := letters_of(line))}
+    if root is not None and (nodes := root.css(_PROTECTED)):
+        near = nodes if len(nodes) <= LAST_LINES + FIRST_LINES else nodes[:FIRST_LINES] + nodes[-LAST_LINES:]
+        protected = letters_of("".join(text[:1_500] + text[1_500:][-1_500:] for text in map(LexborNode.text, near)))
+        keys = {key: letters for key, letters in keys.items() if letters not in protected}
+    return "".join(keys)
+
+
+def repeated_lines(text: str, keys: Collection[str], anywhere: Collection[str]) -> set[str]:
+    """Return the lines with these keys that stand at an edge, and the sentences among those that may stand anywhere."""
+    lines = [line for line in map(str.strip, text.split("\n")) if line]
+    found = set()
+    for ordered, reach in ((lines[:FIRST_LINES], TOP), (lines[: -LAST_LINES - 1 : -1], FOOT)):
+        is_outermost = True
+        for place, line in enumerate(ordered):
+            key, is_sentence = _key(line), len(line) >= SENTENCE
+            is_outermost = is_outermost and key in keys
+            if key in keys and (is_outermost or (is_sentence and (place < reach or key in anywhere))):
+                found.add(line)
+    own = [line for line in lines if line not in found]
+    labels = {line for line in found if len(line) < SENTENCE and lines.count(line) > 1}  # it has other uses here
+    return found - labels if own else set()
+
+
+def _lines(opening: str, ending: str) -> list[str]:
+    first, last = ([line for line in map(str.strip, part.split("\n")) if line] for part in (opening, ending))
+    return [line for line in first[:FIRST_LINES] + last[-LAST_LINES:] if "\t" not in line]
+
+
+def _key(line: str) -> str:
+    return f"{crc32(_YEARS.sub('', line).encode(errors='replace')):08x}"

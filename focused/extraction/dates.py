@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from focused.extraction.nodes import INLINE, names_of
+from focused.extraction.dom import INLINE, names_of
 
 FIRST_YEAR = 1991  # of the web; an earlier date under a headline is the subject's
 LONGEST_LINE = 160  # a byline with its date

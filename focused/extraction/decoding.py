@@ -1,50 +1,114 @@
-"""Bytes to text, whatever the page declares."""
+"""From a body to text: its content type, its compression and its character encoding."""
 
+import gzip
+import re
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache, partial
+from io import BytesIO
+from typing import NamedTuple
 
-from resiliparse.parse.encoding import detect_encoding
-from w3lib.encoding import html_body_declared_encoding, read_bom, resolve_encoding
+import brotli  # type: ignore[import-untyped]
+from w3lib.encoding import html_to_unicode
+
+from focused.base.files import zstd
+
+_TYPE = re.compile(r"(?:^|[,\n])\s*[\"']?([\w.+-]+/[\w.+-]+)")
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""")
+_QUOTED = re.compile(r'=\s*"[^"]*"')
+_UNKNOWN = ("unknown/unknown", "application/unknown")
+
+GZIP_MAGIC, ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+CHUNK_BYTES = 2**16
+
+
+class ContentType(NamedTuple):
+    media: str  # empty if none is declared
+    charset: str
+
+
+@lru_cache(maxsize=1_000)
+def content_type(header: str) -> ContentType:
+    """Of several types, in one header or in several lines, the last counts."""
+    header = header[:1_000].lower()
+    types = [name for name in _TYPE.findall(_QUOTED.sub("", header)) if name not in _UNKNOWN]
+    return ContentType(["", *types][-1], ["", *_CHARSET.findall(header)][-1])
+
+
+class DecompressionError(Exception):
+    """The body is not in the encoding that it claims."""
+
+
+class Decompressed(NamedTuple):
+    body: bytes
+    is_incomplete: bool = False  # the stream breaks off, or is damaged part of the way
+    is_too_large: bool = False  # `body` is its start
+
+
+def decompress(data: bytes, encoding: str, limit: int) -> Decompressed:
+    """Take one of ENCODINGS. A `limit` of 0 is none."""
+    output = BytesIO()
+    try:
+        for chunk in ENCODINGS[encoding](data):
+            output.write(chunk)
+            if limit and output.tell() > limit:
+                return Decompressed(output.getvalue()[:limit], is_too_large=True)
+    except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError, brotli.error) as error:
+        if not output.tell() and not isinstance(error, EOFError):
+            raise DecompressionError(encoding) from error
+        return Decompressed(output.getvalue(), is_incomplete=True)
+    return Decompressed(output.getvalue())
+
+
+def _gzip(data: bytes) -> Iterator[bytes]:
+    try:
+        yield from iter(partial(gzip.GzipFile(fileobj=BytesIO(data)).read1, CHUNK_BYTES), b"")
+    except gzip.BadGzipFile as error:
+        if not data.startswith(GZIP_MAGIC) or "Not a gzipped file" not in str(error):  # else stray bytes after its end
+            raise
+
+
+def _deflate(data: bytes) -> Iterator[bytes]:
+    window = -zlib.MAX_WBITS  # some servers leave out zlib's header
+    with suppress(zlib.error):
+        zlib.decompressobj().decompress(data[:2])
+        window = zlib.MAX_WBITS
+    stream = zlib.decompressobj(window)
+    while not stream.eof and (chunk := stream.decompress(data, CHUNK_BYTES)):
+        yield chunk
+        data = stream.unconsumed_tail
+    if not stream.eof:
+        raise EOFError
+
+
+def _brotli(data: bytes) -> Iterator[bytes]:
+    stream = brotli.Decompressor()
+    while not stream.is_finished() and (chunk := stream.process(data, output_buffer_limit=CHUNK_BYTES)):
+        yield chunk
+        data = b""
+    if not stream.is_finished():
+        raise EOFError
+
+
+def _zstd(data: bytes) -> Iterator[bytes]:
+    return iter(partial(zstd.ZstdFile(BytesIO(data)).read1, CHUNK_BYTES), b"")
+
+
+ENCODINGS: dict[str, Callable[[bytes], Iterator[bytes]]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}
 
 
 def decode(body: bytes, charset: str = "") -> tuple[str, str]:
-    """Return the text and its encoding: by byte order mark, else UTF-8 if it is that, else as declared or detected.
+    """Return the text and its encoding, as a browser finds them; but a body that is all UTF-8 is read as that.
 
-    Text in a legacy encoding is almost never valid UTF-8 by chance, so validity outranks a declaration.
+    Text in another encoding is almost never valid UTF-8 by chance, and sites keep old declarations.
     """
-    marked, mark = read_bom(body)
-    if marked and mark:
-        return body[len(mark) :].decode(marked, "replace"), marked
-    declared = [name for name in (charset and resolve_encoding(charset), html_body_declared_encoding(body)) if name]
-    seven_bit = [name for name in declared if name.startswith("iso2022")]
-    wide = [name for name in declared if name.startswith("utf-16")] if b"\0" in body[:64] else []
-    legacy = [name for name in declared if not name.startswith("utf-")]
-    for encoding in (*seven_bit, *wide, *_if_ascii(legacy, body), "utf-8", *legacy):
-        try:
-            return body.decode(encoding), encoding
-        except (UnicodeError, LookupError):
-            continue
-    lenient = body.decode("utf-8", "replace")
-    damaged = lenient.count("\ufffd")
-    if len(lenient) - len(lenient.encode("ascii", "ignore")) > 2 * damaged:  # UTF-8 with a few bad bytes
-        return lenient, "utf-8"
-    for encoding in legacy:
-        with suppress(LookupError, UnicodeError):
-            lenient = body.decode(encoding, "replace")
-            if 50 * lenient.count("\ufffd") < len(lenient) - len(lenient.encode("ascii", "ignore")):  # likewise
-                return lenient, encoding
-    try:
-        return body.decode(encoding := detect_encoding(body) or "cp1252", "replace"), encoding
-    except LookupError:
-        return body.decode("cp1252", "replace"), "cp1252"
-
-
-def _if_ascii(encodings: list[str], body: bytes) -> list[str]:
-    """Plain ASCII proves nothing, and the declared encoding still decides how the page's links are written."""
-    return [name for name in encodings if body.isascii() and _extends_ascii(name)]
-
-
-def _extends_ascii(encoding: str) -> bool:
-    try:
-        return b"<a \\u0041>".decode(encoding) == "<a \\u0041>"
-    except (LookupError, UnicodeError):
-        return False
+    is_utf8 = not body.isascii() and body.decode(errors="ignore").encode() == body
+    encoding, text = html_to_unicode(f"charset={'utf-8' if is_utf8 else charset}", body)
+    return text, encoding

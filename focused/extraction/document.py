@@ -10,7 +10,7 @@ from focused.extraction.urls import Target
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Reply:
+class RawResponse:
     """An HTTP response, decompressed. Header names are in lower case."""
 
     url: str  # normalised
@@ -73,7 +73,7 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Document:
-    """What a reply says. Its links are absolute, normalised and distinct."""
+    """What a response says. Its links are absolute, normalised and distinct."""
 
     url: str
     address: str | None = None
@@ -92,7 +92,7 @@ class Document:
     canonical: str | None = None
     canonical_address: str | None = None
     refresh_to: str | None = None  # an address
-    edges: str = ""  # the keys of lines that may be its site's furniture
+    edges: str = ""  # the keys of lines that may be its site's boilerplate
     noindex: bool = False
     nofollow: bool = False
     is_listing: bool = False
@@ -116,4 +116,4 @@ def _unpickled(facts: dict[str, Any], links: list[tuple[Any, ...]]) -> Document:
 
 
 class UnreadableError(Exception):
-    """Skip this reply, and count it under this cause."""
+    """Skip this response, and count it under this cause."""

@@ -1,24 +1,38 @@
-"""An HTML reply as a document."""
+"""An HTML response as a document. That may be a meta refresh, which only sends the browser on."""
 
 import re
+from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser
 
 from focused.base.terminal import printable
 from focused.extraction import metadata
-from focused.extraction.content import main_content, text_of
+from focused.extraction.boilerplate import edges_of
+from focused.extraction.cleaning import prepare, with_figures
 from focused.extraction.dates import Dates, dates_by_headline
 from focused.extraction.directives import directives_of, opt_outs_of
-from focused.extraction.document import Cut, Document, Kind, Link, Reply
-from focused.extraction.edges import edges_of
-from focused.extraction.forwarding import STUB_TEXT, Forwarding
-from focused.extraction.kinds import Hints, kind_of
-from focused.extraction.languages import language_of
+from focused.extraction.document import Cut, Document, Kind, Link, RawResponse
+from focused.extraction.dom import parse
+from focused.extraction.language import language_of
 from focused.extraction.links import extract_links
-from focused.extraction.markup import parse
+from focused.extraction.main_text import main_content, text_of
+from focused.extraction.page_kind import Hints, kind_of
 from focused.extraction.passages import Passages, mark_links
-from focused.extraction.preparation import prepare, with_figures
-from focused.extraction.urls import locate, normalise, spell
+from focused.extraction.urls import locate, normalise, resolve_url
+
+MAX_REFRESH_SECONDS = 10  # a slower one is a page that means to be read
+STUB_TEXT = 200  # letters: "You are being redirected. If nothing happens, click here."
+STUB_SCRIPTS = 2_000
+
+_REFRESH = re.compile(
+    r"""\s*(?=[\d.])(\d{0,9})[\d.]*\s*(?:[;,]\s*)?(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""",
+    re.IGNORECASE | re.DOTALL,
+)
+_SETS_LOCATION = re.compile(
+    r"""\blocation(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()\s*(["'`])([^"'`\s$]+)\1"""
+    r"""(?!\s*\+(?!\s*(?:window\.)?location\.(?:hash|search)))"""
+)
+_CONDITIONAL = re.compile(r"\bif\b|\bfunction\s+\w|click|submit|&&|\|\|")
 
 SHORT_TEXT = 600  # characters: above an error message or a script's placeholder, below an article
 TITLE_CHARACTERS = 500
@@ -32,21 +46,58 @@ _NOT_FOUND = re.compile(
 )
 
 
-def read_html(reply: Reply, *, to_follow: bool = True) -> Document:
-    tree, encoding, cuts = parse(reply)
+@dataclass(frozen=True, slots=True)
+class Forwarding:
+    """Each is a target as the page gives it. An empty one is the page itself."""
+
+    always: str | None
+    if_stub: str | None  # a page with text of its own has these for browsers without scripts, or for its buttons
+
+    @classmethod
+    def of(cls, tree: LexborHTMLParser, header: str) -> "Forwarding":
+        tags = tree.css("meta[http-equiv=refresh i][content]")
+        hidden = {tag.mem_id for tag in tree.css("noscript meta")} if tags else set()
+        shown, for_no_script = (
+            next((tag.attributes["content"] or "" for tag in tags if (tag.mem_id in hidden) == wanted), "")
+            for wanted in (False, True)
+        )
+        return cls(_refresh_target(shown or header), _script_target(tree) or _refresh_target(for_no_script))
+
+    def target(self, text: str) -> str | None:
+        return self.if_stub if self.always is None and len(text) < STUB_TEXT else self.always
+
+
+def _refresh_target(instruction: str) -> str | None:
+    match = _REFRESH.match(instruction.partition("\n")[0] or instruction)
+    if match is None or int(match[1] or 0) > MAX_REFRESH_SECONDS:
+        return None
+    return (match[2] or match[3] or match[4] or "").strip()
+
+
+def _script_target(tree: LexborHTMLParser) -> str | None:
+    """Only a short script that names one target, whatever happens, can be read without running it."""
+    scripts = (script.text() for script in tree.css("script:not([src])")[:5])
+    code = "\n".join(script for script in scripts if len(script) < STUB_SCRIPTS and "location" in script)
+    code += (tree.body and tree.body.attributes.get("onload")) or ""
+    targets = {match[2].replace("\\/", "/") for match in _SETS_LOCATION.finditer(code)}
+    return targets.pop() if len(targets) == 1 and not _CONDITIONAL.search(code) else None
+
+
+def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
+    tree, encoding, cuts = parse(response)
     tags = metadata.meta_tags(tree)
-    base = base_of(tree, reply)
+    base = base_of(tree, response)
     own = _href(tree, "link[rel~=canonical][href]")
     canonical = None if own is None else locate(own, base, encoding)
-    about = metadata.about(tree, tags, base, reply.headers)
+    about = metadata.about(tree, tags, base, response.headers)
     declared = tree.root and (tree.root.attributes.get("lang") or tree.root.attributes.get("xml:lang"))
     has_script = tree.css_first("script") is not None
-    forwarding = Forwarding.of(tree, reply.headers.get("refresh", ""))
+    forwarding = Forwarding.of(tree, response.headers.get("refresh", ""))
     prepare(tree)
     shown = Dates() if about.published else dates_by_headline(tree, declared or "")
     heading = _text(tree, "h1")
     title = _text(tree, "title") or heading
-    links, too_many = extract_links(tree, base, reply.url, encoding, to_follow=to_follow)
+    links, too_many = extract_links(tree, base, response.url, encoding, to_follow=to_follow)
     has_password = tree.css_first("input[type=password]") is not None
     content = main_content(tree)
     passages = _passages(content.markup)
@@ -56,30 +107,30 @@ def read_html(reply: Reply, *, to_follow: bool = True) -> Document:
         has_table=content.markup.count("<td") >= TABLE_CELLS,
         has_password=has_password,
     )
-    kind = kind_of(reply.url, title, passages, links, hints)
+    kind = kind_of(response.url, title, passages, links, hints)
     if kind == Kind.CONTENT and content.wider not in ("", content.markup) and not metadata.is_dated(tags):
         wider = _passages(content.wider)
-        kind = Kind.LIST if kind_of(reply.url, title, wider, _placed(links, wider), hints) == Kind.LIST else kind
+        kind = Kind.LIST if kind_of(response.url, title, wider, _placed(links, wider), hints) == Kind.LIST else kind
     if kind != Kind.LIST:  # where the date is its first entry's
         about = about._replace(published=about.published or shown.published, modified=about.modified or shown.modified)
-    directives = directives_of(reply, tags)
+    directives = directives_of(response, tags)
     onward = forwarding.target(text)
-    refresh_to = None if onward is None else spell(onward or reply.address or reply.url, base, encoding)
-    if refresh_to and normalise(refresh_to) == reply.url and (len(text) >= STUB_TEXT or forwarding.always is None):
+    refresh_to = None if onward is None else resolve_url(onward or response.address or response.url, base, encoding)
+    if refresh_to and normalise(refresh_to) == response.url and (len(text) >= STUB_TEXT or forwarding.always is None):
         refresh_to = None  # a page that keeps itself up to date
     is_short = len(text) < SHORT_TEXT
     return Document(
-        url=reply.url,
-        address=reply.address,
+        url=response.url,
+        address=response.address,
         title=title,
         text=text,
         own_text=passages.own_text,
         kind=kind,
         is_reference=content.is_reference,
         links=links,
-        language=language_of(passages.prose, passages.own_text, declared or reply.headers.get("content-language")),
+        language=language_of(passages.prose, passages.own_text, declared or response.headers.get("content-language")),
         **about._asdict(),
-        opt_outs=opt_outs_of(reply, tags, directives),
+        opt_outs=opt_outs_of(response, tags, directives),
         canonical=canonical.url if canonical else None,
         canonical_address=canonical.address if canonical else None,
         refresh_to=refresh_to,
@@ -92,10 +143,10 @@ def read_html(reply: Reply, *, to_follow: bool = True) -> Document:
     )
 
 
-def base_of(tree: LexborHTMLParser, reply: Reply) -> str:
+def base_of(tree: LexborHTMLParser, response: RawResponse) -> str:
     """Return the address against which the page's links are resolved."""
-    address = reply.address or reply.url
-    return spell(_href(tree, "base[href]") or "", address) or address
+    address = response.address or response.url
+    return resolve_url(_href(tree, "base[href]") or "", address) or address
 
 
 def _passages(markup: str) -> Passages:

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.base.limits import MAX_LINKS_PER_PAGE
 from focused.extraction.document import Link
-from focused.extraction.languages import code_of, language_in_url
+from focused.extraction.language import code_of, language_in_url
 from focused.extraction.urls import Target, normalise, resolver
 
 CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
@@ -83,7 +83,7 @@ def _one_node_per_url(
 ) -> tuple[dict[str, tuple[LexborNode, bool]], bool]:
     """Pick each URL's most telling link: its first in the content that has text. Note any rel=next, and its address."""
     chosen: dict[str, tuple[LexborNode, bool]] = {}
-    settled: set[str] = set()
+    decided: set[str] = set()
     urls: dict[str, str | None] = {"": None}
     for node in tree.css(_LINKS):
         attributes = node.attributes
@@ -95,14 +95,14 @@ def _one_node_per_url(
                 if target.address is None or target.url not in addresses:  # the plain one, if the page has that too
                     addresses[target.url] = target.address
         url = urls[href]
-        if url is None or url == own_url or url in settled:
+        if url is None or url == own_url or url in decided:
             continue
         if url not in chosen and len(chosen) == MAX_LINKS_PER_PAGE:
             return chosen, True
         is_next = "next" in (attributes.get("rel") or "").lower().split()
         earlier, was_next = chosen.get(url, (node, False))
         if node.mem_id not in in_menus and node.text(strip=True):
-            settled.add(url)
+            decided.add(url)
             earlier = node
         chosen[url] = (node if earlier.tag == "link" else earlier, is_next or was_next)
     return chosen, False

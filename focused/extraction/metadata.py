@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.base.terminal import printable
 from focused.extraction.dates import date_in
-from focused.extraction.urls import spell
+from focused.extraction.urls import resolve_url
 
 MAX_META_TAGS = 2_000
 MAX_CHARACTERS = 500
@@ -71,7 +71,7 @@ def about(tree: LexborHTMLParser, tags: Tags, base: str, headers: Mapping[str, s
     def licenses() -> Iterator[str]:
         for node in marked:
             if "license" in (node.attributes.get("rel") or "").lower().split():
-                yield spell(node.attributes.get("href") or "", base) or ""
+                yield resolve_url(node.attributes.get("href") or "", base) or ""
         yield from (url for thing in things for url in _names(thing.get("license"), "url", {}))
         yield from (value for name in _LICENSE for value in tags.get(name, ()))
         yield license_in(headers, base) or ""
@@ -86,7 +86,7 @@ def about(tree: LexborHTMLParser, tags: Tags, base: str, headers: Mapping[str, s
 
 def license_in(headers: Mapping[str, str], base: str) -> str | None:
     found = _LICENSE_HEADER.search(headers.get("link", "")[:10_000])
-    return spell(found[1], base) if found else None
+    return resolve_url(found[1], base) if found else None
 
 
 def is_dated(tags: Tags) -> bool:

@@ -11,7 +11,7 @@ from lxml import etree
 
 from focused.base.limits import MAX_LINKS_PER_PAGE, MAX_PDF_PAGES, MAX_PDF_SECONDS
 from focused.extraction.directives import directives_of, opt_outs_of
-from focused.extraction.document import Cut, Document, Link, Reply, UnreadableError
+from focused.extraction.document import Cut, Document, Link, RawResponse, UnreadableError
 from focused.extraction.urls import Target, locate
 
 NO_READER = "PDF without the pdf extra"
@@ -27,7 +27,7 @@ def can_read_pdf() -> bool:
     return find_spec("pypdf") is not None
 
 
-def read_pdf(reply: Reply) -> Document:
+def read_pdf(response: RawResponse) -> Document:
     if not can_read_pdf():
         raise UnreadableError(NO_READER)
     from pypdf import PdfReader
@@ -36,25 +36,25 @@ def read_pdf(reply: Reply) -> Document:
     texts: list[str] = []
     targets: list[Target | None] = []
     try:
-        reader = PdfReader(io.BytesIO(reply.body))
+        reader = PdfReader(io.BytesIO(response.body))
         for page in reader.pages[:MAX_PDF_PAGES]:
             texts.append(page.extract_text())
-            targets += [locate(href, reply.url) for href in _targets(page)]
+            targets += [locate(href, response.url) for href in _targets(page)]
             if time.monotonic() > deadline:
                 break
         title, is_cut = str((reader.metadata and reader.metadata.title) or ""), len(texts) < len(reader.pages)
     except Exception:  # a damaged file can raise nearly anything
         raise UnreadableError("unreadable PDF") from None
-    links = list({t.url: Link.to(t, region="pdf") for t in targets if t and t.url != reply.url}.values())
+    links = list({t.url: Link.to(t, region="pdf") for t in targets if t and t.url != response.url}.values())
     cuts = [Cut.PDF_PAGES if len(texts) == MAX_PDF_PAGES else Cut.PDF_TIME] if is_cut else []
     if len(links) > MAX_LINKS_PER_PAGE:
         cuts.append(Cut.LINKS)
     return Document(
-        url=reply.url,
+        url=response.url,
         title=_plain(title),
         text=_plain("\n\n".join(texts).strip()),
         links=links[:MAX_LINKS_PER_PAGE],
-        opt_outs=opt_outs_of(reply, {"tdm-reservation": _reservations(reader)}, directives_of(reply, {})),
+        opt_outs=opt_outs_of(response, {"tdm-reservation": _reservations(reader)}, directives_of(response, {})),
         cuts=tuple(cuts),
     )
 

@@ -1,12 +1,12 @@
-"""A URL as it is asked for, its one spelling as a key, and the parts of a URL that say something about it."""
+"""URLs: as they are asked for, their one spelling as a key, their parts, their sites, and archives' copies."""
 
 import re
 import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
-from typing import NamedTuple
-from urllib.parse import quote
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from ada_url import join_url
 
@@ -45,13 +45,24 @@ _COMPRESSED_LISTING = re.compile(r"(?:\.(?:xml|txt|rss|atom)|sitemap[^/]{0,80}(?
 _DIGITS = re.compile(r"\d+")
 _QUERY_VALUES = re.compile("=[^&]*")
 
+WIKIMEDIA = "wikimedia"
+_WIKIMEDIA_SITES = frozenset(
+    f"{name}.org"
+    for name in "wikipedia wikimedia wikidata wikibooks wikinews wikiquote wikisource wikiversity wikivoyage wiktionary"
+    " wikifunctions mediawiki wikimediafoundation".split()
+) | {"w.wiki"}
+
+# The Memento convention, which the Wayback Machine, archive.today and national archives share: a time, then the URL.
+_COPY = re.compile(r"https?://[^/]+/(?:[\w-]+/){0,3}\d{4}[\d.-]{0,16}(?:[a-z]{2}_)?/(https?(?::|%3A).+)")
+_WITHOUT_SCHEME = re.compile(r"https?://[^/]+/(?:[\w-]+/){1,3}\d{14}(?:[a-z]{2}_)?/([\w-]+(?:\.[\w-]+)+/.*)")
+
 
 class Target(NamedTuple):
     url: str  # normalised
     address: str | None = None  # as a browser asks for it, if that is otherwise
 
 
-def spell(href: str, base: str = _NOWHERE, encoding: str = "utf-8") -> str | None:
+def resolve_url(href: str, base: str = _NOWHERE, encoding: str = "utf-8") -> str | None:
     """Return `href` as a browser asks for it from a page in this encoding. None if not http(s), or too long."""
     if not href.isascii() and not encoding.startswith("utf"):  # a path is always in UTF-8
         path, mark, query = href.partition("#")[0].partition("?")
@@ -74,7 +85,7 @@ def normalise(href: str, base: str = _NOWHERE) -> str | None:
 
 
 def locate(href: str, base: str = _NOWHERE, encoding: str = "utf-8") -> Target | None:
-    address = spell(href, base, encoding)
+    address = resolve_url(href, base, encoding)
     if address is None:
         return None
     if not _VARIABLE.search(address):
@@ -213,3 +224,36 @@ def repeats_itself(url: str) -> bool:
     if len(segments) - len(set(segments)) < MAX_SEGMENT_REPEATS:
         return False
     return max(Counter(segments).values()) > MAX_SEGMENT_REPEATS
+
+
+@cache
+def _suffix_list() -> Any:
+    from tldextract import TLDExtract  # Scrapy's own choice; with these arguments it uses only its bundled list
+
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
+@lru_cache(maxsize=50_000)
+def site_of(host: str) -> str:
+    """Return a host's registrable domain. An unknown ending is a suffix; an address or a bare name is its own site."""
+    name = host.partition(":")[0].rstrip(".")
+    if host.startswith("[") or "." not in name or name.rpartition(".")[2].isdigit():
+        return host
+    suffix = _suffix_list()(name).suffix
+    return ".".join(name.split(".")[-suffix.count(".") - 2 :])
+
+
+def operator_of(host: str) -> str:
+    """Return who bears the load of a request to a host: its site, or for Wikimedia's many sites WIKIMEDIA."""
+    site = site_of(host)
+    return WIKIMEDIA if site in _WIKIMEDIA_SITES else site
+
+
+@lru_cache(maxsize=30_000)
+def original_of(url: str) -> str | None:
+    """Return the URL of the page that `url` is an archived copy of, if it is one."""
+    if copy := _COPY.match(url):
+        address = unquote(copy[1]) if "%3A" in copy[1][:8] else copy[1]
+        return normalise(re.sub(":/*", "://", address, count=1))
+    copy = _WITHOUT_SCHEME.match(url)
+    return normalise(f"http://{copy[1]}") if copy else None

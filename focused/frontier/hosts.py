@@ -8,9 +8,8 @@ import numpy as np
 
 from focused.base.arrays import Flags, Floats, Records, with_room
 from focused.base.limits import SITE_SLOTS, WIKIMEDIA_SLOTS
-from focused.extraction.sites import WIKIMEDIA, operator_of, site_of
-from focused.extraction.urls import host_of
-from focused.frontier.contract import Rule
+from focused.extraction.urls import WIKIMEDIA, host_of, operator_of, site_of
+from focused.frontier.base import Rule
 
 _HOST = np.dtype(
     [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from focused.base.arrays import Flags, Floats, Integers, with_room
-from focused.frontier.contract import Rule, Wait
+from focused.frontier.base import Rule, Wait
 from focused.frontier.hosts import Hosts
 
 BLOCK_SIZE = 1024

@@ -1,80 +1,73 @@
-"""Spider middleware: the four attributes of a page's links, as one array."""
+"""Spider middleware: it computes the four attributes of each link, and hands a page's links to the scheduler."""
 
 import logging
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy.crawler import Crawler
 from scrapy.http import Request, Response
 
-from focused.core.reader import Failure, Reading
-from focused.core.searching import Searching
-from focused.frontier.contract import Entry
-from focused.runtime.desk import Desk
-from focused.runtime.errands import errand_of
-from focused.runtime.faults import Faults
-from focused.runtime.fetching import Fetcher
-from focused.runtime.reading import Fetched
-from focused.runtime.rows import RowSender
+from focused.crawler.page_reader import ExtractedPage, Failure, ParsedPage
+from focused.frontier.base import Entry
+from focused.runtime.defaults import COMPONENTS
+from focused.runtime.page_pool import PageLinks
+from focused.runtime.requests import info_of
 from focused.runtime.signals import page_judged
-from focused.runtime.wiring import COMPONENTS
+
+if TYPE_CHECKING:
+    from focused.runtime.job import Job
 
 logger = logging.getLogger(__name__)
 
 
 class AttributesMiddleware:
-    """Awaits each `Fetched` with its links' attributes, hands those to the crawl in one batch, and sends due rows."""
+    """The attributes say how relevant a link's URL words, anchor text, parent page and surrounding text are.
 
-    def __init__(
-        self,
-        fetcher: Fetcher,
-        searching: Searching,
-        rows: RowSender,
-        desk: Desk,
-        faults: Faults,
-        crawler: Crawler,
-    ) -> None:
-        self._desk = desk
-        self._fetcher = fetcher
-        self._searching = searching
-        self._rows = rows
-        self._faults = faults
-        self._signals = crawler.signals
+    Links travel in batches, since a `Request` for each would cost ten times the download.
+    """
+
+    def __init__(self, crawler: Crawler, job: "Job") -> None:
+        self._crawler = crawler
+        self._job = job
         self._has_own_cookies = _has_own_cookies(crawler)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        job = crawler.spider.job  # type: ignore[union-attr]
-        return cls(job.fetcher, job.searching, job.rows, job.desk, job.faults, crawler)
+        return cls(crawler, crawler.spider.job)  # type: ignore[union-attr]
 
     async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        errand = errand_of(response.request)
-        lease = errand.lease if errand else None
+        job, info = self._job, info_of(response.request)
+        lease = info.lease if info else None
         try:
             async for output in result:
-                if not isinstance(output, Fetched):
+                if not isinstance(output, PageLinks):
                     yield output
                     continue
-                lease = output.lease
-                with self._faults.guarded():
-                    await self._desk.run(partial(self._take, lease, await output.reading(), response.request))
-                    await self._rows.send_due()
+                lease, page = output.lease, output.page
+                with job.fatal_errors.guarded():
+                    parsed = await job.page_pool.compute_attributes(page) if isinstance(page, ExtractedPage) else page
+                    await job.executor.run(partial(self._schedule, lease, parsed, response.request))
+                    await job.rows.send_due()
         except Exception:
             if lease is None:  # the user's own callback
                 raise
             logger.exception("Could not process %s", response.url)
-            with self._faults.guarded():  # or the lease would never end
-                await self._desk.run(partial(self._fetcher.take, lease, Failure("could not be processed")))
+            with job.fatal_errors.guarded():  # or the lease would never end
+                await job.executor.run(partial(job.fetcher.leases.complete, lease, Failure("could not be processed")))
 
-    def _take(self, lease: Entry, reading: Reading | Failure, request: Request | None) -> None:
-        page = None if self._faults.error else self._fetcher.take(lease, reading)
+    def _schedule(self, lease: Entry, parsed: ParsedPage | Failure, request: Request | None) -> None:
+        """Have the page judged and recorded. Its links, which then know their parent's verdict, go to the scheduler."""
+        job, scheduler = self._job, self._crawler.engine.scheduler
+        if job.fatal_errors.error:
+            return
+        page = job.fetcher.leases.complete(lease, parsed, enqueue=scheduler.enqueue_links)  # type: ignore[union-attr]
         if page is None:
             return
         if request and not _has_login(request, self._has_own_cookies):
-            self._searching.note(page)
-        self._desk.tell(partial(self._signals.send_catch_log, page_judged, page=page))
-        self._rows.buffer.add(page)
+            job.search_plan.note(page)
+        job.executor.on_reactor(partial(self._crawler.signals.send_catch_log, page_judged, page=page))
+        job.rows.buffer.add(page)
 
 
 def _has_own_cookies(crawler: Crawler) -> bool:

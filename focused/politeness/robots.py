@@ -9,9 +9,9 @@ from math import isfinite
 from protego import Protego
 
 from focused.base.limits import FIRST_LISTINGS
-from focused.extraction.agents import AGENT, PRODUCT_TOKEN, product_token
-from focused.extraction.urls import origin_of, spell
-from focused.politeness.reservations import Signals, content_signals, refused_uses
+from focused.extraction.directives import AGENT, PRODUCT_TOKEN, product_token
+from focused.extraction.urls import origin_of, resolve_url
+from focused.politeness.opt_outs import Signals, content_signals, refused_uses
 
 MAX_REDIRECTS = 5
 REMEMBERED_ORIGINS = 50_000
@@ -74,7 +74,7 @@ class Robots:
     def sitemaps(self, url: str) -> tuple[str, ...]:
         rules = self._rules.get(origin_of(url))
         named = islice(rules.parser.sitemaps, FIRST_LISTINGS) if rules else ()
-        return tuple(dict.fromkeys(sitemap for address in named if (sitemap := spell(address, url))))
+        return tuple(dict.fromkeys(sitemap for address in named if (sitemap := resolve_url(address, url))))
 
     def opt_outs(self, url: str) -> list[str]:
         rules = self._rules.get(origin_of(url))

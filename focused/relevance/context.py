@@ -1,16 +1,100 @@
-"""How a page stands among the other pages of a crawl."""
+"""How a page stands among the other pages of a crawl: its neighbours, its folder and its words."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from focused.base.arrays import Floats, Integers, logit, reduce_runs, sigmoid
-from focused.base.tally import Tally
-from focused.relevance import neighbours
-from focused.relevance.page import Impression
-from focused.representation.vectors import DIMENSIONS
+from focused.base.statistics import HashedCounter, smoothed
+from focused.relevance.features import PageFeatures
+from focused.text.encoders import DIMENSIONS
 
-CONTEXT = ("own_log_odds", "folder", "words", *neighbours.FEATURES)
+NEIGHBOUR_FEATURES = (
+    *("like_best", "like_best_share", "like_best_z", "contrast", "contrast_z", "log_odds_z"),
+    *("neighbours_log_odds", "neighbours_belief", "like_neighbours"),
+    *("best_log_odds", "mean_log_odds", "log_odds_spread", "best_likeness"),
+)
+BEST, NEAREST = 9, 5
+LATEST = 400
+# Added to standard deviations, so that pages that are all alike are not told apart by chance.
+LEAST_COSINE_SPREAD, LEAST_LOG_ODDS_SPREAD = 0.03, 0.5
+
+CONTEXT = ("own_log_odds", "folder", "words", *NEIGHBOUR_FEATURES)
+
+
+class Neighbours:
+    """A page's own part is taken out of all that is said of it."""
+
+    def __init__(self) -> None:
+        self._latest, self._best = Pages(LATEST), Pages(BEST)
+        self._count = 0
+
+    def add(self, key: int, vector: Floats, log_odds: float) -> None:
+        self._latest.put(self._count % LATEST, key, vector, log_odds)
+        worst = self._count if self._count < BEST else int(self._best.log_odds.argmin())
+        if self._count < BEST or log_odds > self._best.log_odds[worst]:
+            self._best.put(worst, key, vector, log_odds)
+        self._count += 1
+
+    def features(self, keys: Sequence[int], vectors: Floats, log_odds: Floats) -> Floats:
+        """Return the columns named by NEIGHBOUR_FEATURES."""
+        if self._count < 2:
+            return np.zeros((len(keys), len(NEIGHBOUR_FEATURES)))
+        latest, best = self._latest.first(self._count), self._best.first(self._count)
+        asked = np.array(keys, np.uint32)
+        like_best, likeness = best.likeness(asked, vectors), float(best.likeness(best.keys, best.vectors).mean())
+        contrast = latest.contrast(asked, vectors)
+        alike = np.where(asked[:, None] == latest.keys, -np.inf, vectors @ latest.vectors.T)
+        nearest = np.argpartition(-alike, count := min(NEAREST, len(latest.keys) - 1), axis=1)[:, :count]
+        theirs = np.where(vectors.any(axis=1, keepdims=True), latest.log_odds[nearest], log_odds[:, None])
+        columns = [
+            like_best,
+            like_best / (max(likeness, 0) + 0.05),
+            _z(like_best, best.likeness(latest.keys, latest.vectors), LEAST_COSINE_SPREAD),
+            contrast,
+            _z(contrast, latest.contrast(latest.keys, latest.vectors), LEAST_COSINE_SPREAD),
+            _z(log_odds, latest.log_odds, LEAST_LOG_ODDS_SPREAD),
+            theirs.mean(axis=1),
+            sigmoid(theirs).mean(axis=1),
+            np.maximum(np.take_along_axis(alike, nearest, axis=1), 0).mean(axis=1),
+        ]
+        of_all = [best.log_odds.mean(), latest.log_odds.mean(), latest.log_odds.std(), likeness]
+        return np.column_stack([*columns, np.tile(of_all, (len(keys), 1))])
+
+
+class Pages:
+    """Some pages' keys, vectors and own scores."""
+
+    def __init__(self, size: int) -> None:
+        self.keys = np.zeros(size, np.uint32)
+        self.vectors = np.zeros((size, DIMENSIONS), np.float32)
+        self.log_odds = np.zeros(size, np.float32)
+
+    def put(self, slot: int, key: int, vector: Floats, log_odds: float) -> None:
+        self.keys[slot], self.vectors[slot], self.log_odds[slot] = key, vector, log_odds
+
+    def first(self, count: int) -> "Pages":
+        part = Pages(0)
+        part.keys, part.vectors, part.log_odds = self.keys[:count], self.vectors[:count], self.log_odds[:count]
+        return part
+
+    def likeness(self, keys: Integers, vectors: Floats, weights: Floats | None = None) -> Floats:
+        """Return each vector's mean cosine to these pages, other than itself."""
+        weights = np.ones(len(self.keys), np.float32) if weights is None else weights
+        order = np.argsort(self.keys)
+        places = order[np.minimum(np.searchsorted(self.keys, keys, sorter=order), len(order) - 1)]
+        own = np.where(self.keys[places] == keys, weights[places], 0)
+        sums = vectors @ (weights @ self.vectors) - own * vectors.any(axis=1)
+        return np.asarray(sums / (weights.sum() - own + 0.5))
+
+    def contrast(self, keys: Integers, vectors: Floats) -> Floats:
+        """Return how much more like the relevant pages each vector is than like the others (Rocchio's score)."""
+        belief = sigmoid(self.log_odds)
+        return self.likeness(keys, vectors, belief) - self.likeness(keys, vectors, 1 - belief)
+
+
+def _z(values: Floats, among: Floats, least_spread: float) -> Floats:
+    return np.asarray(np.clip((values - among.mean()) / (among.std() + least_spread), -4, 4))
 
 
 class Context:
@@ -18,11 +102,11 @@ class Context:
 
     def __init__(self, *, by_encoding: bool) -> None:
         self._by_encoding = by_encoding
-        self._neighbours = neighbours.Neighbours()
+        self._neighbours = Neighbours()
         self.count = 0
         self._sum = np.zeros(DIMENSIONS, np.float32)
         self._total = 0.0
-        self._folders, self._words = Tally(), Tally()
+        self._folders, self._words = HashedCounter(), HashedCounter()
 
     @property
     def centre(self) -> Floats:
@@ -31,7 +115,7 @@ class Context:
     def folder_shares(self, folders: Integers) -> Floats:
         return np.asarray(self._folders.read(folders)[1] / max(self.count, 1))
 
-    def add(self, page: Impression, log_odds: float) -> None:
+    def add(self, page: PageFeatures, log_odds: float) -> None:
         belief = float(sigmoid(log_odds))
         self._sum += page.vector
         self.count += 1
@@ -40,7 +124,7 @@ class Context:
         self._folders.add(page.folders, belief)
         self._words.add(page.words, belief)
 
-    def features(self, pages: Sequence[Impression], log_odds: Floats) -> Floats:
+    def features(self, pages: Sequence[PageFeatures], log_odds: Floats) -> Floats:
         """Return the columns named by CONTEXT, but for the first."""
         belief = sigmoid(log_odds)
         usual = (self._total + 0.5) / (self.count + 1)
@@ -48,20 +132,20 @@ class Context:
         vectors, keys = self._vectors_of(pages), [page.key for page in pages]
 
         def lift(totals: Floats, counts: Floats, strength: float) -> Floats:
-            return np.asarray(logit((totals + strength * usual) / (counts + strength)) - usual_odds)
+            return np.asarray(logit(smoothed(totals, counts, usual, strength)) - usual_odds)
 
         folders = np.array([page.folders for page in pages])
         totals, counts = self._folders.read(folders)
         folder = np.full(len(pages), usual)
         for level in (2, 1, 0):
-            folder = (totals[:, level] - belief + 2 * folder) / (counts[:, level] - 1 + 2)
+            folder = smoothed(totals[:, level] - belief, counts[:, level] - 1, folder, 2)
         lengths = np.array([len(page.words) for page in pages])
         totals, counts = self._words.read(np.concatenate([page.words for page in pages]))
         words = reduce_runs(np.add, lift(totals - np.repeat(belief, lengths), counts - 1, 2), lengths) / (lengths + 10)
         near = self._neighbours.features(keys, vectors, log_odds)
         return np.column_stack([logit(folder) - usual_odds, words, near])
 
-    def _vectors_of(self, pages: Sequence[Impression]) -> Floats:
+    def _vectors_of(self, pages: Sequence[PageFeatures]) -> Floats:
         """A page that the encoder was spared has zeros."""
         vectors = np.zeros((len(pages), DIMENSIONS), np.float32)
         for row, page in zip(vectors, pages, strict=True):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from focused.base.arrays import Floats, Integers, logit, sigmoid, unit
-from focused.base.logistic import fit_correction
+from focused.base.statistics import fit_correction
 from focused.relevance.context import Context
-from focused.relevance.page import Impression
+from focused.relevance.features import PageFeatures
 
 MOST_SURE = 4.0  # log-odds; no verdict is too sure for a mark to overturn
 # How far the scorer may be out, as variances of log-odds:
@@ -21,7 +21,7 @@ FAIR_SHARE_WRONG = 0.6
 
 
 class Correction:
-    def __init__(self, marked: Sequence[Impression], scores: Floats, verdicts: Floats, context: Context) -> None:
+    def __init__(self, marked: Sequence[PageFeatures], scores: Floats, verdicts: Floats, context: Context) -> None:
         self._centre = context.centre
         self._vectors, self._folders = self._described(marked)
         self._in_folder = IN_A_FOLDER * (1 - context.folder_shares(self._folders))  # a whole site is no section
@@ -31,15 +31,15 @@ class Correction:
         root = np.sqrt(np.maximum(values, 1e-3))
         self._weights = axes @ (fit_correction(axes * root, verdicts, _doubted(scores), 1.0, steps=15) / root)
 
-    def apply(self, pages: Sequence[Impression], scores: Floats) -> Floats:
+    def apply(self, pages: Sequence[PageFeatures], scores: Floats) -> Floats:
         """Return probabilities, shifted most for the pages that are most like marked ones."""
         return sigmoid(_doubted(scores) + self._kernel(pages) @ self._weights)
 
-    def _described(self, pages: Sequence[Impression]) -> tuple[Floats, Integers]:
+    def _described(self, pages: Sequence[PageFeatures]) -> tuple[Floats, Integers]:
         vectors = unit(np.array([page.vector for page in pages], np.float32) - self._centre)
         return vectors, np.array([page.folders[0] for page in pages])
 
-    def _kernel(self, pages: Sequence[Impression]) -> Floats:
+    def _kernel(self, pages: Sequence[PageFeatures]) -> Floats:
         vectors, folders = self._described(pages)
         alike = vectors @ self._vectors.T
         in_folder = self._in_folder * (folders[:, None] == self._folders)

@@ -1,25 +1,44 @@
-"""What a downloaded page itself says of the topic."""
+"""The page scorer's inputs: what a downloaded page itself says of the topic."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import chain, compress
 from math import log
 from typing import NamedTuple
 
 import numpy as np
 
-from focused.base.arrays import Floats, Integers, Records, saturate, unit
+from focused.base.arrays import Floats, Integers, key_of, saturate, unit
 from focused.extraction.document import Document, Kind
 from focused.extraction.urls import hostname_of
-from focused.relevance.page import SIGNALS, Impression
 from focused.relevance.similarity import EncoderSimilarity, WordSimilarity
 from focused.relevance.weights import Recipe, Weights
-from focused.representation.attributes import LinkReader, own_links
-from focused.representation.embeddings import Embeddings, fitted
-from focused.representation.evidence import ATTRIBUTES, language_key
-from focused.representation.lexicon import DEFINED
-from focused.representation.parts import Mentions
-from focused.representation.words import words_of
+from focused.text.encoders import Embeddings, fitted
+from focused.text.tokens import words_of
+from focused.topic.lexicon import DEFINED, Lexicon
+from focused.topic.topic import Mentions
+
+# Each is a similarity or a count, never a word, so one set of weights serves any topic.
+WORD_FEATURES = (
+    *("keywords", "opening_keywords", "title_keywords", "url_keywords", "keyword_density", "rarest_keyword"),
+    *("keyword_pairs", "keyword_spread", "term_density", "opening_terms", "title_term"),
+    *("narrow_density", "narrow_title", "no_sibling_title", "no_siblings"),
+    *("qualifier_mention", "qualifier_share", "qualifier_title"),
+    *("has_qualifiers", "has_terms", "has_title", "topic_words", "length"),
+)
+VECTOR_FEATURES = (
+    *("body_cosine", "body_z", "opening_cosine", "title_cosine", "passage_cosine"),
+    *("widened_body", "widened_opening", "widened_title", "widened_url", "widened_links", "body_lead"),
+    *("near_words", "near_opening", "weighted_keywords", "soft_keywords", "weakest_soft_keyword"),
+    *("vector_spread", "vector_generality"),
+)
+ENCODER_FEATURES = (
+    *("encoded_cosine", "encoded_centred", "encoded_z", "encoded_title", "encoded_alternative", "encoded_widened"),
+    *("encoded_sibling_lead", "encoded_spread", "encoded_generality"),
+)
+PAGE_FEATURES = (*WORD_FEATURES, *VECTOR_FEATURES, *ENCODER_FEATURES, "has_vectors", "is_encoded")
+EXCLUSION_FEATURES = ("title", "opening", "density", "share", "meaning")
 
 OPENING, PASSAGE, PASSAGES = 900, 550, 8  # characters, and how many passages are read at most
 ENCODED = 800  # characters: more than the encoder has tokens for
@@ -36,7 +55,34 @@ QUOTED_IN = 500_000  # characters
 
 _AFTER_NAME = re.compile(r" [-–—|·:] | \(")  # the site's name, or which of several so named
 _WORD = re.compile(r"\w+")
-_PARENT_PAGE = ATTRIBUTES.index("parent_page")
+
+
+def _nothing() -> Floats:
+    return np.zeros(0, np.float32)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PageFeatures:
+    key: int  # the URL's hash
+    folders: Integers  # hashes of its folder and the two above
+    values: Floats  # named by SIGNALS; none depends on any other page
+    lacks_quote: bool = False  # it does not contain what the topic has in quotes
+    exclusion: Floats = field(default_factory=_nothing)  # EXCLUSION_FEATURES of the likeliest that it mentions, if any
+    vector: Floats  # of the same kind as its links' vectors
+    encoding: Floats = field(default_factory=_nothing)  # by the sentence encoder, if that read it
+    words: Integers  # hashes of its distinct stems
+    links: Integers  # hashes of the URLs that its content links to
+    kind: Kind = Kind.CONTENT
+    language: int = 0  # a hash; 0 if unknown
+
+
+class Place(NamedTuple):
+    """What a page's URL and links say of it."""
+
+    url_words: list[str]
+    folders: Integers
+    links: Integers
+    anchor_cosines: Floats  # of the links in its own text, to the topic
 
 
 class _Text(NamedTuple):
@@ -69,15 +115,14 @@ def opening_of(title: str, text: str) -> str:
     return " ".join(whole.split())[:ENCODED]
 
 
-class PageReader:
+class PageFeatureExtractor:
     """Turns documents into numbers, for one topic."""
 
     def __init__(
-        self, links: LinkReader, embeddings: Embeddings, weights: Weights, *, encodes_all: bool = False
+        self, lexicon: Lexicon, embeddings: Embeddings, weights: Weights, *, encodes_all: bool = False
     ) -> None:
-        self.topic = topic = links.topic
-        self.links = links
-        self._lexicon = links.lexicon
+        self.topic = topic = lexicon.topic
+        self._lexicon = lexicon
         self._encoder = encoder = embeddings.encoder
         self._by_words = WordSimilarity(topic, embeddings, weights) if embeddings.has_word_vectors else None
         self._by_encoder = EncoderSimilarity(topic, embeddings, encoder, weights) if encoder else None
@@ -85,21 +130,17 @@ class PageReader:
         self._keyword_vectors = embeddings.words.embed(self._lexicon.keyword_words) if self._by_words else np.zeros(0)
         self._bits = np.arange(len(self._lexicon.keyword_words))
 
-    def read(self, document: Document) -> tuple[Impression, Records]:
-        """Return the page, and a record for each link, less what needs the page's verdict."""
-        evidence, lexicon = self.links.read(document), self._lexicon
-        name, place, key, groups = self.links.facts(document.url)
-        text = self._text_of(document, [*name, *place])
+    def extract(self, document: Document, place: Place) -> tuple[PageFeatures, float]:
+        """Also return the page's relevancy to the keywords, which is its links' third attribute."""
+        lexicon, text = self._lexicon, self._text_of(document, place.url_words)
         distinct, counts = np.unique(text.numbers, return_counts=True)
         roots = np.sqrt(counts, dtype=np.float32)  # a word counts by the root of its repeats
         features, relevancy = self._word_features(text, distinct, roots)
         features["length"] = log(1 + min(len(document.judged_text), 10_000) / 500)
-        evidence["attributes"][:, _PARENT_PAGE] = relevancy
         lacks_quote, mentions = self._quotes_and_qualifiers(text, document, features)
         vector = unit(roots @ lexicon.vectors.take(distinct, axis=0))
         if self._by_words:
-            anchors = evidence["meaning"][np.array(own_links(document), bool), 0]
-            features |= self._vector_features(self._by_words, text, vector, distinct, anchors)
+            features |= self._vector_features(self._by_words, text, vector, distinct, place.anchor_cosines)
         encoding = np.zeros(0, np.float32)
         if self._encoder and self._by_encoder and self._is_worth_encoding(document, features):
             encoding = self._encoded(text, self._by_encoder.vector)
@@ -107,20 +148,20 @@ class PageReader:
             vector = vector if self._by_words else unit(fitted(encoding))
             encoding = unit(fitted(self._by_encoder.centred(encoding)))
         stems = np.sort(np.append(lexicon.keys[distinct], np.uint32(0)))
-        impression = Impression(
-            key=key,
-            folders=np.array(groups[1:4], np.uint32),
-            signals=_row_of(features),
+        page_features = PageFeatures(
+            key=key_of(document.url),
+            folders=place.folders,
+            values=_row_of(features),
             lacks_quote=lacks_quote,
             exclusion=self._exclusion(mentions, text, vector),
             vector=vector.astype(np.float16),
             encoding=encoding.astype(np.float16),
             words=stems[1:][stems[1:] != stems[:-1]],
-            links=evidence["key"][evidence["in_menu"] == 0],
+            links=place.links,
             kind=document.kind,
             language=language_key(document.language),
         )
-        return impression, evidence
+        return page_features, relevancy
 
     def _text_of(self, document: Document, url: list[str]) -> _Text:
         """A page that turns to the topic after another opening, and is mostly on it, is read from there.
@@ -180,7 +221,6 @@ class PageReader:
         return np.asarray(self._lexicon.coverage[[np.bitwise_or.reduce(part) for part in parts]])
 
     def _word_features(self, text: _Text, distinct: Integers, roots: Floats) -> tuple[dict[str, float], float]:
-        """Also return the page's relevancy to the keywords, which is its links' third attribute."""
         lexicon, body, size = self._lexicon, text.numbers, len(text.numbers) + FEW_WORDS
         opening, bits = body[:OPENING_WORDS], lexicon.keywords[body]
 
@@ -197,7 +237,7 @@ class PageReader:
             "title_keywords": coverage(text.named) ** 2,
             "url_keywords": coverage(text.url) ** 2,
             "keyword_density": saturate(density, 0.01),
-            "rarest_keyword": saturate(max(uses[facet].min() for facet in lexicon.facet_bits) / size, 0.005),
+            "rarest_keyword": saturate(max(uses[group].min() for group in lexicon.group_bits) / size, 0.005),
             "keyword_pairs": saturate(pairs, 1.0),
             "keyword_spread": float(self._passage_keywords(text).mean()),
             "term_density": saturate(terms, 0.01),
@@ -210,8 +250,8 @@ class PageReader:
         narrowness = 1 - features["has_terms"]  # with few kinds of it to name, a page on it names the topic itself
         features["narrow_density"] = narrowness * features["keyword_density"]
         features["narrow_title"] = narrowness * features["title_keywords"]
-        if self.topic.siblings.rivals:
-            siblings = self.links.finder(self.topic.siblings).find(text.words, lexicon.stems(body)).rival
+        if self.topic.siblings.contrasts:
+            siblings = lexicon.finder(self.topic.siblings).find(text.words, lexicon.stems(body)).contrast
             own = np.count_nonzero(bits) + float(lexicon.wordnet[body].sum())
             is_named = bool(siblings) and siblings[0] < len(text.name) and not features["title_keywords"]
             features |= {"no_sibling_title": -is_named, "no_siblings": -len(siblings) / (len(siblings) + own + 2)}
@@ -221,7 +261,7 @@ class PageReader:
         self, text: _Text, document: Document, features: dict[str, float]
     ) -> tuple[bool, list[Mentions]]:
         """Add the features of the alternative that fits best. Return if a quote is lacking, and the exclusions."""
-        topic, finder = self.topic, self.links.finder
+        topic, finder = self.topic, self._lexicon.finder
         if not topic.exclusions and not any(branch.qualifiers or branch.quotes for branch in topic.branches):
             return False, []
         stems = self._lexicon.stems(text.numbers)
@@ -272,19 +312,19 @@ class PageReader:
         soft = (cosines / (lexicon.length[distinct, None] + 1e-6)).max(axis=0, initial=0)
         is_used = np.bitwise_or.reduce(lexicon.keywords[distinct]) >> self._bits & 1
         soft = np.maximum(soft, is_used)
-        facet = max(lexicon.facet_bits, key=lambda bits: np.average(soft[bits], weights=weights[bits]))
+        group = max(lexicon.group_bits, key=lambda bits: np.average(soft[bits], weights=weights[bits]))
         return similarity.features(body, opening, title, self._passage_vectors(text)) | {
             "widened_body": widened[0],
             "widened_opening": widened[1],
             "widened_title": widened[2] if text.name else widened[1],
             "widened_url": widened[3],
             "widened_links": (anchors.sum() + widened[0]) / (len(anchors) + 2),
-            "body_lead": widened[0] - (topic.rivals @ body).max(initial=0),
+            "body_lead": widened[0] - (topic.contrasts @ body).max(initial=0),
             "near_words": saturate(near.sum() / (len(near) + FEW_WORDS), 0.015),
             "near_opening": saturate(near[:OPENING_WORDS].sum(), 1.5),
-            "weighted_keywords": np.average(is_used[facet], weights=weights[facet]),
-            "soft_keywords": np.average(soft[facet], weights=weights[facet]),
-            "weakest_soft_keyword": soft[facet].min(),
+            "weighted_keywords": np.average(is_used[group], weights=weights[group]),
+            "soft_keywords": np.average(soft[group], weights=weights[group]),
+            "weakest_soft_keyword": soft[group].min(),
             "has_vectors": 1,
         }
 
@@ -306,4 +346,8 @@ class PageReader:
 
 
 def _row_of(features: dict[str, float]) -> Floats:
-    return np.array([features.get(name, 0) for name in SIGNALS], np.float32)
+    return np.array([features.get(name, 0) for name in PAGE_FEATURES], np.float32)
+
+
+def language_key(code: str | None) -> int:
+    return key_of(code) if code else 0

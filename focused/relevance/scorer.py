@@ -7,16 +7,16 @@ import numpy as np
 from focused.base.arrays import Floats, sigmoid
 from focused.relevance.context import CONTEXT, Context
 from focused.relevance.correction import Correction
-from focused.relevance.page import SIGNALS, Impression
+from focused.relevance.features import PAGE_FEATURES, PageFeatures
 from focused.relevance.weights import Recipe, Weights
 
-CONTEXT_PAGES = 10  # with this many pages met, the context counts half
+CONTEXT_PAGES = 10  # with this many pages seen, the context counts half
 MOST_LIFT = 2.0  # log-odds; good company alone must not carry a page whose own text is about something else
 MOST_LOG_ODDS = 7.0
 WITHOUT_QUOTE = 0.02  # what is left of the probability of a page that lacks a quoted phrase
 MAX_MARKS = 500
 
-_HAS_VECTORS, _IS_ENCODED = SIGNALS.index("has_vectors"), SIGNALS.index("is_encoded")
+_HAS_VECTORS, _IS_ENCODED = PAGE_FEATURES.index("has_vectors"), PAGE_FEATURES.index("is_encoded")
 
 
 def shift_of(features: Floats, weights: Floats) -> Floats:
@@ -39,30 +39,30 @@ class Scorer:
         self._labels = labels
         self._is_alone = is_alone
         self._context = Context(by_encoding=recipe in (Recipe.SENTENCE, Recipe.MULTILINGUAL))
-        self._labelled: dict[int, Impression] = {}
+        self._labelled: dict[int, PageFeatures] = {}
         self._correction: Correction | None = None
         self._corrected_at = 0
 
-    def meet(self, page: Impression) -> None:
+    def partial_fit(self, page: PageFeatures) -> None:
         """Add a page to the context in which pages are scored."""
         self._context.add(page, float(self.own_log_odds([page])[0]))
         self._learn_from([page])
 
-    def relabel(self, labels: Mapping[int, bool], pages: Iterable[Impression]) -> None:
-        """Take other labels. `pages` are those, met before, whose labels are new. Only the correction is fitted."""
+    def relabel(self, labels: Mapping[int, bool], pages: Iterable[PageFeatures]) -> None:
+        """Take other labels. `pages` are those, fitted before, whose labels are new. Only the correction is fitted."""
         self._labels = labels
         self._labelled = {key: page for key, page in self._labelled.items() if key in labels}
         self._correction = None
         self._learn_from(pages)
 
-    def _learn_from(self, pages: Iterable[Impression]) -> None:
+    def _learn_from(self, pages: Iterable[PageFeatures]) -> None:
         for page in pages:
             if page.key in self._labels and len(self._labelled) < MAX_MARKS:
                 self._labelled[page.key] = page
                 self._correction = None
 
-    def probabilities(self, pages: Sequence[Impression]) -> Floats:
-        """Return the probability that each of these pages, all met before, is on topic."""
+    def probabilities(self, pages: Sequence[PageFeatures]) -> Floats:
+        """Return the probability that each of these pages, all fitted before, is on topic."""
         if self._labelled and (self._correction is None or self._context.count > 1.1 * self._corrected_at):
             examples = list(self._labelled.values())
             verdicts = np.array([self._labels[page.key] for page in examples], float)
@@ -72,28 +72,28 @@ class Scorer:
         found = self._correction.apply(pages, found) if self._correction else found
         return np.array([self._labels.get(page.key, chance) for page, chance in zip(pages, found, strict=True)], float)
 
-    def own_log_odds(self, pages: Sequence[Impression]) -> Floats:
+    def own_log_odds(self, pages: Sequence[PageFeatures]) -> Floats:
         """Each page gets the recipe for what was read of it, since the encoder is spared the clear ones."""
         found = []
         for page in pages:
-            recipe = Recipe.given(vectors=page.signals[_HAS_VECTORS] > 0, encoder=page.signals[_IS_ENCODED] > 0)
+            recipe = Recipe.given(vectors=page.values[_HAS_VECTORS] > 0, encoder=page.values[_IS_ENCODED] > 0)
             weights = self._weights.alone[recipe]
-            found.append(page.signals @ weights[:-1] + weights[-1])
+            found.append(page.values @ weights[:-1] + weights[-1])
         return np.asarray(np.clip(found, -MOST_LOG_ODDS, MOST_LOG_ODDS))
 
-    def context_features(self, pages: Sequence[Impression], own: Floats) -> Floats:
-        """Return the columns named by CONTEXT and a constant, all shrunk while few pages have been met."""
+    def context_features(self, pages: Sequence[PageFeatures], own: Floats) -> Floats:
+        """Return the columns named by CONTEXT and a constant, all shrunk while few pages have been seen."""
         context = self._context
         features = np.column_stack([own, context.features(pages, own), np.ones(len(pages))])
         return np.asarray(features * (context.count - 1) / (context.count - 1 + CONTEXT_PAGES))
 
-    def _uncorrected(self, pages: Sequence[Impression]) -> Floats:
+    def _uncorrected(self, pages: Sequence[PageFeatures]) -> Floats:
         log_odds = self.own_log_odds(pages)
         if not self._is_alone:
             log_odds = log_odds + shift_of(self.context_features(pages, log_odds), self._weights.context[self._recipe])
         return np.asarray(sigmoid(log_odds) * list(map(self.allowed, pages)))
 
-    def allowed(self, page: Impression) -> float:
+    def allowed(self, page: PageFeatures) -> float:
         """Return the chance that nothing which the user spelled out rules the page out."""
         weights = self._weights.exclusion
         allowed = float(sigmoid(-(page.exclusion @ weights[:-1] + weights[-1]))) if len(page.exclusion) else 1.0

@@ -7,11 +7,10 @@ import numpy as np
 
 from focused.base.arrays import Floats, unit
 from focused.relevance.weights import Background, Recipe, Weights
-from focused.representation.embeddings import Embeddings, load_embeddings
-from focused.representation.encoder import Encoder
-from focused.representation.senses import Senses
-from focused.representation.topic import Topic
-from focused.representation.wordnet_reader import open_wordnet
+from focused.text.encoders import Embeddings, Encoder, load_embeddings
+from focused.topic.senses import Senses
+from focused.topic.topic import Topic
+from focused.topic.wordnet_corpus import open_wordnet
 
 SHOWN_TERMS = 24  # of WordNet's, in the widened topic that the encoder reads
 STAND_IN_PAGES, STAND_IN_DEFINITIONS = 200, 4
@@ -47,7 +46,7 @@ class EncoderSimilarity:
         self._background = _background_of(embeddings, weights, is_encoder=True)
         self.vector = _topic_vector(topic, encoder.encode)
         self._alternatives = np.array([self.vector, *map(encoder.encode, topic.alternatives)])
-        self._siblings = np.array([self.vector, *map(encoder.encode, topic.siblings.rivals)])
+        self._siblings = np.array([self.vector, *map(encoder.encode, topic.siblings.contrasts)])
         terms = sorted(topic.terms, key=lambda term: -topic.terms[term])
         sample = terms[: 40 * SHOWN_TERMS][:: min(len(terms), 40 * SHOWN_TERMS) // SHOWN_TERMS + 1]
         self._widened = encoder.encode(f"{topic.wanted}: {', '.join(sample)}") if sample else self.vector

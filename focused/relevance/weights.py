@@ -10,7 +10,7 @@ import numpy as np
 
 from focused.base.arrays import Floats, unit
 from focused.base.files import shipped
-from focused.representation.embeddings import Embeddings
+from focused.text.encoders import Embeddings
 
 FILE_NAME = "scorer.npz"
 

@@ -13,12 +13,11 @@ from scrapy.settings import BaseSettings
 from w3lib.url import file_uri_to_path
 
 from focused.base.errors import FocusedError
-from focused.results.cells import cell
-from focused.results.items import FIELDS
-from focused.results.parquet import ParquetRows, need_parquet
-from focused.results.tables import with_csv_cut
-from focused.store.contract import Store
-from focused.store.names import Memo
+from focused.output.items import FIELDS
+from focused.output.json_and_csv import cell, with_csv_cut
+from focused.output.parquet import ParquetRows, need_parquet
+from focused.store.base import Store
+from focused.store.formats import MetadataKey
 
 _APPENDABLE = {"jsonlines", "jsonl", "jl", "csv"}
 
@@ -56,7 +55,8 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
 
     A killed process loses buffered rows and leaves half a row, so appending could be neither whole nor valid.
     """
-    starts = {} if store.is_shared else store.record.recall(Memo.FEEDS) or {}  # a worker sends nothing twice
+    # A worker sends nothing twice.
+    starts = {} if store.is_shared else store.record.get_metadata(MetadataKey.FEEDS) or {}
     for uri, options in settings.getdict("FEEDS").items():
         if options.get("format") == "parquet":
             need_parquet()
@@ -89,7 +89,7 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
             os.truncate(path, start)
         starts[str(path)] = start
     if not store.is_shared:
-        store.record.remember(Memo.FEEDS, starts)
+        store.record.set_metadata(MetadataKey.FEEDS, starts)
 
 
 def _local_path(uri: str) -> Path | None:

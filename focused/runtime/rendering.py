@@ -25,14 +25,12 @@ from scrapy.utils.datatypes import LocalCache
 
 from focused.base.errors import FocusedError, need_extra
 from focused.base.limits import MAX_BODY_BYTES, MAX_REDIRECTS, MAX_RENDER_REQUESTS, MAX_RENDER_SECONDS, MAX_ROBOTS_BYTES
-from focused.extraction.decoding import decode
-from focused.extraction.document import Cut, Reply
-from focused.extraction.mime import content_type
-from focused.extraction.urls import host_of, normalise, spell
-from focused.runtime.desk import Desk
-from focused.runtime.errands import OWN_REQUEST, READ_BYTES
-from focused.runtime.fetching import Fetcher
-from focused.runtime.replies import REDIRECTS, location_of, reply_of
+from focused.extraction.decoding import content_type, decode
+from focused.extraction.document import Cut, RawResponse
+from focused.extraction.urls import host_of, normalise, resolve_url
+from focused.runtime.executor import Executor
+from focused.runtime.fetcher import Fetcher
+from focused.runtime.requests import OWN_REQUEST, READ_BYTES, REDIRECTS, location_of, raw_response
 
 SANDBOX = "FOCUSED_RENDER_SANDBOX"
 
@@ -83,37 +81,37 @@ def _launch_error(report: str) -> FocusedError:
 
 
 def _on_one_line(headers: Mapping[str, str]) -> dict[str, str]:
-    """Join the values of a repeated header as HTTP does. Chromium never answers a request whose reply has a newline."""
+    """Join the values of a repeated header as HTTP does. Chromium hangs on a response that has a newline."""
     return {name: ", ".join(dict.fromkeys(values.splitlines())) for name, values in headers.items()}
 
 
 @dataclass(slots=True)
 class _Rendering:
-    page: Reply
+    page: RawResponse
     requests: int = 0
     cuts: set[str] = field(default_factory=set)
 
 
 class Renderer:
-    def __init__(self, crawler: Crawler, fetcher: Fetcher, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, crawler: Crawler, fetcher: Fetcher, executor: Executor) -> None:
+        self._executor = executor
         self._crawler = crawler
         self._fetcher = fetcher
-        self._scripts: LocalCache[str, Reply] = LocalCache(50)  # a site's pages share theirs
+        self._scripts: LocalCache[str, RawResponse] = LocalCache(50)  # a site's pages share theirs
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._asked_at: dict[str, float] = {}
 
-    async def render(self, reply: Reply) -> Reply:
+    async def render(self, raw: RawResponse) -> RawResponse:
         """Return the page as its scripts leave it, or unchanged if that fails."""
         from scrapy_playwright.page import PageMethod
 
-        self._asked_at[host_of(reply.url)] = time.monotonic()
-        rendering = _Rendering(reply)
+        self._asked_at[host_of(raw.url)] = time.monotonic()
+        rendering = _Rendering(raw)
 
         async def intercept(page: Any, request: Request) -> None:
             await page.route("**/*", lambda route: self._answer(route, rendering))
 
-        async def settle(page: Any) -> None:
+        async def wait_until_quiet(page: Any) -> None:
             try:
                 await page.wait_for_load_state("networkidle", timeout=500 * MAX_RENDER_SECONDS)
             except Exception:  # a page that never rests is read as it is
@@ -124,26 +122,26 @@ class Renderer:
             "playwright_context_kwargs": {"offline": True, "service_workers": "block", "accept_downloads": False},
             "playwright_page_init_callback": intercept,
             "playwright_page_goto_kwargs": {"wait_until": "commit"},
-            "playwright_page_methods": [PageMethod(settle)],
-            "download_slot": f"browser {reply.url}",
+            "playwright_page_methods": [PageMethod(wait_until_quiet)],
+            "download_slot": f"browser {raw.url}",
         }
         try:
-            download = self._crawler.engine.download_async(Request(reply.address or reply.url, meta=meta))
+            download = self._crawler.engine.download_async(Request(raw.address or raw.url, meta=meta))
             body = (await asyncio.wait_for(download, MAX_RENDER_SECONDS)).text.encode()
         except Exception as error:
             if "BrowserType.launch" in str(error):
                 raise _launch_error(str(error)) from None
-            logger.info("Could not render %s: %r", reply.url, error)
+            logger.info("Could not render %s: %r", raw.url, error)
             self._crawler.stats.inc_value("focused/setbacks/not rendered")
-            return replace(reply, cuts=(*reply.cuts, Cut.NOT_RENDERED))
+            return replace(raw, cuts=(*raw.cuts, Cut.NOT_RENDERED))
         if len(body) > MAX_BODY_BYTES:
             rendering.cuts.add(Cut.RENDER_SIZE)
-        headers, cuts = {**reply.headers, "content-type": _HTML}, (*reply.cuts, *sorted(rendering.cuts))
-        return replace(reply, body=body[:MAX_BODY_BYTES], headers=headers, cuts=cuts)
+        headers, cuts = {**raw.headers, "content-type": _HTML}, (*raw.cuts, *sorted(rendering.cuts))
+        return replace(raw, body=body[:MAX_BODY_BYTES], headers=headers, cuts=cuts)
 
     async def _answer(self, route: Any, rendering: _Rendering) -> None:
-        request, reply, page = route.request, None, rendering.page
-        url = spell(request.url)
+        request, raw, page = route.request, None, rendering.page
+        url = resolve_url(request.url)
         is_page = request.is_navigation_request() and normalise(request.url) == page.url
         is_wanted = is_page or (url and request.method == "GET" and request.resource_type in ("script", "xhr", "fetch"))
         if is_wanted and rendering.requests == MAX_RENDER_REQUESTS:
@@ -151,34 +149,34 @@ class Renderer:
         elif is_page:
             rendering.requests += 1
             body = decode(page.body, content_type(page.headers.get("content-type", "")).charset)[0].encode()
-            reply = Reply(url=page.url, body=body, headers={"content-type": _HTML})
+            raw = RawResponse(url=page.url, body=body, headers={"content-type": _HTML})
         elif is_wanted and url:
             rendering.requests += 1
             with suppress(Exception):  # refused or failed
-                reply = self._scripts.get(url) or await self._fetch(url)
-            if reply and reply.cuts:
-                rendering.cuts.update(reply.cuts)
-            elif reply and reply.status == 200 and request.resource_type == "script":
-                self._scripts[url] = reply
+                raw = self._scripts.get(url) or await self._fetch(url)
+            if raw and raw.cuts:
+                rendering.cuts.update(raw.cuts)
+            elif raw and raw.status == 200 and request.resource_type == "script":
+                self._scripts[url] = raw
         with suppress(Exception):  # the page has closed
-            if reply is None:
+            if raw is None:
                 await route.abort()
             else:
-                await route.fulfill(status=reply.status, headers=_on_one_line(reply.headers), body=reply.body)
+                await route.fulfill(status=raw.status, headers=_on_one_line(raw.headers), body=raw.body)
 
-    async def _fetch(self, url: str | None) -> Reply | None:
+    async def _fetch(self, url: str | None) -> RawResponse | None:
         for _ in range(MAX_REDIRECTS):
             if url is None or await self._is_paused(url) or not await self._robots_allow(url):
                 return None
             response = await self._download(url, {})
-            await self._desk.run(partial(self._fetcher.obey_retry_after, response))
+            await self._executor.run(partial(self._fetcher.retries.obey_retry_after, response))
             if response.status not in REDIRECTS:
-                return reply_of(response, url)
+                return raw_response(response, url)
             url = location_of(response)
         return None
 
     async def _is_paused(self, url: str) -> bool:
-        return await self._desk.run(lambda: self._fetcher.shared_pause.remaining(url) > 0)
+        return await self._executor.run(lambda: self._fetcher.retries.shared_pause.remaining(url) > 0)
 
     async def _robots_allow(self, url: str) -> bool:
         robots = self._fetcher.robots
@@ -192,7 +190,7 @@ class Renderer:
     async def _download(self, url: str, meta: dict[str, Any]) -> Response:
         host = host_of(url)
         async with self._turns[host]:
-            pause = self._fetcher.pause_after(url)
+            pause = self._fetcher.leases.pause_after(url)
             await asyncio.sleep(self._asked_at.get(host, -pause) + pause - time.monotonic())
             try:
                 return await self._crawler.engine.download_async(
@@ -209,4 +207,4 @@ class Renderer:
                 )
             finally:
                 self._asked_at[host] = time.monotonic()
-                self._desk.post(partial(self._fetcher.rest, url))
+                self._executor.post(partial(self._fetcher.leases.rest, url))

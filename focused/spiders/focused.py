@@ -1,4 +1,4 @@
-"""The spider: responses in, pages with their links out. Heavy imports wait until a crawl starts."""
+"""The spider: it extracts each page's links with their context. Heavy imports wait until a crawl starts."""
 
 from collections.abc import AsyncIterator
 from functools import partial
@@ -9,11 +9,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
-from focused.inputs.remembering import with_remembered
-from focused.runtime.wiring import DEFAULTS, DOWNLOAD_DEFAULTS
+from focused.crawler.resume import with_remembered
+from focused.runtime.defaults import DEFAULTS, DOWNLOAD_DEFAULTS
 
 if TYPE_CHECKING:
     from focused.runtime.job import Job
+    from focused.runtime.page_pool import PageLinks
 
 _SCRAPYD_ARGUMENTS = ("_job", "_version")
 
@@ -31,11 +32,11 @@ class FocusedSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         """Check the arguments and open the crawl's folder, or raise FocusedError."""
-        from focused.core.options import Options
+        from focused.crawler.options import Options
 
         given = {name: value for name, value in kwargs.items() if name not in _SCRAPYD_ARGUMENTS}
         options = Options.parse(with_remembered(given, crawler.settings))
-        from focused.runtime.launch import launch
+        from focused.runtime.job import launch
 
         spider = super().from_crawler(crawler)
         spider.job = launch(crawler, options, kwargs.get("_job", ""))
@@ -46,7 +47,12 @@ class FocusedSpider(Spider):
         return
         yield
 
-    async def parse(self, response: Response) -> AsyncIterator[Any]:
-        with self.job.faults.guarded():
-            if page := await self.job.desk.run(partial(self.job.fetcher.page_in, response)):
-                yield self.job.reading.begin(*page)
+    async def parse(self, response: Response) -> AsyncIterator["PageLinks"]:
+        """Extract a page's links, each with its anchor text and the text around it, and yield them as one batch."""
+        from focused.runtime.page_pool import PageLinks
+
+        job = self.job
+        with job.fatal_errors.guarded():
+            if found := await job.executor.run(partial(job.fetcher.page_of, response)):
+                lease, raw = found
+                yield PageLinks(lease, await job.page_pool.extract_links(raw))

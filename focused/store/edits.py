@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field, replace
 from hashlib import blake2b
 from typing import Any, Self
 
-from focused.base.compression import pack, unpack
 from focused.base.errors import FocusedError
-from focused.store.contract import Archive, Bodies, Record
-from focused.store.names import Memo
+from focused.base.files import pack, unpack
+from focused.store.base import Bodies, ReadableRecord, Record
+from focused.store.formats import MetadataKey
 
 CONTENT_FIELDS = frozenset({"url", "title", "text", "author"})  # the download would show what these were before
 
@@ -54,11 +54,11 @@ class Pipelines:
     filtered: tuple[str, ...] = ()  # the content fields that they have changed in some row; `text` if they dropped one
 
     @classmethod
-    def of(cls, record: Archive) -> Self:
-        return cls(**{name: tuple(value) for name, value in (record.recall(Memo.PIPELINES) or {}).items()})
+    def of(cls, record: ReadableRecord) -> Self:
+        return cls(**{name: tuple(value) for name, value in (record.get_metadata(MetadataKey.PIPELINES) or {}).items()})
 
     def save(self, record: Record) -> None:
-        record.remember(Memo.PIPELINES, asdict(self))
+        record.set_metadata(MetadataKey.PIPELINES, asdict(self))
 
     def having(self, added: Iterable[str], filtered: Iterable[str]) -> Self:
         return replace(

@@ -14,13 +14,11 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from focused.base.checkpoints import digest_of
 from focused.base.errors import FocusedError
-from focused.extraction.languages import shortest_code
-from focused.intelligence.models.variants import ALIASES
-from focused.representation.embeddings import STATIC
-from focused.store.contract import Record
-from focused.store.names import Memo
+from focused.links.model_names import ALIASES
+from focused.store.base import Record
+from focused.store.formats import MetadataKey
 
-# Stored evidence was worked out under these, so a resume may not change them.
+# Stored link features was worked out under these, so a resume may not change them.
 FIXED = ("topic", "language", "exclude", "without", "embeddings")
 # These say which pages belong to a crawl, and workers apply them apart, so all must agree for as long as it lasts.
 SHARED = ("allowed_domains", "languages", "opted_out", "keep")
@@ -100,11 +98,8 @@ def claim(record: Record, job: Mapping[str, Any], where: Path | str | None) -> d
 
     `where` is its folder, the address of a shared crawl, or None for one in memory.
     """
-    earlier = record.remember(Memo.JOB, job, replace=False)
-    earlier["language"] = shortest_code(earlier["language"])  # earlier releases stored it as it was given
-    if "encoder" not in earlier:  # its pages are about to be read again, so any will do
-        earlier |= {"embeddings": job["embeddings"], "encoder": job["encoder"]}
-    elif job["embeddings"] and job["embeddings"] == (earlier["encoder"] or STATIC):
+    earlier = record.set_metadata(MetadataKey.JOB, job, replace=False)
+    if job["embeddings"] == earlier["encoder"]:  # it names what the crawl began with by default
         earlier["embeddings"] = job["embeddings"]
     _refuse_changes(FIXED, earlier, job, where, "give the same, or start elsewhere")
     if missing := sorted(set(earlier.get("logins", ())) - set(job.get("logins", ()))):
@@ -114,17 +109,17 @@ def claim(record: Record, job: Mapping[str, Any], where: Path | str | None) -> d
             f" again as before, as in -a seeds={missing[0].replace('//', '//USER:PASSWORD@')}/"
         )
     fixed = {name: earlier[name] for name in (*FIXED, "encoder")}
-    fixed["languages"] = job["languages"] or earlier.get("languages", ["any"])  # earlier releases kept any
+    fixed["languages"] = job["languages"] or earlier["languages"]
     fixed["opted_out"] = job["opted_out"] or earlier.get("opted_out")
     claimed = {**job, **fixed}
     if isinstance(where, str):
         theirs, ours = _as_shared(earlier), _as_shared(claimed)
         _refuse_changes(SHARED, theirs, ours, where, "give the same, or use another database")
-        if record.recall(Memo.STOP) is None:
+        if record.get_metadata(MetadataKey.STOP) is None:
             _refuse_changes(SHARED_WHILE_RUNNING, theirs, ours, where, "give the same until its workers have stopped")
     elif where:
         claimed["origin"] = _new_origin(where, claimed)
-    record.remember(Memo.JOB, claimed)
+    record.set_metadata(MetadataKey.JOB, claimed)
     return fixed
 
 

@@ -1,13 +1,16 @@
-"""A downloaded page, as it is recorded."""
+"""A downloaded page as it is recorded, and the exchanges that brought no page, which the WARC file needs."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
 from enum import StrEnum
+from hashlib import blake2b
 
-from focused.extraction.document import Kind, Reply
+from focused.base.files import pack, unpack
+from focused.extraction.document import Kind, RawResponse
 from focused.extraction.urls import shown
-from focused.intelligence.lesson import RELEVANT
+from focused.links.examples import RELEVANT
 from focused.relevance.labels import Source
 
 WITH_PAGE = "page/"  # format 1 kept a body with its page; its key is this and the page's id
@@ -37,7 +40,7 @@ class Row(StrEnum):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Page:
-    """One download. `id` is that of its lesson, and is given by the record."""
+    """One download. `id` is that of its training example, and is given by the record."""
 
     id: int = 0
     url: str  # normalised
@@ -53,7 +56,7 @@ class Page:
     license: str | None = None
     opt_outs: Sequence[str] = ()
     cuts: Sequence[str] = ()  # the limits at which it was cut
-    edges: str = ""  # the keys of lines that may be its site's furniture
+    edges: str = ""  # the keys of lines that may be its site's boilerplate
     relevance: float = 0.0
     predicted: float = 0.0
     attributes: Sequence[float] = ()
@@ -78,8 +81,8 @@ class Page:
     def shown_url(self) -> str:
         return shown(self.url, self.address)
 
-    def reply(self, body: bytes) -> Reply:
-        return Reply(
+    def response(self, body: bytes) -> RawResponse:
+        return RawResponse(
             url=self.url,
             address=self.address,
             headers=self.headers,
@@ -125,3 +128,26 @@ def page_from(
     known["kind"] = Kind(known.get("kind", Kind.CONTENT))
     known["row"] = Row(known.get("row", Row.OPEN))
     return Page(id=page_id, url=url, status=Status(status), relevance=relevance, **known)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def exchange_key(url: str) -> str:
+    """Return the key under which it is among the bodies."""
+    return "to-" + blake2b(url.encode(), digest_size=16).hexdigest()
+
+
+def packed_exchange(response: RawResponse | None) -> bytes:
+    """Without a response, its status is 0: there is nothing to archive."""
+    response = response or RawResponse(url="", status=0)
+    head = [now(), response.address or response.url, response.request, response.status, dict(response.headers)]
+    return pack(json.dumps(head).encode() + b"\n" + response.body)
+
+
+def unpacked_exchange(packed: bytes) -> tuple[str, RawResponse]:
+    """Return when it was fetched, and the response."""
+    head, _, body = unpack(packed).partition(b"\n")
+    moment, address, request, status, headers = json.loads(head)
+    return moment, RawResponse(url=address, request=request, status=status, headers=headers, body=body)

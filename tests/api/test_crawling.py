@@ -85,7 +85,7 @@ def test_a_bad_argument_and_a_failed_crawl_are_plain_exceptions(web, tmp_path):
 def test_the_readmes_example_runs_in_a_jupyter_kernel(web, tmp_path):
     from jupyter_client.manager import start_new_kernel
 
-    from tests.search.test_services import API, wiki
+    from tests.sources.test_services import API, wiki
 
     web[f"{API}*"] = wiki("Bird")
     web["http://search.test/wiki/Bird"] = web[web.add_site("a.test", 1)[0]]

@@ -55,7 +55,7 @@ def test_an_interrupted_judge_gives_the_same_scores_afterwards(monkeypatch):
 
     judge, texts = focused.Judge("birds"), [f"{prose('birds', 0, 20)} {prose('tax', 0, 20)}"]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("focused.representation.lexicon.key_of", interrupt)
+        patch.setattr("focused.topic.lexicon.key_of", interrupt)
         judge.score(texts)
     assert judge.score(texts) == focused.Judge("birds").score(texts)
 
@@ -72,7 +72,7 @@ def test_examples_choose_the_sense_and_counterexamples_lower_their_like():
 
 
 def test_many_examples_do_not_crowd_out_the_counterexamples(monkeypatch):
-    for module in ("filtering.panel", "relevance.scorer"):
+    for module in ("filtering.judge", "relevance.scorer"):
         monkeypatch.setattr(f"focused.{module}.MAX_MARKS", 6)
     mixed = [f"{prose('birds', n, 60)} {prose('cooking', n, 80)}" for n in range(4)]
     judge = focused.Judge("birds", examples=[prose("birds", n) for n in range(10, 20)], counterexamples=mixed[:3])
@@ -116,3 +116,8 @@ def test_the_datatrove_example_runs_as_several_tasks(web, tmp_path):
     assert (len(files), sorted(row["id"] for row in kept)) == (3, ["birds 0", "birds 1", "birds 2"])
     assert min(row["metadata"]["relevance"] for row in kept) > 0.5
     assert {row["metadata"]["source_relevance"] for row in kept} == {-1}
+
+
+def test_the_callers_nltk_is_left_whole():
+    code = "import focused; focused.Judge('birds', embeddings='static').score(['owl']); import nltk, sklearn.svm as s"
+    subprocess.run([sys.executable, "-c", f"{code}; nltk.SklearnClassifier(s.SVC())"], check=True)

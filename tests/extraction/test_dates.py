@@ -1,7 +1,7 @@
 import pytest
 
-from focused.extraction.document import Reply
-from focused.extraction.reading import read
+from focused.extraction.document import RawResponse
+from focused.extraction.responses import extract
 from tests.web import prose
 
 BODY = "".join(f"<p>{prose('birds', n, 60)}</p>" for n in range(3))
@@ -9,7 +9,7 @@ BODY = "".join(f"<p>{prose('birds', n, 60)}</p>" for n in range(3))
 
 def dates(below, language="en", above=""):
     markup = f"<html lang={language}>{above}<div><h1>Owls</h1>{below}{BODY}</div>"
-    document = read(Reply(url="http://a.test/", body=markup.encode()))
+    document = extract(RawResponse(url="http://a.test/", body=markup.encode()))
     return document.published, document.modified
 
 

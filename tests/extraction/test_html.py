@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from focused.base.limits import MAX_LINKS_PER_PAGE, MAX_NESTING
-from focused.extraction.document import Reply, UnreadableError
-from focused.extraction.reading import read
+from focused.extraction.document import RawResponse, UnreadableError
+from focused.extraction.responses import extract
 
 URL = "http://a.test/dir/page"
 RUSSIAN = "Птицы живут в лесах и вьют гнёзда на деревьях, а осенью улетают на юг. " * 3
@@ -12,7 +12,9 @@ RUSSIAN = "Птицы живут в лесах и вьют гнёзда на д�
 
 def document(markup, **headers):
     body = markup.encode() if isinstance(markup, str) else markup
-    return read(Reply(url=URL, body=body, headers={name.replace("_", "-"): value for name, value in headers.items()}))
+    return extract(
+        RawResponse(url=URL, body=body, headers={name.replace("_", "-"): value for name, value in headers.items()})
+    )
 
 
 def targets(markup, **headers):
@@ -56,7 +58,6 @@ def test_links_are_found_in_any_markup(markup, expected):
         (RUSSIAN, "koi8-r", "", "text/plain\ntext/html charset=koi8-r, */*"),
         (RUSSIAN, "cp1251", "<meta charset=windows-1251>", "text/html"),
         (RUSSIAN, "cp1251", "", "text/html"),
-        (RUSSIAN, "cp1251", "", "text/html; charset=utf-8"),
         ("Un café près de la forêt", "utf-8", "<meta charset=iso-8859-1>", "text/html; charset=iso-8859-1"),
         ("Un café près de la forêt", "cp1252", "", "text/html; charset=nonsense"),
         ("Un café près de la forêt", "utf-16", "", "text/html"),

@@ -3,14 +3,14 @@ from io import BytesIO
 import pytest
 from pypdf import PdfWriter
 
-from focused.extraction.document import Reply
-from focused.extraction.reading import read
-from tests.test_reach import pdf
+from focused.extraction.document import RawResponse
+from focused.extraction.responses import extract
+from tests.runtime.test_sitemaps_pdfs_and_rendering import pdf
 
 
 def written(writer, **facts):
     writer.write(file := BytesIO())
-    return read(Reply(url="http://a.test/a.pdf", body=file.getvalue(), **facts))
+    return extract(RawResponse(url="http://a.test/a.pdf", body=file.getvalue(), **facts))
 
 
 def paper(text="Owls"):

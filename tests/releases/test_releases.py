@@ -14,14 +14,13 @@ import numpy as np
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from focused.core.crawl import Crawl
-from focused.core.migration import Migration
-from focused.core.options import Options
-from focused.intelligence import experience
-from focused.intelligence.models import files
-from focused.intelligence.models.files import load_model, save_model
-from focused.relevance.page import SIGNALS
-from focused.store.layout import CURRENT
+from focused.crawler.crawl import Crawl
+from focused.crawler.options import Options
+from focused.crawler.rereading import Rereading
+from focused.links import model_files, statistics
+from focused.links.model_files import load_model, save_model
+from focused.relevance.features import PAGE_FEATURES
+from focused.store.formats import CURRENT
 from focused.store.sqlite.store import LocalStore
 from tests.programs import RedisServer, needs_redis
 from tests.releases import site
@@ -100,7 +99,9 @@ def test_a_folder_is_read_again_once_and_its_crawl_goes_on(release, birds, web, 
 def test_reading_again_renews_the_numbers_and_is_all_or_nothing(release, tmp_path, monkeypatch):
     def signals():
         with closing(LocalStore(tmp_path / "folder")) as store:
-            return store.layout, np.array([seen.signals for _, x in store.record.lessons() if (seen := x.impression)])
+            return store.layout, np.array(
+                [seen.values for _, x in store.record.training_examples() if (seen := x.page_features)]
+            )
 
     def migrate():
         with closing(LocalStore(tmp_path / "folder")) as store:
@@ -108,14 +109,14 @@ def test_reading_again_renews_the_numbers_and_is_all_or_nothing(release, tmp_pat
 
     layout, before = signals()
     with monkeypatch.context() as patch:
-        patch.setattr(Migration, "_read_again", lambda self, lesson, page: (lesson, page) if page.id < 9 else 1 / 0)
+        patch.setattr(Rereading, "_read_again", lambda self, example, page: (example, page) if page.id < 9 else 1 / 0)
         with pytest.raises(ZeroDivisionError):
             migrate()
     assert signals()[0] == layout != CURRENT
     assert np.array_equal(signals()[1], before)
     migrate()
     layout, after = signals()
-    meaning = SIGNALS.index("body_cosine")
+    meaning = PAGE_FEATURES.index("body_cosine")
     assert layout == CURRENT
     assert (np.count_nonzero(before[:, meaning]), np.count_nonzero(after[:, meaning])) == (0, site.PAGES)
     with closing(sqlite3.connect(tmp_path / "folder/state.sqlite")) as db:
@@ -187,12 +188,12 @@ def test_bodies_outside_redis_are_gathered(release, birds, web, command, tmp_pat
 
 def test_a_model_keeps_its_link_models_also_when_inputs_have_been_added(release, tmp_path, monkeypatch):
     stored, shipped = joblib.load(release / "model.joblib"), load_model("nb")
-    names = ["new", *files.INPUTS["link"]]
-    monkeypatch.setattr(experience, "FEATURES", names)
-    monkeypatch.setattr(files, "INPUTS", files.INPUTS | {"link": names})
+    names = ["new", *model_files.INPUTS["link"]]
+    monkeypatch.setattr(statistics, "FEATURES", names)
+    monkeypatch.setattr(model_files, "INPUTS", model_files.INPUTS | {"link": names})
     save_model(load_model(str(release / "model.joblib")), tmp_path / "again.joblib")
     model, draw = load_model(str(tmp_path / "again.joblib")), np.random.default_rng(0)
-    links, pages = draw.random((5, len(names))), draw.random((5, len(SIGNALS)))
+    links, pages = draw.random((5, len(names))), draw.random((5, len(PAGE_FEATURES)))
     old_links = links[:, [names.index(name) for name in stored["inputs"]["link"]]]
 
     linear = stored["classifiers"]["adaptive"]

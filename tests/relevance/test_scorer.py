@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from focused import Judge
-from focused.relevance.features import OPENING, PASSAGE, PASSAGES, passages_of
-from focused.relevance.page import SIGNALS
+from focused.relevance.features import OPENING, PAGE_FEATURES, PASSAGE, PASSAGES, passages_of
 from focused.relevance.weights import Recipe, shipped_weights
-from focused.representation.encoder import Encoder
-from focused.representation.phrasing import Parser
+from focused.text.encoders import Encoder
+from focused.topic.parser import Parser
 from tests.web import prose
 
 GLACIER = """How glaciers move
@@ -104,7 +103,7 @@ def test_the_encoder_reads_only_the_pages_whose_verdict_it_could_change(monkeypa
 
 def test_the_shipped_weights_are_those_of_todays_features():
     weights = shipped_weights()
-    assert {len(weights.alone[recipe]) for recipe in Recipe} == {len(SIGNALS) + 1}
+    assert {len(weights.alone[recipe]) for recipe in Recipe} == {len(PAGE_FEATURES) + 1}
     assert all(np.any(weights.context[recipe]) for recipe in Recipe)
 
 

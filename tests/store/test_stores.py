@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from focused.extraction.document import Link
-from focused.frontier.contract import Ending, Entry, Rule, Wait
-from focused.intelligence.lesson import Lesson, Occasion
-from focused.representation.evidence import EVIDENCE
-from focused.store.contract import Outcome
-from focused.store.layout import CURRENT
+from focused.frontier.base import Ending, Entry, Rule, Wait
+from focused.links.examples import FetchOutcome, TrainingExample
+from focused.links.records import LINK_RECORD
+from focused.store.base import Outcome
+from focused.store.formats import CURRENT
 from focused.store.pages import Page, Status
 from focused.store.redis.store import SharedStore
 from focused.store.sqlite.database import LOG_BYTES, connect
@@ -48,22 +48,22 @@ def store(opened):
     return opened()
 
 
-def carried(evidence):
-    return evidence["carried"].astype(float)
+def carried(link_features):
+    return link_features["carried"].astype(float)
 
 
 def offer(store, scores, parent="http://parent.test/"):
-    evidence = np.zeros(len(scores), EVIDENCE)
-    evidence["carried"], evidence["parents"] = list(scores.values()), 1
+    link_features = np.zeros(len(scores), LINK_RECORD)
+    link_features["carried"], link_features["parents"] = list(scores.values()), 1
     before = store.frontier.waiting()
-    store.frontier.offer([Link(url, f"to {url}", payload="{}") for url in scores], parent, evidence, carried)
+    store.frontier.offer([Link(url, f"to {url}", payload="{}") for url in scores], parent, link_features, carried)
     return store.frontier.waiting() - before
 
 
 def fetched(url, relevance=1.0, **more):
     page = Page(url=url, relevance=relevance, text="é\0", headers={"etag": "1"}, body_key="k", attributes=[0.5])
-    lesson = Lesson(occasion=Occasion.PAGE, url=url, evidence=np.zeros(1, EVIDENCE))
-    return Outcome(ending=Ending.FETCHED, page=page, lesson=lesson, **more)
+    example = TrainingExample(fetch_outcome=FetchOutcome.PAGE, url=url, link_features=np.zeros(1, LINK_RECORD))
+    return Outcome(ending=Ending.FETCHED, page=page, example=example, **more)
 
 
 def drain(store, rule=ANY):
@@ -88,7 +88,7 @@ def test_a_second_parent_adds_evidence_and_lifts_a_dropped_link(store):
     assert (store.frontier.lease(rule), store.frontier.waiting(), store.frontier.waiting(-1)) == (Wait(inf), 1, 0)
     assert offer(store, {A: -0.5}, parent=B) == 0
     lease = store.frontier.lease(rule)
-    assert (lease.score, lease.evidence["parents"][0]) == (-0.5, 2)
+    assert (lease.score, lease.link_features["parents"][0]) == (-0.5, 2)
     assert (lease.anchor, lease.parent_url, lease.payload) == (f"to {A}", "http://parent.test/", "{}")
 
 
@@ -96,7 +96,9 @@ def test_rescoring_in_bounded_steps_reaches_every_link(store):
     offer(store, {f"{A}{n}": -float(n) for n in range(1000)})
     sizes = []
     for _ in range(150):
-        store.frontier.rescore(lambda evidence: sizes.append(len(evidence)) or -1000 - carried(evidence), 100)
+        store.frontier.rescore(
+            lambda link_features: sizes.append(len(link_features)) or -1000 - carried(link_features), 100
+        )
     assert max(sizes) <= 150
     assert drain(store, replace(ANY, max_pages=2)) == [f"{A}999", f"{A}998"]
 
@@ -160,7 +162,7 @@ def test_only_a_lasting_pause_outlasts_a_restart(opened, lasting):
     offer(store, {A: -1})
     store.frontier.pause("a.test", 100, lasting=lasting)
     assert isinstance(store.frontier.lease(ANY), Wait)
-    store.record.remember("x", 1)
+    store.record.set_metadata("x", 1)
     store.close()
     assert isinstance(opened().frontier.lease(ANY), Wait) == lasting
 
@@ -194,12 +196,12 @@ def test_the_record_is_whole_when_opened_again(opened):
     store.bodies.put("k", b"\xff")
     drain(store, replace(ANY, max_pages=2))
     store.record.revise({2: 0.25})
-    assert (store.record.remember("x", [1]), store.record.remember("x", [2], replace=False)) == ([1], [1])
+    assert (store.record.set_metadata("x", [1]), store.record.set_metadata("x", [2], replace=False)) == ([1], [1])
     store.close()
     store = opened()
     assert list(store.record.pages()) == [replace(fetched(A).page, id=1), replace(fetched(B, 0.25).page, id=2)]
-    assert [(number, lesson.url) for number, lesson in store.record.lessons(1)] == [(2, B)]
-    assert (store.record.counts()["kept"], store.record.recall("x")) == (1, [1])
+    assert [(number, example.url) for number, example in store.record.training_examples(1)] == [(2, B)]
+    assert (store.record.counts()["kept"], store.record.get_metadata("x")) == (1, [1])
     assert (store.bodies.get("k"), store.bodies.get("other")) == (b"\xff", b"")
     assert (store.frontier.find(A).ending, store.frontier.find(f"{A}x")) == ("fetched", None)
     assert [[entry.url for entry in store.frontier.best(ceiling, 5)] for ceiling in (-3, -4)] == [[f"{B}2"], []]
@@ -216,7 +218,7 @@ def test_a_reopened_link_may_replace_its_page(store):
     drain(store)
     store.frontier.reopen([A], [2.0], carried)
     lease = store.frontier.lease(ANY)
-    assert lease.evidence["forced"][0] == 2
+    assert lease.link_features["forced"][0] == 2
     store.record.complete(lease, fetched(A, supersedes=(1, Status.REPLACED)))
     assert [page.status for page in store.record.pages(whole=False)] == [Status.REPLACED, Status.PAGE]
     assert store.record.counts()["kept"] == 1
@@ -241,7 +243,7 @@ def test_cold_links_keep_their_turn_their_counts_and_their_evidence_across_resta
             above = sum(score > -500 for score in scores.values())
             assert (store.frontier.waiting(), store.frontier.waiting(-500)) == (len(scores), above)
         with closing(connect(tmp_path)) as db:
-            stored = StoredLinks(db, CURRENT, has_queues=True)
+            stored = StoredLinks(db, CURRENT)
             assert (stored.waiting(), stored.waiting(-500)) == (len(scores), above)
             assert stored.find(worst := min(scores, key=scores.get)).score == pytest.approx(scores[worst])
 
@@ -260,10 +262,10 @@ def test_the_log_that_grew_under_a_slow_reader_shrinks_again(tmp_path):
     with closing(LocalStore(tmp_path)) as store:
         with closing(connect(tmp_path)) as reader:
             reader.executescript("BEGIN; SELECT * FROM memory")
-            store.record.remember("large", "x" * (LOG_BYTES + 2**20))
+            store.record.set_metadata("large", "x" * (LOG_BYTES + 2**20))
             assert log.stat().st_size > LOG_BYTES
         for number in range(2):
-            store.record.remember("small", number)
+            store.record.set_metadata("small", number)
         assert log.stat().st_size <= LOG_BYTES
 
 

@@ -15,7 +15,7 @@ from focused.base.errors import FocusedError, need_extra
 from focused.base.terminal import say
 
 MAX_ABSENCE_SECONDS = 600
-BATCH = 1_000  # links or lessons in one command
+BATCH = 1_000  # links or training examples in one command
 
 _WRITES = {"offer", "complete", "publish"}  # all from one thread
 _PASSING = re.compile(r"\b(?:READONLY|MASTERDOWN|BUSY)\b")  # it has become a replica, or runs a long script

@@ -14,11 +14,10 @@ from focused.base.arrays import Records
 from focused.base.errors import FocusedError
 from focused.base.limits import SITE_SLOTS, WIKIMEDIA_SLOTS
 from focused.extraction.document import Link
-from focused.extraction.sites import WIKIMEDIA, operator_of, site_of
-from focused.extraction.urls import host_of
-from focused.frontier.contract import Ending, Entry, Rule, Scorer, Wait
-from focused.representation.evidence import as_rows, merge, pick
-from focused.store.layout import Layout
+from focused.extraction.urls import WIKIMEDIA, host_of, operator_of, site_of
+from focused.frontier.base import Ending, Entry, Rule, Scorer, Wait
+from focused.links.records import as_rows, merge, pick
+from focused.store.formats import Layout
 from focused.store.redis.connection import BATCH, Connection
 
 REMEMBERED_HOSTS = 20_000
@@ -26,15 +25,15 @@ RESCORED_SHARE = 0.25  # of what a lone crawler would rescore, since each link t
 
 
 class RedisFrontier:
-    """A `Frontier`. A link's record is its evidence followed by JSON.
+    """A `Frontier`. A link's record is its link features followed by JSON.
 
-    Evidence is merged by the worker, so when two offer a link in the same instant, one parent's say is lost.
+    Link features are merged by the worker, so when two offer a link in the same instant, one parent's say is lost.
     """
 
     def __init__(self, redis: Connection, layout: Layout, capacity: int, lease_seconds: float) -> None:
         self._redis = redis
         self._layout = layout
-        self._size = layout.evidence_type.itemsize
+        self._size = layout.record_type.itemsize
         self._capacity = capacity
         self._lease_seconds = lease_seconds
         self._tokens: dict[str, str] = {}
@@ -43,37 +42,37 @@ class RedisFrontier:
         self._closed = threading.Event()
         threading.Thread(target=self._renew, daemon=True).start()
 
-    def offer(self, links: Sequence[Link], parent_url: str | None, evidence: Records, scorer: Scorer) -> None:
+    def offer(self, links: Sequence[Link], parent_url: str | None, link_features: Records, scorer: Scorer) -> None:
         for start in range(0, len(links), BATCH):
             span = slice(start, start + BATCH)
-            self._offer(links[span], parent_url, pick(evidence, span), scorer)
+            self._offer(links[span], parent_url, pick(link_features, span), scorer)
 
-    def _offer(self, links: Sequence[Link], parent_url: str | None, evidence: Records, scorer: Scorer) -> None:
+    def _offer(self, links: Sequence[Link], parent_url: str | None, link_features: Records, scorer: Scorer) -> None:
         urls = [link.url for link in links]
         self.announce(map(host_of, urls))
         records = self._redis.ask("hmget", "links", urls)
         if known := [index for index, record in enumerate(records) if record]:
-            merged = self.evidence_in([records[index] for index in known])
-            merge(merged, pick(evidence, known))
-            as_rows(evidence)[known] = as_rows(merged)
+            merged = self.records_in([records[index] for index in known])
+            merge(merged, pick(link_features, known))
+            as_rows(link_features)[known] = as_rows(merged)
         facts = (
             record[self._size :] if record else _facts(link, parent_url)
             for record, link in zip(records, links, strict=True)
         )
-        records = [bytes(row) + own for row, own in zip(as_rows(evidence), facts, strict=True)]
-        triples = zip(urls, records, scorer(evidence).tolist(), strict=True)
+        records = [bytes(row) + own for row, own in zip(as_rows(link_features), facts, strict=True)]
+        triples = zip(urls, records, scorer(link_features).tolist(), strict=True)
         self._redis.run("offer", self._capacity, *chain.from_iterable(triples))
 
     def lease(self, rule: Rule) -> Entry | Wait:
         token = secrets.token_hex(8)
         limits = json.dumps({name: str(float(value)) for name, value in asdict(rule).items()})
-        reply = self._redis.run("lease", token, self._lease_seconds, limits)
-        return Wait(float(reply[0])) if len(reply) == 1 else self._held(token, *reply)
+        response = self._redis.run("lease", token, self._lease_seconds, limits)
+        return Wait(float(response[0])) if len(response) == 1 else self._held(token, *response)
 
     def claim(self, url: str) -> Entry | None:
         token = secrets.token_hex(8)
-        reply = self._redis.run("claim", token, self._lease_seconds, url)
-        return self._held(token, *reply) if reply else None
+        response = self._redis.run("claim", token, self._lease_seconds, url)
+        return self._held(token, *response) if response else None
 
     def score_at(self, rank: int) -> float:
         found = self._redis.ask("zrevrange", "waiting", rank - 1, rank - 1, withscores=True)
@@ -97,10 +96,10 @@ class RedisFrontier:
 
     def end(self, lease: Entry, operation: str, *arguments: Any) -> Any:
         """Run an operation that ends a lease."""
-        reply = self._redis.run(operation, lease.url, lease.token, *arguments)
+        response = self._redis.run(operation, lease.url, lease.token, *arguments)
         if self._tokens.get(lease.url) == lease.token:
             del self._tokens[lease.url]
-        return reply
+        return response
 
     def pause(self, host: str, seconds: float, *, lasting: bool = True) -> None:
         self._redis.run("pause" if lasting else "give_up", host, seconds)
@@ -108,9 +107,11 @@ class RedisFrontier:
     def reopen(self, urls: Sequence[str], forced: Sequence[float], scorer: Scorer) -> None:
         for url, priority in zip(urls, forced, strict=True):
             if record := self._redis.ask("hget", "links", url):
-                evidence = self.evidence_in([record])
-                evidence["forced"] = priority
-                self._redis.run("reopen", url, evidence.tobytes() + record[self._size :], float(scorer(evidence)[0]))
+                link_features = self.records_in([record])
+                link_features["forced"] = priority
+                self._redis.run(
+                    "reopen", url, link_features.tobytes() + record[self._size :], float(scorer(link_features)[0])
+                )
 
     def rescore(self, scorer: Scorer, count: int) -> None:
         each = max(1, int(count * RESCORED_SHARE / 2))
@@ -120,7 +121,7 @@ class RedisFrontier:
         for start in range(0, len(urls), BATCH):
             batch = urls[start : start + BATCH]
             if records := {u: r for u, r in zip(batch, self._redis.ask("hmget", "links", batch), strict=True) if r}:
-                scores = scorer(self.evidence_in(list(records.values())))
+                scores = scorer(self.records_in(list(records.values())))
                 self._redis.run("rescore", *chain.from_iterable(zip(records, scores.tolist(), strict=True)))
 
     def waiting(self, floor: float = -inf) -> int:
@@ -136,8 +137,8 @@ class RedisFrontier:
         for records in self._redis.scan("links"):
             yield from (entry for entry in self._entries(list(records)) if ending in (None, entry.ending))
 
-    def evidence_in(self, records: Sequence[bytes]) -> Records:
-        return self._layout.evidence_from(b"".join(record[: self._size] for record in records))
+    def records_in(self, records: Sequence[bytes]) -> Records:
+        return self._layout.records_from(b"".join(record[: self._size] for record in records))
 
     def close(self) -> None:
         self._closed.set()
@@ -156,8 +157,10 @@ class RedisFrontier:
     def _entry(self, url: bytes, record: bytes, **state: Any) -> Entry:
         anchor, parent, payload, *address = json.loads(record[self._size :])
         state["address"] = address[0] if address else None
-        evidence = self.evidence_in([record])
-        return Entry(url=url.decode(), anchor=anchor, parent_url=parent, payload=payload, evidence=evidence, **state)
+        link_features = self.records_in([record])
+        return Entry(
+            url=url.decode(), anchor=anchor, parent_url=parent, payload=payload, link_features=link_features, **state
+        )
 
     def _renew(self) -> None:
         """In a thread of its own, so that a worker that is held up is not taken for dead."""

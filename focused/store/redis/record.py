@@ -1,4 +1,4 @@
-"""The pages, lessons and memos of a shared crawl."""
+"""The pages, training examples and metadata of a shared crawl."""
 
 import json
 from collections import Counter
@@ -7,18 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any
 
-from focused.frontier.contract import Entry
-from focused.intelligence.lesson import Lesson
+from focused.frontier.base import Entry
+from focused.links.examples import TrainingExample
 from focused.relevance.labels import Label, Source
-from focused.store.contract import Outcome, earlier_labels
-from focused.store.layout import CURRENT, Layout
-from focused.store.names import Memo
+from focused.store.base import Outcome
+from focused.store.formats import CURRENT, Layout
 from focused.store.pages import WITH_PAGE, Page, Status, facts_of, page_from
 from focused.store.redis.bodies import SharedBodies
 from focused.store.redis.connection import BATCH, Connection
 from focused.store.redis.frontier import RedisFrontier
 
-READERS = 16  # of texts on a shelf
+READERS = 16  # of texts in a blob store
 
 
 class RedisRecord:
@@ -35,19 +34,19 @@ class RedisRecord:
         contents = self._bodies.contents_of(page) if page else ""
         stored = (f"{page.status} {page.relevance!r}", stored_facts(page), contents) if page else ("", "", "")
         ending = json.dumps([outcome.ending, outcome.detail, lease.score])
-        lesson = CURRENT.bytes_of(outcome.lesson) if outcome.lesson else ""
-        arguments = (outcome.pause, ending, lesson, *stored, *(outcome.supersedes or ("", "")), *outcome.counts)
-        lesson_id: int = self._frontier.end(lease, "complete", *arguments)
-        return None if lesson_id < 0 else lesson_id
+        example = CURRENT.bytes_of(outcome.example) if outcome.example else ""
+        arguments = (outcome.pause, ending, example, *stored, *(outcome.supersedes or ("", "")), *outcome.counts)
+        example_id: int = self._frontier.end(lease, "complete", *arguments)
+        return None if example_id < 0 else example_id
 
     def counts(self) -> Counter[str]:
-        reply = self._redis.run("counters")
-        return Counter({name.decode(): int(count) for name, count in zip(reply[::2], reply[1::2], strict=True)})
+        response = self._redis.run("counters")
+        return Counter({name.decode(): int(count) for name, count in zip(response[::2], response[1::2], strict=True)})
 
-    def lessons(self, after: int = 0) -> Iterator[tuple[int, Lesson]]:
+    def training_examples(self, after: int = 0) -> Iterator[tuple[int, TrainingExample]]:
         while True:
             batch = self._redis.ask("lrange", "lessons", after, after + BATCH - 1)
-            yield from enumerate(map(self._layout.lesson_from, batch), after + 1)
+            yield from enumerate(map(self._layout.example_from, batch), after + 1)
             if len(batch) < BATCH:
                 return
             after += BATCH
@@ -74,7 +73,7 @@ class RedisRecord:
 
     def amend(self, page: Page) -> None:
         body = self._bodies.get(page.body_key) if page.body_key.startswith(WITH_PAGE) else b""
-        self._redis.ask("hset", "contents", page.id, self._bodies.contents_of(page, may_shelve=not body) + body)
+        self._redis.ask("hset", "contents", page.id, self._bodies.contents_of(page, may_use_blobs=not body) + body)
         self._redis.ask("hset", "facts", page.id, stored_facts(page))
 
     def restate(self, statuses: Mapping[int, Status]) -> None:
@@ -87,31 +86,29 @@ class RedisRecord:
         for start in range(0, len(flat), 2 * BATCH):
             self._redis.run("revise", int(final_too), *flat[start : start + 2 * BATCH])
 
-    def update_rows(self, pages: Sequence[Page], memos: Mapping[str, Any]) -> None:
+    def update_rows(self, pages: Sequence[Page], metadata: Mapping[str, Any]) -> None:
         self._redis.run("finalise", *chain.from_iterable((page.id, stored_facts(page)) for page in pages))
-        for name, value in memos.items():
-            self.remember(name, value)
+        for name, value in metadata.items():
+            self.set_metadata(name, value)
 
     def labels(self) -> dict[str, Label]:
         rows = ((url.decode(), *json.loads(label)) for url, label in self._redis.ask("hgetall", "labels").items())
-        return earlier_labels(self) | {url: Label(is_on, Source(by), why) for url, is_on, by, why in rows}
+        return {url: Label(is_on, Source(by), why) for url, is_on, by, why in rows}
 
     def label(self, labels: Mapping[str, Label | None]) -> None:
-        labels = {**earlier_labels(self), **labels}
         if standing := {url: json.dumps(label) for url, label in labels.items() if label}:
             self._redis.ask("hset", "labels", mapping=standing)
         if removed := labels.keys() - standing.keys():
             self._redis.ask("hdel", "labels", *removed)
-        self._redis.ask("hdel", "memory", Memo.MARKS)
 
-    def recall(self, name: str) -> Any:
+    def get_metadata(self, name: str) -> Any:
         return json.loads(self._redis.ask("hget", "memory", name) or "null")
 
-    def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
+    def set_metadata(self, name: str, value: Any, *, replace: bool = True) -> Any:
         self._redis.ask("hset" if replace else "hsetnx", "memory", name, json.dumps(value))
-        return self.recall(name)
+        return self.get_metadata(name)
 
-    def memos(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         return {name.decode(): json.loads(value) for name, value in self._redis.ask("hgetall", "memory").items()}
 
     def _rows(self, ids: list[int]) -> Iterator[tuple[int, str, str, float, str]]:

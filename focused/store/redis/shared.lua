@@ -262,10 +262,10 @@ local function set_verdict(id, status, relevance)
   end
 end
 
--- url, token, pause, ending, lesson, verdict, facts, contents, superseded id, its status, then counters to raise.
--- Returns the lesson's id, 0 with no lesson, or -1 if the lease has lapsed.
+-- url, token, pause, ending, example, verdict, facts, contents, superseded id, its status, then counters to raise.
+-- Returns the example's id, 0 with no example, or -1 if the lease has lapsed.
 function operations.complete()
-  local url, token, seconds, ending, lesson, verdict = ARGV[3], ARGV[4], tonumber(ARGV[5]), ARGV[6], ARGV[7], ARGV[8]
+  local url, token, seconds, ending, example, verdict = ARGV[3], ARGV[4], tonumber(ARGV[5]), ARGV[6], ARGV[7], ARGV[8]
   if not holds(url, token) then
     pause(host_of(url), seconds)
     local ender, id = string.match(call("HGET", key("ended"), url) or "", "^(%S+) (%d+)")
@@ -273,7 +273,7 @@ function operations.complete()
   end
   end_lease(url, seconds)
   if ARGV[11] ~= "" then set_verdict(ARGV[11], ARGV[12], nil) end
-  local id = lesson ~= "" and call("RPUSH", key("lessons"), lesson) or 0
+  local id = example ~= "" and call("RPUSH", key("lessons"), example) or 0
   call("HSET", key("ended"), url, token .. " " .. id .. " " .. ending)
   if verdict ~= "" then
     call("HSET", key("verdicts"), id, verdict)
@@ -327,17 +327,17 @@ end
 
 -- The drafts' prefix, format, layout. Returns 0 if the crawl has gone on in the old layout meanwhile.
 function operations.adopt()
-  local links, lessons = key(ARGV[3] .. "links"), key(ARGV[3] .. "lessons")
+  local links, examples = key(ARGV[3] .. "links"), key(ARGV[3] .. "lessons")
   local is_adopted = call("HGET", key("memory"), "layout") == ARGV[5]
   if not is_adopted and call("ZCARD", key("leases")) == 0 and call("HLEN", links) == call("HLEN", key("links"))
-    and call("LLEN", lessons) == call("LLEN", key("lessons")) then
-    for draft, name in pairs({[links] = "links", [lessons] = "lessons"}) do
+    and call("LLEN", examples) == call("LLEN", key("lessons")) then
+    for draft, name in pairs({[links] = "links", [examples] = "lessons"}) do
       if call("PERSIST", draft) + call("EXISTS", draft) > 0 then call("RENAME", draft, key(name)) end
     end
     call("HSET", key("memory"), "format", ARGV[4], "layout", ARGV[5])
     is_adopted = true
   end
-  call("UNLINK", links, lessons)
+  call("UNLINK", links, examples)
   return is_adopted and 1 or 0
 end
 

@@ -10,12 +10,11 @@ from typing import NamedTuple
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_SHARED_LINKS
 from focused.extraction.document import Link
-from focused.extraction.sites import site_of
-from focused.extraction.urls import host_of
-from focused.representation.evidence import as_rows
-from focused.store.contract import FORMAT_VERSION, Relinker, Reread, check_version
-from focused.store.layout import CURRENT, Layout
-from focused.store.names import Count, Memo
+from focused.extraction.urls import host_of, site_of
+from focused.links.records import as_rows
+from focused.store.base import FORMAT_VERSION, Relinker, Reread, check_version
+from focused.store.formats import CURRENT, Count, Layout, MetadataKey
+from focused.store.migration import FORMAT_1, upgrade_record
 from focused.store.pages import Page
 from focused.store.redis.bodies import SharedBodies
 from focused.store.redis.connection import Connection
@@ -65,22 +64,24 @@ class SharedStore:
         self.bodies = SharedBodies(self.connection, bodies)
         self.bodies.open(topic if create else None)
         self.frontier, self.record = self._open()
+        if create and self.layout != CURRENT:
+            upgrade_record(self.record, self.record.metadata())
 
     def _stored_layout(self, topic: str = "") -> Layout:
-        version, layout = self.connection.ask("hmget", "memory", [Memo.FORMAT, Memo.LAYOUT])
+        version, layout = self.connection.ask("hmget", "memory", [MetadataKey.FORMAT, MetadataKey.LAYOUT])
         if version is None:
             raise FocusedError(
                 f"{self.connection.where} holds no crawl for {topic!r}: check the topic and the database."
             )
         check_version(int(version), self.connection.where)
-        return Layout.stored(layout and json.loads(layout))
+        return Layout.stored(json.loads(layout)) if layout else FORMAT_1
 
     def _open(self) -> tuple[RedisFrontier, RedisRecord]:
         frontier = RedisFrontier(self.connection, self.layout, self._capacity, self._lease_seconds)
         return frontier, RedisRecord(self.connection, self.layout, frontier, self.bodies)
 
-    def rewrite(self, relink: Relinker, lessons: Iterable[Reread]) -> None:
-        """Write drafts of the links and lessons, and swap them in at once. Of workers that all try, the first wins."""
+    def rewrite(self, relink: Relinker, training_examples: Iterable[Reread]) -> None:
+        """Write drafts of the links and examples, and swap them in at once. Of workers that all try, the first wins."""
         deadline = time.monotonic() + 1.5 * self._lease_seconds
         while self._is_outdated() and self.record.counts()[Count.LEASED] and time.monotonic() < deadline:
             time.sleep(0.25)  # the leases of a worker that has just been killed
@@ -88,7 +89,7 @@ class SharedStore:
         try:
             if not self.record.counts()[Count.LEASED]:
                 self._draft_links(draft, relink)
-                self._draft_lessons(draft, lessons)
+                self._draft_examples(draft, training_examples)
                 self._count_sites()
         except Exception:
             if self._is_outdated():  # otherwise the winner's swap has made the rest unreadable by the old layout
@@ -105,18 +106,18 @@ class SharedStore:
         return self._stored_layout() != CURRENT
 
     def _draft_links(self, draft: str, relink: Relinker) -> None:
-        size = self.layout.evidence_type.itemsize
+        size = self.layout.record_type.itemsize
         for records in self.connection.scan("links"):
-            evidence = self.frontier.evidence_in(list(records.values()))
-            relink([Link(url.decode(), json.loads(record[size:])[0]) for url, record in records.items()], evidence)
+            link_features = self.frontier.records_in(list(records.values()))
+            relink([Link(url.decode(), json.loads(record[size:])[0]) for url, record in records.items()], link_features)
             self.frontier.announce(host_of(url.decode()) for url in records)
-            rows = zip(records.items(), as_rows(evidence), strict=True)
+            rows = zip(records.items(), as_rows(link_features), strict=True)
             self.connection.ask("hset", f"{draft}links", mapping={u: bytes(row) + r[size:] for (u, r), row in rows})
             self.connection.ask("expire", f"{draft}links", DRAFT_SECONDS)
 
-    def _draft_lessons(self, draft: str, lessons: Iterable[Reread]) -> None:
-        for _, lesson, page in lessons:
-            if self.connection.ask("rpush", f"{draft}lessons", CURRENT.bytes_of(lesson)) == 1:
+    def _draft_examples(self, draft: str, training_examples: Iterable[Reread]) -> None:
+        for _, example, page in training_examples:
+            if self.connection.ask("rpush", f"{draft}lessons", CURRENT.bytes_of(example)) == 1:
                 self.connection.ask("expire", f"{draft}lessons", DRAFT_SECONDS)
             if page:
                 self.record.amend(page)
@@ -133,8 +134,8 @@ class SharedStore:
         """Claim the sending of these pages' rows. A worker's claims lapse when it has sent nothing for a while."""
         replies = self.connection.run("claim_rows", CLAIM_SECONDS, *ids)
         claims = Claims([], [], [])
-        for page_id, reply in zip(ids, replies, strict=True):
-            getattr(claims, reply.decode()).append(page_id)
+        for page_id, response in zip(ids, replies, strict=True):
+            getattr(claims, response.decode()).append(page_id)
         return claims
 
     def publish(self, page: Page, list_key: str, item: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""A crawl's SQLite file: its tables, and opening it."""
+"""Opening a crawl's SQLite file, and refusing one that is damaged."""
 
 import json
 import os
@@ -6,41 +6,20 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from focused.base.errors import FocusedError
-from focused.store.contract import FORMAT_VERSION, check_version
-from focused.store.layout import CURRENT, Layout
-from focused.store.names import Memo
-from focused.store.sqlite.queues import build_queues, has_queues
+from focused.store.base import FORMAT_VERSION, check_version
+from focused.store.formats import CURRENT, Layout, MetadataKey
+from focused.store.migration import upgrade_file, view_as_current
+from focused.store.schema import TABLES, build_queues, stamp, version_of
 
 FILE_NAME = "state.sqlite"
 LOG_BYTES = 2**26  # the write-ahead log grows while anyone reads the file, and is then cut back to this
 PAGE_BYTES = 4096  # SQLite's default
 AMONG = "IN (SELECT value FROM json_each(?))"
 
-BODIES = "CREATE TABLE bodies (key TEXT PRIMARY KEY, body BLOB NOT NULL)"  # format 1 has them in `contents`
-LABELS = """CREATE TABLE IF NOT EXISTS labels (
-    url TEXT PRIMARY KEY, verdict INTEGER NOT NULL, source TEXT NOT NULL, reason TEXT) WITHOUT ROWID"""
-_TABLES = f"""
-CREATE TABLE memory (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE pauses (host TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
-CREATE TABLE links (
-    id INTEGER PRIMARY KEY, url TEXT NOT NULL, anchor TEXT NOT NULL, parent_url TEXT, payload TEXT,
-    evidence BLOB NOT NULL, score REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0,
-    ending TEXT, detail TEXT NOT NULL DEFAULT '', address TEXT, pageless INTEGER);
-CREATE TABLE lessons (id INTEGER PRIMARY KEY, lesson BLOB NOT NULL);
-CREATE TABLE pages (
-    id INTEGER PRIMARY KEY, url TEXT NOT NULL, status TEXT NOT NULL, relevance REAL NOT NULL, facts TEXT NOT NULL);
-CREATE TABLE contents (id INTEGER PRIMARY KEY, text TEXT NOT NULL, headers TEXT NOT NULL, body BLOB NOT NULL);
-{BODIES};
-{LABELS};
-"""
-# `pageless` numbers the links that ended without a page, in that order.
-_LATER_COLUMNS = {"address": "TEXT", "pageless": "INTEGER"}
 _RESULTS = ("pages.json", "pages.csv", "pages.warc.gz", "report.html")
 
 
@@ -71,11 +50,15 @@ def connect(folder: Path | None, *, create: bool = False) -> sqlite3.Connection:
             db.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
             if not version:
                 with db:
-                    db.executescript(f"BEGIN; {_TABLES}")
+                    db.execute("BEGIN")
+                    for name, columns in TABLES.items():
+                        db.execute(f"CREATE TABLE {name} {columns}")
                     build_queues(db)
                     stamp(db, CURRENT)
-            elif not is_queued(db):
-                _upgrade(db)
+            elif version < FORMAT_VERSION:
+                upgrade_file(db)
+        elif version < FORMAT_VERSION:
+            view_as_current(db)
         db.execute("SELECT 1 FROM memory")
     except sqlite3.DatabaseError as error:
         if db:
@@ -129,40 +112,17 @@ def job_in(folder: Path) -> dict[str, Any]:
     job = None
     if _size(path):
         with suppress(NotBegunError):
-            job = peek(folder, Memo.JOB)
+            job = peek(folder, MetadataKey.JOB)
     if not job:
         _refuse_results(folder, "holds no crawl")
     return dict(job or {})
 
 
-def peek(folder: Path, memo: Memo) -> Any:
-    """Return one memo of a crawl that is not open."""
+def peek(folder: Path, key: MetadataKey) -> Any:
+    """Return one piece of the metadata of a crawl that is not open."""
     with closing(connect(folder)) as db:
-        row = db.execute("SELECT value FROM memory WHERE name = ?", (memo,)).fetchone()
+        row = db.execute("SELECT value FROM memory WHERE name = ?", (key,)).fetchone()
     return json.loads(row[0]) if row else None
-
-
-def version_of(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
-
-
-def has_column(db: sqlite3.Connection, name: str) -> bool:
-    """Whether the links have it."""
-    return any(column[1] == name for column in db.execute("PRAGMA table_info(links)"))
-
-
-def is_queued(db: sqlite3.Connection) -> bool:
-    """While a file has format 1, the release that made it may change it, and knows nothing of the queues."""
-    return version_of(db) > 1 and has_queues(db)
-
-
-def _upgrade(db: sqlite3.Connection) -> None:
-    with db:
-        db.execute("BEGIN")
-        for name, kind in _LATER_COLUMNS.items():
-            if not has_column(db, name):
-                db.execute(f"ALTER TABLE links ADD COLUMN {name} {kind}")
-        build_queues(db)
 
 
 def listed(values: Iterable[int | str]) -> tuple[str]:
@@ -171,14 +131,8 @@ def listed(values: Iterable[int | str]) -> tuple[str]:
 
 
 def layout_of(db: sqlite3.Connection) -> Layout:
-    row = db.execute("SELECT value FROM memory WHERE name = ?", (Memo.LAYOUT,)).fetchone()
-    return Layout.stored(row and json.loads(row[0]))
-
-
-def stamp(db: sqlite3.Connection, layout: Layout) -> None:
-    """Say, within a transaction, that the file has the current format and this layout."""
-    db.execute("INSERT OR REPLACE INTO memory VALUES (?, ?)", (Memo.LAYOUT, json.dumps(asdict(layout))))
-    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    (stored,) = db.execute("SELECT value FROM memory WHERE name = ?", (MetadataKey.LAYOUT,)).fetchone()
+    return Layout.stored(json.loads(stored))
 
 
 class Counts(Counter[str]):

@@ -12,16 +12,13 @@ import numpy as np
 from focused.base.arrays import Integers, Records
 from focused.extraction.document import Link
 from focused.extraction.urls import host_of
-from focused.frontier.contract import Ending, Entry, Rule, Scorer, Wait
+from focused.frontier.base import Ending, Entry, Rule, Scorer, Wait
 from focused.frontier.ranking import Cold
-from focused.representation.evidence import as_rows, merge, pick
-from focused.store.layout import Layout
-from focused.store.names import Count
-from focused.store.sqlite.cold import ColdLinks, Row
+from focused.links.records import as_rows, merge, pick
+from focused.store.formats import Count, Layout
+from focused.store.schema import owners_of
 from focused.store.sqlite.database import AMONG, Counts, listed
-from focused.store.sqlite.hot import HotLinks
-from focused.store.sqlite.links import StoredLinks
-from focused.store.sqlite.queues import owners_of
+from focused.store.sqlite.links import ColdLinks, HotLinks, Row, StoredLinks
 
 SHED_SHARE = 0.05
 SHED_AT_ONCE = 1_000  # cold links, unless more must go
@@ -44,7 +41,7 @@ class SqliteFrontier(StoredLinks):
     """
 
     def __init__(self, db: sqlite3.Connection, layout: Layout, counts: Counts, capacity: int, most_hot: int) -> None:
-        super().__init__(db, layout, has_queues=True)
+        super().__init__(db, layout)
         self._counts = counts
         self._capacity = capacity
         self._most_hot = most_hot
@@ -63,7 +60,7 @@ class SqliteFrontier(StoredLinks):
         for host, until in db.execute("SELECT host, until FROM pauses WHERE until > ?", (time.time(),)):
             self._ranking.hosts.pause(host, until)
 
-    def offer(self, links: Sequence[Link], parent_url: str | None, evidence: Records, scorer: Scorer) -> None:
+    def offer(self, links: Sequence[Link], parent_url: str | None, link_features: Records, scorer: Scorer) -> None:
         hot, self._scorer = self._hot, scorer
         self._look_up([link.url for link in links if link.url not in hot.slots and link.url not in self._ended])
         slots = np.array([hot.slots.get(link.url, -1) for link in links], np.intp)
@@ -74,10 +71,10 @@ class SqliteFrontier(StoredLinks):
             return
         fresh, ids = [links[index] for index in new], range(self._next_id, self._next_id + len(new))
         self._next_id += len(new)
-        added = hot.add(ids, [link.url for link in fresh], pick(evidence, new))
+        added = hot.add(ids, [link.url for link in fresh], pick(link_features, new))
         if len(known):
-            merged = hot.evidence(slots[known])
-            merge(merged, pick(evidence, known))
+            merged = hot.link_features(slots[known])
+            merge(merged, pick(link_features, known))
             hot.rows[slots[known]] = as_rows(merged)
         scores = hot.score(np.concatenate([added, slots[known]]), scorer).tolist()
         rows = zip(map(bytes, hot.rows[added]), scores, ids, fresh, strict=False)
@@ -141,7 +138,7 @@ class SqliteFrontier(StoredLinks):
         pageless = None if ending == Ending.FETCHED else self._pageless
         self._db.execute(
             "UPDATE links SET ending = ?, detail = ?, score = ?, evidence = ?, pageless = ? WHERE id = ?",
-            (ending, detail, lease.score, lease.evidence.tobytes(), pageless, link),
+            (ending, detail, lease.score, lease.link_features.tobytes(), pageless, link),
         )
         self._db.execute("DELETE FROM hot WHERE id = ?", (link,))
         self._hot.forget([slot])
@@ -164,13 +161,13 @@ class SqliteFrontier(StoredLinks):
     def reopen(self, urls: Sequence[str], forced: Sequence[float], scorer: Scorer) -> None:
         for url, priority in zip(urls, forced, strict=True):
             if (entry := self.find(url)) and entry.ending:
-                entry.evidence["forced"] = priority
+                entry.link_features["forced"] = priority
                 ((link,),) = self._db.execute(
                     "UPDATE links SET ending = NULL, detail = '', attempts = 0, pageless = NULL, evidence = ?"
                     " WHERE url = ? RETURNING id",
-                    (entry.evidence.tobytes(), url),
+                    (entry.link_features.tobytes(), url),
                 )
-                (score,) = self._hot.score(self._hot.add([link], [url], entry.evidence), scorer)
+                (score,) = self._hot.score(self._hot.add([link], [url], entry.link_features), scorer)
                 self._db.execute("INSERT INTO hot VALUES (?, ?)", (link, float(score)))
                 self._ended.discard(url)
                 self._cool()
@@ -184,7 +181,7 @@ class SqliteFrontier(StoredLinks):
             rows = sorted(self._cold.in_turn(min(turn - start, AT_ONCE)))
             query = f"SELECT evidence FROM links WHERE id {AMONG} ORDER BY id"
             stored = b"".join(row[0] for row in self._db.execute(query, listed(link for link, *_ in rows)))
-            scores = scorer(self._layout.evidence_from(stored)).tolist()
+            scores = scorer(self._layout.records_from(stored)).tolist()
             changed = [(row, score) for row, score in zip(rows, scores, strict=True) if abs(score - row[2]) > CHANGE]
             with self._step():
                 self._cold.remove([row for row, _ in changed])
@@ -196,9 +193,9 @@ class SqliteFrontier(StoredLinks):
         return int(np.count_nonzero(self._ranking.scores[self._ranking.all()] > floor)) + self._cold.above(floor)
 
     def in_order(self) -> tuple[list[str], Records]:
-        """Return the URL and evidence of every hot link that waits, best first."""
+        """Return the URL and link features of every hot link that waits, best first."""
         slots = self._best_first(self._ranking.all())
-        return [self._hot.urls[slot] for slot in slots.tolist()], self._hot.evidence(slots)
+        return [self._hot.urls[slot] for slot in slots.tolist()], self._hot.link_features(slots)
 
     def save_scores(self) -> None:
         """Write the hot links' current scores. Rescoring does not, since they can be worked out again."""
@@ -217,8 +214,8 @@ class SqliteFrontier(StoredLinks):
     def _load(self, rows: Sequence[tuple[int, str, bytes, float]]) -> Integers:
         if not rows:
             return np.zeros(0, np.intp)
-        ids, urls, evidence, scores = zip(*rows, strict=True)
-        slots = self._hot.add(ids, urls, self._layout.evidence_from(b"".join(evidence)))
+        ids, urls, link_features, scores = zip(*rows, strict=True)
+        slots = self._hot.add(ids, urls, self._layout.records_from(b"".join(link_features)))
         self._ranking.set_scores(slots, np.array(scores))
         return slots
 
@@ -288,7 +285,7 @@ class SqliteFrontier(StoredLinks):
             anchor=anchor,
             parent_url=parent_url,
             payload=payload,
-            evidence=self._hot.evidence(np.array([slot])),
+            link_features=self._hot.link_features(np.array([slot])),
             score=float(self._ranking.scores[slot]),
             attempts=attempts,
         )

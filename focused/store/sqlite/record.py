@@ -1,4 +1,4 @@
-"""The pages, lessons, memos and bodies in a crawl's file."""
+"""The pages, training examples, metadata and bodies in a crawl's file."""
 
 import json
 import sqlite3
@@ -6,21 +6,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from focused.frontier.contract import Entry
-from focused.intelligence.lesson import RELEVANT, Lesson
+from focused.frontier.base import Entry
+from focused.links.examples import RELEVANT, TrainingExample
 from focused.relevance.labels import Label, Source
-from focused.store.contract import Outcome, earlier_labels
-from focused.store.layout import CURRENT, Layout
-from focused.store.names import Count, Memo
-from focused.store.pages import WITH_PAGE, Page, Status, facts_of, headers_of, page_from
+from focused.store.base import Outcome
+from focused.store.formats import CURRENT, Count, Layout
+from focused.store.pages import Page, Status, facts_of, headers_of, page_from
 from focused.store.sqlite.database import AMONG, Counts, listed
 from focused.store.sqlite.frontier import SqliteFrontier
 
 _WHOLE_PAGES = "SELECT pages.*, text, headers FROM pages JOIN contents USING (id)"
 
 
-class SqliteArchive:
-    """An `Archive`. Its counts are those of the moment when it was made."""
+class ReadableSqliteRecord:
+    """A `ReadableRecord`. Its counts are those of the moment when it was made."""
 
     def __init__(self, db: sqlite3.Connection, layout: Layout, counts: Counts) -> None:
         self._db = db
@@ -30,9 +29,9 @@ class SqliteArchive:
     def counts(self) -> Counter[str]:
         return Counter(self._counts)
 
-    def lessons(self, after: int = 0) -> Iterator[tuple[int, Lesson]]:
+    def training_examples(self, after: int = 0) -> Iterator[tuple[int, TrainingExample]]:
         rows = self._db.execute("SELECT id, lesson FROM lessons WHERE id > ? ORDER BY id", (after,))
-        return ((lesson_id, self._layout.lesson_from(data)) for lesson_id, data in rows)
+        return ((example_id, self._layout.example_from(data)) for example_id, data in rows)
 
     def last_id(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(id), 0) FROM lessons").fetchone()[0])
@@ -57,16 +56,15 @@ class SqliteArchive:
         return self._db.execute(f"SELECT id, substr(text, 1, ?) FROM contents WHERE id {AMONG}", (size, *listed(ids)))
 
     def labels(self) -> dict[str, Label]:
-        has_table = self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'labels'").fetchone()
-        rows = self._db.execute("SELECT * FROM labels") if has_table else ()
-        return earlier_labels(self) | {url: Label(bool(is_on), Source(by), why) for url, is_on, by, why in rows}
+        rows = self._db.execute("SELECT * FROM labels")
+        return {url: Label(bool(is_on), Source(by), why) for url, is_on, by, why in rows}
 
-    def recall(self, name: str) -> Any:
+    def get_metadata(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM memory WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None
 
 
-class SqliteRecord(SqliteArchive):
+class SqliteRecord(ReadableSqliteRecord):
     """A `Record`."""
 
     def __init__(self, db: sqlite3.Connection, layout: Layout, counts: Counts, frontier: SqliteFrontier) -> None:
@@ -74,7 +72,7 @@ class SqliteRecord(SqliteArchive):
         self._frontier = frontier
 
     def complete(self, lease: Entry, outcome: Outcome) -> int | None:
-        page, changes, lesson_id = outcome.page, Counter(outcome.counts), 0
+        page, changes, example_id = outcome.page, Counter(outcome.counts), 0
         with self._db:
             is_new_page = page is not None and not outcome.supersedes
             if not self._frontier.end(lease, outcome.ending, outcome.detail, outcome.pause, is_new_page=is_new_page):
@@ -83,14 +81,14 @@ class SqliteRecord(SqliteArchive):
                 earlier, status = outcome.supersedes
                 changes[Count.KEPT] -= self.page(earlier).is_kept
                 self._db.execute("UPDATE pages SET status = ? WHERE id = ?", (status, earlier))
-            if outcome.lesson:
-                data = CURRENT.bytes_of(outcome.lesson)
-                lesson_id = self._db.execute("INSERT INTO lessons (lesson) VALUES (?)", (data,)).lastrowid or 0
+            if outcome.example:
+                data = CURRENT.bytes_of(outcome.example)
+                example_id = self._db.execute("INSERT INTO lessons (lesson) VALUES (?)", (data,)).lastrowid or 0
             if page:
-                insert_page(self._db, lesson_id, page)
+                insert_page(self._db, example_id, page)
                 changes.update({Count.PAGES: 1, Count.KEPT: int(page.is_kept)})
             self._counts.add(changes)
-        return lesson_id
+        return example_id
 
     def amend(self, page: Page) -> None:
         self._db.execute("UPDATE pages SET url = ?, facts = ? WHERE id = ?", (page.url, facts_of(page), page.id))
@@ -102,10 +100,10 @@ class SqliteRecord(SqliteArchive):
     def revise(self, relevance: Mapping[int, float], *, final_too: bool = False) -> None:
         self._change("relevance", relevance, "" if final_too else "AND json_extract(facts, '$.row') IS NULL")
 
-    def update_rows(self, pages: Sequence[Page], memos: Mapping[str, Any]) -> None:
+    def update_rows(self, pages: Sequence[Page], metadata: Mapping[str, Any]) -> None:
         with self._db:
             self._db.executemany("UPDATE pages SET facts = ? WHERE id = ?", ((facts_of(p), p.id) for p in pages))
-            values = ((name, json.dumps(value)) for name, value in memos.items())
+            values = ((name, json.dumps(value)) for name, value in metadata.items())
             self._db.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?)", values)
 
     def _change(self, column: str, values: Mapping[int, object], condition: str = "") -> None:
@@ -117,18 +115,16 @@ class SqliteRecord(SqliteArchive):
             self._counts.add({Count.KEPT: self._db.execute(query, which).fetchone()[0] - before})
 
     def label(self, labels: Mapping[str, Label | None]) -> None:
-        labels = {**earlier_labels(self), **labels}
         with self._db:
             self._db.execute(f"DELETE FROM labels WHERE url {AMONG}", listed(labels))
             rows = ((url, *label) for url, label in labels.items() if label)
             self._db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?)", rows)
-            self._db.execute("DELETE FROM memory WHERE name = ?", (Memo.MARKS,))
 
-    def remember(self, name: str, value: Any, *, replace: bool = True) -> Any:
+    def set_metadata(self, name: str, value: Any, *, replace: bool = True) -> Any:
         with self._db:
             conflict = "REPLACE" if replace else "IGNORE"
             self._db.execute(f"INSERT OR {conflict} INTO memory VALUES (?, ?)", (name, json.dumps(value)))
-        return self.recall(name)
+        return self.get_metadata(name)
 
 
 def insert_page(db: sqlite3.Connection, page_id: int, page: Page) -> None:
@@ -147,6 +143,5 @@ class SqliteBodies:
         self._db.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", (key, packed))
 
     def get(self, key: str) -> bytes:
-        table = "contents WHERE id" if key.startswith(WITH_PAGE) else "bodies WHERE key"
-        row = self._db.execute(f"SELECT body FROM {table} = ?", (key.removeprefix(WITH_PAGE),)).fetchone()
+        row = self._db.execute("SELECT body FROM bodies WHERE key = ?", (key,)).fetchone()
         return bytes(row[0]) if row else b""

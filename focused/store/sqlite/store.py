@@ -10,18 +10,17 @@ from typing import Any
 
 from focused.base.limits import HOT_LINKS, MAX_WAITING_LINKS
 from focused.extraction.document import Link
-from focused.frontier.contract import Ending
-from focused.representation.evidence import as_rows
-from focused.store.contract import Relinker, Reread, Store
-from focused.store.exchanges import exchange_key
+from focused.frontier.base import Ending
+from focused.links.records import as_rows
+from focused.store.base import Relinker, Reread, Store
 from focused.store.folders import CHECKPOINTS
-from focused.store.layout import CURRENT
-from focused.store.names import Count
-from focused.store.pages import WITH_PAGE
-from focused.store.sqlite.database import BODIES, LABELS, Counts, connect, layout_of, stamp, version_of
+from focused.store.formats import CURRENT, Count
+from focused.store.migration import upgrade_record
+from focused.store.pages import WITH_PAGE, exchange_key
+from focused.store.schema import build_queues, stamp
+from focused.store.sqlite.database import Counts, connect, layout_of
 from focused.store.sqlite.frontier import SqliteFrontier
 from focused.store.sqlite.links import insert_entries
-from focused.store.sqlite.queues import build_queues
 from focused.store.sqlite.record import SqliteBodies, SqliteRecord, insert_page
 
 LINKS_AT_ONCE = 5_000
@@ -47,32 +46,29 @@ class LocalStore:
         frontier = SqliteFrontier(self._db, self.layout, counts, self._capacity, self._most_hot)
         return frontier, SqliteRecord(self._db, self.layout, counts, frontier)
 
-    def rewrite(self, relink: Relinker, lessons: Iterable[Reread]) -> None:
+    def rewrite(self, relink: Relinker, training_examples: Iterable[Reread]) -> None:
         db, last = self._db, -1
         query = f"SELECT id, url, anchor, evidence FROM links WHERE id > ? ORDER BY id LIMIT {LINKS_AT_ONCE}"
         with db:
             db.execute("BEGIN")
             while rows := db.execute(query, (last,)).fetchall():
                 ids, urls, anchors, records = zip(*rows, strict=True)
-                evidence, last = self.layout.evidence_from(b"".join(records)), ids[-1]
-                relink(list(map(Link, urls, anchors)), evidence)
-                changed = zip(map(bytes, as_rows(evidence)), ids, strict=True)
+                link_features, last = self.layout.records_from(b"".join(records)), ids[-1]
+                relink(list(map(Link, urls, anchors)), link_features)
+                changed = zip(map(bytes, as_rows(link_features)), ids, strict=True)
                 db.executemany("UPDATE links SET evidence = ? WHERE id = ?", changed)
             db.execute("CREATE TEMP TABLE relearned (id INTEGER PRIMARY KEY, lesson BLOB)")  # `lessons` is being read
-            for lesson_id, lesson, page in lessons:
-                db.execute("INSERT INTO relearned VALUES (?, ?)", (lesson_id, CURRENT.bytes_of(lesson)))
+            for example_id, example, page in training_examples:
+                db.execute("INSERT INTO relearned VALUES (?, ?)", (example_id, CURRENT.bytes_of(example)))
                 if page:
                     self.record.amend(page)
             db.execute("INSERT OR REPLACE INTO lessons SELECT * FROM relearned")
             db.execute("DROP TABLE relearned")
-            if version_of(db) == 1:
-                db.execute(BODIES)
-            db.execute(LABELS)
             stamp(db, CURRENT)
         self.layout = CURRENT
         self.frontier, self.record = self._open()
 
-    def copy_from(self, other: Store, memos: Mapping[str, Any]) -> None:
+    def copy_from(self, other: Store, metadata: Mapping[str, Any]) -> None:
         """Fill an empty file with all that another store holds."""
         db, counts = self._db, other.record.counts()
         counts[Count.LEASED] = counts[Count.PAGES] = counts[Count.KEPT] = 0
@@ -82,7 +78,8 @@ class LocalStore:
             for entry in other.frontier.entries(Ending.REDIRECTED):
                 if packed := other.bodies.get(exchange_key(entry.url)):
                     self.bodies.put(exchange_key(entry.url), packed)
-            pages = other.record.pages()  # before the lessons, so that none lacks its own while workers still run
+            # Pages are read before the training examples, so that none lacks its own while workers still run.
+            pages = other.record.pages()
             while batch := list(islice(pages, BODIES_AT_ONCE)):
                 for page, body in zip(batch, threads.map(other.bodies.get, [p.body_key for p in batch]), strict=True):
                     key = page.body_key.removeprefix(WITH_PAGE)
@@ -92,16 +89,20 @@ class LocalStore:
                     insert_page(db, page.id, replace(page, body_key=key))
                     counts.update({Count.PAGES: 1, Count.KEPT: int(page.is_kept)})
             build_queues(db)
-            lessons = ((lesson_id, CURRENT.bytes_of(lesson)) for lesson_id, lesson in other.record.lessons())
-            db.executemany("INSERT INTO lessons VALUES (?, ?)", lessons)
+            training_examples = (
+                (example_id, CURRENT.bytes_of(example)) for example_id, example in other.record.training_examples()
+            )
+            db.executemany("INSERT INTO lessons VALUES (?, ?)", training_examples)
             db.executemany(
-                "INSERT OR REPLACE INTO memory VALUES (?, ?)", ((k, json.dumps(v)) for k, v in memos.items())
+                "INSERT OR REPLACE INTO memory VALUES (?, ?)", ((k, json.dumps(v)) for k, v in metadata.items())
             )
             Counts(db).add(counts)
             self.layout = replace(CURRENT, reading=other.layout.reading)
             stamp(db, self.layout)
         self.frontier, self.record = self._open()
         self.record.label(other.record.labels())
+        if other.layout != CURRENT:
+            upgrade_record(self.record, metadata)
 
     def checkpoint(self) -> None:
         self._db.rollback()  # offers whose page was never recorded

@@ -1,0 +1,37 @@
+"""What Python callers pass, and the command line's errors in their terms."""
+
+import re
+import sys
+from collections.abc import Mapping
+from numbers import Real
+
+from focused.base.errors import ArgumentError, FocusedError
+
+_FLAG = re.compile(r'-a "?(\w+)|-s JOBDIR=?|\bJOBDIR\b|-s (?=[A-Z])')
+
+
+def is_missing(cell: object) -> bool:
+    if (pandas := sys.modules.get("pandas")) and (cell is pandas.NA or cell is pandas.NaT):
+        return True
+    return cell is None or (isinstance(cell, Real) and cell != cell)
+
+
+def refuse_table(value: object, name: str) -> None:
+    """Iterating over a data frame or a dict gives its column names or keys, which would pass for its values."""
+    if isinstance(value, Mapping) or hasattr(type(value), "columns"):
+        raise ArgumentError(f"{name} takes a list or one column, not a whole {type(value).__name__}.")
+
+
+def for_python(error: FocusedError) -> FocusedError:
+    def reworded(flag: re.Match[str]) -> str:
+        return flag[0].removeprefix("-a ") if flag[1] else "folder" if "JOBDIR" in flag[0] else "the setting "
+
+    return type(error)(_FLAG.sub(reworded, str(error)))
+
+
+def for_judge(error: FocusedError) -> FocusedError:
+    """A Judge has no settings."""
+    message = re.sub(r"give -s (FOCUSED_TRUST_MODEL=true), or set that", r"set \1", str(error))
+    if "FOCUSED_EMBEDDINGS" in message:
+        message += " A Judge takes FOCUSED_EMBEDDINGS as the keyword embeddings."
+    return for_python(type(error)(message))

@@ -1,0 +1,536 @@
+"""The loop of a crawl: lease a link, and say what came of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from focused.base.arrays import Records, key_of
+from focused.base.limits import HOT_LINKS, MAX_REDIRECTS
+from focused.crawler.budget import Budget, Listings, RateLimit
+from focused.crawler.canonical_urls import HELD, VARIANT, ArchivedCopies, CanonicalLinks, UrlVariants
+from focused.crawler.learner import Learner
+from focused.crawler.options import Options
+from focused.crawler.page_reader import (
+    ExtractedPage,
+    Failure,
+    Features,
+    PageReader,
+    ParsedPage,
+    Redirect,
+    Result,
+    Unchanged,
+    counts_for,
+    note_alteration,
+    page_of,
+    response_to_archive,
+    status_of,
+)
+from focused.crawler.refresh import PLACEHOLDER, Answer, Refresh, says_the_same
+from focused.crawler.rereading import Rereading
+from focused.crawler.scope import Scope
+from focused.crawler.site_boilerplate import TemplatePages
+from focused.crawler.topic_setup import TopicSetup
+from focused.extraction.document import Document, Kind, Link, RawResponse
+from focused.extraction.urls import Target, distinct, locate, origin_of, shown
+from focused.frontier.base import Ending, Entry, Precedence, Wait
+from focused.frontier.link_model import LinkRules
+from focused.links.examples import FetchOutcome, TrainingExample, inherit_path, inherit_relevance
+from focused.links.model_files import Model
+from focused.links.records import ATTRIBUTES, LINK_RECORD, pick
+from focused.links.strategies.base import StrategyContext
+from focused.relevance.features import language_key
+from focused.relevance.labels import Label, verdicts_in
+from focused.relevance.weights import Recipe
+from focused.store.base import Outcome, Store
+from focused.store.formats import CURRENT, READING_VERSION, Count, MetadataKey
+from focused.store.pages import Page, Status, exchange_key, packed_exchange
+from focused.text.encoders import STATIC
+from focused.topic.senses import Meaning
+
+PARENT_PAGE = ATTRIBUTES.index("parent_page")
+RELEARNED_EXAMPLES = 2_000  # past so many, a mark changes the verdicts, and leaves the link model as it is
+REMEMBERED_TROUBLE = 500
+LOOP, TOO_MANY_REDIRECTS = "loop", "too many redirects"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class CrawlSettings:
+    """The settings that bear on a crawl's loop."""
+
+    embeddings: str = STATIC
+    allow_private: bool = False
+    obey_link_nofollow: bool = False
+    max_depth: int = 0  # 0 for no limit
+    max_redirects: int = MAX_REDIRECTS
+    max_url_length: int = 0  # likewise
+    follows_meta_refresh: bool = True
+    rate_limit: RateLimit = field(default_factory=RateLimit)
+
+
+class LinkBatch(NamedTuple):
+    """The links of one page, with a record of features for each."""
+
+    links: Sequence[Link]
+    parent_url: str
+    features: Records
+
+
+class _Terms(NamedTuple):
+    """How one outcome is to be recorded."""
+
+    pause: float  # for its host
+    enqueue: Callable[[LinkBatch], None]
+
+
+class Crawl:
+    """Open one with `focused.crawler.opening`. Pages that an earlier release has read are read again first."""
+
+    def __init__(self, options: Options, store: Store, model: Model, settings: CrawlSettings = CrawlSettings()) -> None:
+        self.options = options
+        self.store = store
+        self._settings = settings
+        self.budget = Budget(options, store, settings.rate_limit)
+        self.refresh: Refresh | None = None
+        self.scope = Scope(
+            options.allowed_domains, allow_private=settings.allow_private, max_length=settings.max_url_length
+        )
+        self.scope.trust(store.record.get_metadata(MetadataKey.TRUSTED) or ())
+        self.topic_setup = TopicSetup(options, store, settings.embeddings)
+        self.reader = PageReader(
+            scope=self.scope,
+            embeddings=settings.embeddings,
+            without=frozenset(options.without),
+            obey_link_nofollow=settings.obey_link_nofollow,
+        )
+        self._bind_reader()
+        self._model = model
+        self._copies = ArchivedCopies(store, self.scope)
+        self._canonical_links = CanonicalLinks(store, self.scope)
+        self._variants = UrlVariants(store)
+        self._template_pages = TemplatePages()
+        self._own_origins: set[str] = set()
+        self._listings = Listings()
+        self.marks: Mapping[str, bool] = verdicts_in(store.record.labels())
+        if store.layout != CURRENT:
+            Rereading(store, self.reader, self.topic_setup.topic).run()
+        self._drops_opt_outs = options.opted_out == "drop"
+        if self._drops_opt_outs != bool(store.record.get_metadata(MetadataKey.DROPS_OPT_OUTS)):
+            pages = (page for page in store.record.pages(whole=False) if page.opt_outs)
+            store.record.restate({page.id: status_of(page, drops_opt_outs=self._drops_opt_outs) for page in pages})
+            store.record.set_metadata(MetadataKey.DROPS_OPT_OUTS, self._drops_opt_outs)
+        self.learner = self._new_learner()
+
+    @property
+    def floor(self) -> float:
+        """Links that score no more than this are dropped."""
+        return self.learner.link_model.drop_threshold
+
+    def choose_senses(self, samples: Sequence[str], chosen: Meaning | None = None) -> None:
+        """Fix the topic's senses by the user's choice or these texts, unless they are final already."""
+        if self.topic_setup.choose_senses(samples, chosen):
+            self._bind_reader()
+            self.learner = self._new_learner()
+
+    def trust(self, urls: Sequence[str]) -> None:
+        """Let the hosts of the user's own URLs be private, along with those of earlier runs and other workers."""
+        self._own_origins.update(f"{origin_of(url)}/" for url in urls)
+        stored = set(self.store.record.get_metadata(MetadataKey.TRUSTED) or ())
+        if not stored >= self._own_origins:
+            self.store.record.set_metadata(MetadataKey.TRUSTED, sorted(stored | self._own_origins))
+        if self.scope.trust(stored | self._own_origins):
+            self._bind_reader()
+
+    def mark(self, marks: Mapping[str, bool | None]) -> None:
+        """Take the user's verdicts on URLs, or take them back, and judge everything again in their light."""
+        marks = {spelling: verdict for url, verdict in marks.items() for spelling in self._variants.stored_as(url)}
+        if any(self.marks.get(url) != verdict for url, verdict in marks.items()):
+            self.store.record.label({url: None if is_on is None else Label(is_on) for url, is_on in marks.items()})
+            self.marks = verdicts_in(self.store.record.labels())
+            if self.learner.count > RELEARNED_EXAMPLES or self.refresh:
+                self.learner.rejudge(self._mark_keys())
+            else:
+                self.learner = self._new_learner()
+            self.learner.review()
+
+    def begin_refresh(self) -> None:
+        note_alteration(self.store.record)
+        self.refresh = Refresh(self.store, self.learner, self._variants.without_session)
+        self.budget.page_budget += self.refresh.pages_before
+
+    def rescore(self) -> None:
+        """Score the waiting links again: the hot ones if the others' scores were given in the same way, else all."""
+        record, waiting = self.store.record, self.store.frontier.waiting()
+        scoring = [self.options.strategy, self.options.model, sorted(self.options.wanted_languages), READING_VERSION]
+        scoring.append(self._settings.max_depth)
+        is_alike = record.get_metadata(MetadataKey.SCORING) == scoring and not self.refresh
+        self.learner.rescore(min(waiting, HOT_LINKS) if is_alike else waiting, always=True)
+        record.set_metadata(MetadataKey.SCORING, [*scoring, *["refresh"] * bool(self.refresh)])
+
+    def catch_up(self) -> None:
+        """Take in what other workers have done."""
+        if not self.topic_setup.has_final_senses and self.store.record.get_metadata(MetadataKey.SENSES) is not None:
+            self.choose_senses([])
+        self.learner.catch_up()
+
+    def seed(self, urls: Sequence[str], precedence: float = Precedence.FOUND) -> None:
+        """Queue URLs to go before all links, in this order."""
+        document = Document(url="http://seeds/", links=[Link.to(target) for target in distinct(urls)])
+        self.offer_found(document, forced=float(precedence) + 0.5 / np.arange(1, len(document.links) + 1))
+
+    def offer_found(self, listing: Document, *, relevance: float = 0.0, forced: object = 0.0) -> None:
+        """Queue the links of something that is not a page, such as search results."""
+        link_features = self.reader.links_of(listing, self.topic_setup.topic)
+        inherit_relevance(link_features, relevance, self.learner.count)
+        link_features["forced"] = forced
+        link_features["is_seed"] = 1
+        link_features["parents"] = link_features["forced"] == 0
+        self.store.frontier.offer(listing.links, None, link_features, self.learner.link_model.priorities)
+        self.store.record.set_metadata(MetadataKey.SEEDED, True)
+        self.budget.expect_seeds()
+
+    def lease(self, *, drop_below: float | None = None, overdraft: int = 0) -> Entry | Wait:
+        """Hand out the next link. An `overdraft` is for one that takes the place of a lease about to be released."""
+        floor = self.floor if drop_below is None else drop_below
+        while isinstance(lease := self.budget.lease(self.learner.strategy, floor, overdraft=overdraft), Entry):
+            is_revisit = self.refresh is not None and self.refresh.has_had(lease.url)
+            if self._copies.hold(lease, self.learner.link_model.priorities):
+                self.skip(lease, HELD)
+            elif not is_revisit and (other := self._variants.stand_in_for(lease)):
+                if lease.url in self.marks:
+                    self.mark({other: self.marks[lease.url]})
+                self._skip_variant(lease, other)
+            else:
+                break
+        return lease
+
+    def adopt(self, address: str) -> Entry | None:
+        """Lease a URL that was fetched without the frontier, as a seed. None if the crawl has had it already."""
+        self.seed([address])
+        target = locate(address)
+        return self.store.frontier.claim(target.url) if target else None
+
+    def take(
+        self, lease: Entry, result: Result, *, pause: float = 0.0, enqueue: Callable[[LinkBatch], None] | None = None
+    ) -> Page | None:
+        """Record what came of a lease, and leave its host alone for `pause` seconds. Return the page, if one is new.
+
+        Its links go to `enqueue`, or without a scheduler straight into the frontier.
+        """
+        terms = _Terms(pause, enqueue or self._enqueue)
+        match self.outcome_of(result):
+            case ParsedPage(document=Document(is_listing=True)) as listing:
+                self._record_listing(lease, self.with_final_senses(listing), terms)
+            case ParsedPage() as parsed:
+                return self._record_page(lease, self.with_final_senses(parsed), terms)
+            case Redirect() as redirect:
+                self._record_redirect(lease, redirect, pause)
+            case Unchanged():
+                self._record_unchanged(lease, pause)
+            case Failure() as failure:
+                self._record_failure(lease, failure, pause)
+        return None
+
+    def outcome_of(self, result: Result) -> Result:
+        """A meta refresh is a redirect, and a page that says "not found" is a failure."""
+        if not isinstance(result, ParsedPage) or result.document.is_listing:
+            return result
+        if result.document.refresh_to and self._settings.follows_meta_refresh:
+            return self._as_redirect(result, result.document.refresh_to)
+        return Failure("soft 404", is_gone=True) if result.document.is_not_found else result
+
+    def preview(self, parsed: ParsedPage) -> float:
+        """Return the relevance of a page that is about to be taken."""
+        url, page_features = parsed.document.url, parsed.features.page
+        example = TrainingExample(
+            fetch_outcome=FetchOutcome.PAGE,
+            url=url,
+            link_features=np.zeros(1, LINK_RECORD),
+            page_features=page_features,
+        )
+        return self.learner.verdict(example).relevance
+
+    def give_up_host(self, host: str, seconds: float, cause: str, *, is_dead: bool) -> None:
+        """Leave a host alone for the rest of this run, or that long."""
+        earlier = list((self.store.record.get_metadata(MetadataKey.TROUBLE) or {}).items())[-REMEMBERED_TROUBLE:]
+        self.store.record.set_metadata(MetadataKey.TROUBLE, dict(earlier) | {host: cause})
+        self.store.frontier.pause(host, seconds, lasting=False)
+        if is_dead:
+            self._copies.note_dead_host(host, self.learner.link_model.priorities)
+
+    def skip(self, lease: Entry, cause: str) -> None:
+        """Record a link that may not be asked for."""
+        self._complete(lease, Ending.SKIPPED, detail=cause, counts=[Count.SKIPPED.by(cause)])
+
+    def with_final_senses(self, parsed: ParsedPage) -> ParsedPage:
+        """Let a first page choose the topic's senses, and compute again the features of a wrong guess at them."""
+        document = parsed.document
+        is_sample = not document.is_listing and document.kind not in (Kind.WALL, Kind.SPAM)
+        if not self.topic_setup.has_final_senses and is_sample and self.marks.get(document.url, True):
+            self.choose_senses(self.topic_setup.builder.mentions(f"{document.title}\n{document.text}"))
+        if parsed.features.senses == self.topic_setup.topic.sense_names:
+            return parsed
+        return replace(parsed, features=self.compute_features(document))
+
+    def _record_listing(self, lease: Entry, listing: ParsedPage, terms: _Terms) -> None:
+        """Queue the links of a sitemap or feed, as if they stood on the best page that named it."""
+        parent, links = lease.link_features[0], pick(listing.features.links, slice(None))
+        links["attributes"][:, PARENT_PAGE] = parent["attributes"][PARENT_PAGE]
+        listing = replace(listing, features=replace(listing.features, links=links))
+        self._follow(lease, listing, float(parent["best_parent"]), terms)
+        self._complete(lease, Ending.LISTED, counts=[Count.LISTED, *counts_for(listing.document)], pause=terms.pause)
+
+    def _record_redirect(self, lease: Entry, redirect: Redirect, pause: float) -> None:
+        target, is_permanent = locate(redirect.target) or Target(lease.url), _is_permanent(redirect.response)
+        if objection := self._follow_redirect(lease, target, again=redirect.is_worth_repeating):
+            is_gone = is_permanent and objection not in (LOOP, TOO_MANY_REDIRECTS)
+            self._record_failure(lease, Failure(f"redirect: {objection}", is_gone=is_gone), pause)
+            return
+        self.store.bodies.put(exchange_key(lease.url), packed_exchange(redirect.response))
+        self._complete(lease, Ending.REDIRECTED, detail=target.url, pause=pause)
+        if self.refresh:
+            self.refresh.note_redirect(lease.url, self._redirects_from(target.url)[-1], is_permanent=is_permanent)
+
+    def _record_unchanged(self, lease: Entry, pause: float) -> None:
+        if self.refresh:
+            self.refresh.note_answer(lease.url)
+        self._complete(lease, Ending.FETCHED, counts=[Count.UNCHANGED], pause=pause)
+
+    def _record_failure(self, lease: Entry, failure: Failure, pause: float) -> None:
+        """It is a negative example too."""
+        example = TrainingExample(fetch_outcome=FetchOutcome.FAILURE, url=lease.url, link_features=lease.link_features)
+        counts = [Count.FAILED, Count.FAILED.by(failure.cause)]
+        if self.refresh and failure.is_gone:
+            self.refresh.note_gone(lease.url)
+        self._complete(lease, Ending.FAILED, detail=failure.cause, example=example, counts=counts, pause=pause)
+        self._copies.note_failure(lease.url, failure.cause, self.learner.link_model.priorities)
+
+    def _as_redirect(self, parsed: ParsedPage, target: str) -> Redirect:
+        return Redirect(target, response=response_to_archive(parsed, drops_opt_outs=self._drops_opt_outs))
+
+    def _stands(self, earlier: Page, parsed: ParsedPage) -> bool:
+        """A duplicate's original may have changed or gone since."""
+        return earlier.status != Status.DUPLICATE or self._original_of(parsed) is not None
+
+    def _original_of(self, parsed: ParsedPage) -> Page | None:
+        return self.learner.duplicates.original_of(parsed.document, parsed.sketch, self.store.record)
+
+    def _record_page(self, lease: Entry, parsed: ParsedPage, terms: _Terms) -> Page | None:
+        """Tell a new page from an unchanged one, a placeholder, a duplicate, and one with another canonical URL."""
+        earlier, pause = self.refresh.earlier(lease.url) if self.refresh else None, terms.pause
+        if earlier and says_the_same(earlier, parsed.document) and self._stands(earlier, parsed):
+            self._follow(lease, parsed, earlier.relevance, terms)
+            self._record_unchanged(lease, pause)
+            return None
+        if self.refresh:
+            answer = self.refresh.classify(lease, parsed, partial(self.preview, parsed))
+            if answer == Answer.DOUBTFUL:
+                self._complete(lease, Ending.FAILED, detail=PLACEHOLDER, pause=pause)
+                # It is asked for again after the rest.
+                self.store.frontier.reopen([lease.url], [Precedence.FOUND.value], self.learner.link_model.priorities)
+                return None
+            if answer == Answer.PLACEHOLDER:
+                counts = [Count.FAILED, Count.FAILED.by(PLACEHOLDER)]
+                self._complete(lease, Ending.FAILED, detail=PLACEHOLDER, counts=counts, pause=pause)
+                return None
+            self.refresh.note_answer(lease.url)
+        if earlier:
+            original = self._original_of(parsed) if earlier.status == Status.DUPLICATE else None
+            return self._store_page(lease, parsed, terms, original=original, earlier=earlier)
+        original, claim = self._original_of(parsed), self._canonical_links.claim_of(parsed.document)
+        if original:
+            self._variants.note_duplicate(parsed.document, original.url)
+        if original and claim:
+            self._record_redirect(lease, self._as_redirect(parsed, original.url), pause)
+            return None
+        if claim and lease.url not in self.marks and not lease.payload:
+            return self._record_under_canonical(lease, parsed, claim, terms)
+        if original:
+            return self._store_page(lease, parsed, terms, original=original)
+        return self._record_without_session(lease, parsed, terms)
+
+    def _record_without_session(self, lease: Entry, parsed: ParsedPage, terms: _Terms) -> Page | None:
+        """Record a new page. If its URL has a session id, that is under the URL without, unless another page has it."""
+        frontier, plain = self.store.frontier, self._variants.plain_target(parsed.document)
+        if plain is None or lease.payload:
+            return self._store_page(lease, parsed, terms)
+        if (entry := frontier.find(plain.url)) and entry.ending == Ending.REDIRECTED:  # to be given a session
+            frontier.reopen([plain.url], [float(entry.link_features["forced"][0])], self.learner.link_model.priorities)
+        if self._follow_redirect(lease, plain) or not (own := frontier.claim(plain.url)):
+            return self._store_page(lease, parsed, terms)
+        parsed = parsed.under(plain.url)
+        parsed = replace(parsed, document=replace(parsed.document, address=plain.address))
+        earlier = self.refresh.earlier(plain.url) if self.refresh else None
+        page = self._store_page(replace(own, link_features=lease.link_features), parsed, terms, earlier=earlier)
+        self._skip_variant(lease, plain.url, terms.pause)
+        return page
+
+    def _skip_variant(self, lease: Entry, other: str, pause: float = 0.0) -> None:
+        counts = [Count.SKIPPED.by(VARIANT)]
+        self._complete(lease, Ending.SKIPPED, detail=f"{VARIANT}, {other}", counts=counts, pause=pause)
+
+    def _record_under_canonical(self, lease: Entry, parsed: ParsedPage, claim: str, terms: _Terms) -> Page | None:
+        """Record a page under its canonical URL, or have that fetched in its place, or record it under its own."""
+        document, frontier, pause = parsed.document, self.store.frontier, terms.pause
+        target = Target(claim, document.canonical_address)
+        if self._canonical_links.is_reliable(document, claim):
+            if not self._follow_redirect(lease, target) and (own := frontier.claim(claim)):
+                own, fetched_as = replace(own, link_features=lease.link_features), document.address or lease.url
+                page = self._store_page(own, parsed.under(claim), terms, fetched_as=fetched_as)
+                self.store.bodies.put(exchange_key(lease.url), packed_exchange(None))  # the page itself stands for it
+                self._complete(lease, Ending.REDIRECTED, detail=claim, pause=pause)
+                return page
+        elif self.budget.room() > 0 and self._canonical_links.hold(document, claim):  # room for both
+            urgent = pick(lease.link_features, [0])
+            urgent["forced"] = max(float(urgent["forced"][0]), Precedence.LISTING.value)
+            if not self._follow_redirect(replace(lease, link_features=urgent), target):
+                response = response_to_archive(parsed, drops_opt_outs=self._drops_opt_outs)
+                self.store.bodies.put(exchange_key(lease.url), packed_exchange(response))
+                self._complete(lease, Ending.REDIRECTED, detail=claim, pause=pause)
+                if (entry := frontier.find(claim)) and entry.ending:  # another worker has fetched it meanwhile
+                    self._canonical_links.check(claim, None, self.learner.link_model.priorities)
+                return None
+        return self._record_without_session(lease, parsed, terms)
+
+    def _store_page(
+        self,
+        lease: Entry,
+        parsed: ParsedPage,
+        terms: _Terms,
+        *,
+        original: Page | None = None,
+        earlier: Page | None = None,
+        fetched_as: str | None = None,
+    ) -> Page | None:
+        """Judge a page, queue its links and record it. Return None if the lease had lapsed."""
+        learner, url = self.learner, parsed.document.url
+        if not original:
+            self._variants.note_page(url)
+        if not original and not earlier and self._template_pages.is_template_page(parsed.document):
+            parsed = parsed.as_kind(Kind.THIN)
+        document = parsed.document
+        example = learner.verdict(
+            TrainingExample(
+                fetch_outcome=FetchOutcome.DUPLICATE if original else FetchOutcome.PAGE,
+                url=url,
+                link_features=lease.link_features,
+                page_features=parsed.features.page,
+                sketch=None if document.noindex else parsed.sketch,  # its indexable twin is no duplicate
+            )
+        )
+        learner.strategy.expect(lease.link_features)
+        terms.enqueue(self._links_of(example, parsed))
+        predicted = float(learner.strategy.probability(lease.link_features)[0])
+        duplicate_of = original.url if original else None
+        page = page_of(lease, parsed, relevance=example.relevance, predicted=predicted, duplicate_of=duplicate_of)
+        page = replace(page, fetched_as=fetched_as, status=status_of(page, drops_opt_outs=self._drops_opt_outs))
+        if page.parent_url:
+            page = replace(page, parent_url=self._variants.without_session(page.parent_url))
+        if page.body_key:
+            self.store.bodies.put(page.body_key, parsed.download.packed)
+        page_id = self._complete(
+            lease,
+            Ending.FETCHED,
+            document,
+            page=page,
+            example=example,
+            pause=terms.pause,
+            counts=counts_for(document) + ([] if page.status == Status.PAGE else [page.status]),
+            supersedes=(earlier.id, Status.REPLACED) if earlier else None,
+        )
+        if self.refresh and page_id:
+            self.refresh.note_version(url, page_id)
+        return None if page_id is None else replace(page, id=page_id)
+
+    def _follow(self, lease: Entry, parsed: ParsedPage, relevance: float, terms: _Terms) -> None:
+        """Queue the links of something that is not recorded as a page, as those of a page this relevant."""
+        parent = TrainingExample(
+            fetch_outcome=FetchOutcome.PAGE, url=lease.url, link_features=lease.link_features, relevance=relevance
+        )
+        terms.enqueue(self._links_of(parent, parsed))
+
+    def _follow_redirect(self, lease: Entry, target: Target, *, again: bool = False) -> str | None:
+        """Queue the target in the link's place, so that every rule for links holds for it too; or say why not."""
+        link_features, frontier = pick(lease.link_features, [0]), self.store.frontier
+        objection = (
+            TOO_MANY_REDIRECTS
+            if link_features["hops"][0] >= self._settings.max_redirects
+            else self.scope.objection(target.url)
+        )
+        if objection:
+            return objection
+        onward = self._redirects_from(target.url)
+        if again and len(onward) > 1:
+            frontier.reopen([target.url], [float(Precedence.FOUND)], self.learner.link_model.priorities)
+        elif lease.url in onward:
+            return LOOP
+        link_features["hops"] += 1
+        link_features["key"] = key_of(target.url)
+        if lease.url in self.marks:
+            self.mark({target.url: self.marks[lease.url]})
+        link = Link.to(target, lease.anchor, payload=lease.payload)
+        frontier.offer([link], lease.parent_url, link_features, self.learner.link_model.priorities)
+        return None
+
+    def _redirects_from(self, url: str) -> list[str]:
+        """Return `url` and those that it is known to lead to, in turn."""
+        chain = [url]
+        while len(chain) <= self._settings.max_redirects and (entry := self.store.frontier.find(chain[-1])):
+            if entry.ending != Ending.REDIRECTED:
+                break
+            chain.append(entry.detail)
+        return chain
+
+    def _complete(self, lease: Entry, ending: Ending, found: Document | None = None, **outcome: Any) -> int | None:
+        """Links that were put aside for this one are queued again first, so that a crash in between loses none."""
+        score = self.learner.link_model.priorities
+        self._variants.end(lease.url, ending, score)
+        is_confirmed = self._canonical_links.check(lease.url, found, score)
+        completed = self.store.record.complete(lease, Outcome(ending=ending, **outcome))
+        if self.store.is_shared and not is_confirmed:  # another worker may have put one aside meanwhile
+            self._canonical_links.check(lease.url, found, score)
+        example = outcome.get("example")
+        self.learner.catch_up((completed, example) if completed and example else None)
+        return completed
+
+    def _links_of(self, parent: TrainingExample, parsed: ParsedPage) -> LinkBatch:
+        """Return a judged page's links, with the features that they take from its verdict."""
+        document, link_features = parsed.document, pick(parsed.features.links, slice(None))
+        inherit_relevance(link_features, parent.value_as_parent, self.learner.count)
+        inherit_path(link_features, parent)
+        self._listings.promote(parent, document.links, link_features)
+        self.learner.traps.mark(parent, link_features)
+        self.learner.strategy.annotate(parent, document, link_features)
+        return LinkBatch(document.links, shown(document.url, document.address), link_features)
+
+    def _enqueue(self, batch: LinkBatch) -> None:
+        self.store.frontier.offer(batch.links, batch.parent_url, batch.features, self.learner.link_model.priorities)
+
+    def _bind_reader(self) -> None:
+        """A worker process keeps these functions, so they are made anew only when the topic or the scope changes."""
+        self.extract: Callable[[RawResponse], ExtractedPage | Failure] = partial(self.reader.extract)
+        self.compute_features: Callable[[Document], Features] = partial(
+            self.reader.features, topic=self.topic_setup.topic
+        )
+
+    def _new_learner(self) -> Learner:
+        context = StrategyContext(
+            model=self._model,
+            topic=self.topic_setup.topic,
+            recipe=Recipe.of(self.reader.loaded()),
+            ontology=self.options.ontology,
+            without=frozenset(self.options.without),
+        )
+        languages = [language_key(code) for code in self.options.wanted_languages]
+        rules = LinkRules(languages=languages, max_depth=self._settings.max_depth, prune=self.options.prune)
+        return Learner(self.store, self.options.strategy, context, self._mark_keys(), rules)
+
+    def _mark_keys(self) -> dict[int, bool]:
+        return {key_of(url): verdict for url, verdict in self.marks.items()}
+
+
+def _is_permanent(redirect: RawResponse | None) -> bool:
+    """A page that sends the browser on counts as moved, like one that answers 301 or 308."""
+    return redirect is None or redirect.status not in (302, 303, 307)

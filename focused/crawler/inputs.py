@@ -1,0 +1,100 @@
+"""All that a user gives a crawl, read and checked before anything is written or requested."""
+
+import re
+from pathlib import Path
+
+from focused.base.errors import FocusedError
+from focused.crawler.marks import read_feedback
+from focused.crawler.options import Configuration, Options
+from focused.crawler.resume import stored_job
+from focused.crawler.scope import refuse_private_hosts
+from focused.crawler.topic_setup import EncoderChoice
+from focused.extraction.urls import distinct, normalise
+from focused.frontier.base import Precedence
+from focused.links.model_files import load_model
+from focused.links.model_names import ALIASES, VARIANTS
+from focused.sources.brave import Brave
+from focused.sources.searxng import Searxng
+from focused.sources.seeds import read_urls
+from focused.sources.service import Service
+from focused.sources.wikipedia import Wikipedia
+from focused.store.folders import is_made_here
+from focused.store.formats import MetadataKey
+from focused.store.sqlite.database import peek
+from focused.topic.skos import read_skos
+
+_SERVICES: dict[str, tuple[type[Service], str]] = {
+    "wikipedia": (Wikipedia, "https://{}.wikipedia.org/w/api.php"),
+    "searxng": (Searxng, ""),
+    "brave": (Brave, "https://api.search.brave.com/res/v1/web/search"),
+}
+
+LISTS = {"examples": Precedence.EXAMPLE, "seeds": Precedence.SEED, "counterexamples": Precedence.COUNTEREXAMPLE}
+
+
+def choose_service(name: str, *, url: str, key: str, language: str, user_agent: str, verify: bool) -> Service:
+    kind, usual_url = _SERVICES[name]
+    url, key = url.strip() or usual_url.format(language), key.strip()
+    if not re.match(r"https?://[^/\s\[]|https?://\[[\da-f:]+\]", url, re.IGNORECASE):
+        raise FocusedError(
+            f"-a search={name} needs its address, as in -s FOCUSED_SEARCH_URL=http://localhost:8888/search"
+        )
+    if kind.sends_key and not key:
+        raise FocusedError(f"-a search={name} needs a key: set FOCUSED_SEARCH_KEY in the environment.")
+    return kind(url, key=key, language=language, user_agent=user_agent, verify=verify)
+
+
+class Inputs:
+    def __init__(self, options: Options, configuration: Configuration) -> None:
+        if options.ontology and options.strategy != "ontology":
+            raise FocusedError("-a ontology is for -a strategy=ontology: give that too.")
+        if options.refresh and configuration.shared_url:
+            raise FocusedError(
+                "-a refresh=true works on a folder: run `scrapy gather`, and refresh that without Redis."
+            )
+        self.lists: dict[str, list[str]] = {}
+        self.credentials: dict[str, str] = {}
+        for name in LISTS:
+            value = getattr(options, name)
+            self.lists[name], credentials = ([], {}) if value is None else read_urls(value, name)
+            self.credentials |= credentials
+        self.marks: dict[str, bool | None] = {
+            target.url: name == "examples"
+            for name in ("examples", "counterexamples")
+            for target in distinct(self.lists[name])
+        }
+        self.marks |= read_feedback(options.feedback) if options.feedback else {}
+        self.service: Service | None = None
+        if options.seeds is None or options.search:
+            self.service = choose_service(
+                options.search or "wikipedia",
+                url=configuration.focused_search_url,
+                key=configuration.focused_search_key,
+                language=options.language,
+                user_agent=configuration.user_agent,
+                verify=configuration.download_verify_certificates,
+            )
+        self.own_urls = [url for urls in self.lists.values() for url in urls]
+        if isinstance(self.service, Wikipedia) and configuration.focused_search_url:
+            self.own_urls += filter(None, [normalise(self.service.url)])  # a wiki's hits are on the host so named
+        earlier = {} if configuration.shared_url else stored_job(configuration.jobdir)
+        folder = Path(configuration.jobdir).expanduser()
+        if earlier and not configuration.focused_allow_private and not is_made_here(folder, earlier):
+            refuse_private_hosts(folder, peek(folder, MetadataKey.TRUSTED) or (), self.own_urls)
+        self.model = load_model(options.model, is_trusted=configuration.focused_trust_model)
+        if options.ontology:
+            read_skos(options.ontology)
+        self.encoder = EncoderChoice(options, configuration.focused_embeddings, earlier.get("encoder"))
+        # What is stored of all this. The lists are left out, since their URLs may hold passwords.
+        self.description = options.model_dump(mode="json", exclude=set(LISTS)) | {
+            "embeddings": configuration.focused_embeddings,
+            "encoder": self.encoder.name,
+            "allow_private": configuration.focused_allow_private,
+            "max_depth": configuration.depth_limit,
+            "formats": list(configuration.focused_formats),
+            "logins": sorted(self.credentials),  # the origins that have a password
+            **configuration.focused_remembered,
+        }
+        for name, path in (("model", options.model), ("ontology", options.ontology)):
+            if path and path not in (*VARIANTS, *ALIASES):  # a resume may be in another directory
+                self.description[name] = str(Path(path).expanduser().absolute())

@@ -1,0 +1,258 @@
+"""The spider's arguments and Scrapy's settings as values, checked before the first request."""
+
+import os
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from math import inf
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from ada_url import idna
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
+
+from focused.base.errors import ArgumentError, FocusedError
+from focused.base.limits import MAX_SHARED_LINKS, MAX_WAITING_LINKS
+from focused.extraction.language import code_of, shortest_code
+from focused.links.model_names import DEFAULT
+from focused.links.strategies import STRATEGIES
+
+ANY = "any"
+DEFAULT_PAGES = 200
+MAX_TOPIC_CHARACTERS = 1_000  # a paragraph
+MAX_EXCLUSIONS = 300  # each adds a few ms to the time for reading a crawl's first page, which has a limit
+MAX_EXCLUSION_CHARACTERS = 200
+MOST_HOPS = 250  # a link record counts them in a byte
+PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives")
+
+Seconds = Annotated[float, Field(ge=0, lt=inf)]
+
+_FROM_ENVIRONMENT = (
+    "FOCUSED_SEARCH_KEY",
+    "FOCUSED_CONTACT",
+    "FOCUSED_REDIS_URL",
+    "FOCUSED_BODIES",
+    "FOCUSED_TRUST_MODEL",
+)
+
+
+def split(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _numbers(value: Any) -> Any:
+    return re.findall(r"[^\s,\[\]]+", value) if isinstance(value, str) else value
+
+
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(split)]
+Urls = Annotated[str, BeforeValidator(_joined)]
+
+
+class Options(BaseModel):
+    """docs/reference.md describes each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    topic: str
+    seeds: Urls | None = None
+    examples: Urls | None = None
+    counterexamples: Urls | None = None
+    exclude: Words = ()
+    language: str = "en"
+    languages: Words = ()
+    search: Literal["wikipedia", "searxng", "brave"] | None = None
+    max_pages: PositiveInt | None = None
+    max_relevant: PositiveInt | None = None
+    max_per_host: PositiveInt | None = None
+    max_per_site: PositiveInt | None = None
+    allowed_domains: Words = ()
+    strategy: str = "adaptive"
+    model: str = DEFAULT
+    ontology: Path | None = None
+    without: Words = ()
+    prune: bool = True
+    keep: Literal["relevant", "all"] = "relevant"
+    opted_out: Literal["keep", "drop"] | None = None
+    refresh: bool = False
+    feedback: Path | None = None
+    render: bool = False
+
+    @property
+    def page_budget(self) -> float:
+        return self.max_pages or (inf if self.max_relevant else DEFAULT_PAGES)
+
+    @property
+    def is_in_latin_script(self) -> bool:
+        return re.search("[A-Za-z]", self.topic) is not None
+
+    @property
+    def wanted_languages(self) -> frozenset[str]:
+        """Empty for any. A topic in another script is not English, whatever `language` is by default."""
+        is_foreign = self.language == "en" and not self.is_in_latin_script
+        if ANY in self.languages or (is_foreign and not self.languages):
+            return frozenset()
+        return frozenset(code_of(code) or code for code in self.languages or (self.language,))
+
+    def wants(self, language: str | None) -> bool:
+        return not language or not self.wanted_languages or language in self.wanted_languages
+
+    @classmethod
+    def stored(cls, job: Mapping[str, Any]) -> Self:
+        """Return the options of a stored crawl."""
+        known = {name: value for name, value in job.items() if name in cls.model_fields}
+        options = cls.parse(known | {"exclude": ()})
+        return options.model_copy(update={"exclude": tuple(map(str, job.get("exclude", ())))})  # it had no limit
+
+    def resuming(self, kept: Mapping[str, Any]) -> Self:
+        """Return the options with what a resumed crawl keeps of its earlier ones."""
+        words = {name: tuple(kept[name]) for name in ("exclude", "languages")}
+        return self.model_copy(update={"topic": kept["topic"], "opted_out": kept["opted_out"], **words})
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, Any]) -> Self:
+        """Check `-a` arguments, or raise ArgumentError with the first that is wrong."""
+        try:
+            return cls(**arguments)
+        except ValidationError as error:
+            problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        name = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            close = get_close_matches(name, cls.model_fields, 1)
+            advice = f"Did you mean {close[0]}?" if close else f"The arguments are {', '.join(cls.model_fields)}."
+            raise ArgumentError(f"Unknown argument -a {name}. {advice}")
+        if problem["type"] == "missing":
+            raise ArgumentError('No topic: give one, as in -a topic=java or -a "topic=stock market".')
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
+        raise ArgumentError(f"Bad value -a {name}={str(arguments[name])[:80]!r}: {reason}.")
+
+    @field_validator("max_pages", "max_relevant", "max_per_host", "max_per_site", mode="before")
+    @classmethod
+    def _may_be_lifted(cls, limit: Any) -> Any:
+        return None if limit == "none" else limit
+
+    @field_validator("topic")
+    @classmethod
+    def _has_words(cls, topic: str) -> str:
+        if not re.search(r"[^\W_]", topic) or len(topic) > MAX_TOPIC_CHARACTERS:
+            raise ValueError(
+                f"it should be a word, a phrase or a paragraph of at most {MAX_TOPIC_CHARACTERS:,} characters"
+            )
+        return " ".join(topic.split())
+
+    @field_validator("exclude")
+    @classmethod
+    def _are_few_phrases(cls, phrases: tuple[str, ...]) -> tuple[str, ...]:
+        if len(phrases) > MAX_EXCLUSIONS or any(len(phrase) > MAX_EXCLUSION_CHARACTERS for phrase in phrases):
+            raise ValueError(f"the limit is {MAX_EXCLUSIONS:,} phrases of {MAX_EXCLUSION_CHARACTERS} characters each")
+        return phrases
+
+    @field_validator("language")
+    @classmethod
+    def _is_code(cls, language: str) -> str:
+        if not (code := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z]+)?", language.lower())):
+            raise ValueError("it should be a language code such as en or de")
+        return shortest_code(code[1])
+
+    @field_validator("languages")
+    @classmethod
+    def _are_codes(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        codes = tuple(ANY if word.lower() in (ANY, "all", "*") else code_of(word) or "" for word in given)
+        if not all(codes):
+            raise ValueError("it should be any, or language codes such as en,de")
+        return codes
+
+    @field_validator("strategy")
+    @classmethod
+    def _is_strategy(cls, name: str) -> str:
+        if name not in STRATEGIES:
+            raise ValueError(f"it should be one of {', '.join(STRATEGIES)}")
+        return name
+
+    @field_validator("without")
+    @classmethod
+    def _are_parts(cls, parts: tuple[str, ...]) -> tuple[str, ...]:
+        if not set(parts) <= set(PARTS):
+            raise ValueError(f"it should name some of {', '.join(PARTS)}")
+        return parts
+
+    @field_validator("allowed_domains")
+    @classmethod
+    def _are_domains(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        domains = tuple(re.sub(r"^https?://|^\*?\.|/$", "", domain.lower()) for domain in given)
+        if not all(re.fullmatch(r"(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?", domain) for domain in domains):
+            raise ValueError("it should be host names such as example.org, separated by commas")
+        return tuple(domain if domain.isascii() else idna.encode(domain).decode() for domain in domains)
+
+
+class Configuration(BaseModel):
+    """Each field is the setting of the same name in capitals."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    jobdir: Annotated[str, BeforeValidator(str)] = ""
+    download_delay: Seconds
+    download_timeout: Seconds
+    download_maxsize: int
+    download_fail_on_dataloss: bool
+    download_verify_certificates: bool
+    concurrent_requests: int
+    concurrent_requests_per_domain: PositiveInt
+    depth_limit: NonNegativeInt
+    redirect_enabled: bool
+    redirect_max_times: Annotated[int, Field(ge=0, le=MOST_HOPS)]
+    metarefresh_enabled: bool
+    retry_enabled: bool
+    retry_times: NonNegativeInt
+    retry_http_codes: Annotated[frozenset[int], BeforeValidator(_numbers)]
+    urllength_limit: Annotated[int, Field(ge=1, le=2_083)]  # Scrapy's default; no URL past MAX_URL_LENGTH is read
+    robotstxt_obey: bool
+    robotstxt_user_agent: str = ""
+    user_agent: str = ""
+    focused_search_url: str = Field("", repr=False)
+    focused_search_key: str = Field("", repr=False)
+    focused_contact: str = Field("", pattern=r"^[ -~]*$")
+    focused_trust_model: bool = False
+    focused_allow_private: bool = False
+    focused_obey_link_nofollow: bool = False
+    focused_robots_seconds: Seconds = 24 * 3600
+    focused_max_links: PositiveInt | None = None
+    focused_bodies: str = Field("", repr=False)
+    focused_redis_url: str = Field("", repr=False)
+    redis_url: str = Field("", repr=False)
+    redis_start_urls_key: str = "%(name)s:start_urls"
+    redis_items_key: str = "%(spider)s:items"
+    focused_remembered: dict[str, Any] = Field({}, repr=False)
+    focused_embeddings: str = ""
+    focused_formats: Annotated[tuple[Literal["markdown", "warc"], ...], BeforeValidator(split)] = ("markdown", "warc")
+
+    @property
+    def shared_url(self) -> str:
+        return self.focused_redis_url or self.redis_url
+
+    @property
+    def capacity(self) -> int:
+        return self.focused_max_links or (MAX_SHARED_LINKS if self.shared_url else MAX_WAITING_LINKS)
+
+    @classmethod
+    def read(cls, settings: Mapping[str, Any]) -> Self:
+        given = {name: os.environ.get(name) for name in _FROM_ENVIRONMENT}
+        given |= {name: settings[name] for name in map(str.upper, cls.model_fields) if settings[name] is not None}
+        try:
+            return cls.model_validate({name.lower(): value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+        reason = problem["msg"].replace("Input should", "it should")
+        raise FocusedError(f"Bad value for -s {str(problem['loc'][0]).upper()}: {reason}.")

@@ -1,0 +1,124 @@
+"""Which URLs a crawl may ask for, and which private hosts a folder from elsewhere may not let it reach."""
+
+import socket
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from ipaddress import IPv6Address, IPv6Network, ip_address
+from pathlib import Path
+
+from focused.base.errors import FocusedError
+from focused.extraction.urls import host_of, hostname_of, is_media, normalise, origin_of, repeats_itself
+
+_NAT64 = IPv6Network("64:ff9b::/96")
+# Reserved for local networks, or listed by RFC 6762 and ICANN as in wide use there. None is delegated.
+_LOCAL_SUFFIXES = tuple(
+    f".{suffix}" for suffix in "local localdomain internal intranet intra private lan corp home home.arpa".split()
+)
+
+LOOKUPS_AT_ONCE = 32
+
+
+@lru_cache(maxsize=10_000)
+def is_private(name: str) -> bool:
+    """Whether a literal address or `localhost` is off the public internet. Other names need a lookup."""
+    try:
+        address = ip_address(name)
+    except ValueError:
+        return f".{name.rstrip('.')}".endswith(".localhost")
+    if isinstance(address, IPv6Address):
+        if address in _NAT64 or int(address) >> 32 == 0:  # both carry an IPv4 address in their last 32 bits
+            return not ip_address(int(address) & 0xFFFFFFFF).is_global
+        address = address.ipv4_mapped or address.sixtofour or address
+    return not address.is_global or address.is_multicast
+
+
+def is_local_name(name: str) -> bool:
+    """Whether no public name server could know `name`."""
+    name = name.rstrip(".")
+    return name.endswith(_LOCAL_SUFFIXES) or ("." not in name and ":" not in name)
+
+
+class Scope:
+    def __init__(self, domains: Sequence[str] = (), *, allow_private: bool = False, max_length: int = 0) -> None:
+        self._max_length = max_length
+        self._suffixes = tuple(f".{domain}" for domain in domains)
+        self._allow_private = allow_private
+        self._trusted: set[str] = set()
+        self._private_names: set[str] = set()
+
+    def trust(self, urls: Iterable[str]) -> bool:
+        """Let the hosts of the user's own URLs be private, each with its own port only. Return whether any is new."""
+        hosts = set(map(host_of, urls)) - self._trusted
+        self._trusted = self._trusted | hosts  # not in place: another thread may be pickling it
+        return bool(hosts)
+
+    def is_trusted(self, url: str) -> bool:
+        return host_of(url) in self._trusted
+
+    def may_be_private(self, url: str) -> bool:
+        return self._allow_private or self.is_trusted(url)
+
+    def may_reach(self, url: str) -> bool:
+        """Whether its host is public or may be private, as far as can be told without a lookup."""
+        return not is_private(hostname_of(url)) or self.may_be_private(url)
+
+    def note_private(self, url: str) -> None:
+        """Record that the name in `url` has resolved to a private address."""
+        if (name := hostname_of(url)) not in self._private_names:
+            self._private_names = self._private_names | {name}  # not in place, as in `trust`
+
+    def is_public(self, url: str) -> bool:
+        """Whether anyone could reach the host of `url`, as far as its name and this run's lookups tell."""
+        name = hostname_of(url)
+        return not (is_private(name) or is_local_name(name) or name in self._private_names)
+
+    def objection(self, url: str) -> str | None:
+        """Return why a link or redirect to `url` is not followed, if it is not."""
+        name = hostname_of(url)
+        if self._suffixes and not any(f".{host}".endswith(self._suffixes) for host in (name, host_of(url))):
+            return "outside allowed_domains"
+        if not self.may_reach(url):
+            return "private address"
+        if 0 < self._max_length < len(url):
+            return "longer than URLLENGTH_LIMIT"
+        return _objection_to_path(url)
+
+
+@lru_cache(maxsize=30_000)
+def _objection_to_path(url: str) -> str | None:
+    return "not a page" if is_media(url) else "repeating path" if repeats_itself(url) else None
+
+
+def refuse_private_hosts(folder: Path, trusted: Iterable[str], own_urls: Iterable[str]) -> None:
+    """`trusted` are the origins that the folder lets be private. Those of `own_urls` are the user's choice."""
+    others = set(trusted) - {f"{origin_of(url)}/" for url in own_urls}
+    if origin := first_private(sorted(others)):
+        raise FocusedError(
+            f"{from_elsewhere(folder)} It may ask the private address {origin}: to agree, give its seeds again,"
+            " or -s FOCUSED_ALLOW_PRIVATE=true."
+        )
+
+
+def from_elsewhere(folder: Path) -> str:
+    return f"The crawl in {folder} was copied, or made by another user or an earlier release."
+
+
+def first_private(urls: Sequence[str]) -> str | None:
+    threads = ThreadPoolExecutor(LOOKUPS_AT_ONCE)
+    try:
+        return next((url for url, found in zip(urls, threads.map(_is_private, urls), strict=True) if found), None)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _is_private(url: str) -> bool:
+    if not (normal := normalise(url)):
+        return True  # we never stored it, and a client might read it as anything
+    name = hostname_of(normal)
+    if is_private(name) or is_local_name(name):
+        return True
+    try:
+        return any(is_private(str(found[4][0])) for found in socket.getaddrinfo(name, None))
+    except (OSError, UnicodeError):
+        return False

@@ -1,0 +1,402 @@
+"""Cleaning a page's tree of panels, line numbers and scripts' markup. Links, text and Markdown all derive from it."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from focused.extraction.dom import INLINE, beside, children, element, names_of, remove_invisible, replace, select
+from focused.extraction.maths import write_formulas
+
+LONGEST_TITLE = 400
+FEW = 10  # controls; among more, it saves time to pass over those of menus
+
+_CONTROLS = "button, summary, legend, label, [aria-controls], a[data-toggle], a[data-bs-toggle]"
+_HEADINGS = frozenset("h1 h2 h3 h4 h5 h6 dt".split())
+_TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
+_FOLDING = re.compile(r"accordion|collaps|faq|question|spoiler|disclos|(?<![a-z])tab(?:s|bed|links?)?(?![a-z])", re.I)
+_COMMAND = re.compile(  # what a button does, and not what its panel is about
+    r"\W*(?:(?:show|hide|read|see|view|load|expand|collapse|toggle|open|close|copy|share|more|less|menu|search|reply)"
+    r"(?: (?:more|less|all|full|this|to|sub ?menu|menu|nav\w*|\d+)\b[^?]{0,25})?\W*)?",
+    re.IGNORECASE,
+)
+
+_GUTTER = re.compile(
+    r"line[-_]?(?:n[our]|index|count)|gutter|numbering|blob-num|select-none|user-select: ?none"
+    r"|(?<![a-z])(?:ln[rt]?|nums|lnum)(?![a-z])",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"code|source|highlight|syntax", re.IGNORECASE)
+# The classes that highlighters give a literal.
+_LITERAL = re.compile(r"\b(?:m[if]?|dv|nu0|pl-c1|lit)\b|number|numeric|literal|constant|color:")
+_NUMBERS = re.compile(r"(?:\s*+\d{1,6}+[.:|]?)++\s*")
+_OUTSIDE_PRE = ".lineno, .line-number, .linenumber, .CodeMirror-linenumber, .cm-lineNumbers"
+
+LONGEST = 40  # characters; more is small print
+CONTEXT = 40  # characters on either side that tell what one means
+
+# Wikipedia's references are removed later.
+_SCRIPTS = "sup:not(.reference), sub, span[style*='vertical-align'], span.superscript, span.subscript, .sfrac .sr-only"
+_SHIFT = re.compile(r"vertical-align:\s*(sup|sub)|\b(sup|sub)(?:er)?script")
+_PLAIN = "0123456789+-−–=()"
+_RAISED, _LOWERED = str.maketrans(_PLAIN, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾"), str.maketrans(_PLAIN, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
+_TRADEMARKS = {"TM": "™", "tm": "™", "(TM)": "™", "SM": "℠", "(R)": "®"}
+_NOTE_NAME = re.compile(r"note|\bfn|cit(?:e|ation)|\bref|xref", re.IGNORECASE)
+_NOTE_MARK = re.compile(r"\d{1,3}(?: ?[,–-] ?\d{1,3})*|[a-z]")
+_ORDINAL = re.compile(r"st|nd|rd|th|[eè]re?s?|res?|i?[eè]mes?|nde|de|ste|\.?[ºª]|\.[oa]|-?(?:й|я|го)", re.IGNORECASE)
+_ROMANCE = frozenset("fr es pt it ca gl".split())
+_ABBREVIATION = re.compile(r"\b(?:M(?:mes?|lles?|gr|rs?|c)|[DP]re?|Ste?|[Nn]os?|Cie|[IVX]+(?:er?|re|ème))$")
+_MEASURE = re.compile(r"(?:met(?:er|re)|mile|yard|second)s?$|^(?:inch|inches|foot|feet|(?:sin|cos|tan)h?|log)$")
+_LAST_WORD = re.compile(r"[^\W\d_]+$")
+_WIDE = re.compile("[\u2e80-\ud7af]")  # Chinese, Japanese and Korean
+_YEAR = re.compile(r"\b(?:1[5-9]|20)\d\d$")
+_PRICE = re.compile(r"[$€£] ?[\d,]+$")
+_REMARK = re.compile(r"[^\W\d_]{4}[^()+*/=−]*\)$")  # words in brackets, and not a term
+_SENTENCE = re.compile(r"[^\W\d_]{3,} [^\W\d_]{2,}|[^\W\d_]{2,} [^\W\d_]{3,}")
+
+CONTROLS = ("button", "label", "option")  # those that are left title nothing, and are no part of the text
+
+_FIGURE = re.compile(r"<(/?)fig(?:ure|caption)\b")
+
+
+def open_panels(tree: LexborHTMLParser) -> None:
+    by_id: dict[str | None, LexborNode] = {}
+    holds_text: dict[int, bool] = {}  # many controls may name one panel
+
+    def named_panel(given: dict[str, str | None]) -> LexborNode | None:
+        name = next(filter(None, map(given.get, _TARGETS)), None)
+        if name and not by_id:
+            by_id.update((node.id, node) for node in reversed(tree.css("div[id], section[id], dd[id], p[id]")))
+        return by_id.get(name.removeprefix("#")) if name else None
+
+    controls = select(tree, _CONTROLS)
+    menus = tree.css("nav, footer") if len(controls) > FEW else []
+    in_menus = {node.mem_id for menu in menus for node in menu.css("button:not([role=tab]), label")}
+    tabs = Counter(node.attrs.get("aria-controls") for node in controls if node.attrs.get("role") == "tab")
+    for control in reversed(controls):
+        given, parent = control.attributes, control.parent
+        if parent is None or control.mem_id in in_menus or given.get("aria-haspopup") not in (None, "false"):
+            continue
+        if control.tag in ("summary", "legend"):  # each is a line of its own
+            control.insert_after(tree.create_node("div"))
+            continue
+        is_tab = given.get("role") == "tab" or _toggled(control) in ("tab", "pill")
+        if is_tab and (name := given.get("aria-controls")) and tabs[name] > 1:  # they filter one panel
+            continue
+        is_heading = parent.tag in _HEADINGS or parent.attributes.get("role") == "heading"
+        title = " ".join(control.text(separator=" ").split())
+        if not title or len(title) > LONGEST_TITLE:
+            continue
+        is_heading = is_heading and parent.text(strip=True) == control.text(strip=True)
+        if not is_heading and (_COMMAND.fullmatch(title) or not (is_tab or _may_fold(control, parent, title))):
+            continue
+        panel = named_panel(given)
+        if is_tab and panel is not None and panel.first_child is not None and control.tag in ("button", "a", "li"):
+            _show(panel)
+            heading = tree.create_node("p")
+            heading.insert_child(title)
+            panel.first_child.insert_before(heading)
+            control.decompose(recursive=False)
+            continue
+        panel = panel or beside(control, after=True) or beside(parent, after=True)
+        if panel is not None and panel.mem_id not in holds_text:
+            holds_text[panel.mem_id] = _is_text(panel)
+        is_text = panel is not None and holds_text[panel.mem_id]
+        if panel is not None and is_text:
+            _show(panel)
+        if control.tag not in ("button", "label"):
+            continue
+        if is_heading:
+            control.unwrap()
+        elif is_text or is_tab or (control.tag == "label" and _FOLDING.search(names_of(parent))):
+            has_heading = control.css_first("h2, h3, h4, h5, h6") is not None
+            replace(control, control.inner_html or "" if has_heading else element("p", title))
+
+
+def _toggled(control: LexborNode) -> str | None:
+    """Return the kind of thing that it opens, in Bootstrap's terms."""
+    return control.attrs.get("data-toggle") or control.attrs.get("data-bs-toggle")
+
+
+def _may_fold(control: LexborNode, parent: LexborNode, title: str) -> bool:
+    given = control.attributes
+    if _FOLDING.search(f"{names_of(control)} {names_of(parent)} {_toggled(control)}"):
+        return True
+    if control.tag == "label":  # of a check box that style sheets use as a switch
+        switch, panel = beside(control, after=False), beside(control, after=True)
+        return bool(switch and panel and switch.tag == "input" and panel.tag in ("div", "section", "article"))
+    return "aria-expanded" in given or "aria-controls" in given or title.endswith(("?", "？"))
+
+
+def _is_text(panel: LexborNode) -> bool:
+    """Buttons also open menus, forms and dialogs."""
+    if panel.tag in ("button", "label", "nav") or panel.css_first("input, button, nav, [role=dialog], [role=menu]"):
+        return panel.css_first("p, pre") is not None and panel.css_first("input, nav, [role=dialog]") is None
+    return 2 * sum(len(link.text(strip=True)) for link in panel.css("a")) < len(panel.text(strip=True))
+
+
+def _show(panel: LexborNode) -> None:
+    for name in ("hidden", "style"):
+        if name in panel.attributes:
+            del panel.attrs[name]
+
+
+def remove_line_numbers(tree: LexborHTMLParser) -> None:
+    for node in reversed(select(tree, f"table, pre, pre > ol, pre > code > ol, {_OUTSIDE_PRE}")):
+        if node.tag == "table":
+            _from_table(node)
+        elif node.tag == "pre":
+            _from_within(node)
+            _from_beside(node)
+        elif node.tag == "ol":
+            replace(node, element("span", _lines(node)))
+        elif node.parent is not None and node.tag != "td" and _numbers(node) and not _is_in_sentence(node):
+            node.decompose(recursive=False)
+
+
+def _numbers(node: LexborNode) -> list[int]:
+    """Return the numbers in an element that holds nothing else."""
+    text = node.text(separator=" ")
+    return list(map(int, re.findall(r"\d+", text))) if _NUMBERS.fullmatch(text) else []
+
+
+def _is_run(numbers: list[int]) -> bool:
+    return len(numbers) > 1 and all(second == first + 1 for first, second in pairwise(numbers))
+
+
+def _is_gutter(node: LexborNode) -> bool:
+    given = node.attributes
+    is_marked = given.get("aria-hidden") == "true" or "data-line-number" in given or "unselectable" in given
+    return is_marked or bool(_GUTTER.search(f"{names_of(node)} {given.get('style')}"))
+
+
+def _is_in_sentence(node: LexborNode) -> bool:
+    before = node.prev
+    return before is not None and before.is_text_node and bool(before.text().rpartition("\n")[2].strip())
+
+
+def _from_table(table: LexborNode) -> None:
+    """The numbers are all in one cell, or each in its own row."""
+    first = table.css_first("td, th")
+    if first is None:
+        return
+    is_named = _is_gutter(first) or any(map(_is_gutter, children(first)[:1]))
+    if not (is_named or _numbers(first)) or len(table.css("table")) > 1:
+        return
+    rows = [children(row) for row in table.css("tr")]
+    if any(len(row) != 2 or (row[0].text(strip=True) and not _numbers(row[0])) for row in rows):
+        return
+    numbers, cells = [number for row in rows for number in _numbers(row[0])], [row[1] for row in rows]
+    is_in_pre = table.parent is not None and table.parent.tag in ("pre", "code")
+    is_code = is_in_pre or cells[0].css_first("pre, code, tt") or _CODE.search(names_of(cells[0]) + names_of(table))
+    if len(rows) == 1:
+        is_numbered = is_named or _is_run(numbers) or bool(first.css_first("pre"))
+    else:
+        is_numbered = is_named or (_is_run(numbers) and (is_in_pre or all(map(_is_listed_line, cells))))
+    if not (is_code and is_numbered):
+        return
+    if len(rows) == 1 and len(cells[0].css("pre")) == 1:
+        replace(table, cells[0].inner_html or "")
+    else:
+        code = "\n".join(map(_lines, cells))
+        replace(table, element("span" if is_in_pre else "pre", code))
+
+
+def _is_listed_line(cell: LexborNode) -> bool:
+    """A numbered table of commands or constants has them in <code> too, and its numbers mean something."""
+    return cell.css_first("pre") is not None or bool(_CODE.search(names_of(cell)))
+
+
+def _lines(node: LexborNode) -> str:
+    """Return the text of code whose lines may be elements."""
+    lines = [line for line in node.css("div, li, p, pre") if len(line.css("div, li, p, pre")) == 1]
+    for end in node.css("br"):
+        end.replace_with("\n")
+    return "\n".join(line.text().strip("\n") for line in lines or [node]).replace("\xa0", " ")
+
+
+def _from_within(pre: LexborNode) -> None:
+    text = pre.text().strip()
+    if text[:1].isdigit() or text[-1:].isdigit():
+        found = [
+            (node, numbers) for node in pre.css("span, a, div, ul, i, b, font, code") if (numbers := _numbers(node))
+        ]
+        unwanted = [node for node, _ in found if _is_gutter(node) and node.text().strip() != text]
+        for node in unwanted or _opening_each_line(found, text):
+            node.decompose(recursive=False)
+
+
+def _opening_each_line(found: list[tuple[LexborNode, list[int]]], text: str) -> list[LexborNode]:
+    """Return the elements of one kind that count the lines, whatever their name. Data may open with numbers too."""
+    if not found or not text.startswith(found[0][0].text().strip()):
+        return []
+    kinds = [(node.tag, node.attributes.get("class"), node.attributes.get("style")) for node, _ in found]
+    alike = [each for each, kind in zip(found, kinds, strict=True) if kind == kinds[0]]
+    numbers = [number for _, some in alike for number in some]
+    is_counted = _is_run(numbers) and numbers[0] > 0 and len(numbers) >= text.count("\n") // len(alike[0][1]) + 1
+    if not is_counted or _LITERAL.search(f"{kinds[0][1]} {kinds[0][2]}") or _NUMBERS.fullmatch(text):
+        return []
+    return [node for node, _ in alike]
+
+
+def _from_beside(pre: LexborNode) -> None:
+    """The numbers are in a box before or after the code, or the box around it. Output may follow code, and count."""
+    box = pre
+    for _ in range(3):
+        before, after = beside(box, after=False), beside(box, after=True)
+        is_pair = before is not None and after is None and beside(before, after=False) is None
+        for other in (before, after):
+            if (
+                other is None
+                or other.tag not in ("div", "pre", "span", "ul", "code")
+                or not (numbers := _numbers(other))
+            ):
+                continue
+            lines = pre.text().strip("\n").count("\n") + 1
+            is_counted = other is before and is_pair and _is_run(numbers) and numbers[0] > 0 and len(numbers) == lines
+            if is_counted or _is_gutter(other):
+                other.decompose(recursive=False)
+                return
+        if before or after or box.parent is None or box.parent.tag != "div":
+            return
+        box = box.parent
+
+
+def write_scripts(tree: LexborHTMLParser) -> None:
+    language = ((tree.root and tree.root.attributes.get("lang")) or "")[:2].lower()
+    for node in reversed(select(tree, _SCRIPTS)):  # the inner ones first
+        shift = node.tag
+        if shift == "span":
+            if "sr-only" in (names := names_of(node)):  # the stroke of a stacked fraction
+                node.unwrap()
+                continue
+            found = _SHIFT.search(f"{names} {node.attributes.get('style')}")
+            shift = found and (found[1] or found[2])
+        text = " ".join(node.text().split())
+        if not shift or not text or len(text) > LONGEST or text[0] == "[" or _SENTENCE.search(text):
+            continue
+        written = _lowered(node, text) if shift == "sub" else _raised(node, text, language)
+        if written != text:
+            opening, closing = (" " if end.isspace() else "" for end in (node.text()[0], node.text()[-1]))
+            node.insert_before(written + closing if written[0] != "[" else opening + written + closing)
+            node.decompose(recursive=False)
+
+
+def _lowered(node: LexborNode, text: str) -> str:
+    before = _context(node, after=False)
+    if before.endswith(("/", "⁄")) or not (any(map(str.isalnum, text)) or text in "+-−"):
+        return text
+    if not before[-1:].strip() and not text.isdigit():
+        return text
+    return _shifted(node, text, "_", _LOWERED)
+
+
+def _raised(node: LexborNode, text: str, language: str) -> str:
+    if text in _TRADEMARKS:
+        return _TRADEMARKS[text]
+    if not any(map(str.isalnum, text)) and text not in ("+", "-", "−", "–", "++"):
+        return text
+    if _is_linked_note(node):
+        return f"[{text}]" if _NOTE_MARK.fullmatch(text) else text
+    before, after = _context(node, after=False), _context(node, after=True)
+    follows_number = before[-1:].isdigit()
+    if text.isdigit() and after.startswith(("/", "⁄")) and not before[-1:].isalpha() and _is_numerator(node):
+        return f" {text}" if follows_number else text
+    if _PRICE.search(before) and re.fullmatch(r"[.,]?\d\d", text):
+        return f".{text}" if text.isdigit() else text
+    if (follows_number and re.fullmatch(r"[.,]\d\d", text)) or _is_ending(node, before, text, language):
+        return text
+    if text.isdigit() and not before[-1:].isalnum() and _is_isotope(before, after):
+        return text.translate(_RAISED)
+    if _NOTE_MARK.fullmatch(text) and not _is_base(node, before, text):
+        return f"[{text}]"
+    is_apart = not before[-1:].strip() and not before.rstrip()[-1:].isdigit()
+    if (is_apart and text.strip(_PLAIN)) or _WIDE.search(before[-1:] + text):
+        return text  # a label, such as "new", or a reading
+    return _shifted(node, text, "^", _RAISED)
+
+
+def _shifted(node: LexborNode, text: str, sign: str, characters: dict[int, int]) -> str:
+    if not text.strip(_PLAIN):
+        return text.translate(characters)
+    is_one_term = text.isalnum() and not _context(node, after=True)[:1].isalnum()
+    is_bracketed = text[0] == "(" and text.find(")") == len(text) - 1
+    return f"{sign}{text}" if is_one_term or is_bracketed else f"{sign}({text})"
+
+
+def _is_linked_note(node: LexborNode) -> bool:
+    parent = node.parent
+    if _NOTE_NAME.search(names_of(node)) or node.css_first("a[href]"):
+        return True
+    return parent is not None and parent.tag == "a" and parent.text(strip=True) == node.text(strip=True)
+
+
+def _is_numerator(node: LexborNode) -> bool:
+    stroke = node.next
+    return stroke is not None and stroke.text().strip() in ("/", "⁄") and bool(stroke.next and stroke.next.tag == "sub")
+
+
+def _is_isotope(before: str, after: str) -> bool:
+    """A footnote's own text opens with its mark too, and may go on with "A" or "In"."""
+    if before.rstrip()[-1:] in (".", ",") and not before[-1].isspace():
+        return False
+    return bool(re.match(r"(?!(?:A|I|In|As|At|It|If|Of|On|To|We|By|An|No) )[A-Z][a-z]?(?![a-z])", after))
+
+
+def _is_ending(node: LexborNode, before: str, text: str, language: str) -> bool:
+    """Whether it ends an ordinal or an abbreviation. A variable is in italics."""
+    if node.css_first("i, var, em") or (node.parent is not None and node.parent.tag in ("code", "var")):
+        return False
+    if not before[-1:].isdigit():
+        return bool(text.isalpha() and _ABBREVIATION.search(before + text)) or (text == "th" and before[-1:].isalpha())
+    if text in ("e", "es", "o", "a", "os", "as"):
+        return language in _ROMANCE if language else bool(re.match(r" [^\W\d]{4}", _context(node, after=True)))
+    return bool(_ORDINAL.fullmatch(text))
+
+
+def _is_base(node: LexborNode, before: str, text: str) -> bool:
+    """Whether what stands before a number or a letter can be raised to it. A word or a sentence has a footnote."""
+    if before.rstrip()[-1:].isdigit():
+        return not _YEAR.search(before.rstrip()) and not re.search(r",(?!\d{3})", text)
+    if word := _LAST_WORD.search(before):
+        if _WIDE.match(word[0][-1]):
+            return False
+        is_variable = node.prev is not None and node.prev.tag in ("var", "code")
+        is_usual = (text in ("2", "3", "n") and len(word[0]) == 3) or (text != "1" and _MEASURE.search(word[0]))
+        return is_variable or len(word[0]) <= (1 if text == "1" else 2) or bool(is_usual)
+    return before.endswith((")", "|", "}", "]", "′", "'")) and not _REMARK.search(before) and before[-2:-1] != "."
+
+
+def _context(node: LexborNode, *, after: bool) -> str:
+    """Return the nearest text on the same line."""
+    text = ""
+    for _ in range(8):
+        other = node.next if after else node.prev
+        if other is None:
+            if node.parent is None or node.parent.tag not in INLINE:
+                break
+            node = node.parent
+            continue
+        if other.is_element_node and other.tag not in INLINE:
+            break
+        node = other
+        if not other.is_comment_node:
+            text = text + other.text()[:CONTEXT] if after else other.text()[-CONTEXT:] + text
+        if len(text) >= CONTEXT // 4:
+            break
+    return text
+
+
+def prepare(tree: LexborHTMLParser) -> None:
+    """Leave what a reader sees, and spell out what plain text would lose of it."""
+    write_formulas(tree)
+    remove_invisible(tree)
+    remove_line_numbers(tree)
+    open_panels(tree)
+    write_scripts(tree)
+
+
+def with_figures(markup: str) -> str:
+    """Resiliparse skips every figure, though those that are left in the content hold code, tables and quotations."""
+    return _FIGURE.sub(r"<\1div", markup)

@@ -1,0 +1,282 @@
+"""Whether a page is content, a list, thin, a wall or spam, whatever it is about.
+
+These are turns of phrase, not nouns, so that an article about cookies or passwords is no wall. A short wall in a
+language that is not here comes out as thin, which is not kept either.
+
+The measures follow the repetition and stop-word filters of Gopher (Rae et al. 2021). Each bound lies beyond nearly
+all of the real pages that docs/measurements.md counts.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from focused.extraction.document import Kind, Link
+from focused.extraction.passages import SENTENCE_SIZE, Line, Passages, size_of
+from focused.extraction.urls import host_of, hostname_of, site_of
+
+LONGEST_WALL = 4_000
+LONGEST_TEASER = 1_500
+WALL_SHARE = 0.4  # of the text, in sentences that a wall would say
+LITTLE_ELSE = 200
+
+_GATE = re.compile(
+    r"\b(?:(?:log|sign)[ -]?(?:in|on) (?:to|or|with|using|required|below)|(?:please|must|need to) (?:log|sign)[ -]?in"
+    r"|be (?:logged|signed) in|forgot(?:ten)? (?:your )?password|(?:create|have) an? (?:free )?account|members only"
+    r"|uses? (?:\w+ )?cookies|(?:accept|reject|allow|decline) (?:all|cookies)|your (?:consent|privacy|personal data)"
+    r"|(?:manage|change) (?:your )?(?:\w+ )?(?:choices|preferences|consent)|our (?:\d+ )?(?:partners|vendors)"
+    r"|(?:cookie|privacy) (?:settings|policy|preferences)|personali[sz]ed (?:ads|advertising|content)"
+    r"|(?:enable|turn on|requires?) (?:javascript|cookies)|(?:check|verify)ing (?:your|that you|if the|the site)"
+    r"|(?:you are|you're) (?:not )?(?:a )?(?:human|robot|bot|over \d\d|\d\d or)|not a robot|(?:the|this) captcha"
+    r"|unusual (?:traffic|activity)|access (?:is |has been )?denied|(?:been|was) blocked\."
+    r"|your (?:ad ?blocker|connection)"
+    r"|melden sie sich|passwort vergessen|(?:verwenden|nutzen|verwendet) cookies|alle akzeptieren|ihre einwilligung"
+    r"|kein roboter|connectez-vous|mot de passe oublié|utilis\w+ des cookies|tout accepter|votre consentement"
+    r"|pas un robot|inici[ae]r? sesión|(?:utiliza|usa)(?:mos)? cookies|aceptar tod|aceitar tod|faça login"
+    r"|utilizziamo i cookie|accetta tutt|gebruik\w* cookies"
+    r"|войдите|забыли пароль|(?:использу\w+|файлы) cookie|не робот)"
+    r"|ログインして|cookieを使用|请登录|請登入|使用 ?cookie|人机验证|로그인이 필요"
+)
+_PAY = re.compile(
+    r"\b(?:(?:subscribe|register|sign up|(?:log|sign) in)(?: \w+){0,3}"
+    r" to (?:continue|read|keep reading|unlock|view the)"
+    r"|to (?:continue|keep) reading|already an? (?:subscriber|member)|subscribers?[ -]only"
+    r"|(?:for|to) (?:paid )?subscribers"
+    r"|(?:your|of) free articles|(?:purchase|buy|unlock) (?:this|the full) (?:article|story)|nur für abonnenten"
+    r"|weiterlesen mit|bereits abonnent|réservé aux abonnés|déjà abonné|(?:para|solo) suscriptores|seguir leyendo"
+    r"|riservato agli abbonati|para assinantes|только для подписчиков)|有料会員|付费阅读"
+)
+_PARKED = re.compile(
+    r"\b(?:domain\w*|dominio|domínio|домен)\b[^\n]{0,60}?(?:for sale|parked|parking|has expired|zum verkauf|kaufen"
+    r"|à vendre|en venta|à venda|in vendita|te koop|прода)|\b(?:buy|purchase|about) this domain"
+    r"|\bparked (?:free|domain|by)|域名.{0,8}(?:出售|转让)"
+)
+_YOU = re.compile(r"\b(?:you|your|sie|ihre?|vous|votre|usted)\b")
+_SENTENCE = re.compile(r"[^.!?。\n]+[.!?。]?")
+
+LEAST_WORDS = 80
+SAMPLE_WORDS = 400
+LEAST_USED_ONCE = 0.15  # of its distinct words; usual is 0.7
+LEAST_VARIETY = 0.85  # usual is 2.3
+MOST_KEYWORDS, KEYWORD_ALLOWANCE = 0.14, 16  # the share of its three commonest long words, and a few more
+MOST_DISORDER = 0.12  # of its articles, followed by a word that cannot follow one; usual is 0
+FIGURES = 0.03  # with more of its characters digits, a text repeats its units, as in results and statistics
+NAMES = 0.35  # of a line's words begin with a capital, in a list of names
+FARM_HOSTS = 6
+FARM_SHARE = 0.7
+
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|(?:[^\W\d_]|[\u0900-\u0dff])+")
+_ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
+_GENERATED = re.compile(r"\d{4}|(?:[a-z]\d+){3}|(?:-[^.-]+){3}")
+_ARTICLES = frozenset(("the", "an", "its", "their"))
+_NEVER_AFTER_ARTICLE = frozenset("the of and is was are were with to that by for from which it as at has or".split())
+
+# Sizes are in letters. Set by reading the kinds given to real news, blog, encyclopedia and manual pages.
+LEAST_TEXT = 110  # besides its heading: about one sentence
+SOME_PROSE = 400
+LONG_PASSAGE = 900  # more than a teaser has
+LEAST_ENTRIES = 5
+TEASER_SHARE = 0.6
+ARTICLE_PARAGRAPHS = 3  # in a row
+
+_PERSON = re.compile(r"/(?:u|users?|members?|memberlist|profiles?)[/.?]|/@[^/]+/?$", re.IGNORECASE)
+_CUT_SHORT = re.compile(r"(?:\.\.\.|…)\W{0,3}(?:\w+ ?){0,3}\W{0,3}$")
+
+
+def is_wall(title: str, text: str, *, has_password: bool) -> bool:
+    size = size_of(text)
+    if size > LONGEST_WALL:
+        return False
+    text = text.lower().replace("\u2019", "'")
+    if size < LONGEST_TEASER and _PAY.search(text):
+        return True
+    gates = sum(size_of(sentence) for sentence in _SENTENCE.findall(text) if _GATE.search(sentence))
+    is_suspect = gates or has_password or _GATE.search(title.lower())
+    return gates > WALL_SHARE * size or bool(is_suspect and size - gates < LITTLE_ELSE)
+
+
+def is_parked(title: str, text: str) -> bool:
+    return size_of(text) < LONGEST_TEASER / 2 and _PARKED.search(f"{title}\n{text}".lower()) is not None
+
+
+def is_about_its_host(host: str, title: str, text: str) -> bool:
+    """Whether a short page has no subject but its host's name, as one does that is served for any host and path."""
+    name = host.removeprefix("www.")
+    if size_of(text) > LONGEST_TEASER / 2 or "." not in name or name[-1].isdigit():
+        return False
+    title, text = title.lower().removeprefix("www."), text.lower()
+    signs = title.startswith(name) + (title == name) + min(text.count(name), 2)
+    return signs >= 2 or (signs == 1 and len(_YOU.findall(text)) > len(text) / 250)
+
+
+def is_made_up(prose: str) -> bool:
+    """Whether a text is stuffed with keywords, filled in from a template, or (told in English only) shuffled."""
+    words = _sample(prose)
+    if len(words) < LEAST_WORDS:
+        return False
+    counts = Counter(words)
+    used_once = list(counts.values()).count(1) / len(counts)
+    variety = len(counts) / len(words) ** 0.75  # by Heaps' law, about alike for short and long texts
+    if used_once < LEAST_USED_ONCE or (variety < LEAST_VARIETY and used_once < 3 * LEAST_USED_ONCE):
+        return True
+    if (
+        _is_stuffed(words)
+        and sum(map(str.isdigit, prose)) < FIGURES * len(prose)
+        and _is_stuffed(_sample(_unlisted(prose)))
+    ):
+        return True
+    after = [second for first, second in pairwise(words) if first in _ARTICLES]
+    return sum(map(_NEVER_AFTER_ARTICLE.__contains__, after)) > MOST_DISORDER * (len(after) + 8)
+
+
+def _sample(prose: str) -> list[str]:
+    sentences = dict.fromkeys(prose[: 7 * SAMPLE_WORDS].lower().replace("\n", " ").replace("。", ". ").split(". "))
+    return _words(" ".join(sentences))[:SAMPLE_WORDS]
+
+
+def _is_stuffed(words: list[str]) -> bool:
+    """An honest text may name its one subject very often. A stuffed one repeats several words, or one beyond reason."""
+    counts = (count for word, count in Counter(words).items() if count > 4 and (len(word) > 3 or word > "\u0e00"))
+    first, second, third, *_ = *sorted(counts, reverse=True), 0, 0, 0
+    return max(first, min(first, 1.5 * second) + second + third) > MOST_KEYWORDS * len(words) + KEYWORD_ALLOWANCE
+
+
+def _unlisted(prose: str) -> str:
+    """Leave out lists of names, such as a genus's species or a country's lakes, which repeat words by nature."""
+    lines = prose.split("\n")
+    return "\n".join(
+        line for line in lines if sum(word[0].isupper() for word in line.split()) < NAMES * line.count(" ") + 1
+    )
+
+
+def _words(text: str) -> list[str]:
+    data = text.encode(errors="replace")
+    if len(data) > 1.05 * len(text):
+        return _WORD.findall(text)
+    return data.translate(_ONLY_LETTERS).decode().split()  # nearly the same for the Latin script, and far quicker
+
+
+def is_generated(host: str) -> bool:
+    """Whether a subdomain looks made by a program."""
+    return host.count(".") > 1 and _GENERATED.search(host.removesuffix(site_of(host))) is not None
+
+
+def is_link_farm(url: str, links: Sequence[Link]) -> bool:
+    """Whether most links lead out, each to another host: made-up ones, a ring of sites, or under one keyword."""
+    own = host_of(url)
+    anchors = {host: link for link in links if (host := host_of(link.url)) != own}
+    if len(anchors) < FARM_HOSTS or 2 * len(anchors) <= len(links):
+        return False
+    if 2 * sum(map(is_generated, anchors)) > len(links):
+        return True
+    in_text = {host: link.anchor.lower() for host, link in anchors.items() if link.in_text}
+    if len(in_text) < FARM_HOSTS or 2 * len(in_text) <= len(links):
+        return False
+    ring = [count for count in Counter(map(site_of, in_text)).values() if count > 1]
+    phrases = {anchor for anchor in in_text.values() if 0 < anchor.count(" ") < 4}
+    keywords = Counter(word for phrase in phrases for word in set(phrase.split()) if len(word) > 3)
+    return (len(ring) > 1 and sum(ring) > FARM_SHARE * len(in_text)) or any(
+        count >= FARM_HOSTS and count > FARM_SHARE * len(phrases) for count in keywords.values()
+    )
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Hints:
+    """What a page's markup says beyond its text."""
+
+    is_reference: bool  # it shows code; such pages repeat themselves and are full of links by nature
+    has_table: bool
+    has_password: bool
+
+
+def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], hints: Hints) -> Kind:
+    own, in_content = passages.own_text, [link for link in links if not link.in_menu]
+    if is_link_farm(url, in_content):
+        return Kind.SPAM
+    if not hints.is_reference:
+        is_placeholder = is_about_its_host(hostname_of(url), title, own)
+        searches = sum("?" in link.url for link in in_content)
+        if is_parked(title, passages.text) or (is_placeholder and searches >= LEAST_ENTRIES):
+            return Kind.SPAM
+        if is_placeholder or is_wall(title, own, has_password=hints.has_password):
+            return Kind.LIST if is_placeholder and len(in_content) >= LEAST_ENTRIES else Kind.WALL
+    heading = next((line.size for line in passages.own[:3] if line.text in title), 0)
+    if passages.own_size - heading < LEAST_TEXT:
+        entries = max(len(in_content), len(passages.lines) - len(passages.own))
+        return Kind.LIST if entries >= LEAST_ENTRIES else Kind.THIN
+    if _is_mostly_links(passages, is_spared=hints.is_reference or hints.has_table):
+        return Kind.LIST
+    if hints.is_reference:
+        return Kind.CONTENT
+    if len(in_content) >= LEAST_ENTRIES and (
+        _is_a_view(url, passages, in_content)
+        or (not hints.has_table and _is_entries(passages, in_content))
+        or _is_teasers(url, passages, in_content)
+    ):
+        return Kind.LIST
+    return Kind.SPAM if is_made_up(passages.prose) else Kind.CONTENT
+
+
+def _is_mostly_links(passages: Passages, *, is_spared: bool) -> bool:
+    linked = [line.size for line in passages.lines if not line.is_own]
+    prose = size_of(passages.prose)
+    if len(linked) < LEAST_ENTRIES or prose > LONG_PASSAGE:
+        return False
+    if is_spared:
+        return prose < SENTENCE_SIZE and sum(linked) > 3 * passages.own_size
+    return sum(linked) > (1 if prose < SOME_PROSE / 2 else 3) * passages.own_size
+
+
+def _is_teasers(url: str, passages: Passages, links: Sequence[Link]) -> bool:
+    """Whether linked headlines take turns with short passages, and nothing longer stands among them."""
+    sentences = [line.text for line in passages.own if line.size > SENTENCE_SIZE]
+    if sum(not link.in_text for link in links) < LEAST_ENTRIES or max(map(len, sentences), default=0) > LONG_PASSAGE:
+        return False
+    cut_short = sum(_CUT_SHORT.search(text[-60:]) is not None for text in sentences)
+    if cut_short >= LEAST_ENTRIES and 2 * cut_short > len(sentences):
+        return True
+    runs = _runs(passages.lines, {link.anchor for link in links if _may_be_headline(link, url)})
+    teasers = [sum(run) for is_headed, run in runs if is_headed and 0 < len(run) <= 2]
+    sizes = [sum(run) for _, run in runs]
+    has_article = any(sum(size > LEAST_TEXT for size in run) >= ARTICLE_PARAGRAPHS for _, run in runs)
+    is_even = max(sizes) < min(LONG_PASSAGE, 0.4 * sum(sizes))
+    return len(teasers) >= LEAST_ENTRIES and sum(teasers) > TEASER_SHARE * sum(sizes) and is_even and not has_article
+
+
+def _may_be_headline(link: Link, url: str) -> bool:
+    """What stands over a thread's posts is their authors, dates and numbers, and over a roundup's items other sites."""
+    is_date = 3 * sum(map(str.isdigit, link.anchor)) > len(link.anchor)
+    return not (is_date or _PERSON.search(link.url)) and site_of(host_of(link.url)) == site_of(host_of(url))
+
+
+def _runs(lines: Sequence[Line], anchors: set[str]) -> list[tuple[bool, list[int]]]:
+    """Return the sizes of the page's own sentences between lines of links, and whether a headline stood before them."""
+    runs: list[tuple[bool, list[int]]] = [(False, [])]
+    for line in lines:
+        if line.is_own and line.size >= SENTENCE_SIZE / 2:
+            runs[-1][1].append(line.size)
+        elif not line.is_own:
+            was_headed, sizes = runs[-1] if runs[-1][1] else runs.pop()
+            runs.append((line.text in anchors or (was_headed and not sizes), []))
+    return runs
+
+
+def _is_entries(passages: Passages, links: Sequence[Link]) -> bool:
+    """Whether nearly all is short lines that open with a link, as on a disambiguation page or in a directory."""
+    people = {link.anchor for link in links if _PERSON.search(link.url)}
+    opened = (line for line in passages.lines if line.opens_with_link and line.anchors[0] not in people)
+    entries = [line.size for line in opened if line.size < SOME_PROSE / 2]
+    total = sum(line.size for line in passages.lines)
+    return len(entries) >= LEAST_ENTRIES and sum(entries) > 0.6 * total and total - sum(entries) < 2 * LONG_PASSAGE
+
+
+def _is_a_view(url: str, passages: Passages, links: Sequence[Link]) -> bool:
+    """Whether it has next to no prose, and leads mostly to itself with other parameters: a filter or a calendar."""
+    path = f"{url.partition('?')[0]}?"
+    views = sum(link.url.startswith(path) and not link.in_text for link in links)
+    is_program = path.endswith(("/?", "index.php?"))  # where every page of a site may have this path
+    return (
+        not is_program and views >= LEAST_ENTRIES and 3 * views > len(links) and size_of(passages.prose) < LONG_PASSAGE
+    )

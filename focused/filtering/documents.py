@@ -1,0 +1,148 @@
+"""A stored record, or a string, as a document."""
+
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from warcio.archiveiterator import ArchiveIterator
+from warcio.bufferedreaders import ChunkedDataReader
+
+from focused.base.limits import MAX_BODY_BYTES
+from focused.extraction.decoding import ENCODINGS, GZIP_MAGIC, DecompressionError, decompress
+from focused.extraction.document import Cut, Document, Kind, RawResponse, UnreadableError
+from focused.extraction.language import language_of
+from focused.extraction.passages import SENTENCE_SIZE, Passages
+from focused.extraction.responses import extract, is_pdf
+from focused.extraction.urls import Target, locate
+from focused.output.warc import OPT_OUTS
+
+BODY_SIZE = "body size"  # a crawl refuses such a page, so only a stored one is cut there
+
+TEXT_FIELDS = ("text", "content", "raw_content", "page_content", "html", "body", "markdown", "abstract")
+NO_ADDRESS = "http://0.0.0.0/"  # it has no words to judge by
+LONGEST_TITLE = 200
+READ_CHARACTERS = 30_000
+OPENING = 4_000  # characters in which markup must begin
+
+_TARGET = re.compile(rb"\nwarc-target-uri:\s*<?([^\s<>]+)", re.IGNORECASE)
+_HTML = re.compile(r"[\s\ufeff]*<(?:!doctype|\?xml|!--|[a-z][a-z\d]*(?:\s[^<>]*)?/?>)", re.IGNORECASE)
+_AFTER_STRAY_TEXT = re.compile(r"<(?:!doctype html|html)[^<>]*>\s*<", re.IGNORECASE)  # such as a server's warning
+
+
+def payload_of(record: Any) -> tuple[bytes, tuple[str, ...]]:
+    """Return the decoded body, and why it is not whole."""
+    http = {name.lower(): value.lower() for name, value in record.http_headers.headers} if record.http_headers else {}
+    is_incomplete = record.rec_headers.get_header("WARC-Truncated") is not None
+    is_chunked = "chunked" in http.get("transfer-encoding", "")
+    body = (ChunkedDataReader(record.raw_stream) if is_chunked else record.raw_stream).read()
+    encodings = [name for name in map(str.strip, http.get("content-encoding", "").split(",")) if name in ENCODINGS]
+    length = http.get("content-length", "").strip()
+    if not is_chunked and not encodings and length.isdecimal() and len(body) < float(length):
+        is_incomplete = True
+    for encoding in reversed(encodings):
+        if "gzip" in encoding and not body.startswith(GZIP_MAGIC):
+            break  # some archivers store the decoded body under the original headers
+        try:
+            decoded = decompress(body, encoding, MAX_BODY_BYTES + 1)
+        except DecompressionError:
+            break
+        if decoded.is_incomplete and body.lstrip().startswith(b"<"):
+            break  # deflate and Brotli have no signature, and can take markup for the start of a stream
+        body, is_incomplete = decoded.body, is_incomplete or decoded.is_incomplete
+    return body, (Cut.INCOMPLETE_BODY,) if is_incomplete else ()
+
+
+def within_limit(body: bytes) -> tuple[bytes, tuple[str, ...]]:
+    return (body[:MAX_BODY_BYTES], (BODY_SIZE,)) if len(body) > MAX_BODY_BYTES else (body, ())
+
+
+class NoPageError(Exception):
+    """A sound record that holds no page, such as a picture or a redirect."""
+
+
+def document_of(content: str | bytes, url: object = None, title: object = None) -> Document:
+    """Take HTML or plain text."""
+    target = (locate(url) if isinstance(url, str) and "//" in url else None) or Target(NO_ADDRESS)
+    opening = content[:OPENING] if isinstance(content, str) else content[:OPENING].decode(errors="replace")
+    if _HTML.match(opening) or _AFTER_STRAY_TEXT.search(opening):
+        body, cuts = within_limit(content.encode(errors="replace") if isinstance(content, str) else content)
+        return extract(RawResponse(url=target.url, address=target.address, body=body, cuts=cuts), to_follow=False)
+    text = content if isinstance(content, str) else content.decode(errors="replace")
+    return _plain(text, target.url, title if isinstance(title, str) else "")
+
+
+def _plain(text: str, url: str, title: str) -> Document:
+    """Text is content however short. Where it still has a page's menus, as in a WET file, its sentences are judged."""
+    sample = text[:READ_CHARACTERS].encode(errors="replace").decode().replace("\x02", "").strip()
+    first, is_several, _ = sample.partition("\n")
+    passages = Passages.of(sample)
+    sentences = [line.text for line in passages.lines if line.size >= SENTENCE_SIZE]
+    has_menus = len(passages.lines) > 2 * len(sentences) + 5 and sum(map(len, sentences)) > 5 * SENTENCE_SIZE
+    return Document(
+        url=url,
+        title=(
+            title.encode(errors="replace").decode() or first.strip() * bool(is_several and len(first) < LONGEST_TITLE)
+        ),
+        text=text,
+        own_text="\n".join(sentences) if has_menus else sample,
+        kind=Kind.CONTENT if sample else Kind.THIN,
+        language=language_of(passages.prose, sample, None),
+    )
+
+
+def url_in(content: bytes | Mapping[str, Any]) -> str:
+    """Return the URL of a WARC record or a row, or nothing."""
+    if isinstance(content, bytes):
+        found = _TARGET.search(content, 0, content.find(b"\r\n\r\n"))
+        return found[1].decode(errors="replace") if found else ""
+    places = (content, content.get("metadata"), content.get("meta"))
+    urls = (place.get(name) for place in places if isinstance(place, Mapping) for name in ("url", "URL", "Url"))
+    return next((url for url in urls if isinstance(url, str)), "")
+
+
+def in_row(row: Mapping[str, Any], field: str | None) -> Document:
+    """Raise UnreadableError if it has no text."""
+    lower = {name.strip().lower(): value for name, value in row.items()}
+    values = [row.get(field)] if field else [lower.get(name) for name in TEXT_FIELDS]
+    texts = [value for value in values if isinstance(value, str | bytes)]
+    if not texts:
+        raise UnreadableError(
+            f"no text in {field or ', '.join(TEXT_FIELDS[:3]) + ' or the like'}; it has {', '.join(row)[:200]}"
+        )
+    document = document_of(next(filter(None, texts), ""), url_in(row), lower.get("title"))
+    flagged = row.get("opt_outs")
+    return replace(document, opt_outs=tuple(map(str, flagged))) if flagged and isinstance(flagged, list) else document
+
+
+def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
+    """Return the page, and the record's own fields."""
+    record = next(iter(ArchiveIterator(io.BytesIO(data + b"\r\n\r\n"))))
+    own, http = record.rec_headers, record.http_headers
+    address = own.get_header("WARC-Target-URI", "").strip("<>")
+    fields = {"url": address, "fetched_at": own.get_header("WARC-Date"), "record_id": own.get_header("WARC-Record-ID")}
+    opt_outs = tuple(own.get_header(OPT_OUTS, "").replace(",", " ").split())
+    if record.rec_type == "conversion":
+        body, cuts = payload_of(record)
+        document = document_of(body.decode(errors="replace"), address)
+        return replace(document, cuts=cuts + document.cuts, opt_outs=opt_outs or document.opt_outs), fields
+    if (http and http.get_statuscode() not in ("200", "203")) or not (target := locate(address)) or "//" not in address:
+        raise NoPageError
+    headers: dict[str, str] = {}
+    for name, value in http.headers if http else [("content-type", record.content_type or "")]:
+        headers[name.lower()] = f"{headers[name.lower()]}\n{value}" if name.lower() in headers else value
+    body, cuts = payload_of(record)
+    body, more_cuts = within_limit(body)
+    response = RawResponse(
+        url=target.url, address=target.address, headers=headers, body=body, opt_outs=opt_outs, cuts=cuts + more_cuts
+    )
+    try:
+        document = extract(response, to_follow=False)
+    except UnreadableError:
+        if is_pdf(response):  # a page that is lost, unlike a picture
+            raise
+        raise NoPageError from None
+    if document.is_listing or document.refresh_to or document.is_not_found or target.url.endswith("/robots.txt"):
+        raise NoPageError
+    return document, fields

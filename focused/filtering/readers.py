@@ -1,0 +1,388 @@
+"""The records of WARC, WET, JSON Lines and Parquet files, one at a time, whatever they are compressed with."""
+
+import bz2
+import codecs
+import io
+import json
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from focused.base.errors import FocusedError
+from focused.base.files import text_of, zstd
+from focused.base.limits import MAX_BODY_BYTES, MAX_HEADER_BYTES
+from focused.output.items import depth_of
+from focused.output.parquet import need_parquet
+
+CHUNK = 2**16
+HELD_BYTES = 2**25  # of a gzip member, until its checksum has been seen
+DAMAGE = b"\0damaged\0\r\n"  # takes the place of what is lost, so that the record it was in fails to parse
+CUT_SHORT = "is cut short"
+PARTLY_LOST = "is damaged, and part of it cannot be read"
+
+_GZIP = b"\x1f\x8b\x08"
+_PADDING = b"\0\r\n \x1a"
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    b"BZh": bz2.BZ2Decompressor,
+    b"\xfd7zXZ": lzma.LZMADecompressor,
+    b"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,
+    b"\x50\x2a\x4d\x18": zstd.ZstdDecompressor,  # a skippable frame, which pzstd writes first
+}
+
+MAX_RECORD_BYTES = 4 * MAX_BODY_BYTES
+MAX_DEPTH = 100  # of lists and objects in a row; real ones stay under 10
+PARQUET_ROWS = 256
+PARQUET_BYTES = 2**29  # that a batch would take if each of its rows were as large as its whole row group
+TOO_LARGE = "too large"
+TOO_DEEP = "nested too deeply"
+
+_NEVER_EMPTY = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet")
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_WARC = b"WARC/1."
+_LENGTH = re.compile(rb"\ncontent-length:\s*(\d{1,18})\s*$", re.IGNORECASE | re.MULTILINE)
+_HOLDS_A_PAGE = re.compile(rb"\nwarc-type:\s*(?:response|resource|conversion)", re.IGNORECASE)
+_RECORD_END = re.compile(rb"\r\n\r\n|[\r\n]*(?:WARC/|\Z)")
+
+
+class Stream:
+    """`fault` says, once the chunks have ended, why an unknown number of records is missing from them."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.fault = ""
+
+    def chunks(self) -> Iterator[bytes]:
+        data = self._file.read(CHUNK)
+        if data.startswith(_GZIP):
+            yield from self._gunzipped(data)
+        elif new := next((new for magic, new in _DECOMPRESSORS.items() if data.startswith(magic)), None):
+            yield from self._decompressed(data, new)
+        else:
+            while data:
+                yield data
+                data = self._file.read(CHUNK)
+
+    def _decompressed(self, data: bytes, new: Callable[[], Any]) -> Iterator[bytes]:
+        """`bz2.open` and `lzma.open` would take a damaged second stream for the end of the file."""
+        while data:
+            frame = new()
+            while not frame.eof:
+                if frame.needs_input and not (data := data or self._file.read(CHUNK)):
+                    self.fault = CUT_SHORT
+                    yield DAMAGE
+                    return
+                try:
+                    chunk, data = frame.decompress(data, CHUNK), b""
+                except (lzma.LZMAError, zstd.ZstdError, OSError):
+                    self.fault = PARTLY_LOST
+                    yield DAMAGE
+                    return
+                yield chunk
+            data = self._past_padding(frame.unused_data)
+
+    def _gunzipped(self, data: bytes) -> Iterator[bytes]:
+        """A WARC file has a member for each record, so a damaged one between two others costs only that record."""
+        fault = ""  # of the members since the last sound one
+        while data:
+            member, held, size, taken, is_starved = zlib.decompressobj(31), [], 0, bytearray(), False
+            try:
+                while not member.eof:
+                    taken += data if size <= HELD_BYTES and not member.unconsumed_tail else b""
+                    held.append(member.decompress(data, 16 * CHUNK))
+                    is_starved = not data and not held[-1] and not member.eof
+                    if (size := size + len(held[-1])) > HELD_BYTES:
+                        yield from held
+                        held, taken = [b""], bytearray()
+                    if not member.eof:
+                        data = member.unconsumed_tail or self._file.read(CHUNK)
+                        if is_starved:
+                            raise zlib.error
+            except zlib.error:
+                whole, fault = b"".join(held), fault or (CUT_SHORT if is_starved else PARTLY_LOST)
+                if size <= HELD_BYTES and b"WARC/".startswith(whole[:5]) and b"\nWARC/1." not in whole:
+                    yield DAMAGE
+                else:
+                    self.fault = self.fault or fault
+                    yield whole + DAMAGE
+                data = self._from_next_member(bytes(taken[1:] or data[1:]))
+            else:
+                if fault and not b"".join(held).startswith(b"WARC/"):
+                    self.fault = PARTLY_LOST
+                fault = ""
+                yield from held
+                data = self._past_padding(member.unused_data)
+        self.fault = self.fault or fault
+
+    def _past_padding(self, data: bytes) -> bytes:
+        while not (data := data.lstrip(_PADDING)) and (data := self._file.read(CHUNK)):
+            pass
+        return data
+
+    def _from_next_member(self, data: bytes) -> bytes:
+        while (start := data.find(_GZIP)) < 0:
+            if not (more := self._file.read(CHUNK)):
+                return b""
+            data = data[-2:] + more
+        return data[start:]
+
+
+class Buffer:
+    """Lets a parser look ahead in chunks, and take from their front."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self.data = bytearray()
+
+    def fill(self, size: int) -> bool:
+        """Return whether there are that many bytes."""
+        while len(self.data) < size and (chunk := next(self._chunks, None)) is not None:
+            self.data += chunk
+        return len(self.data) >= size
+
+    def find(self, mark: bytes, limit: int) -> int:
+        start = 0
+        while (place := self.data.find(mark, start, limit)) < 0 and len(self.data) < limit:
+            start = max(0, len(self.data) - len(mark))
+            if not self.fill(len(self.data) + 1):
+                break
+        return place
+
+    def take(self, size: int) -> bytes:
+        taken = bytes(self.data[:size])
+        del self.data[:size]
+        return taken
+
+    def skip_to(self, mark: bytes) -> None:
+        """Drop what stands before `mark`, or everything."""
+        while (place := self.data.find(mark)) < 0:
+            del self.data[: -len(mark)]
+            if not self.fill(len(self.data) + 1):
+                place = len(self.data)
+                break
+        del self.data[:place]
+
+    def rest(self) -> Iterator[bytes]:
+        yield self.take(len(self.data))
+        yield from self._chunks
+
+
+@dataclass(frozen=True, slots=True)
+class BadRecord:
+    where: str
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class BadFile:
+    """A file that could not be read whole. It costs more than a damaged record, and often nobody can tell how much."""
+
+    path: Path
+    fault: str
+
+
+@dataclass(frozen=True, slots=True)
+class InputRecord:
+    where: str
+    content: bytes | dict[str, Any]  # a whole WARC record, or a row
+    size: int
+
+
+InputRecords = Iterator[InputRecord | BadRecord | BadFile]
+
+
+def records_in(file: IO[bytes], path: Path, types: dict[str, list[Any]]) -> InputRecords:
+    """Tell the format by the content, or raise FocusedError at once. A Parquet file adds its columns to `types`."""
+    opening = file.peek(4)[:4]  # type: ignore[attr-defined]
+    if not opening and path.suffix.lower() in _NEVER_EMPTY:
+        return iter([BadFile(path, "is empty")])
+    if opening == b"PAR1":
+        if not file.seekable():
+            raise FocusedError(f"{path} is a pipe, and Parquet is read from its end: save it as a file first.")
+        need_parquet()
+        return _parquet_rows(file, path, types)
+    stream = Stream(file)
+    return _with_one_loss(_parsed(Buffer(stream.chunks()), path), stream, path)
+
+
+def _with_one_loss(records: InputRecords, stream: Stream, path: Path) -> InputRecords:
+    fault = ""
+    for record in records:
+        if isinstance(record, BadFile):
+            fault = record.fault
+        else:
+            yield record
+    if fault := stream.fault or fault:
+        yield BadFile(path, fault)
+
+
+def _parsed(buffer: Buffer, path: Path) -> InputRecords:
+    buffer.fill(CHUNK)
+    if buffer.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        buffer = Buffer(text.encode() for text in codecs.iterdecode(buffer.rest(), "utf-16", "replace"))
+        buffer.fill(CHUNK)
+    opening = bytes(buffer.data[:CHUNK]).removeprefix(codecs.BOM_UTF8).lstrip()
+    if opening.startswith(b"PAR1"):
+        raise FocusedError(f"{path} is a Parquet file inside an archive: unpack it first.")
+    if opening.startswith(b"WARC/") or (
+        not opening.startswith((b"{", b"[")) and re.search(r"\.w(?:arc|et)\b", path.name)
+    ):
+        return _warc_records(buffer, path)
+    if re.match(rb"\[\s*(?:\{|\]\s*$)", opening) or re.match(rb'\{\s*\n\s*"', opening):
+        return _json_values(buffer, path)
+    if not opening or re.search(rb'^\s*\{"|\A\s*(?:[{\0]|\[\[)', opening, re.MULTILINE) or opening.endswith(DAMAGE):
+        return _json_lines(buffer, path)
+    raise FocusedError(
+        f"{path} is not a WARC, WET, JSON Lines or Parquet file: convert it to one of these, or leave it out."
+    )
+
+
+def _warc_records(buffer: Buffer, path: Path) -> InputRecords:
+    number = 0
+    while buffer.fill(1):
+        if buffer.data[:1].isspace():
+            buffer.take(1)
+            continue
+        where = f"{path}, record {(number := number + 1)}"
+        head = buffer.find(b"\r\n\r\n", MAX_HEADER_BYTES) + 4
+        is_head = head > 4 and buffer.data.startswith(b"WARC/") and buffer.data.find(_WARC, 1, head) < 0
+        length = _LENGTH.search(bytes(buffer.data[:head])) if is_head else None
+        end = head + int(length[1]) if length else 0
+        if 0 < end <= MAX_RECORD_BYTES and buffer.fill(end):
+            buffer.fill(end + 16)
+            if _RECORD_END.match(bytes(buffer.data[end : end + 16])):
+                if _HOLDS_A_PAGE.search(record := buffer.take(end), 0, head):
+                    yield InputRecord(where, record, end)
+                continue
+        is_unfinished = len(buffer.data) < end if end else head < 4 and _WARC.startswith(buffer.data[: len(_WARC)])
+        yield BadRecord(where, TOO_LARGE if end > MAX_RECORD_BYTES else "cut short" if end else "no WARC header")
+        buffer.take(1)
+        buffer.skip_to(_WARC)
+        if not buffer.data and end <= MAX_RECORD_BYTES and (is_unfinished or number == 1):
+            yield BadFile(path, CUT_SHORT if is_unfinished else "holds no WARC record")
+
+
+def _json_lines(buffer: Buffer, path: Path) -> InputRecords:
+    buffer.fill(CHUNK)
+    is_old_mac = buffer.find(b"\n", MAX_RECORD_BYTES) < 0 and b"\r" in buffer.data
+    end, number = b"\r" if is_old_mac else b"\n", 0
+    while buffer.fill(1):
+        where, place = f"{path}, line {(number := number + 1)}", buffer.find(end, MAX_RECORD_BYTES)
+        if place < 0 and len(buffer.data) >= MAX_RECORD_BYTES:
+            buffer.skip_to(end)
+            buffer.take(1)
+            yield BadRecord(where, TOO_LARGE)
+        elif line := buffer.take(place + 1 or len(buffer.data)).strip(b" \t\r\n\x1a").removeprefix(codecs.BOM_UTF8):
+            try:
+                yield _row(where, json.loads(text_of(line), strict=False), len(line))
+            except RecursionError:
+                yield BadRecord(where, TOO_DEEP)
+            except ValueError:
+                yield BadRecord(where, "not JSON")
+                if place < 0 and re.match(rb'\{\s*(?:"|$)', line) and _end_of_value(line.decode("latin-1")) is None:
+                    yield BadFile(path, CUT_SHORT)
+
+
+def _end_of_value(text: str) -> int | None:
+    """Return where the first bracket is closed, however deeply others are nested in it."""
+    depth = 0
+    for token in _JSON_TOKEN.finditer(text):
+        if token[1]:
+            depth += 1
+        elif token[2] and not (depth := depth - 1):
+            return token.end()
+    return None
+
+
+def _json_values(buffer: Buffer, path: Path) -> InputRecords:
+    """Read an array, or objects that each take several lines. Nothing can be read after one that is not JSON."""
+    pieces, decoder = codecs.iterdecode(buffer.rest(), "utf-8-sig", "surrogateescape"), json.JSONDecoder(strict=False)
+    text, number, is_in_array = "", 1, False
+    while True:
+        rest = text.lstrip(" \t\r\n\x1a[],")
+        if brackets := re.findall(r"[\[\]]", text[: len(text) - len(rest)]):
+            is_in_array = brackets[-1] == "["
+        text, where = rest, f"{path}, entry {number}"
+        try:
+            value, end = decoder.raw_decode(text)
+            if _ESCAPED_BYTE.search(text, 0, end):
+                value = decoder.decode(text_of(text[:end].encode(errors="surrogateescape")))
+            record = _row(where, value, end)
+        except RecursionError:
+            record, end = BadRecord(where, TOO_DEEP), _end_of_value(text) or 0
+        except ValueError:
+            end = 0
+        if end:
+            yield record
+            text, number = text[end:], number + 1
+            continue
+        more = io.StringIO()
+        while more.tell() <= len(text) < MAX_RECORD_BYTES and (piece := next(pieces, None)) is not None:
+            more.write(piece)
+        if not more.tell():
+            break
+        text += more.getvalue()
+    if len(text) >= MAX_RECORD_BYTES or _end_of_value(text):
+        yield BadFile(path, f"cannot be read from entry {number} on, which is not JSON or is too large")
+    elif text or is_in_array:
+        yield BadFile(path, CUT_SHORT)
+
+
+def _row(where: str, value: object, size: int) -> InputRecord | BadRecord:
+    if not isinstance(value, dict):
+        return BadRecord(where, "not a JSON object")
+    return InputRecord(where, value, size) if depth_of(value) <= MAX_DEPTH else BadRecord(where, TOO_DEEP)
+
+
+def _parquet_rows(file: IO[bytes], path: Path, types: dict[str, list[Any]]) -> InputRecords:
+    from pyarrow import ArrowException, parquet
+
+    try:
+        table = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
+    except (ArrowException, OSError, ValueError):
+        file.seek(-4, io.SEEK_END)
+        yield BadFile(path, "is not readable as Parquet" if file.read() == b"PAR1" and file.tell() > 4 else CUT_SHORT)
+        return
+    for field in table.schema_arrow:
+        if field.type not in types.setdefault(field.name, []):
+            types[field.name].append(field.type)
+    start, is_whole = 0, True
+    for index in range(table.num_row_groups):
+        group = table.metadata.row_group(index)
+        number, start = start, start + group.num_rows
+        if group.num_rows == 1 and group.total_byte_size > MAX_RECORD_BYTES:
+            yield BadRecord(f"{path}, row {start}", TOO_LARGE)
+            continue
+        at_once = min(PARQUET_ROWS, PARQUET_BYTES // (group.total_byte_size + 1) + 1)
+        try:
+            for batch in table.iter_batches(at_once, [index], use_threads=False):
+                for row in _batch_rows(batch):
+                    where = f"{path}, row {(number := number + 1)}"
+                    yield (
+                        BadRecord(where, row)
+                        if isinstance(row, str)
+                        else InputRecord(where, row, batch.nbytes // len(batch))
+                    )
+        except (ArrowException, OSError, ValueError):
+            yield from (BadRecord(f"{path}, row {n + 1}", "not readable as Parquet") for n in range(number, start))
+            is_whole = False
+    if not is_whole:
+        yield BadFile(path, PARTLY_LOST)
+
+
+def _batch_rows(batch: Any) -> list[dict[str, Any] | str]:
+    """Return each row, or why it cannot be read."""
+    import pyarrow as pa
+
+    size = sum((c.dictionary_decode() if pa.types.is_dictionary(c.type) else c).nbytes for c in batch.columns)
+    if size <= MAX_RECORD_BYTES:
+        with suppress(ValueError, OverflowError):  # such as text that is not UTF-8, or a year past 9999
+            return list(batch.to_pylist())
+    if len(batch) == 1:
+        return [TOO_LARGE if size > MAX_RECORD_BYTES else "not readable as Parquet"]
+    return [row for place in range(len(batch)) for row in _batch_rows(batch.slice(place, 1))]

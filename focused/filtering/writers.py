@@ -1,0 +1,152 @@
+"""Where the kept records go, with our fields beside their own. A file appears only when it is whole."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import math
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+from filelock import FileLock, Timeout
+
+from focused.base.errors import FocusedError
+from focused.base.files import Spool, replacing, zstd
+from focused.output.items import as_json, jsonable, storable
+from focused.output.json_and_csv import csv_item, csv_row
+from focused.output.parquet import ParquetRows, need_parquet
+
+_VERDICT = ("relevant", "relevance")
+
+STANDARD_OUTPUT = "-"
+_COLUMNS = ("url", "text", "relevant", "relevance", "kind")  # of a table with no rows
+_COMPRESSORS: dict[str, Any] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 3, file, mtime=0),
+    ".bz2": partial(bz2.open, mode="wb"),
+    ".xz": partial(lzma.open, mode="wb", preset=1),
+    ".zst": partial(zstd.open, mode="wb"),
+}
+_LINES = (".jsonl", ".ndjson", ".jl")
+
+
+def set_aside(row: dict[str, Any], name: str) -> None:
+    """Rename the row's own field of that name, if it has one, to `source_NAME`."""
+    if name in row:
+        aside = name
+        while aside in row:
+            aside = f"source_{aside}"
+        row[aside] = row.pop(name)
+
+
+def joined(own: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:
+    """The row's own fields win, but an earlier verdict moves aside for ours, and the lists of cuts are joined."""
+    row = dict(own)
+    for name in _VERDICT:
+        set_aside(row, name)
+    if isinstance(earlier := row.get("cut"), list | None) and all(isinstance(name, str) for name in earlier or ()):
+        row.pop("cut", None)
+        added = added | {"cut": list(dict.fromkeys([*(earlier or ()), *added["cut"]]))}
+    set_aside(row, "cut")  # if it is still there, it means something else
+    known = {name.strip().lower() for name in row}  # many tables take Text and text for one column
+    return row | {name: value for name, value in added.items() if name not in known or name in (*_VERDICT, "cut")}
+
+
+class Rows(Protocol):
+    def write(self, row: Mapping[str, Any]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class _Json:
+    def __init__(self, file: IO[bytes], *, is_array: bool) -> None:
+        self._file, self._is_array, self._before = file, is_array, b"[\n"
+
+    def write(self, row: Mapping[str, Any]) -> None:
+        line = as_json(row).encode(errors="backslashreplace")
+        self._file.write(self._before + line if self._is_array else line + b"\n")
+        self._before = b",\n"
+
+    def close(self) -> None:
+        if self._is_array:
+            self._file.write(b"[]\n" if self._before == b"[\n" else b"\n]\n")
+
+
+class _Csv:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._spool = file, Spool()
+
+    def write(self, row: Mapping[str, Any]) -> None:
+        self._spool.add({name: _as_cell(value) for name, value in storable(row).items()})
+
+    def close(self) -> None:
+        with self._spool as spool:
+            columns = list(spool.columns or _COLUMNS)
+            self._file.write(codecs.BOM_UTF8 + csv_row(columns))
+            for rows in spool.batches():
+                self._file.writelines(csv_item(row, columns) for row in rows)
+
+
+def _as_cell(value: Any) -> Any:
+    return value if isinstance(value, float) and math.isinf(value) else jsonable(value)
+
+
+def format_of(target: str) -> str:
+    """Return the ending that names it, or raise FocusedError."""
+    path = Path(target.lower())
+    form = (
+        ".jsonl"
+        if target == STANDARD_OUTPUT
+        else (path.with_suffix("") if path.suffix in _COMPRESSORS else path).suffix
+    )
+    if form not in (*_LINES, ".json", ".csv") and path.suffix != ".parquet":
+        raise FocusedError(f"-O {target}: end the name in .jsonl, .jsonl.gz, .parquet, .json or .csv.")
+    if form == ".parquet":
+        need_parquet()
+    if Path(target).is_dir():
+        raise FocusedError(f"-O {target} is a folder: name a file.")
+    return form
+
+
+@contextmanager
+def reserved(target: str) -> Iterator[None]:
+    """Keep other runs from writing to `target`, or raise FocusedError if one does."""
+    if target == STANDARD_OUTPUT:
+        yield
+        return
+    path = Path(target)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise FocusedError(f"Another run is writing {target}: wait for it, or name another file.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows refuses, but there the release deletes it
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+@contextmanager
+def open_output(target: str, types: Mapping[str, list[Any]]) -> Iterator[Rows]:
+    """Call it while `target` is `reserved`. `types`, of columns read from Parquet, may be filled in until the end."""
+    form, path = format_of(target), Path(target)
+    with ExitStack() as files:
+        if target == STANDARD_OUTPUT:
+            file: IO[bytes] = sys.stdout.buffer
+        else:
+            file = files.enter_context(replacing(path))
+        if compressor := _COMPRESSORS.get(path.suffix.lower()):
+            file = files.enter_context(compressor(file))
+        rows: Rows
+        if form == ".parquet":
+            rows = ParquetRows(file, _COLUMNS, types)
+        else:
+            rows = _Csv(file) if form == ".csv" else _Json(file, is_array=form == ".json")
+        yield rows
+        rows.close()

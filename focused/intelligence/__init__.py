@@ -1,1 +1,0 @@
-"""The page judge, the link models and the strategies."""

@@ -1,1 +1,0 @@
-"""Link models: how they are fitted, stored and applied."""

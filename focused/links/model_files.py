@@ -1,0 +1,151 @@
+"""Model files: versioned plain arrays, through joblib. Inputs are matched by name, so a release may add some."""
+
+import os
+import sys
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from focused.base.arrays import Floats, by_name
+from focused.base.errors import FocusedError
+from focused.base.files import replacing, shipped
+from focused.links import statistics
+from focused.links.classifiers import Classifier
+from focused.links.model_names import ALIASES, DEFAULT, VARIANTS
+from focused.links.records import ATTRIBUTES
+from focused.links.unpickling import TooLargeError, UntrustedError, load_untrusted
+from focused.relevance.features import PAGE_FEATURES
+
+FORMAT_VERSION = 3
+INPUTS = {
+    "attributes": list(ATTRIBUTES),
+    "link": list(statistics.FEATURES),
+    "page": list(PAGE_FEATURES),
+}
+TRUST = "FOCUSED_TRUST_MODEL"
+
+_LINK_CLASSIFIERS = ("adaptive", "paper", "two-attribute")
+
+
+class _UnknownInputError(Exception):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Model:
+    """The link models. No part of them depends on a topic's words."""
+
+    variant: str
+    classifiers: Mapping[str, Classifier]  # by the strategy that uses each
+    correction: Floats = field(default_factory=lambda: np.zeros(len(statistics.FEATURES) + 1))  # learned in crawls
+    note: str = ""  # how it was made
+    had_page_weights: bool = False  # its file did, and they are not used
+
+
+def save_model(model: Model, path: Path) -> None:
+    import joblib
+
+    stored = {"format": FORMAT_VERSION, "inputs": INPUTS, **asdict(model)}
+    del stored["had_page_weights"]
+    for name, classifier in stored["classifiers"].items():
+        inputs, columns = _inputs_of(name, INPUTS), classifier.pop("columns")
+        classifier["inputs"] = inputs if columns is None else [inputs[column] for column in columns]
+    with replacing(path) as file:
+        joblib.dump(_canonical(stored), file, compress=3)
+
+
+def _inputs_of(classifier: str, inputs: Mapping[str, list[str]]) -> list[str]:
+    """Return the names of the inputs that a classifier's strategy gives it."""
+    by_classifier = {
+        "adaptive": inputs["link"],
+        "paper": inputs["attributes"],
+        "two-attribute": inputs["attributes"][:2],
+    }
+    return by_classifier.get(classifier, inputs.get("page", []))
+
+
+def _canonical(value: Any) -> Any:
+    """Make equal values one object. A pickle records which are, and would differ from process to process."""
+    if isinstance(value, dict):
+        return {sys.intern(name): _canonical(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return list(map(_canonical, value))
+    if isinstance(value, np.ndarray):
+        return np.ascontiguousarray(value).view(np.dtype(value.dtype.name))
+    return sys.intern(value) if isinstance(value, str) else value
+
+
+def load_model(name: str, *, is_trusted: bool = False) -> Model:
+    """Load a shipped model by name, or any by path. It runs no code, unless trusted here or by the environment."""
+    import joblib
+
+    is_trusted = is_trusted or os.environ.get(TRUST, "").lower() in ("1", "true", "yes", "on")
+    variant = ALIASES.get(name, name)
+    source = shipped(f"{variant}.joblib") if variant in VARIANTS else Path(name).expanduser()
+    if not source.is_file():
+        raise FocusedError(f"No model {name!r}: give nb, svm, {', '.join(VARIANTS)} or the path of a joblib file.")
+    retrain = "Make a new one with `scrapy train`, or leave out -a model."
+    try:
+        with source.open("rb") as file, warnings.catch_warnings():
+            warnings.filterwarnings("error", "Trying to unpickle estimator")
+            stored = joblib.load(file) if is_trusted else load_untrusted(file)
+    except UntrustedError as error:
+        raise FocusedError(
+            f"The model file {name} holds {str(error)[:100]}, and loading that could run code."
+            f" If you trust the file, give -s {TRUST}=true, or set that in the environment."
+        ) from None
+    except TooLargeError as error:
+        raise FocusedError(f"The model file {name} is too large: the limit is {error}. {retrain}") from None
+    except Exception as error:  # unpickling damaged bytes can raise anything
+        raise FocusedError(
+            f"The model file {name} is damaged or unreadable ({type(error).__name__}). {retrain}"
+        ) from None
+    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+        raise FocusedError(f"{name} is not a model file of focused. {retrain}")
+    if stored["format"] > FORMAT_VERSION:
+        raise FocusedError(f"{name} has model format {stored['format']}, newer than this release: upgrade focused.")
+    try:
+        return _checked(stored) if stored["format"] > 2 else _migrated(stored)
+    except _UnknownInputError as error:
+        raise FocusedError(
+            f"The model file {name} needs the input {error}, which this release lacks. {retrain}"
+        ) from None
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+        raise FocusedError(f"The model file {name} is incomplete. {retrain}") from None
+
+
+def _from_arrays(stored: dict[str, Any]) -> Model:
+    """An input that the file does not know of gets no weight."""
+    inputs = stored["inputs"]
+
+    def classifier(name: str, parts: dict[str, Any]) -> Classifier:
+        own, today = parts.pop("inputs", None) or _inputs_of(name, inputs), _inputs_of(name, INPUTS)
+        return Classifier(**parts, columns=None if own == today else list(map(today.index, own)))
+
+    model = Model(
+        variant=stored["variant"],
+        classifiers={name: classifier(name, parts) for name, parts in stored["classifiers"].items()},
+        correction=by_name(stored["correction"], [*inputs["link"], "intercept"], [*INPUTS["link"], "intercept"]),
+        note=stored["note"],
+    )
+    model.classifiers["paper"].log_odds(np.zeros((1, len(ATTRIBUTES))))
+    model.classifiers["adaptive"].log_odds(np.zeros((1, len(statistics.FEATURES))))
+    return model
+
+
+def _migrated(stored: dict[str, Any]) -> Model:
+    """Formats 1 and 2 held page weights, and classifiers of pages, for features that are no more."""
+    inputs = {part: stored["inputs"][part] for part in ("attributes", "link")}
+    of_links = {name: parts for name, parts in stored["classifiers"].items() if name in _LINK_CLASSIFIERS}
+    model = _checked(stored | {"inputs": inputs, "classifiers": of_links})
+    return replace(model, classifiers={**load_model(DEFAULT).classifiers, **model.classifiers}, had_page_weights=True)
+
+
+def _checked(stored: dict[str, Any]) -> Model:
+    if unknown := [each for part, names in stored["inputs"].items() for each in names if each not in INPUTS[part]]:
+        raise _UnknownInputError(unknown[0])
+    return _from_arrays(stored)

@@ -1,0 +1,87 @@
+"""The interface of a strategy."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from math import inf, log
+from pathlib import Path
+
+import numpy as np
+
+from focused.base.arrays import Floats, Records, sigmoid
+from focused.extraction.document import Document
+from focused.links.examples import TrainingExample
+from focused.links.model_files import Model
+from focused.links.strategies import STRATEGIES
+from focused.relevance.weights import Recipe
+from focused.topic.topic import Topic
+
+FAR_BELOW = log(2)  # a link half as likely as another is not worth fetching while that one's host rests
+BELOW = log(1.25)  # nor is one this much less likely, if there are plenty of better ones
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StrategyContext:
+    """What a strategy may draw on."""
+
+    model: Model
+    topic: Topic
+    recipe: Recipe = Recipe.STATIC  # the scorer's
+    ontology: Path | None = None
+    without: frozenset[str] = frozenset()  # parts switched off, to measure what they earn
+
+
+class Strategy:
+    """Scores links; higher is fetched sooner. All its state comes from `learn`, so training examples restore it."""
+
+    floor = -inf  # links at or below it are dropped
+    margin = margin_if_middling = inf  # finite only where scores are log-probabilities
+    learns = False  # whether training examples change the scores of waiting links
+
+    def __init__(self, context: StrategyContext) -> None:
+        self.context = context
+
+    def annotate(self, parent: TrainingExample, document: Document, link_features: Records) -> None:
+        """Set the `carried` link features of the links of a page just fetched."""
+
+    def learn(self, example: TrainingExample) -> None:
+        """Take a verdict as an example."""
+
+    def refit(self) -> None:
+        """Do the costlier part of learning. The frontier is scored again next."""
+
+    def score(self, link_features: Records) -> Floats:
+        raise NotImplementedError
+
+    def expect(self, link_features: Records) -> None:
+        """Say that this link's probability is wanted after the next scoring, which may work it out on the way."""
+
+    def probability(self, link_features: Records) -> Floats:
+        """Return how likely each link is to be relevant. A strategy with no such notion asks the paper's model."""
+        return sigmoid(self.context.model.classifiers["paper"].log_odds(link_features["attributes"]))
+
+    def last_resort(self) -> float:
+        """Return the floor that holds when no link is above the usual one."""
+        return self.floor
+
+    def has_run_dry(self) -> bool:
+        return False
+
+    def reset_patience(self) -> None:
+        """Forget any dry spell: there is new ground to try."""
+
+    def wants_seeds(self) -> bool:
+        return False
+
+    def learned_model(self) -> Model:
+        return self.context.model
+
+
+def oldest_first(scores: Floats, link_features: Records) -> Floats:
+    """Break ties between `scores` by the order of discovery."""
+    return np.asarray(scores - 1e-12 * link_features["order"])
+
+
+def make_strategy(name: str, context: StrategyContext) -> Strategy:
+    module, _, cls = STRATEGIES[name].partition(".")
+    strategy: Strategy = getattr(import_module(f"{__package__}.{module}"), cls)(context)
+    return strategy

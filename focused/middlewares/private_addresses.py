@@ -1,0 +1,107 @@
+"""Downloader middleware: keep a public name from leading to a private address."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from functools import partial
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CannotResolveHostError
+from scrapy.resolver import dnscache
+from scrapy.utils.datatypes import LocalCache
+from scrapy.utils.defer import maybe_deferred_to_future
+from scrapy.utils.httpobj import urlparse_cached
+from twisted.internet.error import DNSLookupError
+
+from focused.crawler.scope import Scope, is_local_name, is_private
+from focused.runtime.executor import in_daemon_thread
+from focused.runtime.requests import PrivateAddressError
+
+REMEMBERED_NAMES = 10_000  # as in Scrapy's DNS cache
+LOOKUP_SECONDS = 3.0  # a resolver that works seldom takes one
+HOSTS_FILE_SECONDS = 0.05  # enough for an answer that needs no network
+MOST_SLOW_LOOKUPS = 3  # in a row; a slow name or two do not show that the resolver is out of reach
+MOST_OPEN_LOOKUPS = 32  # each holds a thread and a socket
+
+
+async def resolves_to_private(name: str) -> bool:
+    """Look `name` up through Scrapy's cache, so that the connection goes to the very address that was checked."""
+    from twisted.internet import reactor
+
+    dnscache.limit = dnscache.limit or REMEMBERED_NAMES  # without it, a second lookup could give another address
+    try:
+        address = await maybe_deferred_to_future(reactor.resolve(name))  # type: ignore[call-arg,arg-type,unused-ignore]
+    except (DNSLookupError, TimeoutError, UnicodeError):
+        raise CannotResolveHostError(name) from None
+    return is_private(address)
+
+
+def _has_private_address(name: str) -> bool:
+    """Look for an IPv6 address too, since a proxy may use one."""
+    addresses = []
+    with suppress(OSError, UnicodeError):
+        addresses.append(socket.gethostbyname(name))
+    with suppress(OSError, UnicodeError):
+        addresses += [str(found[4][0]) for found in socket.getaddrinfo(name, None, socket.AF_INET6)]
+    return any(map(is_private, addresses))
+
+
+class ProxiedNames:
+    """Looks each name up once. Often only the proxy has a resolver, so lookups that hang are soon not waited for."""
+
+    def __init__(self) -> None:
+        self._lookups: LocalCache[str, asyncio.Future[bool]] = LocalCache(REMEMBERED_NAMES)
+        self._open: dict[str, float] = {}  # a name -> until when its lookup is waited for
+        self._slow = 0
+
+    async def is_private(self, name: str) -> bool:
+        """A name that does not resolve here is not."""
+        now = asyncio.get_running_loop().time()
+        if name not in self._lookups:
+            is_hanging = self._slow >= MOST_SLOW_LOOKUPS
+            if is_hanging and len(self._open) >= MOST_OPEN_LOOKUPS:
+                return False
+            self._open[name] = now + (HOSTS_FILE_SECONDS if is_hanging else LOOKUP_SECONDS)
+            self._lookups[name] = asyncio.ensure_future(in_daemon_thread(partial(_has_private_address, name)))
+            self._lookups[name].add_done_callback(partial(self._note_end, name, now))
+        lookup = self._lookups[name]
+        if (seconds := self._open.get(name, now) - now) > 0:
+            await asyncio.wait([lookup], timeout=seconds)
+            if not lookup.done():
+                self._slow += 1
+        return lookup.done() and lookup.result()
+
+    def _note_end(self, name: str, began: float, lookup: asyncio.Future[bool]) -> None:
+        self._open.pop(name, None)
+        if lookup.get_loop().time() - began < LOOKUP_SECONDS:
+            self._slow = 0
+
+
+class PrivateAddressMiddleware:
+    """Runs after the proxy middleware. It looks up hosts that may be private too, for `Scope.is_public`."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._proxied = ProxiedNames()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler.spider.job.crawl.scope)  # type: ignore[union-attr]
+
+    async def process_request(self, request: Request) -> None:
+        name = urlparse_cached(request).hostname or ""
+        if self._scope.may_be_private(request.url):
+            with suppress(CannotResolveHostError):
+                if await self._is_private(name, request):
+                    self._scope.note_private(request.url)
+        elif await self._is_private(name, request):
+            raise PrivateAddressError(name)
+
+    async def _is_private(self, name: str, request: Request) -> bool:
+        if is_private(name) or ":" in name:
+            return is_private(name)
+        if request.meta.get("proxy"):
+            return is_local_name(name) or await self._proxied.is_private(name)
+        return await resolves_to_private(name)

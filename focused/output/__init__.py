@@ -1,0 +1,1 @@
+"""The files and pages that show a crawl, all derived from its state."""

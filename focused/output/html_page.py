@@ -1,0 +1,229 @@
+"""The page that is both report.html and the live view: its figures, charts and tables."""
+
+import json
+import os
+import re
+from base64 import b64encode
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from hashlib import sha256
+from heapq import nlargest
+from importlib.resources import files
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import orjson
+
+from focused.extraction.urls import shown, without_tracking
+from focused.frontier.base import Entry
+from focused.output.explain import in_words
+from focused.output.items import without_controls
+from focused.output.summary import KEPT, Groups, Summary, Totals
+from focused.store.formats import Count, MetadataKey
+from focused.store.pages import Status
+
+ROWS = 10  # in each short table
+EXAMPLES = 3  # of each cause of failure
+LEAST_TRIES = 3
+RECENT_PAGES = 50
+CURVE_POINTS = 300
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+OFFERED = 30  # pages for review: those nearest to the line teach most, as docs/measurements.md shows
+
+_SCRIPTS = ("elements", "shell", "pending", "file", "live", "table", "review", "main")
+_URL = re.compile(r"https?://[^/\s]+/\S*")
+
+
+class Group(NamedTuple):
+    name: str
+    pages: int
+    kept: int
+    rest: list[tuple[str, int]]  # what the others were
+
+
+def overview_of(summary: Summary, troubled: Iterable[Entry], dropped: Sequence[Entry]) -> dict[str, Any]:
+    """`troubled` are links that failed or were skipped, and `dropped` the best of those dropped."""
+    record, totals, strategy = summary.snapshot.record, summary.totals, summary.options.strategy
+    usual = totals.kept / max(totals.pages, 1)
+    avoided = [
+        (kind, group)
+        for kind, groups in (("Folder", totals.folders), ("Anchor text", totals.anchors))
+        for group in _groups(groups)
+        if group.pages >= LEAST_TRIES and group.kept < 0.5 * group.pages * usual
+    ]
+    hubs = nlargest(ROWS, _groups(totals.hubs), key=lambda hub: (hub.kept, hub.pages))
+    known = dict.fromkeys(("lines", "senses", "other_senses", "terms", "other_topics"))
+    return {
+        "reading": known | (record.get_metadata(MetadataKey.READING) or {}),
+        "searches": list(record.get_metadata(MetadataKey.SEARCHES) or ()),
+        "spending": totals.spent.most_common(),
+        "sites": _sites(totals),
+        "curves": _curves(totals.verdicts),
+        "calibration": [(predicted / n, judged / n, round(n)) for predicted, judged, n in totals.bins if n],
+        "latest": [(page, summary.reason_of(page)) for page in summary.pages[: -ROWS - 1 : -1]],
+        "next": [_link(entry, strategy) for entry in summary.frontier[2]],
+        "best": totals.best[:ROWS],
+        "hubs": [hub._replace(name=without_tracking(hub.name)) for hub in hubs if hub.kept],
+        "avoided": sorted(avoided, key=lambda pair: pair[1].kept - pair[1].pages)[:ROWS],
+        "dropped": [_link(entry, strategy) for entry in dropped[:ROWS]],
+        "failures": _failures(summary, troubled),
+    }
+
+
+def _link(entry: Entry, strategy: str) -> tuple[str, str, str]:
+    """Return its URL, its anchor text and its score."""
+    return shown(entry.url, entry.address), entry.anchor, in_words(entry, strategy)
+
+
+def _groups(groups: Groups) -> Iterator[Group]:
+    return (Group(name, pages, groups.kept[name], []) for name, pages in groups.pages.items())
+
+
+def _sites(totals: Totals) -> list[Group]:
+    """Return the sites that took most of the budget, and the others as one."""
+    pages = totals.pages_by_site()
+    named = pages.most_common(ROWS + (len(pages) == ROWS + 1))
+    sites: dict[str, Counter[str]] = {site: Counter() for site, _ in named}
+    others: Counter[str] = Counter()
+    for (site, reason), count in totals.by_site.items():
+        sites.get(site, others)[reason] += count
+    sites |= {f"{len(pages) - ROWS:,} other sites": others} if others else {}
+    return [Group(site, own.total(), own.pop(KEPT, 0), own.most_common()) for site, own in sites.items()]
+
+
+def _failures(summary: Summary, troubled: Iterable[Entry]) -> list[tuple[str, int | None, list[str]]]:
+    """Return each cause with its count and a few addresses."""
+    examples = defaultdict(list)
+    for entry in troubled:
+        examples[f"{entry.ending}/{entry.detail}"].append(shown(entry.url, entry.address))
+    counted = Counter({name: count for name, count in summary.counts.items() if "/" in name and count})
+    rows: list[tuple[str, int | None, list[str]]] = [
+        (name.replace("/", ": ", 1), count, examples[name][:EXAMPLES]) for name, count in counted.most_common()
+    ]
+    hosts = defaultdict(list)
+    for host, cause in (summary.snapshot.record.get_metadata(MetadataKey.TROUBLE) or {}).items():
+        hosts[cause].append(host)
+    rows += [(f"hosts given up for a while: {cause}", len(own), own[:EXAMPLES]) for cause, own in hosts.items()]
+    return rows + [("links shed from a full frontier", summary.counts[Count.SHED], [])] * bool(
+        summary.counts[Count.SHED]
+    )
+
+
+def _curves(verdicts: Sequence[int]) -> dict[str, list[tuple[float, float]]]:
+    """Return points from 0 to 1 on both axes."""
+    found, total = [0, *accumulate(verdicts)], len(verdicts)
+    counts = sorted({*range(1, total + 1, total // CURVE_POINTS + 1), total} - {0})
+    span = max(RECENT_PAGES, total // 20)
+    return {
+        "overall": [(n / total, found[n] / n) for n in counts],
+        "recent": [(n / total, (found[n] - found[max(0, n - span)]) / min(n, span)) for n in counts],
+    }
+
+
+def state_of(
+    summary: Summary,
+    troubled: Iterable[Entry],
+    dropped: Sequence[Entry],
+    *,
+    is_locked: bool,
+    unread: Mapping[str, bool | None],
+) -> dict[str, Any]:
+    """Return all that the page shows. `unread` are marks that the crawl has not taken yet."""
+    record, marks = summary.snapshot.record, {**summary.marks, **unread}
+    stop, totals = record.get_metadata(MetadataKey.STOP), summary.totals
+    if stop:
+        phase, status = "stopped", _fit_to_share(summary.ending(stop))
+    elif record.get_metadata(MetadataKey.GATHERED):
+        phase, status = "stopped", "Gathered from a shared crawl that had not ended."
+    elif is_locked:
+        phase, status = "running", "Running. The verdicts are provisional."
+    else:
+        phase, status = (
+            "killed",
+            "Not running: it was killed before it could finish its results. Resume it to get them.",
+        )
+    advice = list(summary.advice()) + [summary.summary()] * bool(stop and totals.pages and not totals.kept)
+    waiting, dropped_count, _ = summary.frontier
+    facts = {"options": summary.options, "downloaded": totals.pages, "kept": totals.kept}
+    header = {"status": status, "phase": phase, "advice": advice, "waiting": waiting, "dropped": dropped_count}
+    pages = [page for page in summary.pages if page.status != Status.REPLACED]
+    return {
+        "written": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "phase": phase,
+        "listed": len(summary.pages),
+        "downloaded": totals.pages,
+        "header": _render("header.html", facts | header),
+        "overview": _render("overview.html", facts | overview_of(summary, troubled, dropped)),
+        "rows": [
+            (
+                p.id,
+                p.title,
+                p.shown_url,
+                round(p.relevance, 3),
+                round(p.predicted, 3),
+                summary.reason_of(p),
+                p.status == Status.PAGE,
+                None if p.url == p.shown_url else p.url,
+            )
+            for p in pages
+        ],
+        "marks": {str(page.id): marks[page.url] for page in pages if marks.get(page.url) is not None},
+        "review": [page.id for page in totals.nearest if marks.get(page.url) is None][:OFFERED],
+        "changed": record.get_metadata(MetadataKey.CHANGED) if summary.marks or unread else None,
+    }
+
+
+def page_of(topic: str, state: dict[str, Any], details: str = "") -> bytes:
+    """`details` is the packed data of a page that has no server to ask."""
+    script = '"use strict";\n' + "".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    facts = {name: state[name] for name in ("header", "overview", "written", "listed", "downloaded")}
+    data = as_json({name: value for name, value in state.items() if name not in ("header", "overview")})
+    facts |= {"topic": topic, "script": script, "style": _asset("page.css"), "is_live": not details}
+    facts |= {"digest": b64encode(sha256(script.encode()).digest()).decode()}
+    before, _, after = _render("page.html", facts).encode(errors="replace").partition(b"<data></data>")
+    return (
+        b'%s<script id="data" type="application/json">%s</script>\n<script id="details" type="text/plain">%s</script>%s'
+        % (
+            before,
+            data.replace(b"<", b"\\u003c"),
+            details.encode(),
+            after,
+        )
+    )
+
+
+def as_json(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:  # half a surrogate pair
+        return json.dumps(value).encode()
+
+
+def _fit_to_share(message: str) -> str:
+    """Return an error's message without the user's home folder, and without session ids in its URLs."""
+    home = os.path.expanduser("~")
+    for path in sorted({home.rstrip(os.sep), os.path.realpath(home).rstrip(os.sep)} - {""}, key=len, reverse=True):
+        message = re.sub(rf"(?<![\w/]){re.escape(path)}(?![\w-])", "~", message)
+    return _URL.sub(lambda url: without_tracking(url[0]), message)
+
+
+def _render(name: str, facts: Mapping[str, Any]) -> str:
+    return without_controls(_environment().get_template(name).render(facts))
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+    loader = FunctionLoader(_asset)
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+
+
+@cache
+def _asset(name: str) -> str:
+    return (files("focused.output") / "templates" / name).read_text("utf-8")

@@ -1,0 +1,215 @@
+"""markdown/: a file for each page, with its headings, lists, code, tables and formulas."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from hashlib import blake2b
+from html import unescape
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from focused.base.files import replacing
+from focused.crawler.site_boilerplate import boilerplate_lines, without_boilerplate
+from focused.extraction.boilerplate import letters_of
+from focused.extraction.cleaning import CONTROLS, prepare
+from focused.extraction.document import RawResponse
+from focused.extraction.dom import parse
+from focused.extraction.html import base_of
+from focused.extraction.main_text import main_content
+from focused.extraction.maths import FORMULA
+from focused.extraction.responses import is_html
+from focused.extraction.urls import resolver, shown
+from focused.output.items import FIELDS, without_controls
+from focused.output.snapshot import StoredSnapshot
+from focused.store.formats import READING_VERSION
+from focused.store.pages import Page
+
+_MARK = "\ufdd0"  # a noncharacter, which Unicode sets aside for a program's own use
+_PLACE = re.compile(rf"{_MARK}(\d+){_MARK}")
+_ENVIRONMENT = r"(?:equation|align|alignat|aligned|eqnarray|gather|multline|displaymath|[pbvBV]?matrix|cases|array)\*?"
+_PIECE = r"(?:[^\\<`$]|\\[^<`]|\\?<br>)"  # an escape is taken whole. A backtick could pair with one of real code
+_TEX = re.compile(
+    r"<(?P<code>pre|code)\b.*?</(?P=code)>"
+    rf"|<{FORMULA}>(?P<written>[^<`]*)</{FORMULA}>"
+    r"""|<(?:[^>"]|"[^"]*")*+>"""
+    rf"|(?P<left>\\\((?:(?!\\[()])(?:{_PIECE}|\$))++\\\)"
+    rf"|\\\[(?:(?!\\[\[\]])(?:{_PIECE}|\$))++\\\]"
+    rf"|\$\${_PIECE}++\$\$"
+    rf"|\\begin\{{(?P<name>{_ENVIRONMENT})\}}(?:(?!\\(?:begin|end)\{{(?P=name)\}})(?:{_PIECE}|\$))++\\end\{{(?P=name)\}}"
+    # Between two prices there is a space before the second sign, or a digit after it.
+    rf"|\$(?:(?!\s){_PIECE}++(?<!\s)|(?=[^$<]*[\\_^]){_PIECE}++)\$(?!\d))",
+    re.DOTALL,
+)
+
+HAS_CONVERTER = find_spec("turbohtml") is not None
+
+_FACTS = ("url", "title", "language", "published", "fetched_at", "opt_outs", "cut")  # and any that pipelines add
+# What would make a tag, a link, an image, code or emphasis, and what YAML does not allow in a line.
+_LIVE = re.compile(r"[<\[\]`*\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_OURS = re.compile(r"\d{6,}-[^/\\]*\.md")
+_FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+\.) +)*(`{3,})[^`]*$")
+_LIKE_A_TAG = re.compile(r"(?<!\\)(`++).*?\1|\\<[^<>`]*(?<!\\)>")  # or a span of code, to pass over
+_FIXED_SPACE = re.compile("&nbsp;|[\u2000-\u200a\u202f\u205f]")
+_NOT_TEXT = re.compile(r"\]\((?:<[^>]*>|(?:\\.|[^)\s])*)\)")  # a link's target
+
+
+def set_aside(markup: str) -> tuple[str, list[str]]:
+    """Return serialised HTML with a placeholder for each formula, and the formulas."""
+    formulas: list[str] = []
+
+    def placeholder(found: re.Match[str]) -> str:
+        if not (tex := found["written"] or found["left"]):
+            return found[0]
+        formulas.append(" ".join(unescape(tex.replace("<br>", " ")).split()))
+        return f"{_MARK}{len(formulas) - 1}{_MARK}"
+
+    markup = markup.replace(_MARK, "")
+    return _TEX.sub(placeholder, markup) if "$" in markup or "\\" in markup else markup, formulas
+
+
+def put_back(markdown: str, formulas: list[str]) -> str:
+    """Where a formula would make a tag or a link, it gets a space, which means nothing to TeX."""
+
+    def in_line(line: re.Match[str]) -> str:
+        is_row = line[0].lstrip("> ").startswith("|")
+
+        def formula(place: re.Match[str]) -> str:
+            tex = formulas[int(place[1])].replace("](", "] (").replace("<", _MARK)
+            return tex.replace("|", "\\|") if is_row else tex
+
+        return _PLACE.sub(formula, line[0])
+
+    def in_block(block: str) -> str:
+        """A `<` can open a tag only if a `>` follows in its paragraph."""
+        before, closing, after = re.sub(".+", in_line, block).rpartition(">")
+        return (re.sub(rf"{_MARK}(?=\S)", "< ", before) + closing + after).replace(_MARK, "<")
+
+    return "\n\n".join(map(in_block, markdown.split("\n\n"))) if formulas else markdown
+
+
+class MarkdownFiles:
+    """Writes the files that are missing or outdated, and removes those of pages that are no longer in the results."""
+
+    def __init__(self, folder: Path, known: Iterable[str] | None, snapshot: StoredSnapshot) -> None:
+        """`known` are the names of the files that may have to go, unless any may."""
+        folder.mkdir(exist_ok=True)
+        self._folder = folder
+        self._snapshot = snapshot
+        self._unclaimed = set(filter(_OURS.fullmatch, os.listdir(folder) if known is None else known))
+
+    @staticmethod
+    def name_of(page: Page) -> str:
+        slug = re.sub(r"\W+", "-", page.title.lower()).strip("-")[:50] or "page"
+        return f"{page.id:06}-{slug}.md"
+
+    def write(self, name: str, page: Page, item: Mapping[str, Any]) -> None:
+        """Take a whole page as it was downloaded, and its row."""
+        left_out, path = boilerplate_lines(page), self._folder / name
+        front = _front_matter(item, (sorted(left_out), page.edits_key)).encode()
+        if not _begins_with(path, front):
+            if "text" not in page.edited:
+                content = markdown_of(page, self._snapshot.response(page), left_out)
+            else:
+                content = _escaped(self._snapshot.rows.shown(page).text)
+            with replacing(path) as file:
+                file.write(front + without_controls(f"\n{content}\n").encode(errors="replace"))
+        self._unclaimed.discard(name)
+
+    def sweep(self, spared: Collection[str] = ()) -> None:
+        """Remove the files that have not been written again, but for those that may yet be."""
+        for name in self._unclaimed.difference(spared):
+            (self._folder / name).unlink(missing_ok=True)
+        self._unclaimed.intersection_update(spared)
+
+
+def count_files(folder: Path, last_id: int) -> int:
+    """Return how many of the pages up to this one have a file."""
+    return sum(int(name.partition("-")[0]) <= last_id for name in os.listdir(folder) if _OURS.fullmatch(name))
+
+
+def _front_matter(item: Mapping[str, Any], revision: object) -> str:
+    facts = {name: value for name, value in item.items() if name in _FACTS or name not in FIELDS}
+    facts["revision"] = blake2b(repr((READING_VERSION, revision)).encode(), digest_size=4).hexdigest()
+    lines = (f"{name if name.isidentifier() else _inert(name)}: {_inert(value)}\n" for name, value in facts.items())
+    return f"---\n{''.join(lines)}---\n"
+
+
+def _inert(value: Any) -> str:
+    """Return a value as YAML that stays text in a renderer that knows no front matter, and takes it for Markdown."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inert, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_inert(name)}: {_inert(part)}' for name, part in value.items())}}}"
+    return _LIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\<>\[\]`*_#&])", r"\\\1", text).strip()
+
+
+def _begins_with(path: Path, opening: bytes) -> bool:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return file.read(len(opening)) == opening
+    return False
+
+
+def markdown_of(page: Page, response: RawResponse, left_out: Collection[str] = ()) -> str:
+    """Return the same content as the page's text, without these lines of it."""
+    if not (is_html(response) and response.body and HAS_CONVERTER):
+        return _escaped(without_boilerplate(page).text)
+    tree, encoding, _ = parse(response)
+    resolve = resolver(base_of(tree, response), encoding)
+    prepare(tree)
+    root = main_content(tree).root
+    if root is None:
+        return ""
+    root.strip_tags(list(CONTROLS), recursive=True)
+    for link in root.css("a"):
+        href = link.attributes.get("href") or "#"
+        target = None if href.startswith("#") or not link.text(strip=True) else resolve(href)
+        for name in link.attributes:
+            del link.attrs[name]
+        if target:
+            link.attrs["href"] = shown(*target) + _fragment(href)
+    markup, formulas = set_aside(_FIXED_SPACE.sub(" ", root.inner_html or ""))
+    markdown = put_back(_converted(markup), formulas)
+    if left_out or "\\<" in markdown:
+        markdown = "\n".join(_finished(markdown, set(map(letters_of, left_out))))
+    return markdown.strip()
+
+
+def _fragment(href: str) -> str:
+    fragment = href.partition("#")[2].strip()
+    return "#" + quote(fragment, safe="%/?:@!$&'()*+,;=", errors="replace") if fragment else ""
+
+
+def _converted(markup: str) -> str:
+    """A table's cell holds one line in Markdown, so a table that holds more is taken apart."""
+    from turbohtml import Markdown, parse
+
+    if "<table" in markup:
+        own = parse(markup)
+        for table in own.select("table:has(table, pre, h1, h2, h3, h4), table[role=presentation]"):
+            for part in [table, *table.select(":scope > *, :scope > * > tr, :scope > * > tr > *")]:
+                part.tag = "div"
+        markup = own.html
+    images, links = Markdown.Images(mode="ignore"), Markdown.Links(autolink=False)
+    return parse(markup).to_markdown(Markdown(images=images, links=links, tables=Markdown.Tables(cell_blocks="text")))
+
+
+def _finished(markdown: str, unwanted: set[str]) -> Iterator[str]:
+    """Yield the lines but for the unwanted, with both ends of anything like a tag escaped. Code stays as it is."""
+    fence, is_after_blank = "", True
+    for line in markdown.split("\n"):
+        if (mark := _FENCE.match(line)) and len(mark[1]) >= len(fence):
+            fence = "" if fence else mark[1]
+        if not fence and not mark:
+            if (is_after_blank and not line) or (unwanted and letters_of(_NOT_TEXT.sub("", line)) in unwanted):
+                continue
+            line = _LIKE_A_TAG.sub(lambda found: found[0] if found[1] else f"{found[0][:-1]}\\>", line)
+        is_after_blank = not line
+        yield line

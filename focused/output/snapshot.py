@@ -1,0 +1,155 @@
+"""A crawl as those who only read it see it, with its pages as the user's item pipelines have left them."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from focused.base.errors import FocusedError
+from focused.base.files import unpack
+from focused.crawler.options import Options
+from focused.crawler.site_boilerplate import without_boilerplate
+from focused.extraction.document import RawResponse
+from focused.frontier.base import Links
+from focused.output.items import FIELDS, item_of
+from focused.store.base import Bodies, ReadableRecord, Store
+from focused.store.edits import CONTENT_FIELDS, Edits, Pipelines
+from focused.store.formats import Layout, MetadataKey
+from focused.store.pages import Page, Row, exchange_key, unpacked_exchange
+from focused.store.sqlite.database import Counts, connect, layout_of
+from focused.store.sqlite.links import StoredLinks
+from focused.store.sqlite.record import ReadableSqliteRecord, SqliteBodies
+
+
+class Rows:
+    """Takes pages as they are recorded.
+
+    Once a crawl's pipelines have dropped or edited a page, the text of pages that they never saw is withheld too.
+    """
+
+    def __init__(self, record: ReadableRecord, bodies: Bodies) -> None:
+        self._bodies = bodies
+        self.pipelines = Pipelines.of(record)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return (*FIELDS, *self.pipelines.added)
+
+    def item(self, page: Page) -> dict[str, Any]:
+        """Return a whole page's row."""
+        item = item_of(page)
+        return Edits.load(self._bodies, page.edits_key).applied_to(item) if page.edits_key else item
+
+    def is_withheld(self, page: Page) -> bool:
+        if not self.pipelines.names or page.row == Row.SENT:
+            return False
+        return page.row != Row.FINAL or bool(self.pipelines.filtered)
+
+    def is_original(self, page: Page) -> bool:
+        """Whether a result may hold the page as it was downloaded."""
+        return not self.is_withheld(page) and CONTENT_FIELDS.isdisjoint(page.edited)
+
+    def shown(self, page: Page) -> Page:
+        """Return the page with the title, text and URL that results show."""
+        if self.is_withheld(page):
+            has_title = page.row == Row.FINAL and "title" not in self.pipelines.filtered
+            return replace(page, title=page.title if has_title else "", text="", author=None, boilerplate=())
+        if CONTENT_FIELDS.isdisjoint(page.edited):
+            return without_boilerplate(page)
+        own = {"url": page.address, "title": page.title, "text": without_boilerplate(page).text, "author": page.author}
+        left = Edits.load(self._bodies, page.edits_key).applied_to(own)
+        url, title, text, author = (left[name] if isinstance(left.get(name), str) else "" for name in own)
+        return replace(page, address=url or None, title=title, text=text, author=author or None, boilerplate=())
+
+
+class ShownRecord(ReadableSqliteRecord):
+    """A `ReadableRecord` whose pages are as results show them."""
+
+    def __init__(self, db: sqlite3.Connection, layout: Layout, counts: Counts, rows: Rows) -> None:
+        super().__init__(db, layout, counts)
+        self._rows = rows
+
+    def pages(self, after: int = 0, *, whole: bool = True) -> Iterator[Page]:
+        return map(self._rows.shown, super().pages(after, whole=whole))
+
+    def some(self, ids: Iterable[int], *, whole: bool = True) -> Iterator[Page]:
+        return map(self._rows.shown, super().some(ids, whole=whole))
+
+    def openings(self, ids: Iterable[int], size: int) -> Iterator[tuple[int, str]]:
+        """Yield the ids, each with the first characters of its page's text."""
+        as_stored: list[int] = []
+        others: list[int] = []
+        for page in super().some(ids, whole=False):
+            is_as_stored = self._rows.is_original(page) and not page.boilerplate
+            (as_stored if is_as_stored else others).append(page.id)
+        yield from super().openings(as_stored, size)
+        yield from ((page.id, page.text[:size]) for page in self.some(others))
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    record: ReadableRecord
+    links: Links
+    _bodies: Bodies
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        """Follow an open crawl."""
+        return cls(store.record, store.frontier, store.bodies)
+
+    @property
+    def job(self) -> dict[str, Any]:
+        """The latest run's arguments."""
+        return dict(self.record.get_metadata(MetadataKey.JOB))
+
+    @property
+    def options(self) -> Options:
+        return Options.stored(self.job)
+
+    @property
+    def floor(self) -> float:
+        return float(self.record.get_metadata(MetadataKey.FLOOR))
+
+    def counts(self) -> Counter[str]:
+        """Return the record's counts, with the links `waiting` and `dropped`."""
+        counts = self.record.counts()
+        counts["waiting"] = self.links.waiting(self.floor)
+        counts["dropped"] = self.links.waiting() - counts["waiting"]
+        return counts
+
+    def response(self, page: Page) -> RawResponse:
+        """Return a whole page as it was downloaded. Its body is empty if that was not stored."""
+        return page.response(unpack(self._bodies.get(page.body_key)))
+
+    def exchange(self, url: str) -> tuple[str, RawResponse] | None:
+        """Return when a link that led elsewhere was fetched, and its response, if that was stored."""
+        packed = self._bodies.get(exchange_key(url))
+        return unpacked_exchange(packed) if packed else None
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSnapshot(Snapshot):
+    """Its `record` has the pages as results show them, and `downloads` as they were recorded."""
+
+    record: ShownRecord
+    links: StoredLinks
+    downloads: ReadableSqliteRecord
+    rows: Rows
+
+    @classmethod
+    @contextmanager
+    def of_folder(cls, folder: Path) -> Iterator[Self]:
+        """See a running, killed or finished crawl of any format as it is at this moment, and change nothing in it."""
+        with closing(connect(folder)) as db:
+            db.execute("BEGIN")
+            layout = layout_of(db)
+            links = StoredLinks(db, layout)
+            downloads, bodies = ReadableSqliteRecord(db, layout, Counts(db)), SqliteBodies(db)
+            rows = Rows(downloads, bodies)
+            snapshot = cls(ShownRecord(db, layout, Counts(db), rows), links, bodies, downloads, rows)
+            if snapshot.record.get_metadata(MetadataKey.FLOOR) is None:
+                raise FocusedError(f"The crawl in {folder} has not begun: run it first.")
+            yield snapshot

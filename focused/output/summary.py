@@ -1,0 +1,278 @@
+"""A crawl in sum: the figures, drop reasons and warnings on which the terminal, the report and the live page agree."""
+
+from bisect import insort
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf
+
+from focused.crawler.budget import Stop, in_words
+from focused.crawler.options import Options
+from focused.extraction.document import Kind
+from focused.extraction.pdf import NO_READER
+from focused.extraction.urls import folder_of, host_of, site_of
+from focused.frontier.base import Entry
+from focused.links.examples import RELEVANT
+from focused.output.snapshot import Snapshot
+from focused.relevance.labels import verdicts_in
+from focused.store.edits import Pipelines
+from focused.store.formats import Count, MetadataKey
+from focused.store.pages import Page, Row, Status
+
+KEPT = "kept"
+OFF_TOPIC = "off topic"
+OPTED_OUT = "opted out"
+OTHER_LANGUAGE = "in another language"
+SURPLUS = "on topic, past max_relevant"
+WAITING = "waiting for the item pipelines"
+FAILED = "failed in an item pipeline"
+_ROWS = {Row.WAITING: WAITING, Row.DROPPED: "dropped by an item pipeline", Row.FAILED: FAILED}
+HELD = frozenset(_ROWS.values())
+
+_KINDS = {Kind.CONTENT: OFF_TOPIC, Kind.LIST: "list", Kind.THIN: "thin", Kind.WALL: "wall", Kind.SPAM: "spam"}
+_STATUSES = {
+    Status.DUPLICATE: "duplicate",
+    Status.NOINDEX: "noindex",
+    Status.OPTED_OUT: OPTED_OUT,
+    Status.REPLACED: "replaced",
+    Status.GONE: "gone",
+}
+
+CLOSE, SURE = 0.2, 0.75
+LEAST_PAGES = 5
+NAMED = 2
+ADVICE = "mark a few pages with `focused watch` or in report.html, or give one as -a {}=URL."
+
+LEADING_PAGES = 60
+MOST_GROUPS = 20_000  # then the smaller three quarters are forgotten
+BINS = 10
+
+NEXT_LINKS = 10
+
+
+def drop_reason(page: Page, options: Options) -> str:
+    """Return the one reason that a download is counted under."""
+    if page.is_kept and page.is_surplus:
+        return SURPLUS
+    if page.is_exported(options.keep) and page.row in _ROWS:
+        return _ROWS[page.row]
+    if page.is_kept:
+        return KEPT
+    if page.kind == Kind.CONTENT and page.status in _STATUSES:
+        return _STATUSES[page.status]
+    return why_irrelevant(page.kind, page.language, options)
+
+
+def why_irrelevant(kind: Kind, language: str | None, options: Options) -> str:
+    return OTHER_LANGUAGE if kind == Kind.CONTENT and not options.wants(language) else _KINDS[kind]
+
+
+@dataclass(slots=True)
+class VerdictWarnings:
+    """Takes the content pages that the scorer decided on."""
+
+    kept: int = 0
+    unsure: int = 0
+    close: int = 0
+    least_sure: list[tuple[float, str]] = field(default_factory=list)
+    closest: list[tuple[float, str]] = field(default_factory=list)
+
+    def add(self, page: Page) -> None:
+        self.kept += page.relevance >= RELEVANT
+        if RELEVANT <= page.relevance < SURE:
+            self.unsure += 1
+            self.least_sure = sorted([*self.least_sure, (page.relevance, page.title or page.url)])[:NAMED]
+        elif CLOSE <= page.relevance < RELEVANT:
+            self.close += 1
+            self.closest = sorted([*self.closest, (page.relevance, page.title or page.url)], reverse=True)[:NAMED]
+
+    def lines(self) -> Iterator[str]:
+        if self.unsure >= max(LEAST_PAGES, self.kept / 3):
+            yield (
+                f"{self.unsure} of the kept pages may be off topic, such as {_titles(self.least_sure)}."
+                f" If they are, {ADVICE.format('counterexamples')}"
+            )
+        if self.close >= max(LEAST_PAGES, self.kept):
+            yield (
+                f"{self.close} pages came close and were not kept, such as {_titles(self.closest)}."
+                f" If you want them, {ADVICE.format('examples')}"
+            )
+
+
+def what_to_try(pages: Iterable[Page]) -> str:
+    """Return advice for a crawl that keeps nothing, given some of its pages."""
+    nearest = sorted(((page.relevance, page.title or page.url) for page in pages), reverse=True)[: NAMED + 1]
+    advice = "Try fewer or plainer words, other seeds, or a page that you want as -a examples=URL."
+    return f"The nearest are {_titles(nearest)}. {advice}" if nearest else advice
+
+
+def _titles(pages: list[tuple[float, str]]) -> str:
+    return " and ".join(f'"{title[:50]}"' for _, title in pages)
+
+
+@dataclass(slots=True)
+class Groups:
+    """Pages, and the kept among them, by a name."""
+
+    pages: Counter[str] = field(default_factory=Counter)
+    kept: Counter[str] = field(default_factory=Counter)
+
+    def add(self, name: str | None, is_kept: bool) -> None:
+        if name:
+            self.pages[name] += 1
+            self.kept[name] += is_kept
+        if len(self.pages) > MOST_GROUPS:
+            self.pages = Counter(dict(self.pages.most_common(MOST_GROUPS // 4)))
+            self.kept = Counter({name: self.kept[name] for name in self.pages})
+
+
+@dataclass(kw_only=True, slots=True)
+class Totals:
+    last_id: int = 0
+    pages: int = 0
+    kept: int = 0
+    spent: Counter[str] = field(default_factory=Counter)
+    by_site: Counter[tuple[str, str]] = field(default_factory=Counter)  # and reason
+    verdicts: bytearray = field(default_factory=bytearray)  # 1 for a kept page
+    other_languages: Counter[str] = field(default_factory=Counter)
+    opting_out: int = 0  # of the kept
+    opt_outs: Counter[str] = field(default_factory=Counter)
+    warnings: VerdictWarnings = field(default_factory=VerdictWarnings)
+    best: list[Page] = field(default_factory=list)
+    nearest: list[Page] = field(default_factory=list)  # to the line, and not marked
+    hubs: Groups = field(default_factory=Groups)
+    folders: Groups = field(default_factory=Groups)
+    anchors: Groups = field(default_factory=Groups)
+    # For each range of the predictions: their sum, that of the relevances, and the number of pages.
+    bins: list[list[float]] = field(default_factory=lambda: [[0.0] * 3 for _ in range(BINS)])
+
+    def pages_by_site(self) -> Counter[str]:
+        pages: Counter[str] = Counter()
+        for (site, _), count in self.by_site.items():
+            pages[site] += count
+        return pages
+
+    def add(self, page: Page, options: Options, marked: Collection[str]) -> None:
+        reason = drop_reason(page, options)
+        is_kept, self.last_id = reason == KEPT, page.id
+        self.pages += 1
+        self.spent[reason] += 1
+        self.by_site[site_of(host_of(page.url)), reason] += 1
+        self.verdicts.append(is_kept)
+        self.hubs.add(page.parent_url, is_kept)
+        if is_kept:
+            self.kept += 1
+            self.opting_out += bool(page.opt_outs)
+            self.opt_outs.update(page.opt_outs)
+            _compete(self.best, page, _by_relevance)
+        if page.kind == Kind.CONTENT and not page.is_kept and not options.wants(page.language):
+            self.other_languages[page.language or ""] += 1
+        if page.kind == Kind.CONTENT and page.status == Status.PAGE and page.url not in marked and reason not in HELD:
+            self.warnings.add(page)
+            _compete(self.nearest, page, _by_nearness)
+        if not page.is_seed:
+            self.folders.add(f"{folder_of(page.url)}/", is_kept)
+            self.anchors.add(page.anchor_text.lower(), is_kept)
+            sums = self.bins[min(int(page.predicted * BINS), BINS - 1)]
+            sums[:] = sums[0] + page.predicted, sums[1] + page.relevance, sums[2] + 1
+
+
+def _by_relevance(page: Page) -> float:
+    return -page.relevance
+
+
+def _by_nearness(page: Page) -> float:
+    return abs(page.relevance - RELEVANT)
+
+
+def _compete(leaders: list[Page], page: Page, rank: Callable[[Page], float]) -> None:
+    if len(leaders) < LEADING_PAGES or rank(page) < rank(leaders[-1]):
+        insort(leaders, page, key=rank)
+        del leaders[LEADING_PAGES:]
+
+
+class Summary:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        totals: Totals | None = None,
+        *,
+        listed: int | None = None,
+        pages: Iterable[Page] | None = None,
+    ) -> None:
+        """Complete the `totals`, and list so many of the latest pages, or all. `pages` are all, if they are at hand."""
+        self.snapshot = snapshot
+        self.options = snapshot.options
+        self.counts = snapshot.record.counts()
+        self.marks = verdicts_in(snapshot.record.labels())
+        self.totals = totals = totals or Totals()
+        last_id = snapshot.record.last_id()
+        unlisted = 0 if listed is None else last_id - listed * last_id // max(self.counts[Count.PAGES], 1)
+        after = max(0, min(totals.last_id, unlisted))  # failures have ids too
+        latest: deque[Page] = deque(maxlen=listed)
+        for page in snapshot.record.pages(after, whole=False) if pages is None else pages:
+            if page.id > totals.last_id:
+                totals.add(page, self.options, self.marks)
+            latest.append(page)
+        earlier = {page.id: page for page in totals.nearest if latest and page.id < latest[0].id}
+        self.pages = [*(earlier[page_id] for page_id in sorted(earlier)), *latest]  # with those worth a review
+
+    def reason_of(self, page: Page) -> str:
+        return drop_reason(page, self.options)
+
+    @cached_property
+    def frontier(self) -> tuple[int, int, list[Entry]]:
+        """How many links wait, how many are dropped, and the next. A running crawl's stored scores lag, so it says."""
+        snapshot = self.snapshot
+        if told := snapshot.record.get_metadata(MetadataKey.NEXT):
+            return told["waiting"], told["dropped"], list(filter(None, map(snapshot.links.find, told["urls"])))
+        counts = snapshot.counts()
+        best = [entry for entry in snapshot.links.best(inf, NEXT_LINKS) if entry.score > snapshot.floor]
+        return counts["waiting"], counts["dropped"], best
+
+    def ending(self, reason: str) -> str:
+        """Return why the latest run ended."""
+        error = self.snapshot.record.get_metadata(MetadataKey.ERROR)
+        return f"Failed: {error}" if reason == Stop.ERROR and error else f"Stopped: {in_words(reason)}."
+
+    def advice(self) -> Iterator[str]:
+        counts, options, totals = self.counts, self.options, self.totals
+        kept, pages, languages = totals.kept, totals.pages, totals.other_languages
+        if pages and not counts[Count.WITH_LINKS]:
+            yield "The pages downloaded have no links to follow."
+        shells = counts[Count.SCRIPT_SHELLS]
+        if shells and not options.render and (2 * shells > pages or not kept):
+            yield f"{shells} of the pages look like script shells: try -a render=true."
+        if unread := counts[Count.SKIPPED.by(NO_READER)] + counts[Count.FAILED.by(NO_READER)]:
+            yield f"{unread} PDF files were passed over. Reading them needs the pdf extra: pip install pypdf"
+        if languages.total() > max(kept, pages / 10):
+            codes = ",".join([*sorted(options.wanted_languages), *(code for code, _ in languages.most_common(2))])
+            yield f"Pages in other languages were neither kept nor followed. To have them, add -a languages={codes}"
+        yield from totals.warnings.lines()
+        if totals.opting_out:
+            names = ", ".join(name for name, _ in totals.opt_outs.most_common(4))
+            way_out = "-a opted_out=drop leaves them out."
+            yield f"{totals.opting_out:,} of the kept pages opt out of text mining ({names}). {way_out}"
+        yield from self.pending()
+
+    def pending(self) -> Iterator[str]:
+        """Yield what a resume would add to the results."""
+        counts, options, totals, kept = self.counts, self.options, self.totals, self.totals.kept
+        stop = self.snapshot.record.get_metadata(MetadataKey.STOP)
+        if totals.spent[FAILED]:
+            yield f"An item pipeline failed on {totals.spent[FAILED]:,} pages; see the log. A resume tries them again."
+        if totals.spent[WAITING] and stop:
+            names = ", ".join(Pipelines.of(self.snapshot.record).names)
+            yield f"{totals.spent[WAITING]:,} pages are exported when you resume with the item pipeline {names}."
+        if stop == Stop.ENOUGH and counts[Count.KEPT] < (options.max_relevant or 0):
+            yield f"Marks have left {kept:,} of {options.max_relevant:,} pages. Resume it to get the rest."
+
+    def summary(self) -> str:
+        kept, pages = self.totals.kept, self.totals.pages
+        if pages and not kept and HELD.isdisjoint(self.totals.spent):
+            what = "on topic" if set(self.totals.spent) == {OFF_TOPIC} else "content on the topic"
+            return (
+                f"Nothing downloaded is {what}, so nothing was kept ({pages} pages). {what_to_try(self.totals.nearest)}"
+            )
+        return f"Kept {kept:,} of {pages:,} pages ({kept / max(pages, 1):.0%})."

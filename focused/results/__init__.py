@@ -1,1 +1,0 @@
-"""The files that a crawl leaves, all derived from its state."""

@@ -1,0 +1,347 @@
+"""From a leased link to its request, after robots.txt and tdmrep.json; and sorting the responses that are no pages."""
+
+import logging
+import time
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from scrapy import Request
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
+from scrapy.http import Response
+from twisted.python import failure
+
+from focused.base.limits import (
+    MAX_DOWNLOAD_SECONDS,
+    MAX_FIRST_DOWNLOAD_SECONDS,
+    MAX_ROBOTS_BYTES,
+    MAX_ROBOTS_SECONDS,
+    MAX_TDMREP_SECONDS,
+)
+from focused.crawler.crawl import Crawl
+from focused.crawler.options import Configuration
+from focused.crawler.page_reader import Failure, Redirect, Unchanged
+from focused.extraction.directives import TDMREP_UNKNOWN
+from focused.extraction.document import Cut, RawResponse
+from focused.extraction.pdf import NO_READER, can_read_pdf
+from focused.extraction.urls import extension_of, host_of, normalise, origin_of
+from focused.frontier.base import Ending, Entry
+from focused.politeness.opt_outs import SharedCache, TdmRules
+from focused.politeness.robots import Robots
+from focused.runtime.executor import Executor
+from focused.runtime.leases import Leases
+from focused.runtime.requests import (
+    READ_BYTES,
+    REDIRECTS,
+    REQUEST_INFO,
+    TRUNCATED,
+    PrivateAddressError,
+    RequestInfo,
+    info_of,
+    is_incomplete,
+    location_of,
+    priority_of,
+    raw_response,
+)
+from focused.runtime.retries import TIMED_OUT, UNVERIFIED, Retries, cause_of, is_no_answer
+from focused.runtime.run import FatalErrors
+from focused.runtime.scrapy_patches import UnwantedError
+from focused.store.formats import Count
+from focused.store.pages import Page
+
+LEAST_SECONDS = 5.0
+TIMES_USUAL = 4.0
+SEED_GRACE = 3.0  # a seed is waited for this many times as long
+GROWTH = 1.15  # with each one given up, so that a crawl of slow hosts alone still ends
+
+_PAGE_STATUSES = (200, 203)
+_CUT_SHORT = "body cut short"
+_PASSING_CUTS = {Cut.INCOMPLETE_BODY, Cut.PDF_TIME, Cut.RENDER_TIME, Cut.NOT_RENDERED}
+
+logger = logging.getLogger(__name__)
+
+
+class SlowDownloads:
+    """Downloads that take far longer than the others."""
+
+    def __init__(self) -> None:
+        self._open: dict[Request, None] = {}
+        self._usual: float | None = None
+        self._patience = 1.0
+
+    def began(self, request: Request) -> None:
+        self._open[request] = None
+
+    def ended(self, request: Request, *, seconds: float | None = None) -> None:
+        """Give `seconds` if it was answered."""
+        self._open.pop(request, None)
+        if seconds is not None:
+            self._usual = seconds if self._usual is None else 0.9 * self._usual + 0.1 * seconds
+
+    def slowest(self) -> Request | None:
+        if self._usual is None:
+            return None
+        limit, now = self._patience * max(LEAST_SECONDS, TIMES_USUAL * self._usual), time.monotonic()
+        for request in self._open:
+            info = info_of(request)
+            if info and now - info.began > limit * (SEED_GRACE if info.lease.link_features["forced"][0] else 1):
+                return request
+        return None
+
+    def give_up(self, request: Request) -> None:
+        self._patience *= GROWTH
+        self.ended(request)
+
+
+class Fetcher:
+    """Redirects, retries and robots.txt all go back through the frontier, so each obeys the host's clock."""
+
+    def __init__(
+        self,
+        crawl: Crawl,
+        configuration: Configuration,
+        credentials: Mapping[str, str],
+        executor: Executor,
+        fatal_errors: FatalErrors,
+        count: Callable[[str], None],
+        notify: Callable[[str], None],
+        shared_cache: SharedCache | None,
+    ) -> None:
+        self._crawl = crawl
+        self._frontier = crawl.store.frontier
+        self._configuration = configuration
+        self._credentials = credentials
+        self._executor = executor
+        self._fatal_errors = fatal_errors
+        self._notify = notify
+        self.robots: Robots | None = None
+        if configuration.robotstxt_obey:
+            user_agent = configuration.robotstxt_user_agent or configuration.user_agent
+            self.robots = Robots(configuration.focused_robots_seconds, user_agent)
+        self.leases = Leases(crawl, configuration.download_delay, self.robots)
+        self.retries = Retries(crawl, configuration, self.leases, executor, fatal_errors, count, notify)
+        self.slow_downloads = SlowDownloads()
+        self._tdm = TdmRules(shared_cache)
+        self._has_told_of_certificates = False
+        self._reopen_unverified()
+
+    def request_for(self, lease: Entry) -> Request | None:
+        """Return the request to make for a link: for its robots.txt if that comes first. None if there is none now."""
+        crawl, url, link = self._crawl, lease.url, lease.link_features[0]
+        is_users_own = link["is_seed"] and not link["hops"] and crawl.scope.is_trusted(url)
+        objection = None if is_users_own else crawl.scope.objection(url)  # again: a resume may have narrowed the scope
+        if not objection and extension_of(url) == "pdf" and not can_read_pdf():
+            objection = NO_READER
+        if not objection and (wait := self.retries.shared_pause.remaining(url)):
+            self._frontier.release(lease, wait)
+            return None
+        address = self.leases.chains.address(url) or lease.address or url
+        if not objection and self.robots:
+            if robots_url := self.robots.missing(url):
+                return self._request(RequestInfo(lease, is_robots=True), robots_url, MAX_ROBOTS_SECONDS)
+            objection = None if self.robots.allows(address) else "robots.txt"
+        if not objection and (tdmrep_url := self._tdm.missing(url)):
+            if not self.robots or self.robots.allows(tdmrep_url):
+                seconds = MAX_ROBOTS_SECONDS if self._tdm.has_failed(url) else MAX_TDMREP_SECONDS
+                return self._request(RequestInfo(lease, is_tdmrep=True), tdmrep_url, seconds)
+            self._tdm.learn(url, b"", is_shared=False)
+        if self.robots:
+            self.robots.note_use(url)
+        if objection:
+            crawl.skip(lease, objection)
+            return None
+        timeout = None if self.retries.has_pages() else MAX_FIRST_DOWNLOAD_SECONDS
+        request = self._request(RequestInfo(lease), address, timeout)
+        self._tdm.note_use(url)
+        if crawl.refresh and not _is_provisional(crawl.refresh.earlier(url)):
+            request.headers.update(crawl.refresh.validators(url))
+        return request
+
+    def note_download(self, response: Response, request: Request) -> None:
+        """Take a response as soon as it has arrived, before Scrapy asks for the next request."""
+        if info := info_of(request):
+            self._executor.post(partial(self._note_download, info, response, request))
+
+    def _note_download(self, info: RequestInfo, response: Response, request: Request) -> None:
+        self.slow_downloads.ended(request, seconds=time.monotonic() - info.began)
+        if not is_no_answer(response):
+            self.retries.outages.answered(
+                request.url, info.began, is_well=response.status != 429 and response.status < 500
+            )
+        if info.is_page and response.status in _PAGE_STATUSES and not self.leases.pause_after(info.lease.url):
+            with self._fatal_errors.guarded():
+                self.leases.pipelining.downloaded(info.lease, self._crawl.learner.count)
+
+    def page_of(self, response: Response) -> tuple[Entry, RawResponse] | None:
+        """Return the response and its lease if it may be a page. Otherwise deal with it, and return None."""
+        info, status = info_of(response.request), response.status
+        if info is None:  # the user's own request
+            adopted = self._crawl.adopt(response.url) if status in _PAGE_STATUSES else None
+            return (adopted, raw_response(response, adopted.url)) if adopted else None
+        lease = info.lease
+        opt_outs = self._tdm.opt_outs(response.url) + (self.robots.opt_outs(response.url) if self.robots else [])
+        sitemaps = self.robots.sitemaps(lease.url) if self.robots else ()
+        raw = raw_response(response, lease.url, sitemaps=sitemaps, opt_outs=opt_outs)
+        if self.retries.is_retried(status):
+            self.retries.refused(info, response, f"HTTP {status}")
+            return None
+        if status in _PAGE_STATUSES and is_incomplete(response) and not self._keeps_incomplete(lease, response):
+            return None
+        self.retries.succeeded(lease.url, response)
+        self.leases.chains.note(lease.url, response)
+        if status in _PAGE_STATUSES:
+            return lease, raw
+        if status == 304 and self._crawl.refresh:
+            self.leases.complete(lease, Unchanged())
+        elif status not in REDIRECTS or not self._configuration.redirect_enabled:
+            self.leases.complete(lease, Failure(f"HTTP {status}", is_gone=status in (404, 410)))
+        elif (target := location_of(response)) is None:
+            self.leases.complete(lease, Failure("redirect: no usable target"))
+        else:
+            self.leases.complete(lease, Redirect(target, response=replace(raw, body=b"")))
+        return None
+
+    def learn_robots(self, url: str, response: Response) -> bool:
+        """Take an answer on the way to the robots.txt for `url`. False means that it is unreachable for now."""
+        assert self.robots
+        asked = normalise(response.url) or ""
+        is_lacking = response.status < 300 and is_incomplete(response) and self._configuration.download_fail_on_dataloss
+        if response.status in (408, 429) or response.status >= 500 or is_lacking:
+            return False
+        if response.status in REDIRECTS:
+            target = location_of(response)
+            self.leases.chains.note(asked, response)
+            self.leases.chains.pass_on(asked, target or "")
+            self.robots.redirect(url, target if target and self._crawl.scope.may_reach(target) else None)
+        else:
+            self.leases.chains.end(asked)
+            self.robots.learn(
+                url, response.body if response.status < 300 else b"", is_truncated=TRUNCATED in response.flags
+            )
+        return True
+
+    def _keeps_incomplete(self, lease: Entry, response: Response) -> bool:
+        """Whether to take a page that broke off as it is. If not, it is tried again or has failed.
+
+        Its host did answer, so this is not held against it.
+        """
+        if self._configuration.download_fail_on_dataloss and self.retries.again(lease, _CUT_SHORT):
+            return False
+        if not response.body or (self._crawl.refresh and self._crawl.refresh.earlier(lease.url)):  # the old row stays
+            self.leases.complete(lease, Failure(_CUT_SHORT))
+            return False
+        return True
+
+    def _request(self, info: RequestInfo, url: str, timeout: float | None) -> Request:
+        meta = {REQUEST_INFO: info, "download_slot": host_of(url), "handle_httpstatus_all": True, "dont_retry": True}
+        meta["dont_redirect"] = True  # should the user switch on those middlewares
+        meta |= {"verbatim_url": True, "download_fail_on_dataloss": False}
+        if not info.is_page:
+            meta[READ_BYTES] = MAX_ROBOTS_BYTES
+        if timeout and self._configuration.download_timeout == MAX_DOWNLOAD_SECONDS:  # the user's own holds for all
+            meta["download_timeout"] = timeout
+        login = self._credentials.get(origin_of(url))
+        callback = self._on_robots if info.is_robots else self._on_tdmrep
+        request = Request(
+            url,
+            callback=None if info.is_page else self._executor.posting(callback),
+            errback=self._executor.posting(self._on_failure),
+            headers={"Authorization": b"Basic " + b64encode(login.encode())} if login else None,
+            meta=meta,
+            priority=priority_of(info.lease.score),
+            dont_filter=True,
+        )
+        if cookies := self.leases.chains.cookies(info.lease.url if info.is_page else normalise(url) or url, url):
+            request.headers["Cookie"] = cookies
+        self.retries.outages.asking(url)
+        self.slow_downloads.began(request)
+        return request
+
+    def _on_robots(self, response: Response) -> None:
+        info: RequestInfo = response.meta[REQUEST_INFO]
+        with self._fatal_errors.guarded():
+            if self.learn_robots(info.lease.url, response):
+                self.leases.rest(response.url)
+                self.leases.put_back(info.lease)
+            else:
+                cause = f"HTTP {response.status}" if response.status >= 300 else _CUT_SHORT
+                self.retries.refused(info, response, f"robots.txt: {cause}")
+
+    def _on_tdmrep(self, response: Response) -> None:
+        lease, status = response.meta[REQUEST_INFO].lease, response.status
+        with self._fatal_errors.guarded():
+            wait = self.retries.note_retry_after(response) if status > 400 else None
+            if status in REDIRECTS:
+                self._tdm.redirect(lease.url, location_of(response))
+            elif status in (408, 425, 429) or status >= 500 or (status < 300 and is_incomplete(response)):
+                wait = max(wait or 0.0, self._tdm.fail(lease.url))
+            else:
+                body, is_truncated = response.body if status < 300 else b"", TRUNCATED in response.flags
+                self._tdm.learn(lease.url, body, is_truncated=is_truncated, is_shared=status in (200, 404, 410))
+            self.leases.put_back(lease, wait or 0.0)
+
+    def _on_tdmrep_failure(self, lease: Entry, error: BaseException | None) -> None:
+        cause, wait = cause_of(error), 0.0
+        if cause.is_final and cause != UNVERIFIED:  # what is there is no such file
+            self._tdm.learn(lease.url, b"", is_shared=False)
+        else:
+            is_futile = cause in (TIMED_OUT, UNVERIFIED) or isinstance(error, IgnoreRequest)
+            wait = self._tdm.fail(lease.url, at_once=not is_futile)
+        self.leases.put_back(lease, wait)
+
+    def _on_failure(self, failed: failure.Failure) -> None:
+        request: Request = failed.request  # type: ignore[attr-defined]
+        info, error = request.meta[REQUEST_INFO], failed.value
+        logger.debug("%s failed: %r", request.url, error)
+        self.slow_downloads.ended(request)
+        self.retries.outages.ended(request.url)
+        with self._fatal_errors.guarded():
+            if isinstance(error, UnwantedError):
+                # The request may still be open.
+                self._crawl.give_up_host(host_of(request.url), MAX_DOWNLOAD_SECONDS, "too slow", is_dead=False)
+                self.leases.put_back(info.lease)
+            elif info.is_tdmrep:
+                self._on_tdmrep_failure(info.lease, error)
+            elif isinstance(error, PrivateAddressError) and self.robots and _is_elsewhere(request, info):
+                self.robots.redirect(info.lease.url, None)
+                self.leases.put_back(info.lease)
+            elif isinstance(error, PrivateAddressError):
+                self._crawl.skip(info.lease, "private address")
+            elif isinstance(error, DownloadCancelledError | IgnoreRequest) and not info.is_robots:
+                is_large = isinstance(error, DownloadCancelledError)
+                self.leases.complete(info.lease, Failure("too large" if is_large else "refused by a middleware"))
+            elif not (cause := cause_of(error)).is_final:
+                self.retries.unanswered(request.url, info, cause.words)
+            elif info.is_robots and cause != UNVERIFIED:
+                self.retries.back_off(info, f"robots.txt: {cause.words}", is_alive=True)
+            else:
+                if cause == UNVERIFIED:
+                    self._tell_of_certificate(request.url)
+                self.leases.complete(info.lease, Failure(cause.words))
+
+    def _tell_of_certificate(self, url: str) -> None:
+        if not self._has_told_of_certificates:
+            self._has_told_of_certificates = True
+            self._notify(
+                f"The certificate of {host_of(url)} cannot be verified, so no page of such a host is fetched. To trust"
+                " your own authority, name its PEM file in the environment variable REQUESTS_CA_BUNDLE. To verify"
+                " none but those of hosts that get a password, add -s DOWNLOAD_VERIFY_CERTIFICATES=false."
+            )
+
+    def _reopen_unverified(self) -> None:
+        """The certificate, or what the user trusts, may have changed since the last run."""
+        if self._crawl.store.record.counts()[Count.FAILED.by(UNVERIFIED.words)]:
+            failed = [entry for entry in self._frontier.entries(Ending.FAILED) if entry.detail == UNVERIFIED.words]
+            forced = [float(entry.link_features["forced"][0]) for entry in failed]
+            self._frontier.reopen([entry.url for entry in failed], forced, self._crawl.learner.link_model.priorities)
+
+
+def _is_elsewhere(request: Request, info: RequestInfo) -> bool:
+    """Whether it is for a robots.txt that has redirected to another host."""
+    return info.is_robots and host_of(request.url) != host_of(info.lease.url)
+
+
+def _is_provisional(page: Page | None) -> bool:
+    """Whether another download may say more of a page, although the page has not changed."""
+    return page is not None and (TDMREP_UNKNOWN in page.opt_outs or not _PASSING_CUTS.isdisjoint(page.cuts))

@@ -1,0 +1,60 @@
+"""The two steps of reading a live crawl's page, each in a worker process."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS, MAX_SITEMAP_SECONDS
+from focused.base.pool import AbandonedError, Pool
+from focused.crawler.crawl import Crawl
+from focused.crawler.page_reader import ExtractedPage, Failure, ParsedPage
+from focused.extraction.document import RawResponse
+from focused.extraction.responses import is_pdf
+from focused.extraction.sitemaps import is_listing
+from focused.frontier.base import Entry
+from focused.runtime.redis_worker import RedisWorker
+from focused.runtime.rendering import Renderer
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class PageLinks:
+    """What the spider yields for a page: its text, and all its links with their anchor text and surrounding text."""
+
+    lease: Entry
+    page: ExtractedPage | Failure
+
+
+class PagePool:
+    def __init__(self, crawl: Crawl, pool: Pool, renderer: Renderer | None, redis_worker: RedisWorker | None) -> None:
+        self._crawl = crawl
+        self._pool = pool
+        self._renderer = renderer
+        self._redis_worker = redis_worker
+
+    async def extract_links(self, raw: RawResponse) -> ExtractedPage | Failure:
+        """A page that needs JavaScript is rendered first, if the user has asked for that."""
+        page = await self._extract(raw)
+        if self._renderer and isinstance(page, ExtractedPage) and page.document.is_script_shell:
+            page = await self._extract(await self._renderer.render(raw))
+        if self._redis_worker and isinstance(page, ExtractedPage):
+            await self._redis_worker.store_body(page)
+        return page
+
+    async def compute_attributes(self, page: ExtractedPage) -> ParsedPage | Failure:
+        """Add the four attributes and other features of each link, and the page's own features."""
+        more = MAX_SITEMAP_SECONDS if page.document.is_listing else 0
+        features = await self._run(self._crawl.compute_features, page.document, more)
+        return features if isinstance(features, Failure) else ParsedPage.of(page, features)
+
+    async def _extract(self, raw: RawResponse) -> ExtractedPage | Failure:
+        more = MAX_PDF_SECONDS if is_pdf(raw) else MAX_SITEMAP_SECONDS if is_listing(raw.body) else 0
+        return await self._run(self._crawl.extract, raw, more)
+
+    async def _run(self, step: Callable[[Any], Result], given: object, more_seconds: float) -> Result | Failure:
+        try:
+            return await asyncio.wrap_future(self._pool.submit(step, given, seconds=MAX_READING_SECONDS + more_seconds))
+        except AbandonedError as error:
+            return Failure(str(error))

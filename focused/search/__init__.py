@@ -1,1 +1,0 @@
-"""Search services that supply seeds, one module each."""

@@ -1,0 +1,1 @@
+"""Where seeds come from: the user's lists, and the search services."""

@@ -1,0 +1,269 @@
+"""From a parsed phrase to a topic: its senses, its terms from WordNet and its vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from focused.base.arrays import Floats, unit
+from focused.text.encoders import Embedder, EncoderKind, load_embeddings
+from focused.text.tokens import STOP_WORDS, stemmer, stop_words, words_of
+from focused.topic.names import (
+    entry_for,
+    expansions_of,
+    expansions_of_years,
+    is_adjective,
+    place_named,
+    thing_named,
+    title_of,
+    years_of,
+)
+from focused.topic.parser import Alternative, Parser, is_quoted
+from focused.topic.senses import Meaning, Senses, meanings_in
+from focused.topic.topic import Branch, Facet, Homonym, Topic
+from focused.topic.wordnet import Sense, is_known, senses_of, terms_beside, terms_under
+
+BROAD_SUBJECTS = (
+    "art and painting; literature and books; film and television; theatre and dance; songs and concerts; architecture;"
+    " crime and courts; accidents and disasters; war and the military; government and elections; diplomacy;"
+    " companies and industry; banks and finance; trade and prices; work and jobs; farming; energy and fuel;"
+    " schools and education; weather and climate; nature and the environment; animals; plants; the human body and"
+    " disease; physics; chemical substances; rocks and the earth; stars and planets; numbers and geometry;"
+    " scientific research; engineering and machines; software and the internet; computer hardware; cars and roads;"
+    " ships and aircraft; tourism and holidays; countries and regions; towns and cities; rivers and mountains;"
+    " ancient history; kings and empires; a person's biography; gods and churches; philosophy; language and grammar;"
+    " society and family; food and drink; fashion and celebrities; games and hobbies; athletes and matches;"
+    " newspapers and media"
+).split("; ")
+
+HINT = "hint:"  # before a label, among the stored names of senses
+VOTED = "voted"  # among them, says that samples chose the sense of a word that has several
+MAX_KEYWORDS = 12
+USUAL_SENSE = 0.8  # of a word's uses; in a phrase, a rarer sense is too much of a guess to show
+QUALIFIED_WORD = 0.5  # weight of the terms under one word of a longer phrase
+SURE_TERM = 0.4
+
+# In the topic's vector, where its own words weigh 1:
+SENSE_WEIGHT = 0.3
+TERMS_WEIGHT = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class _Clause:
+    alternative: Alternative
+    subjects: list[str]  # without a word that only says which sense of another is meant
+    kind: str  # that word
+
+
+class TopicBuilder:
+    """Reads one phrase: first chooses its senses, then builds the topic for them."""
+
+    def __init__(
+        self, phrase: str, language: str, embedder: Embedder, *, exclude: Sequence[str] = (), wordnet: bool = True
+    ) -> None:
+        self._phrase = phrase
+        self._language = language
+        self._embedder = embedder
+        self._uses_wordnet = wordnet and language == "en"
+        self.parsed_topic = Parser(language, wordnet=self._uses_wordnet).parse(phrase)
+        self._exclusions = list(dict.fromkeys([*self.parsed_topic.exclusions, *exclude]))
+        self._texts = Senses(language, embedder)
+        has_words = embedder.encoder_kind == EncoderKind.WORDS or not self._uses_wordnet
+        self._senses = self._texts if has_words else Senses(language, load_embeddings().words)
+        self._candidates: dict[str, list[Sense]] = {}
+        self._decided: dict[str, list[Sense]] = {}
+        self._clauses = [self._clause(alternative) for alternative in self.parsed_topic.alternatives]
+        first = self._clauses[0]
+        is_alone = len(self._clauses) == 1 == len(first.alternative.subjects) and not first.alternative.qualifiers
+        self.only_word = first.subjects[0] if is_alone else None  # nothing else in the phrase says which sense
+
+    def _clause(self, alternative: Alternative) -> _Clause:
+        subjects = alternative.subjects
+        if self._uses_wordnet and (found := self._senses.apposition(subjects)):
+            thing, self._decided[thing] = found
+            self._candidates[thing] = senses_of(thing)
+            return _Clause(alternative, [thing], subjects[subjects[0] == thing])
+        # Beside jargon, as in "kubernetes operators", a word is jargon too.
+        if self._uses_wordnet and all(is_known(word) or entry_for(word) for word in subjects):
+            nouns = [word for word in subjects if word == subjects[-1] or not is_adjective(word)]
+            self._candidates |= {word: senses for word in nouns if (senses := senses_of(word))}
+        return _Clause(alternative, subjects, "")
+
+    def choose_senses(self, samples: Sequence[str]) -> list[str]:
+        """Return the names of the senses meant. The topic's other words decide if it has any; else the samples vote."""
+        context = " ".join(self._spoken(word) for clause in self._clauses for word in _all_of(clause.alternative))
+        names = []
+        for word, senses in self._candidates.items():
+            votes = samples if self.only_word else ()
+            excluded = self._exclusions if votes else ()  # elsewhere an exclusion must only lower scores
+            chosen = self._decided.get(word)
+            chosen = self._senses.choose(word, senses, context, votes, excluded) if chosen is None else chosen
+            names += [sense.name for sense in chosen]
+            if votes and chosen and any(sense.is_name for sense in senses if sense not in chosen):
+                names.append(VOTED)
+        if self._candidates and (meanings := self.meanings(samples)):
+            most = meanings[0]
+            if not most.sense and most.is_named and (not names or 2 * most.hits > len(samples) > 4):
+                return self.names_for(most)
+        return names
+
+    def meanings(self, samples: Sequence[str]) -> list[Meaning]:
+        """Return the meanings of a one-word topic that the samples show."""
+        word = self.only_word
+        return meanings_in(samples, word, self._candidates.get(word, ()), self._senses) if word else []
+
+    def names_for(self, meaning: Meaning) -> list[str]:
+        return [meaning.sense.name, VOTED] if meaning.sense else [HINT + meaning.label]
+
+    def fits(self, topic: Topic, samples: Sequence[str]) -> list[bool]:
+        """Return False for each sample that is about another sense of the topic's word."""
+        if not (homonym := self._homonym(topic.senses, topic.hint, topic.other_senses)):
+            return [True] * len(samples)
+        return [not is_other for is_other in homonym.is_other_sense(self._senses.vectors(samples, homonym.word))]
+
+    def _homonym(self, senses: Sequence[Sense], hint: str, others: Sequence[Sense]) -> Homonym | None:
+        word, *more = (word for clause in self._clauses for word in clause.subjects)
+        if more or not others:
+            return None
+        meant = [sense.description for sense in senses] + [hint] * bool(hint)
+        described = [sense.description for sense in others]
+        return Homonym(word, self._senses.vectors(meant, word), self._senses.vectors(described, word))
+
+    def mentions(self, text: str) -> list[str]:
+        """Return the passages of `text` that use the topic's words, as samples for `choose_senses`."""
+        stem, words = stemmer(self._language), words_of(text[:20_000])
+        stems = {stem(word) for group in self._keyword_groups() for word in group}
+        passages = (words[start : start + 40] for start in range(0, len(words), 40))
+        return [" ".join(passage) for passage in passages if not stems.isdisjoint(map(stem, passage))][:8]
+
+    def topic(self, names: Sequence[str]) -> Topic:
+        """A name that is no sense of its words is passed over: an earlier release may have split them otherwise."""
+        everything = {sense.name: sense for senses in reversed(self._candidates.values()) for sense in senses}
+        senses = [everything[name] for name in names if name in everything]
+        hints = [name.removeprefix(HINT) for name in names if name.startswith(HINT)]
+        hint = " ".join(hints + [clause.kind for clause in self._clauses if clause.kind])
+        of_word = {word: [sense for sense in senses if sense.word == word] for word in self._candidates}
+        alone = {clause.subjects[0] for clause in self._clauses if len(clause.subjects) == 1}
+        terms: dict[str, float] = {}
+        for word, own in of_word.items():
+            for term, share in terms_under(*own).items():
+                terms[term] = max(terms.get(term, 0.0), share * (1.0 if word in alone else QUALIFIED_WORD))
+        firsts = [own[0] for word, own in of_word.items() if own and word in alone]
+        branches = [self._branch(clause, of_word) for clause in self._clauses]
+        exclusions = [self._exclusion(text, branches) for text in self._exclusions]
+        vector = self._vector(senses, terms, hints)
+        others = [sense for sense in everything.values() if sense not in senses]
+        contrasts = self._texts.vectors([*BROAD_SUBJECTS, *(sense.gloss for sense in others if sense.word in alone)])
+        ours = {*terms, *(word.lower() for word in of_word)}
+        beside = [term for sense in firsts for term in terms_beside(sense) if term.lower() not in ours]
+        typed = [clause.alternative.typed for clause in self._clauses]
+        return Topic(
+            phrase=self._phrase,
+            wanted=self.parsed_topic.wanted.replace('"', ""),
+            alternatives=typed if len(typed) > 1 else (),
+            language=self._language,
+            encoder_kind=self._embedder.encoder_kind,
+            branches=branches,
+            exclusions=exclusions,
+            keyword_groups=self._keyword_groups(),
+            sense_names=tuple(names),
+            senses=senses,
+            glossed=[sense for sense in firsts if self._is_sure(sense)],
+            other_senses=others,
+            hint=hint,
+            sense_in_words=senses[0].description if senses and VOTED in names else " ".join(hints),
+            homonym=self._homonym(senses, hint, others) if hint or VOTED in names else None,
+            terms=terms,
+            siblings=Facet(shown="", expansions=(), contrasts=beside, vector=vector),
+            vector=vector,
+            contrasts=contrasts - np.outer(contrasts @ vector, vector),
+            uses_wordnet=self._uses_wordnet,
+        )
+
+    def _is_sure(self, sense: Sense) -> bool:
+        if sense.word in self._decided or self.only_word or len(self._candidates[sense.word]) == 1:
+            return True
+        return sense.uses > USUAL_SENSE * sum(other.uses for other in self._candidates[sense.word])
+
+    def _keyword_groups(self) -> list[list[str]]:
+        keyword_groups, room, small = [], MAX_KEYWORDS, stop_words(self._language)
+        for clause in self._clauses:
+            group = []
+            for words in map(words_of, clause.subjects):
+                group += [word for word in words if word.lower() not in small or word.isupper()] or words
+            keyword_groups += [group[:room]] * bool(room)
+            room -= len(group[:room])
+        return keyword_groups
+
+    def _branch(self, clause: _Clause, of_word: dict[str, list[Sense]]) -> Branch:
+        named = clause.alternative.qualifiers
+        subjects = [self._subject(word, of_word.get(word, [])) for word in clause.subjects]
+        quotes = [self._named([word]) for word in clause.subjects if is_quoted(word)]
+        quotes += [self._named(options) for options in named if all(map(is_quoted, options))]
+        return Branch(subjects=subjects, qualifiers=list(map(self._named, named)), quotes=quotes)
+
+    def _subject(self, word: str, senses: Sequence[Sense]) -> Facet:
+        expansions = [term for term, weight in terms_under(*senses).items() if weight >= SURE_TERM] if senses else []
+        return Facet(shown=word, expansions=[_typed(word), *expansions], vector=self._texts.vector(self._spoken(word)))
+
+    def _named(self, options: Sequence[str]) -> Facet:
+        """Return the part that is any one of these places, times, names or quoted phrases."""
+        expansions: list[str] = []
+        contrasts: list[str] = []
+        is_latin = any(text.lower().startswith("latin america") for text in options)  # WordNet's is Central America
+        for text in [*options, *["South America", "Mexico"] * is_latin]:
+            years, name = years_of(text), self._synset(text)
+            own, others = expansions_of_years(years) if years else expansions_of(name) if name else ([], [])
+            is_spelled = any(other.lower() == text.lower() for other in own)
+            expansions, contrasts = expansions + own + [_typed(text)] * (not is_spelled), contrasts + others
+        vector = self._texts.vector(" ".join(map(self._spoken, options)))
+        return Facet(
+            shown=" or ".join(options),
+            expansions=expansions,
+            contrasts=sorted(set(contrasts) - set(expansions)),
+            vector=vector,
+        )
+
+    def _exclusion(self, text: str, branches: Sequence[Branch]) -> Facet:
+        if is_quoted(text) or years_of(text) or self._synset(text):
+            return self._named([text])
+        senses = senses_of(text) if self._uses_wordnet else []
+        chosen = (
+            Senses(self._language, load_embeddings().words).choose(text, senses, self._phrase, ()) if senses else []
+        )
+        part = self._subject(text, chosen)
+        wanted = {phrase for branch in branches for subject in branch.subjects for phrase in subject.expansions}
+        is_wider = any(subject.expansions[0] in part.expansions for branch in branches for subject in branch.subjects)
+        expansions = [text.lower()] if is_wider else part.expansions  # "java but not coffee" does not leave out java
+        return Facet(shown=text, expansions=expansions, contrasts=sorted(wanted - set(expansions)), vector=part.vector)
+
+    def _synset(self, text: str) -> str | None:
+        return (place_named(text) or thing_named(text)) if self._uses_wordnet else None
+
+    def _spoken(self, word: str) -> str:
+        """Spell out IT and US, which the vectors take for small words."""
+        senses = senses_of(word) if self._uses_wordnet and word.lower() in STOP_WORDS else []
+        return title_of(senses[0].name) if senses else word.strip('"')
+
+    def _vector(self, senses: Sequence[Sense], terms: dict[str, float], hints: Sequence[str]) -> Floats:
+        said = [" ".join([*map(self._spoken, clause.alternative.subjects), *hints]) for clause in self._clauses]
+        if self._language != "en" and len(said) == 1:
+            said = [" ".join([self.parsed_topic.wanted, *hints])]
+        vector = unit(self._texts.vectors(said).sum(axis=0))
+        vector = vector + SENSE_WEIGHT * self._texts.vector(" ".join(sense.description for sense in senses))
+        if terms and self._embedder.encoder_kind == EncoderKind.WORDS:
+            sample = list(terms)[:: len(terms) // 1000 + 1]
+            weights = np.array([terms[term] for term in sample], np.float32)
+            strength = float(weights.max()) * len(sample) / (len(sample) + 10)  # a few terms say little
+            vector = vector + TERMS_WEIGHT * strength * unit(weights @ unit(self._embedder.embed(sample)))
+        return unit(vector).astype(np.float32)
+
+
+def _all_of(alternative: Alternative) -> list[str]:
+    return [*alternative.subjects, *(option for options in alternative.qualifiers for option in options)]
+
+
+def _typed(text: str) -> str:
+    """Return the phrase to look for. Only where it would be a small word do its capitals count."""
+    text = text.strip('"')
+    return text if len(text) == 1 or (text.isupper() and text.lower() in STOP_WORDS) else text.lower()

@@ -1,0 +1,147 @@
+"""Which of a word's senses a topic means, by its other words or by search hits."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from focused.base.arrays import Floats, unit
+from focused.text.encoders import DIMENSIONS, Embedder, EncoderKind
+from focused.text.tokens import STOP_WORDS, stemmer, stop_words, words_of
+from focused.topic.names import entry_for, is_adjective, lemma_of
+from focused.topic.wordnet import Sense, has_named_members, is_known, kinds_above, senses_of, synsets_above
+
+# These were set by reading the senses chosen for the training topics and for a list of common homonyms.
+COMMONNESS = 0.2  # similarity granted to a sense that nearly all of a word's many tagged uses have
+SAME_FIELD = 0.38  # senses at least this alike are used together
+UNKNOWN_SENSE = 0.15  # samples that are together no nearer than this to any sense mean one that WordNet lacks
+LEAST_VOTES = 5
+VOTE = 0.08  # so that a few samples do not outweigh a far commoner sense, and many do
+BREADTH = 0.02  # a sense with much under it is more likely to be a topic
+
+MOST_HITS = 20
+TOGETHER = 0.2  # hits this alike on average are on one sense
+IS_SENSE = 0.3  # hits that are together this near to a sense in WordNet are on that one
+APART = 0.25
+LEAST_HITS = 3
+EVEN = 0.6  # the second sense has at least this many hits for each of the first
+
+
+class Senses:
+    def __init__(self, language: str, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._stem = stemmer(language)
+        self._stop_words = stop_words(language)
+
+    def vector(self, text: str, without: str = "") -> Floats:
+        skipped = set(map(self._stem, words_of(without)))
+        words = [word for word in words_of(text) if self._stem(word) not in skipped]
+        if self._embedder.encoder_kind == EncoderKind.SENTENCES:
+            return np.asarray(self._embedder.embed([" ".join(words) if without else text])[0])
+        words = [word for word in words if word.lower() not in self._stop_words]
+        return unit(self._embedder.embed(words).sum(axis=0)) if words else np.zeros(DIMENSIONS, np.float32)
+
+    def vectors(self, texts: Sequence[str], without: str = "") -> Floats:
+        return np.array([self.vector(text, without) for text in texts]).reshape(-1, DIMENSIONS)
+
+    def choose(
+        self, word: str, senses: Sequence[Sense], context: str, samples: Sequence[str], excluded: Sequence[str] = ()
+    ) -> list[Sense]:
+        """Return the senses meant, best first, by the topic's other words, the samples' votes and what is excluded."""
+        signatures, vectors = self.vectors([sense.description for sense in senses], word), self.vectors(samples, word)
+        uses = np.array([sense.uses + 1 / rank for rank, sense in enumerate(senses, 1)])
+        prior = COMMONNESS * uses / (uses.sum() + 20) + BREADTH * np.log1p([sense.breadth for sense in senses])
+        support = prior + signatures @ (self.vector(context, word) + 0.5 * self.vector(word))
+        if samples:
+            if len(samples) >= LEAST_VOTES and (signatures @ unit(vectors.sum(axis=0))).max() < UNKNOWN_SENSE:
+                return []  # WordNet's python is no language
+            support += VOTE * np.bincount((vectors @ signatures.T + prior / 2).argmax(axis=1), minlength=len(senses))
+        unwanted = np.array([any(self._describes(other, sense) for other in excluded) for sense in senses])
+        if excluded:  # "grain except wheat" asks for the sense that wheat is a kind of
+            above = {kind for other in excluded for one in senses_of(other)[:2] for kind in synsets_above(one)}
+            holds = np.array([sense.name in above for sense in senses])
+            support, unwanted = support + holds, unwanted & ~holds
+        best = int(np.where(unwanted & ~unwanted.all(), -1, support).argmax())
+        meant = (signatures @ signatures[best] >= SAME_FIELD) & (~unwanted | unwanted.all())
+        meant &= np.array([sense.is_name for sense in senses]) == senses[best].is_name
+        return [senses[best], *(senses[index] for index in np.argsort(-support) if meant[index] and index != best)]
+
+    def apposition(self, subjects: Sequence[str]) -> tuple[str, list[Sense]] | None:
+        """If one of two subjects only says what kind of thing the other is, return that other and its sense.
+
+        So it is in "mercury planet", and in "python programming language", though WordNet lacks that sense.
+        """
+        if len(subjects) != 2:
+            return None
+        for thing, kind in (subjects, subjects[::-1]):
+            for rank, sense in enumerate(senses_of(thing)):
+                names = kinds_above(sense, 20 if sense.is_name or not rank else 2)
+                if kind.lower() in names or (sense.is_name and kind.lower() in " ".join(kinds_above(sense, 2)).split()):
+                    return thing, [sense]
+        thing, kind = subjects
+        sorts = [sense for sense in senses_of(kind)[:1] if sense.is_concrete or " " in kind or kind == "language"]
+        is_one_of = entry_for(kind) == lemma_of(kind) and any(map(has_named_members, sorts))
+        may_be_name = " " in kind or not is_known(thing) or any(sense.is_name for sense in senses_of(thing))
+        is_noun = not is_adjective(thing) and thing.lower() not in STOP_WORDS
+        return (thing, []) if is_one_of and may_be_name and is_noun else None
+
+    def _describes(self, word: str, sense: Sense) -> bool:
+        return self._stem(word) in map(self._stem, words_of(sense.description))
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Meaning:
+    label: str  # added to the word, it asks for this meaning
+    sense: Sense | None
+    hits: int
+    vector: Floats
+    is_named: bool  # by a title or by WordNet, and not merely by its hits' commonest words
+
+
+def meanings_in(samples: Sequence[str], word: str, senses: Sequence[Sense], reader: Senses) -> list[Meaning]:
+    """Return the meanings that the samples show, the commonest first."""
+    samples = samples[:MOST_HITS]
+    vectors = reader.vectors(samples, word)
+    signatures = reader.vectors([sense.description for sense in senses], word)
+    groups: dict[Sense | int, list[int]] = {}
+    for group in _clusters(vectors):
+        nearness = signatures @ unit(vectors[group].sum(axis=0))
+        is_sense = nearness.max(initial=0) >= IS_SENSE
+        groups.setdefault(senses[int(nearness.argmax())] if is_sense else group[0], []).extend(group)
+    in_title = re.compile(rf"{re.escape(word)} \(([^()]{{2,40}})\)", re.IGNORECASE)
+    meanings = []
+    for key, group in groups.items():
+        sense, vector = key if isinstance(key, Sense) else None, unit(vectors[group].sum(axis=0))
+        named = next((match[1] for n in sorted(group) if (match := in_title.match(samples[n]))), sense and sense.kind)
+        if label := named or (len(group) >= LEAST_HITS and _label([samples[n] for n in group], vector, word, reader)):
+            meanings.append(Meaning(label=label, sense=sense, hits=len(group), vector=vector, is_named=bool(named)))
+    return sorted(meanings, key=lambda meaning: -meaning.hits)
+
+
+def is_split(meanings: Sequence[Meaning]) -> bool:
+    """Whether the two commonest meanings have nothing to do with each other, and about as many hits."""
+    if len(meanings) < 2:
+        return False
+    first, second = meanings[:2]
+    is_even = second.hits >= max(LEAST_HITS, EVEN * first.hits)
+    return is_even and (first.is_named or second.is_named) and bool(first.vector @ second.vector < APART)
+
+
+def _clusters(vectors: Floats) -> list[list[int]]:
+    groups, alike = [[n] for n in range(len(vectors)) if vectors[n].any()], vectors @ vectors.T
+    while len(groups) > 1:
+        pairs = ((alike[a][:, b].mean(), i, j) for j, b in enumerate(groups) for i, a in enumerate(groups[:j]))
+        best, first, second = max(pairs)
+        if best < TOGETHER:
+            break
+        groups[first] += groups.pop(second)
+    return groups
+
+
+def _label(samples: Sequence[str], vector: Floats, word: str, reader: Senses) -> str:
+    counts = Counter(other for text in samples for other in dict.fromkeys(words_of(text.lower())) if other.isalpha())
+    words = [other for other, count in counts.most_common(40) if count > 1]
+    scores = reader.vectors(words, word) @ vector * np.sqrt([counts[other] for other in words])
+    return words[int(scores.argmax())] if words and scores.max() > 0 else ""

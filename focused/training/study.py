@@ -1,0 +1,170 @@
+"""The study: train in folds, and try every configuration on the topics that its models have not seen."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import precision_score, recall_score, roc_auc_score
+
+from focused.base.arrays import Flags
+from focused.base.errors import FocusedError
+from focused.links.model_files import Model
+from focused.training.datasets import Examples
+from focused.training.fit_links import untrained_model
+from focused.training.labelled_topics import LabelledTopic
+from focused.training.questions import StudyConfiguration
+from focused.training.replay import Index, Recording, Replay
+from focused.training.runner import STEERING, Runner, fit_models, recording_of
+
+Models = Mapping[tuple[str, str], Model]  # by variant, and by the part that it was trained without
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Trial:
+    configuration: StudyConfiguration
+    topic: str
+    start: str
+    finds: Flags  # for each page of the budget in turn; False for those never fetched
+    relevant: int
+    kept_f1: float
+    microseconds_per_link: float
+
+    @property
+    def harvest(self) -> float:
+        return float(self.finds.mean())
+
+
+def run_trial(
+    recording: Recording, topic: LabelledTopic, start: str, configuration: StudyConfiguration, model: Model
+) -> Trial:
+    """Crawl without dropping links, so that only the order is compared."""
+    replay = Replay(
+        recording, topic, start, model, strategy=configuration.strategy, without=configuration.without, prune=False
+    )
+    meter = _Meter()
+    fetched = []
+    for page in replay:
+        meter.attach(replay.crawl.learner.strategy)  # the first page may choose the sense, and so renew the strategy
+        fetched.append(page.url)
+    replay.crawl.learner.review()
+    kept = {page.url for page in replay.store.record.pages(whole=False) if page.is_kept} - topic.unlabelled
+    found = topic.relevant.intersection(fetched) - topic.unlabelled
+    finds = np.zeros(topic.pages, bool)
+    finds[: len(fetched)] = [url in topic.relevant for url in fetched]
+    return Trial(
+        configuration=configuration,
+        topic=topic.topic,
+        start=start,
+        finds=finds,
+        relevant=len(topic.relevant),
+        kept_f1=2 * len(kept & found) / (len(kept) + len(found) or 1),
+        microseconds_per_link=1e6 * meter.seconds / max(meter.links, 1),
+    )
+
+
+class _Meter:
+    """Times all that a strategy does, and counts the links that it is shown."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self.links = 0
+        self._strategy: object = None
+
+    def attach(self, strategy: object) -> None:
+        if strategy is not self._strategy:
+            self._strategy = strategy
+            for name in ("annotate", "learn", "refit", "score"):
+                setattr(strategy, name, self._timed(getattr(strategy, name), counts=name == "annotate"))
+
+    def _timed(self, method: Callable[..., Any], *, counts: bool) -> Callable[..., Any]:
+        def timed(*arguments: Sequence[Any]) -> Any:
+            began = time.process_time()
+            result = method(*arguments)
+            self.seconds += time.process_time() - began
+            self.links += len(arguments[-1]) if counts else 0
+            return result
+
+        return timed
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Findings:
+    trials: list[Trial]
+    predictions: list[dict[str, Any]]  # a row for each topic, model and set of inputs
+
+
+class Comparison:
+    """Topic i is in fold i modulo `folds`. No label of a fold's topics touches the models that they are tried with,
+    not even through the crawls that gave those models their examples.
+    """
+
+    def __init__(self, runner: Runner, configurations: Sequence[StudyConfiguration], folds: int) -> None:
+        if min(len(runner.topics), folds) < 2:
+            raise FocusedError("A study needs two topics and two folds at least, to train on one and try the other.")
+        if len({topic.topic for topic in runner.topics if not topic.has_only_seeds}) < len(runner.topics):
+            raise FocusedError("A study needs each topic once, with a budget larger than its number of seeds.")
+        self._runner = runner
+        self._configurations = configurations
+        self._folds = min(folds, len(runner.topics))
+
+    def run(self) -> Findings:
+        runner, topics = self._runner, self._runner.topics
+        models: list[dict[tuple[str, str], Model]] = [{} for _ in range(self._folds)]
+        held_out: list[Examples] = []
+        for part in dict.fromkeys(configuration.without for configuration in self._configurations):
+            variants = list(dict.fromkeys(c.model for c in self._configurations if c.without == part))
+            label = f"Training without {part}" if part else "Training"
+            first = runner.examples(f"{label}: first crawls", [untrained_model()], thorough=False, without=part)
+            steering = [fitted[0] for fitted in self._fit(label, [STEERING], [own * self._folds for own in first])]
+            examples = runner.examples(f"{label}: crawls", steering, thorough=not part, without=part)
+            held_out = held_out if part else [own[i % self._folds] for i, own in enumerate(examples)]
+            for fold, fitted in enumerate(self._fit(label, variants, examples)):
+                models[fold] |= {(model.variant, part): model for model in fitted}
+        tasks = [(runner.index, t, self._configurations, models[i % self._folds]) for i, t in enumerate(topics)]
+        trials = [trial for own in runner.each("Comparing", _topic_trials, tasks) for trial in own]
+        rows = [_predictions(topics[i].topic, own, models[i % self._folds]) for i, own in enumerate(held_out)]
+        return Findings(trials=trials, predictions=[row for own in rows for row in own])
+
+    def _fit(self, label: str, variants: Sequence[str], examples: Sequence[Sequence[Examples]]) -> list[list[Model]]:
+        tasks = [
+            (variants, [own[fold] for i, own in enumerate(examples) if i % self._folds != fold])
+            for fold in range(self._folds)
+        ]
+        return self._runner.each(f"{label}: fitting", fit_models, tasks)
+
+
+def _topic_trials(
+    index: Index, topic: LabelledTopic, configurations: Sequence[StudyConfiguration], models: Models
+) -> list[Trial]:
+    recording = recording_of(index)
+    return [
+        run_trial(recording, topic, start, c, models[c.model, c.without])
+        for c in configurations
+        for start in topic.starts
+    ]
+
+
+def _predictions(topic: str, examples: Examples, models: Models) -> list[dict[str, Any]]:
+    """Score each classifier on the same links, drawn at random from the topic's frontiers."""
+    labels, attributes = examples.link_labels[examples.is_random], examples.attributes[examples.is_random]
+    inputs = {"two-attribute": attributes[:, :2], "paper": attributes, "adaptive": examples.links[examples.is_random]}
+    rows = []
+    for (variant, part), model in models.items():
+        for strategy, features in inputs.items() if not part and 0 < labels.sum() < len(labels) else ():
+            began = time.perf_counter()
+            log_odds = model.classifiers[strategy].log_odds(features)
+            seconds = time.perf_counter() - began
+            rows.append(
+                {
+                    "strategy": strategy,
+                    "model": variant,
+                    "topic": topic,
+                    "precision": precision_score(labels, log_odds > 0, zero_division=np.nan),
+                    "recall": recall_score(labels, log_odds > 0),
+                    "roc_area": roc_auc_score(labels, log_odds),
+                    "microseconds_per_link": 1e6 * seconds / len(labels),
+                }
+            )
+    return rows

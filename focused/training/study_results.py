@@ -1,0 +1,139 @@
+"""The study's CSV files and plots."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from scipy.stats import permutation_test
+
+from focused.base.arrays import Floats
+from focused.output.json_and_csv import cell
+from focused.training.questions import StudyConfiguration
+from focused.training.study import Findings, Trial
+
+RESAMPLES = 10_000
+CURVE_POINTS = 50
+
+Row = dict[str, Any]
+
+_STARTS = {"near": "From the seeds", "far": "From far seeds"}
+
+
+def grouped(trials: Iterable[Trial]) -> dict[tuple[StudyConfiguration, str], list[Trial]]:
+    """Return each configuration's trials from each kind of start, in the topics' order."""
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[trial.configuration, trial.start].append(trial)
+    return groups
+
+
+def curve(trials: Sequence[Trial]) -> tuple[Floats, Floats, Floats]:
+    """Return shares of the budget, and the mean harvest and recall at each. Budgets differ between topics."""
+    shares = np.arange(1, CURVE_POINTS + 1) / CURVE_POINTS
+    pages = [np.ceil(shares * len(trial.finds) - 1e-9).astype(int) for trial in trials]
+    found = np.array([trial.finds.cumsum()[at - 1] for trial, at in zip(trials, pages, strict=True)])
+    return shares, (found / pages).mean(axis=0), (found / [[trial.relevant] for trial in trials]).mean(axis=0)
+
+
+def summary(findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]], seed: int) -> Iterator[Row]:
+    groups = grouped(findings.trials)
+    for question, configurations in asked.items():
+        for start in dict.fromkeys(trial.start for trial in findings.trials):
+            harvests = {c: np.array([trial.harvest for trial in groups[c, start]]) for c in configurations}
+            ranked = sorted(configurations, key=lambda c: -harvests[c].mean())
+            for configuration in ranked:
+                own, trials = harvests[configuration], groups[configuration, start]
+                low, high = _interval(own, seed)
+                yield {
+                    "question": question,
+                    "start": start,
+                    "contestant": str(configuration),
+                    "harvest": own.mean(),
+                    "low": low,
+                    "high": high,
+                    "p_against_best": _paired_test(own - harvests[ranked[0]], seed),
+                    "recall": curve(trials)[2][-1],
+                    "kept_f1": np.mean([trial.kept_f1 for trial in trials]),
+                    "microseconds_per_link": np.mean([trial.microseconds_per_link for trial in trials]),
+                }
+
+
+def write_tables(folder: Path, findings: Findings, summary_rows: Sequence[Row], seed: int) -> None:
+    _write(folder / "summary.csv", summary_rows)
+    _write(folder / "predictions.csv", findings.predictions)
+    _write(folder / "predictions-summary.csv", _prediction_means(findings.predictions, seed))
+    measures = ("harvest", "kept_f1", "microseconds_per_link")
+    _write(folder / "crawls.csv", (_named(t) | {name: getattr(t, name) for name in measures} for t in findings.trials))
+    _write(
+        folder / "curves.csv",
+        (
+            _named(trial) | {"pages": pages, "harvest": found / pages, "recall": found / trial.relevant}
+            for trial in findings.trials
+            for pages, found in enumerate(trial.finds.cumsum().tolist(), 1)
+        ),
+    )
+
+
+def _named(trial: Trial) -> Row:
+    return {"contestant": str(trial.configuration), "topic": trial.topic, "start": trial.start}
+
+
+def _prediction_means(predictions: Sequence[Row], seed: int) -> Iterator[Row]:
+    for strategy, model in sorted({(row["strategy"], row["model"]) for row in predictions}):
+        rows = [row for row in predictions if (row["strategy"], row["model"]) == (strategy, model)]
+        means = {"strategy": strategy, "model": model}
+        for name in ("precision", "recall", "roc_area", "microseconds_per_link"):
+            values = [row[name] for row in rows if not np.isnan(row[name])]
+            means[name] = np.mean(values) if values else ""
+        low, high = _interval(np.array([row["roc_area"] for row in rows]), seed)
+        yield means | {"roc_area_low": low, "roc_area_high": high}
+
+
+def _interval(values: Floats, seed: int) -> Floats:
+    """Return the 95% percentile bootstrap interval of the mean, over topics."""
+    means = np.random.default_rng(seed).choice(values, (RESAMPLES, len(values))).mean(axis=1)
+    return np.asarray(np.quantile(means, [0.025, 0.975]))
+
+
+def _paired_test(differences: Floats, seed: int) -> float:
+    """Return the two-sided p-value of a paired permutation test, over topics."""
+    if len(differences) < 2 or not differences.any():
+        return 1.0
+    options = {"permutation_type": "samples", "n_resamples": RESAMPLES, "random_state": seed}
+    return float(permutation_test((differences,), np.mean, **options).pvalue)
+
+
+def _write(path: Path, rows: Iterable[Row]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        for number, row in enumerate(rows):
+            if not number:
+                writer.writerow(row)
+            writer.writerow(f"{value:.4f}" if isinstance(value, float) else cell(value) for value in row.values())
+
+
+def plot_curves(path: Path, trials: Sequence[Trial], configurations: Sequence[StudyConfiguration]) -> None:
+    """Plot harvest and recall against pages fetched, for each kind of start."""
+    groups = grouped(trials)
+    starts = list(dict.fromkeys(trial.start for trial in trials))
+    figure = Figure(figsize=(4 * len(starts) + 2.6, 6.4), layout="constrained")
+    axes = figure.subplots(2, len(starts), sharex=True, sharey="row", squeeze=False)
+    ranked = sorted(configurations, key=lambda configuration: -curve(groups[configuration, starts[0]])[1][-1])
+    for column, start in enumerate(starts):
+        for rank, configuration in enumerate(ranked):
+            shares, *measures = curve(groups[configuration, start])
+            for row, values in enumerate(measures):
+                style = {"color": colormaps["tab10"](rank % 10), "linestyle": "-" if rank < 10 else "--"}
+                axes[row, column].plot(100 * shares, values, label=str(configuration), linewidth=1.3, **style)
+                axes[row, column].grid(alpha=0.3)
+        axes[0, column].set_title(_STARTS[start])
+        axes[1, column].set_xlabel("Pages fetched, % of the topic's budget")
+    axes[0, 0].set(ylabel="Harvest rate", ylim=(0, 1))
+    axes[1, 0].set_ylabel("Recall")
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right upper", frameon=False, fontsize="small")
+    figure.savefig(path, dpi=90)
