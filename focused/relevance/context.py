@@ -16,6 +16,7 @@ NEIGHBOUR_FEATURES = (
 )
 BEST, NEAREST = 9, 5
 LATEST = 400
+YOUNG, MEASURED_EVERY = 50, 10  # pages; measuring what is usual with each one would take a tenth of a crawl's time
 # Added to standard deviations, so that pages that are all alike are not told apart by chance.
 LEAST_COSINE_SPREAD, LEAST_LOG_ODDS_SPREAD = 0.03, 0.5
 
@@ -28,6 +29,7 @@ class Neighbours:
     def __init__(self) -> None:
         self._latest, self._best = Pages(LATEST), Pages(BEST)
         self._count = 0
+        self._usual = np.zeros((2, 2))  # the mean and spread of `like_best` and of `contrast` among the latest
 
     def add(self, key: int, vector: Floats, log_odds: float) -> None:
         self._latest.put(self._count % LATEST, key, vector, log_odds)
@@ -35,6 +37,12 @@ class Neighbours:
         if self._count < BEST or log_odds > self._best.log_odds[worst]:
             self._best.put(worst, key, vector, log_odds)
         self._count += 1
+        if self._count < YOUNG or not self._count % MEASURED_EVERY:
+            latest, best = self._latest.first(self._count), self._best.first(self._count)
+            values = np.array(
+                [best.likeness(latest.keys, latest.vectors), latest.contrast(latest.keys, latest.vectors)]
+            )
+            self._usual = np.column_stack([values.mean(axis=1), values.std(axis=1)])
 
     def features(self, keys: Sequence[int], vectors: Floats, log_odds: Floats) -> Floats:
         """Return the columns named by NEIGHBOUR_FEATURES."""
@@ -50,10 +58,10 @@ class Neighbours:
         columns = [
             like_best,
             like_best / (max(likeness, 0) + 0.05),
-            _z(like_best, best.likeness(latest.keys, latest.vectors), LEAST_COSINE_SPREAD),
+            _z(like_best, self._usual[0, 0], self._usual[0, 1], LEAST_COSINE_SPREAD),
             contrast,
-            _z(contrast, latest.contrast(latest.keys, latest.vectors), LEAST_COSINE_SPREAD),
-            _z(log_odds, latest.log_odds, LEAST_LOG_ODDS_SPREAD),
+            _z(contrast, self._usual[1, 0], self._usual[1, 1], LEAST_COSINE_SPREAD),
+            _z(log_odds, latest.log_odds.mean(), latest.log_odds.std(), LEAST_LOG_ODDS_SPREAD),
             theirs.mean(axis=1),
             sigmoid(theirs).mean(axis=1),
             np.maximum(np.take_along_axis(alike, nearest, axis=1), 0).mean(axis=1),
@@ -81,8 +89,7 @@ class Pages:
     def likeness(self, keys: Integers, vectors: Floats, weights: Floats | None = None) -> Floats:
         """Return each vector's mean cosine to these pages, other than itself."""
         weights = np.ones(len(self.keys), np.float32) if weights is None else weights
-        order = np.argsort(self.keys)
-        places = order[np.minimum(np.searchsorted(self.keys, keys, sorter=order), len(order) - 1)]
+        places = (keys[:, None] == self.keys).argmax(axis=1)
         own = np.where(self.keys[places] == keys, weights[places], 0)
         sums = vectors @ (weights @ self.vectors) - own * vectors.any(axis=1)
         return np.asarray(sums / (weights.sum() - own + 0.5))
@@ -93,8 +100,8 @@ class Pages:
         return self.likeness(keys, vectors, belief) - self.likeness(keys, vectors, 1 - belief)
 
 
-def _z(values: Floats, among: Floats, least_spread: float) -> Floats:
-    return np.asarray(np.clip((values - among.mean()) / (among.std() + least_spread), -4, 4))
+def _z(values: Floats, mean: float, spread: float, least_spread: float) -> Floats:
+    return np.asarray(np.clip((values - mean) / (spread + least_spread), -4, 4))
 
 
 class Context:
