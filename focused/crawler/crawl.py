@@ -39,7 +39,7 @@ from focused.frontier.base import Ending, Entry, Precedence, Wait
 from focused.frontier.link_model import LinkRules
 from focused.links.examples import FetchOutcome, TrainingExample, inherit_path, inherit_relevance
 from focused.links.model_files import Model
-from focused.links.records import ATTRIBUTES, LINK_RECORD, pick
+from focused.links.records import LINK_RECORD, PARENT_PAGE, pick
 from focused.links.strategies.base import StrategyContext
 from focused.relevance.features import language_key
 from focused.relevance.labels import Label, verdicts_in
@@ -50,7 +50,6 @@ from focused.store.pages import Page, Status, exchange_key, packed_exchange
 from focused.text.encoders import STATIC
 from focused.topic.senses import Meaning
 
-PARENT_PAGE = ATTRIBUTES.index("parent_page")
 RELEARNED_EXAMPLES = 2_000  # past so many, a mark changes the verdicts, and leaves the link model as it is
 REMEMBERED_TROUBLE = 500
 LOOP, TOO_MANY_REDIRECTS = "loop", "too many redirects"

@@ -11,7 +11,6 @@ from focused.extraction.document import Document, Kind, Link
 from focused.extraction.page_kind import is_generated
 from focused.extraction.urls import WIKIMEDIA, folder_of, host_of, operator_of, site_of, template_of
 from focused.links.records import (
-    ATTRIBUTES,
     DOUBT_SCALE,
     LEAD_SCALE,
     LINK_DIMENSIONS,
@@ -20,6 +19,7 @@ from focused.links.records import (
     NAMES_CONTRAST,
     NAMES_QUALIFIER,
     NEAR_QUALIFIER,
+    PARENT_PAGE,
     VECTOR_SCALE,
 )
 from focused.relevance.features import PageFeatureExtractor, PageFeatures, Place, language_key
@@ -281,5 +281,5 @@ class FeatureExtractor:
             links=records["key"][records["in_menu"] == 0],
             anchor_cosines=records["meaning"][np.array(own_links(document), bool), 0],
         )
-        page, records["attributes"][:, ATTRIBUTES.index("parent_page")] = self._page.extract(document, place)
+        page, records["attributes"][:, PARENT_PAGE] = self._page.extract(document, place)
         return page, records

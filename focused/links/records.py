@@ -10,6 +10,7 @@ import numpy as np
 from focused.base.arrays import Records
 
 ATTRIBUTES = ("url_words", "anchor_text", "parent_page", "surrounding_text")
+PARENT_PAGE = ATTRIBUTES.index("parent_page")
 GROUPS = ("site", "folder", "upper_folder", "section", "template", "region", "anchor")
 LINK_DIMENSIONS = 128  # the leading half of an embedding; the rest would double the frontier's memory
 SIBLING_SETS = 4
@@ -88,7 +89,7 @@ def renew(stored: Records, seen: Records) -> None:
 def merge(known: Records, new: Records) -> None:
     """Add to each record of `known` what one more parent says in `new`."""
     weight = new["parents"] / np.maximum(known["parents"] + new["parents"], 1)
-    for name, mean_column in (("attributes", ATTRIBUTES.index("parent_page")), ("meaning", 1)):
+    for name, mean_column in (("attributes", PARENT_PAGE), ("meaning", 1)):
         mean = known[name][:, mean_column] + weight * (new[name][:, mean_column] - known[name][:, mean_column])
         np.maximum(known[name], new[name], out=known[name])
         known[name][:, mean_column] = mean

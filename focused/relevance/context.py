@@ -55,18 +55,19 @@ class Neighbours:
         alike = np.where(asked[:, None] == latest.keys, -np.inf, vectors @ latest.vectors.T)
         nearest = np.argpartition(-alike, count := min(NEAREST, len(latest.keys) - 1), axis=1)[:, :count]
         theirs = np.where(vectors.any(axis=1, keepdims=True), latest.log_odds[nearest], log_odds[:, None])
+        mean, spread = latest.log_odds.mean(), latest.log_odds.std()
         columns = [
             like_best,
             like_best / (max(likeness, 0) + 0.05),
             _z(like_best, self._usual[0, 0], self._usual[0, 1], LEAST_COSINE_SPREAD),
             contrast,
             _z(contrast, self._usual[1, 0], self._usual[1, 1], LEAST_COSINE_SPREAD),
-            _z(log_odds, latest.log_odds.mean(), latest.log_odds.std(), LEAST_LOG_ODDS_SPREAD),
+            _z(log_odds, mean, spread, LEAST_LOG_ODDS_SPREAD),
             theirs.mean(axis=1),
             sigmoid(theirs).mean(axis=1),
             np.maximum(np.take_along_axis(alike, nearest, axis=1), 0).mean(axis=1),
         ]
-        of_all = [best.log_odds.mean(), latest.log_odds.mean(), latest.log_odds.std(), likeness]
+        of_all = [best.log_odds.mean(), mean, spread, likeness]
         return np.column_stack([*columns, np.tile(of_all, (len(keys), 1))])
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from itemadapter import ItemAdapter, is_item
@@ -125,8 +124,9 @@ def name_feed_formats(settings: BaseSettings, targets: list[str]) -> dict[str, l
 
 def _refuse_what_has_no_effect(settings: BaseSettings) -> None:
     for reason, names in _REFUSED.items():
-        for name in filter(partial(_is_asked_for, settings), names.split()):
-            raise FocusedError(f"The focused spider cannot honour {name}, since {reason}. Leave that setting out.")
+        for name in names.split():
+            if _is_asked_for(settings, name):
+                raise FocusedError(f"The focused spider cannot honour {name}, since {reason}. Leave that setting out.")
 
 
 def _is_asked_for(settings: BaseSettings, name: str) -> bool:

@@ -19,7 +19,7 @@ from focused.store.sqlite.database import AMONG, listed
 LEADING_HOSTS = 20  # whose cold links are looked through for the best
 
 _SCORE = "coalesce((SELECT score FROM hot WHERE id = links.id), (SELECT score FROM cold WHERE id = links.id), score)"
-_COLUMNS = f"url, anchor, parent_url, payload, evidence, {_SCORE}, attempts, ending, detail, address"
+_COLUMNS = "url, anchor, parent_url, payload, evidence, {score}, attempts, ending, detail, address"
 
 COUNTED_FLOORS = 8
 
@@ -74,7 +74,7 @@ class StoredLinks:
         return list(self._select(f"id IN ({chosen})", ceiling, count))
 
     def _select(self, where: str, *values: object) -> Iterator[Entry]:
-        rows = self._db.execute(f"SELECT {_COLUMNS} FROM links WHERE {where}", values)
+        rows = self._db.execute(f"SELECT {_COLUMNS.format(score=_SCORE)} FROM links WHERE {where}", values)
         for url, anchor, parent_url, payload, link_features, score, attempts, ending, detail, address in rows:
             yield Entry(
                 url=url,
@@ -106,7 +106,7 @@ def insert_entries(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
         )
         for e in entries
     )
-    columns = _COLUMNS.replace(_SCORE, "score")
+    columns = _COLUMNS.format(score="score")
     db.executemany(f"INSERT INTO links ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
