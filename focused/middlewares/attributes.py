@@ -11,7 +11,7 @@ from scrapy.http import Request, Response
 from focused.crawler.page_reader import ExtractedPage, Failure, ParsedPage
 from focused.frontier.base import Entry
 from focused.runtime.defaults import COMPONENTS
-from focused.runtime.page_pool import PageLinks
+from focused.runtime.page_pool import UNPROCESSED, PageLinks
 from focused.runtime.requests import info_of
 from focused.runtime.signals import page_judged
 
@@ -54,7 +54,7 @@ class AttributesMiddleware:
                 raise
             logger.exception("Could not process %s", response.url)
             with job.fatal_errors.guarded():  # or the lease would never end
-                await job.executor.run(partial(job.fetcher.leases.complete, lease, Failure("could not be processed")))
+                await job.executor.run(partial(job.fetcher.leases.complete, lease, Failure(UNPROCESSED)))
 
     def _schedule(self, lease: Entry, parsed: ParsedPage | Failure, request: Request | None) -> None:
         """Have the page judged and recorded. Its links, which then know their parent's verdict, go to the scheduler."""

@@ -1,6 +1,7 @@
 """The two steps of reading a live crawl's page, each in a worker process."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,7 +17,11 @@ from focused.frontier.base import Entry
 from focused.runtime.redis_worker import RedisWorker
 from focused.runtime.rendering import Renderer
 
+UNPROCESSED = "could not be processed"
+
 Result = TypeVar("Result")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,3 +63,6 @@ class PagePool:
             return await asyncio.wrap_future(self._pool.submit(step, given, seconds=MAX_READING_SECONDS + more_seconds))
         except AbandonedError as error:
             return Failure(str(error))
+        except RuntimeError:  # the worker's own error; raised from the spider, it would leave an adopted lease open
+            logger.exception("A worker could not read a page")
+            return Failure(UNPROCESSED)
