@@ -8,7 +8,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from focused.addon.scheduler import LINK, AddonScheduler, payload_of
+from focused.addon.requests import why_unordered
+from focused.addon.scheduler import LINK, AddonScheduler
 from focused.crawler.page_reader import Download, ParsedPage
 from focused.extraction.urls import normalise
 from focused.links.records import pick
@@ -47,9 +48,8 @@ class AddonMiddleware:
         return cls(crawler)
 
     async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        scheduler, spider = self._crawler.engine.scheduler, self._crawler.spider
+        scheduler = self._crawler.engine.scheduler
         assert isinstance(scheduler, AddonScheduler)
-        assert spider is not None
         parsed = scheduler.parsed_pages.pop(response.request, None) if response.request else None
         links = parsed.document.links if parsed else ()
         places = {link.url: place for place, link in enumerate(links)}
@@ -59,10 +59,11 @@ class AddonMiddleware:
             async for output in result:
                 if isinstance(output, Request):
                     output.meta.pop(LINK, None)  # copied from the response's meta
-                    place = places.get(normalise(output.url) or "")
-                    if place is not None and (payload := payload_of(output, spider)):
-                        payloads.setdefault(place, payload)
+                    url = normalise(output.url) or ""
+                    if not (reason := why_unordered(output, is_on_page=url in places)):
+                        payloads.setdefault(places[url], scheduler.payload_for(url, output))
                         continue
+                    scheduler.note_unordered(output, reason)
                 yield output
         finally:
             if parsed:

@@ -1,9 +1,7 @@
-"""The add-on's scheduler: the project's own for ordinary requests, and the frontier for links, which wait as JSON."""
+"""The add-on's scheduler: the project's own for ordinary requests, and the frontier for links."""
 
-import json
 import logging
-import re
-import sys
+from collections import deque
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -16,14 +14,15 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import run_in_thread
 from scrapy.utils.misc import build_from_crawler, load_object
-from scrapy.utils.request import request_from_dict
 
+from focused.addon import topic_of
+from focused.addon.requests import payload_of, request_of
 from focused.base.errors import FocusedError
 from focused.base.pool import AbandonedError, Pool
 from focused.crawler.budget import RateLimit
 from focused.crawler.crawl import Crawl, CrawlSettings
-from focused.crawler.opening import NewRun, open_crawl
-from focused.crawler.options import Options
+from focused.crawler.opening import NewRun, open_crawl, user_strategy, with_strategy_for
+from focused.crawler.options import Options, user_strategies
 from focused.crawler.page_reader import ExtractedPage, Failure, ParsedPage, load_for
 from focused.crawler.topic_setup import EncoderChoice
 from focused.extraction.document import RawResponse
@@ -35,85 +34,50 @@ from focused.store.formats import Count
 from focused.store.sqlite.database import job_in
 from focused.store.sqlite.store import LocalStore
 
-_SECRET_HEADER = re.compile(b"auth|cookie|api[-_]?key|token|secret|password", re.IGNORECASE)
-_SECRET_META = {"proxy", "http_user", "http_pass"}
-
 LINK = "focused_link"  # in a request's meta; it survives redirects and retries
 ARGUMENTS = {"strategy", "model", "prune", "language", "languages", "exclude", "max_pages", "max_relevant"}
 ARGUMENTS |= {"max_per_host", "max_per_site"}
+_HELD = "focused_held"  # in the meta of a request that the project's own scheduler keeps for the frontier
+_IN_MEMORY = "in memory"  # the payload of a link whose request cannot be stored as JSON
 
-
-def payload_of(request: Request, spider: Spider) -> str | None:
-    """Return None for a request that must stay an ordinary one: it is no plain link, or JSON would change it."""
-    if request.method != "GET" or request.body or request.dont_filter:
-        return None
-    if request.cookies or request.meta.keys() & _SECRET_META or any(map(_SECRET_HEADER.search, request.headers)):
-        return None  # credentials are never stored
-    try:
-        fields = request.to_dict(spider=spider)
-        del fields["body"]
-        fields["headers"] = {
-            k.decode("latin-1"): [v.decode("latin-1") for v in values] for k, values in fields["headers"].items()
-        }
-        payload = json.dumps(fields)
-    except (TypeError, ValueError):
-        return None
-    return payload if json.loads(payload) == fields else None
-
-
-def request_of(payload: str, spider: Spider) -> Request:
-    """The payload may come from someone else's folder, so it can name no code but a request class and a callback."""
-    fields = json.loads(payload)
-    if "_class" in fields and not _is_request_class(fields["_class"]):
-        raise FocusedError(f"A waiting link in JOBDIR names {fields['_class']!r}, which is no request class in use.")
-    for name in filter(None, (fields["callback"], fields["errback"])):
-        if name.startswith("__") or (hasattr(Spider, name) and name not in ("parse", "_parse")):
-            raise FocusedError(f"A waiting link in JOBDIR names {name!r}, which is no callback.")
-    if "proxy" in fields["meta"]:
-        raise FocusedError("A waiting link in JOBDIR names a proxy, which the add-on never stores.")
-    fields["headers"] = {
-        name: [value.encode("latin-1") for value in values] for name, values in fields["headers"].items()
-    }
-    return request_from_dict(fields, spider=spider)
-
-
-def _is_request_class(path: str) -> bool:
-    """Nothing is imported to find out."""
-    module, _, name = path.rpartition(".")
-    found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
-    return isinstance(found, type) and issubclass(found, Request)
+logger = logging.getLogger("focused.addon")
 
 
 def _crawl_for(crawler: Crawler) -> Crawl:
     settings = crawler.settings
-    topic = getattr(crawler.spider, "topic", None) or settings["FOCUSED_TOPIC"]
     arguments = settings.getdict("FOCUSED_ARGUMENTS")
-    if not topic:
-        raise FocusedError("The focused add-on needs a topic: set FOCUSED_TOPIC, or give -a topic=java.")
     if unknown := set(arguments) - ARGUMENTS:
         raise FocusedError(f"FOCUSED_ARGUMENTS does not take {unknown.pop()}; it takes {', '.join(sorted(ARGUMENTS))}.")
-    options = Options.parse({"topic": topic, "languages": "any", **arguments})
+    given = vars(crawler.spider).items()  # by -a
+    arguments |= {name: value for name, value in given if name in ARGUMENTS and isinstance(value, str | int)}
+    strategies = user_strategies(settings)
+    options = Options.parse({"topic": topic_of(crawler), "languages": "any", **arguments}, user_strategies=strategies)
     embeddings = settings.get("FOCUSED_EMBEDDINGS", "")
     folder = Path(settings["JOBDIR"]) if settings["JOBDIR"] else None
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     earlier = job_in(folder) if folder else {}
     model = load_model(options.model, is_trusted=settings.getbool(TRUST))
+    options = with_strategy_for(options, model)
+    strategy = user_strategy(options, strategies)
     encoder = EncoderChoice(options, embeddings, earlier.get("encoder"))
     store = LocalStore(folder)
     facts = {"embeddings": embeddings, "encoder": encoder.name, "allow_private": True}
     description = options.model_dump(mode="json") | facts
-    run = NewRun(description, folder, encoder, partial(logging.getLogger(__name__).warning, "%s"))
+    run = NewRun(description, folder, encoder, partial(logger.warning, "%s"))
     # With a delay, a second request would only wait in Scrapy's queue for its host, and go stale there.
     per_host = 1 if settings.getfloat("DOWNLOAD_DELAY") else settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-    crawl_settings = CrawlSettings(allow_private=True, rate_limit=RateLimit(per_host=per_host))
+    crawl_settings = CrawlSettings(allow_private=True, rate_limit=RateLimit(per_host=per_host), user_strategy=strategy)
     crawl = open_crawl(options, store, model, crawl_settings, run)
     crawl.budget.page_budget = options.max_pages or inf
     return crawl
 
 
 class AddonScheduler(BaseScheduler):
-    """Ordinary requests go first. Politeness, retries and redirects stay with the project's own settings."""
+    """Ordinary requests go first, and the budget holds for them too.
+
+    Politeness, retries and redirects stay with the project's own settings.
+    """
 
     def __init__(self, crawler: Crawler, inner: Any, crawl: Crawl, pool: Pool) -> None:
         self._crawler = crawler
@@ -121,6 +85,9 @@ class AddonScheduler(BaseScheduler):
         self._crawl = crawl
         self._pool = pool
         self._leases: dict[str, Entry] = {}
+        self._under_way: set[Request] = set()  # the ordinary requests that have been handed out
+        self._onward: deque[Request] = deque()  # redirects and retries of leased links, which have their budget
+        self._held: dict[str, Request] = {}  # those of the waiting links whose payload is _IN_MEMORY
         # Pages are kept until their callbacks have run.
         self.parsed_pages: WeakKeyDictionary[Request, ParsedPage] = WeakKeyDictionary()
 
@@ -131,12 +98,24 @@ class AddonScheduler(BaseScheduler):
         return cls(crawler, inner, crawl, Pool(partial(load_for, crawl.options, crawl.reader.embeddings)))
 
     def open(self, spider: Spider) -> Any:
+        options = self._crawl.options
+        budget = f"at most {options.max_pages:,} pages" if options.max_pages else "no limit on pages"
+        logger.info(
+            "Ordering links for the topic %r by the strategy %s, with %s.", options.topic, options.strategy, budget
+        )
         return self._inner.open(spider)
 
     def close(self, reason: str) -> Any:
-        counts = Snapshot.of(self._crawl.store).counts()
-        for name in (Count.PAGES, Count.KEPT, "dropped"):
-            self._crawler.stats.set_value(f"focused/{name}", counts[name])
+        counts, stats = Snapshot.of(self._crawl.store).counts(), self._crawler.stats
+        for name in (Count.PAGES, Count.KEPT, "waiting", "dropped"):
+            stats.set_value(f"focused/{name}", counts[name])
+        logger.info(
+            "%d of %d pages were on topic. %d links still wait, %d were dropped, and %d requests could not be ordered.",
+            *(counts[name] for name in (Count.KEPT, Count.PAGES, "waiting", "dropped")),
+            stats.get_value("focused/unordered", 0),
+        )
+        for url, request in self._held.items() if self._crawler.settings["JOBDIR"] else ():
+            self._inner.enqueue_request(request.replace(dont_filter=True, meta=request.meta | {_HELD: url}))
         self._pool.close()
         self._crawl.learner.save()
         self._crawl.store.close()
@@ -146,30 +125,69 @@ class AddonScheduler(BaseScheduler):
         return len(self._inner) + self._crawl.store.frontier.waiting()
 
     def has_pending_requests(self) -> bool:
-        return bool(self._leases) or bool(self._inner.has_pending_requests())
+        return bool(self._leases) or (self._crawl.budget.room() > 0 and bool(self._inner.has_pending_requests()))
 
     def enqueue_request(self, request: Request) -> bool:
-        return bool(self._inner.enqueue_request(request))
+        if request.meta.get(LINK) not in self._leases:
+            return bool(self._inner.enqueue_request(request))
+        is_new = request.dont_filter or not self._is_seen(request)
+        if is_new:
+            self._onward.append(request)
+        return is_new
 
     def next_request(self) -> Request | None:
-        request: Request | None = self._inner.next_request()
-        if request is not None:
-            return request
-        self._end_lost_leases()
+        if self._onward:
+            return self._onward.popleft()
+        self._end_lost_requests()
+        if self._crawl.budget.room() <= len(self._under_way):
+            return None
+        while isinstance(request := self._inner.next_request(), Request):
+            if _HELD not in request.meta:
+                self._under_way.add(request)
+                return request
+            url = request.meta.pop(_HELD)
+            self._held[url] = request.replace(dont_filter=False)
+        return self._next_link()
+
+    def _next_link(self) -> Request | None:
         assert self._crawler.spider is not None
         while isinstance(lease := self._crawl.lease(), Entry) or lease.seconds <= 0:
             if not isinstance(lease, Entry):  # links are being thawed
                 continue
-            request = request_of(lease.payload, self._crawler.spider) if lease.payload else None
-            seen = getattr(self._inner, "df", None)
-            if request is None or (seen and seen.request_seen(request)):
-                self._crawl.skip(lease, "already requested")
+            is_stored = lease.payload and lease.payload != _IN_MEMORY
+            held = self._held.pop(lease.url, None)
+            request = request_of(str(lease.payload), self._crawler.spider) if is_stored else held
+            if request is None or self._is_seen(request):
+                self._crawl.skip(lease, "already requested" if request else "its request was not stored")
                 continue
             self._leases[lease.url] = lease
             request.meta[LINK] = lease.url
             request.priority += priority_of(lease.score)
             return request
         return None
+
+    def _is_seen(self, request: Request) -> bool:
+        dupefilter = getattr(self._inner, "df", None)
+        return bool(dupefilter and dupefilter.request_seen(request))
+
+    def payload_for(self, url: str, request: Request) -> str:
+        """Return what the frontier keeps with a link, to give its request back."""
+        assert self._crawler.spider is not None
+        if payload := payload_of(request, self._crawler.spider):
+            return payload
+        if not (entry := self._crawl.store.frontier.find(url)) or not entry.ending:
+            self._held.setdefault(url, request)
+        return _IN_MEMORY
+
+    def note_unordered(self, request: Request, reason: str) -> None:
+        self._crawler.stats.inc_value("focused/unordered")
+        if self._crawler.stats.get_value("focused/unordered") == 1:
+            logger.warning(
+                "Could not order %s, since %s. Such requests go before all links, and count against the budget."
+                " The stat focused/unordered counts them.",
+                request,
+                reason,
+            )
 
     async def judge(self, request: Request, raw: RawResponse) -> float | None:
         """Return None for what cannot be read as a page. All that the spider asks for from it is then ordinary."""
@@ -193,11 +211,12 @@ class AddonScheduler(BaseScheduler):
         else:  # seen before, and its new links must not be lost
             self._crawl.offer_found(parsed.document, relevance=0.5)
 
-    def _end_lost_leases(self) -> None:
-        """Fail the links whose requests have left the engine without bringing a page."""
+    def _end_lost_requests(self) -> None:
+        """Forget the requests that have left the engine, and fail the links among them that brought no page."""
         engine = self._crawler.engine
         scraping = engine.scraper.slot
         assert scraping is not None
         requests = (*engine.downloader.active, *scraping.active, *(queued[1] for queued in scraping.queue))
+        self._under_way.intersection_update(requests)
         for url in self._leases.keys() - {request.meta.get(LINK) for request in requests}:
             self._crawl.take(self._leases.pop(url), Failure("no page"))

@@ -1,10 +1,12 @@
 """`scrapy study`: compare every model and strategy on recorded pages."""
 
 import argparse
+import os
 from pathlib import Path
 
-from focused.base.errors import FocusedError, need_extra
+from focused.base.errors import need_extra
 from focused.console.command import PlainCommand, add_recording_options
+from focused.links.model_names import ALIASES, VARIANTS
 
 
 class Command(PlainCommand):
@@ -20,30 +22,49 @@ class Command(PlainCommand):
         parser.add_argument("--out", type=Path, default=Path("study"), help="the folder to write to (default: study)")
         parser.add_argument("--folds", type=int, default=4, help="groups of topics, each left out in turn (default: 4)")
         parser.add_argument("--question", action="append", help="ask only this, such as strategy; may be repeated")
+        parser.add_argument(
+            "--model",
+            action="append",
+            help="a model file, a classifier such as 'sklearn.svm.SVC(C=3)', or one of ours; may be repeated",
+        )
 
     def execute(self, opts: argparse.Namespace) -> None:
-        from focused.training.questions import questions
+        from focused.crawler.options import user_strategies
+        from focused.training.questions import chosen_questions
 
-        known = questions()
-        if unknown := set(opts.question or ()) - set(known):
-            raise FocusedError(f"No question {unknown.pop()!r}: give one of {', '.join(map(repr, known))}.")
+        assert self.settings is not None
+        named = user_strategies(self.settings)
+        chosen_questions(opts.question or (), (), named)  # a wrong name is refused before the slow imports
         need_extra("matplotlib", "study", "scrapy study")
-        asked = {question: known[question] for question in opts.question or known}
 
+        from focused.links.model_files import load_model
+        from focused.links.strategies.loading import load_strategy
+        from focused.training.estimators import checked_name
         from focused.training.labelled_topics import read_topics
         from focused.training.runner import Runner
         from focused.training.study import Comparison
-        from focused.training.study_results import plot_curves, summary, write_tables
+        from focused.training.study_results import conclusions, plot_curves, summary, write_tables
 
+        given = opts.model or ()
+        files = {name: load_model(name) for name in given if _is_file(name)}
+        models = list(dict.fromkeys(name if name in files else checked_name(name) for name in given))
+        strategies = {name: load_strategy(name, path) for name, path in named.items()}
+        asked = chosen_questions(opts.question or (), models, strategies)
         runner = Runner(read_topics(opts.topics), opts.warcs, seed=opts.seed, jobs=opts.jobs)
         configurations = list(dict.fromkeys(configuration for group in asked.values() for configuration in group))
-        comparison = Comparison(runner, configurations, opts.folds)
+        comparison = Comparison(runner, configurations, opts.folds, files, strategies)
         opts.out.mkdir(parents=True, exist_ok=True)
         findings = comparison.run()
         rows = list(summary(findings, asked, opts.seed))
         write_tables(opts.out, findings, rows, opts.seed)
         for question, group in asked.items():
             plot_curves(opts.out / f"{question.lower().replace(' ', '-')}.png", findings.trials, group)
-            best = next(row for row in rows if row["question"] == question)
-            print(f"Best {question}: {best['contestant']}, harvest {best['harvest']:.3f}")
+        print(*conclusions(findings, asked, rows), sep="\n")
+        if files:
+            print("Model files were tried as they are. One that was fitted on these topics has an advantage.")
         print(f"Tables and plots are in {opts.out}.")
+
+
+def _is_file(name: str) -> bool:
+    is_path = name.endswith((".joblib", ".pkl", ".pickle")) or os.path.isfile(os.path.expanduser(name))
+    return is_path and name not in (*VARIANTS, *ALIASES)

@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
+from focused.base.errors import FocusedError
 from focused.console.command import PlainCommand, add_recording_options
-from focused.links.model_names import ALIASES, VARIANTS
+from focused.links.model_names import VARIANTS
 
 
 class Command(PlainCommand):
@@ -21,22 +22,22 @@ class Command(PlainCommand):
         parser.add_argument(
             "--model",
             action="append",
-            help=f"one of {', '.join(VARIANTS)}, or a scikit-learn classifier's import path; may be repeated"
+            help=f"one of {', '.join(VARIANTS)}, or a classifier such as 'sklearn.svm.SVC(C=3)'; may be repeated"
             " (default: all the variants)",
         )
 
     def execute(self, opts: argparse.Namespace) -> None:
         from focused.links.model_files import save_model
-        from focused.training.fit_links import estimator_named
+        from focused.training.estimators import checked_name, file_stem
         from focused.training.labelled_topics import read_topics
         from focused.training.runner import Runner
 
-        variants = [ALIASES.get(name, name) for name in opts.model or VARIANTS]
-        for name in set(variants) - set(VARIANTS):
-            estimator_named(name)
+        variants = list(dict.fromkeys(map(checked_name, opts.model or VARIANTS)))
+        if len(set(map(file_stem, variants))) < len(variants):
+            raise FocusedError("Two of the models would get the same file name: train them into different folders.")
         runner = Runner(read_topics(opts.topics), opts.warcs, seed=opts.seed, jobs=opts.jobs)
         opts.out.mkdir(parents=True, exist_ok=True)
         for model in runner.train(variants):
-            path = opts.out / f"{model.variant.rpartition('.')[2]}.joblib"
+            path = opts.out / f"{file_stem(model.variant)}.joblib"
             save_model(model, path)
             print(f"{path}: {model.note}")

@@ -1,20 +1,18 @@
 """`filter` on a terminal."""
 
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from focused.base.errors import FocusedError
 from focused.base.pool import Pool, cores
 from focused.base.terminal import say
 from focused.console.messages import reading_lines
-from focused.console.process import INTERRUPTED
+from focused.console.process import ending_tidily
 from focused.crawler.options import Options
 from focused.crawler.page_reader import load_for
 from focused.filtering.input_files import check_formats, files_to_read, marked_pages
@@ -34,7 +32,7 @@ def run_filter(
     named = (options.examples, options.counterexamples, options.feedback, options.model)
     files = files_to_read(paths, target, [Path(os.path.expanduser(name)) for name in named if name])
     check_formats(files)
-    with _ending_tidily(), reserved(target):
+    with ending_tidily(), reserved(target):
         counts = _filter(options, files, target, field, embeddings)
     for line in _closing_lines(counts, target, is_all=options.keep == "all"):
         say(line)
@@ -68,28 +66,6 @@ def _refuse_if_unread(counts: FilterCounts) -> None:
 
 def _losses(counts: FilterCounts) -> str:
     return " ".join(f"{loss.path} {loss.fault}." for loss in counts.losses)
-
-
-@contextmanager
-def _ending_tidily() -> Iterator[None]:
-    """Have a signal to end unwind the stack, as Ctrl-C does, so that no partial file stays."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores SIGHUP
-
-    def handle_all(handler: Any) -> None:
-        for number in numbers:
-            signal.signal(number, handler)
-
-    def end(number: int, frame: object) -> None:
-        handle_all(signal.SIG_IGN)
-        say(INTERRUPTED)
-        raise SystemExit(128 + number)
-
-    handle_all(end)
-    try:
-        yield
-    finally:
-        handle_all(signal.SIG_DFL)
 
 
 @contextmanager

@@ -3,10 +3,15 @@
 import atexit
 import gc
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
+from typing import Any
 
 from focused.base.limits import ONE_THREAD
+from focused.base.terminal import say
 
 INTERRUPTED = "Interrupted."
 
@@ -34,6 +39,28 @@ def _drop_unread_output() -> None:
             stream.flush()
         except OSError:  # Python would try again, and exit with 120
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def ending_tidily() -> Iterator[None]:
+    """Have a signal to end unwind the stack, as Ctrl-C does, so that no partial file stays."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores SIGHUP
+
+    def handle_all(handler: Any) -> None:
+        for number in numbers:
+            signal.signal(number, handler)
+
+    def end(number: int, frame: object) -> None:
+        handle_all(signal.SIG_IGN)
+        say(INTERRUPTED)
+        raise SystemExit(128 + number)
+
+    handle_all(end)
+    try:
+        yield
+    finally:
+        handle_all(signal.SIG_DFL)
 
 
 def use_one_thread() -> None:

@@ -16,13 +16,18 @@ from scrapy.crawler import Crawler
 from scrapy.statscollectors import StatsCollector
 from scrapy.utils.asyncio import create_looping_call
 
+from focused.base.errors import FocusedError
 from focused.base.terminal import printable, say
 from focused.console.messages import closing_lines, topic_lines
+from focused.console.running import feed_failure
+from focused.crawler.budget import failure_of
+from focused.crawler.export_buffer import ExportBuffer
 from focused.output.snapshot import Snapshot
 from focused.output.summary import what_to_try
 from focused.runtime.executor import Executor, in_daemon_thread
 from focused.runtime.run import FatalErrors, Run
 from focused.runtime.signals import notice, page_judged, question
+from focused.store.base import bare_pages
 from focused.store.formats import Count
 from focused.store.pages import Page
 
@@ -33,6 +38,7 @@ if TYPE_CHECKING:
 
 RECENT_PAGES = 50
 LATEST_FINDS = 5
+UNDECIDED = "undecided"
 FRUITLESS_PAGES = 20  # a crawl that has kept none of so many says so
 REDRAW_SECONDS = 0.5
 LINE_SECONDS = 10.0  # when there is no terminal
@@ -77,6 +83,7 @@ class Progress:
     def __init__(
         self,
         snapshot: Snapshot,
+        rows: ExportBuffer,
         run: Run,
         executor: Executor,
         fatal_errors: FatalErrors,
@@ -88,6 +95,7 @@ class Progress:
         self._executor = executor
         self._is_counting = False
         self._snapshot = snapshot
+        self._rows = rows
         self._run = run
         self._fatal_errors = fatal_errors
         self._stats = stats
@@ -107,13 +115,21 @@ class Progress:
         logs_here = crawler.settings.getbool("LOG_ENABLED") and not has_file
         on_terminal = bool(sys.stderr and sys.stderr.isatty()) and not logs_here
         progress = cls(
-            job.snapshot, job.run, job.executor, job.fatal_errors, crawler.stats, on_terminal=on_terminal, logs=has_file
+            job.snapshot,
+            job.rows.buffer,
+            job.run,
+            job.executor,
+            job.fatal_errors,
+            crawler.stats,
+            on_terminal=on_terminal,
+            logs=has_file,
         )
         crawler.signals.connect(progress._open, signals.spider_opened)
         crawler.signals.connect(progress._on_page, page_judged)
         crawler.signals.connect(progress._say, notice)
         crawler.signals.connect(progress._ask, question)
         crawler.signals.connect(progress._close, signals.spider_closed)
+        crawler.signals.connect(progress._check_feeds, signals.feed_exporter_closed)
         return progress
 
     def _open(self) -> None:
@@ -170,9 +186,12 @@ class Progress:
 
     def _show(self, counts: Counter[str]) -> None:
         self._is_counting = False
+        undecided = counts[UNDECIDED]
         self._put_in_stats(counts)
+        counts[Count.KEPT] -= undecided  # so that the count only grows
+        more = f" and {undecided:,} more likely" if undecided else ""
         line = (
-            f"{counts[Count.KEPT]:,} kept ({self._recent_harvest():.0%} of the latest),"
+            f"{counts[Count.KEPT]:,} kept{more} ({self._recent_harvest():.0%} of the latest),"
             f" {counts['waiting']:,} links waiting, {counts['dropped']:,} dropped"
         )
         if self._display:
@@ -187,7 +206,9 @@ class Progress:
 
     def _counts(self) -> Counter[str]:
         with self._fatal_errors.guarded():
-            return self._snapshot.counts()
+            counts = self._snapshot.counts()
+            counts[UNDECIDED] = self._rows.undecided()
+            return counts
         return Counter()
 
     def _put_in_stats(self, counts: Counter[str]) -> None:
@@ -195,6 +216,24 @@ class Progress:
             for name in {Count.PAGES, Count.KEPT, Count.FAILED, *counts}:
                 self._stats.set_value(f"focused/{name.replace(' ', '_')}", counts[name])
             self._stats.set_value("focused/recent_harvest", self._recent_harvest())
+            for name in (Count.PAGES, Count.FAILED, Count.UNCHANGED):
+                self._stats.set_value(f"focused/run/{name}", counts[name] - self._run.at_start[name])
+
+    def _run_counts(self) -> dict[str, int]:
+        """Return how many pages this run has kept, and how many it has found new, changed and gone."""
+        with self._fatal_errors.guarded():
+            pages = list(bare_pages(self._snapshot.record, self._run.last_id_at_start))
+            changes = self._run.changes or {"new": [page.url for page in pages], "changed": [], "gone": []}
+            return {Count.KEPT: sum(page.is_kept for page in pages)} | {k: len(urls) for k, urls in changes.items()}
+        return {}
+
+    def _note_failure(self, error: FocusedError | None) -> None:
+        self._stats.max_value("focused/has_failed", int(error is not None))
+        if error:
+            self._stats.set_value("focused/error", str(error))
+
+    def _check_feeds(self) -> None:
+        self._note_failure(feed_failure(self._stats))
 
     async def _close(self, reason: str) -> None:
         if self._clock is not None and self._clock.running:
@@ -204,6 +243,9 @@ class Progress:
                 self._display.close()
             self._display = None
         self._put_in_stats(await self._executor.run(self._counts))
+        for name, count in (await self._executor.run(self._run_counts)).items():
+            self._stats.set_value(f"focused/run/{name}", count)
+        self._note_failure(self._fatal_errors.error or failure_of(reason))
         if self._fatal_errors.error:
             logger.error("%s", self._fatal_errors.error)
             return

@@ -12,10 +12,11 @@ from typing import Any, NoReturn
 
 from scrapy import signals
 from scrapy.crawler import Crawler, CrawlerProcessBase
+from scrapy.statscollectors import StatsCollector
 from scrapy.utils.defer import deferred_from_coro
 
 from focused.base.errors import FocusedError
-from focused.base.terminal import say
+from focused.base.terminal import printable, say
 from focused.console.process import INTERRUPTED, collect_less_garbage, use_one_thread
 from focused.runtime.signals import downloads_unwanted, notice
 
@@ -24,6 +25,8 @@ GRACE_SECONDS = 1.0  # for downloads under way; the rest are made again on resum
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
 
 SPIDER = "focused"
+
+logger = logging.getLogger(__name__)
 
 
 class Interrupts:
@@ -90,12 +93,18 @@ def run_crawl(
         from focused.crawler.budget import failure_of
 
         error = crawler.spider.job.fatal_errors.error  # type: ignore[attr-defined]
-        if error is None and any("feedexport/failed" in name for name in crawler.stats.get_stats()):
-            error = FocusedError("A feed could not be stored; the log says why. Run again with this JOBDIR to send it.")
-        error = error or failure_of(crawler.stats.get_value("finish_reason"))
+        error = error or feed_failure(crawler.stats) or failure_of(crawler.stats.get_value("finish_reason"))
+    if isinstance(error, FocusedError) and crawler.settings["LOG_FILE"]:  # all that scrapyd shows of a job
+        logger.error("%s", printable(str(error)))
     if error is None or isinstance(error, FocusedError):
         return error
     raise error
+
+
+def feed_failure(stats: StatsCollector) -> FocusedError | None:
+    if any("feedexport/failed" in name for name in stats.get_stats()):
+        return FocusedError("A feed could not be stored; the log says why. Run again with this JOBDIR to send it.")
+    return None
 
 
 def _is_unexpected(record: logging.LogRecord) -> bool:

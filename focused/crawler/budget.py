@@ -134,6 +134,7 @@ _WORDS: Mapping[str, str] = {
     "memusage_exceeded": "it reached MEMUSAGE_LIMIT_MB; resume it with more",
     "closespider_errorcount": "it reached CLOSESPIDER_ERRORCOUNT; the log has the errors",
 }
+FINISHED = (Stop.BUDGET, Stop.ENOUGH, Stop.DRY, Stop.NO_LINKS)
 _FAILURES = (Stop.HOSTS, Stop.NETWORK, Stop.FAILURES, Stop.ERROR, "memusage_exceeded", "closespider_errorcount")
 
 

@@ -40,7 +40,7 @@ from focused.frontier.link_model import LinkRules
 from focused.links.examples import FetchOutcome, TrainingExample, inherit_path, inherit_relevance
 from focused.links.model_files import Model
 from focused.links.records import LINK_RECORD, PARENT_PAGE, pick
-from focused.links.strategies.base import StrategyContext
+from focused.links.strategies.base import Strategy, StrategyContext
 from focused.relevance.features import language_key
 from focused.relevance.labels import Label, verdicts_in
 from focused.relevance.weights import Recipe
@@ -67,6 +67,7 @@ class CrawlSettings:
     max_url_length: int = 0  # likewise
     follows_meta_refresh: bool = True
     rate_limit: RateLimit = field(default_factory=RateLimit)
+    user_strategy: type[Strategy] | None = None  # if the strategy is not one of ours
 
 
 class LinkBatch(NamedTuple):
@@ -186,6 +187,8 @@ class Crawl:
         link_features["forced"] = forced
         link_features["is_seed"] = 1
         link_features["parents"] = link_features["forced"] == 0
+        if self._model.own:
+            self._model.own.read_texts(listing.links, None, link_features)
         self.store.frontier.offer(listing.links, None, link_features, self.learner.link_model.priorities)
         self.store.record.set_metadata(MetadataKey.SEEDED, True)
         self.budget.expect_seeds()
@@ -502,7 +505,10 @@ class Crawl:
         self._listings.promote(parent, document.links, link_features)
         self.learner.traps.mark(parent, link_features)
         self.learner.strategy.annotate(parent, document, link_features)
-        return LinkBatch(document.links, shown(document.url, document.address), link_features)
+        batch = LinkBatch(document.links, shown(document.url, document.address), link_features)
+        if self._model.own:
+            self._model.own.read_texts(*batch)
+        return batch
 
     def _enqueue(self, batch: LinkBatch) -> None:
         self.store.frontier.offer(batch.links, batch.parent_url, batch.features, self.learner.link_model.priorities)
@@ -521,6 +527,7 @@ class Crawl:
             recipe=Recipe.of(self.reader.loaded()),
             ontology=self.options.ontology,
             without=frozenset(self.options.without),
+            user_strategy=self._settings.user_strategy,
         )
         languages = [language_key(code) for code in self.options.wanted_languages]
         rules = LinkRules(languages=languages, max_depth=self._settings.max_depth, prune=self.options.prune)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 from focused.crawler.crawl import Crawl
 from focused.crawler.site_boilerplate import SiteBoilerplate
+from focused.links.examples import RELEVANT
 from focused.relevance.labels import Source
 from focused.store.base import ReadableRecord
 from focused.store.edits import Pipelines
 from focused.store.formats import Count, MetadataKey
-from focused.store.pages import Page, Row
+from focused.store.pages import Page, Row, Status
 
 
 class Wait(NamedTuple):
@@ -106,6 +107,11 @@ class ExportBuffer:
         self._finalise(list(self._open))
         self._follow_terms(is_last=True)
         self.save()
+
+    def undecided(self) -> int:
+        """Count the pages that are on topic for now, and whose verdicts may yet turn."""
+        verdicts = self._record.verdicts(min(self._open) - 1) if self._open else ()
+        return sum(n in self._open and status == Status.PAGE and score >= RELEVANT for n, _, status, score in verdicts)
 
     def take_due(self, most: int) -> list[int]:
         """Return the next pages whose rows are to be sent. Call `done` for each."""

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from focused.base.errors import FocusedError
 from focused.crawler.marks import read_feedback
+from focused.crawler.opening import with_strategy_for
 from focused.crawler.options import Configuration, Options
+from focused.crawler.refresh import is_due
 from focused.crawler.resume import stored_job
 from focused.crawler.scope import refuse_private_hosts
 from focused.crawler.topic_setup import EncoderChoice
@@ -49,9 +51,7 @@ class Inputs:
         if options.ontology and options.strategy != "ontology":
             raise FocusedError("-a ontology is for -a strategy=ontology: give that too.")
         if options.refresh and configuration.shared_url:
-            raise FocusedError(
-                "-a refresh=true works on a folder: run `scrapy gather`, and refresh that without Redis."
-            )
+            raise FocusedError("-a refresh works on a folder: run `scrapy gather`, and refresh that without Redis.")
         self.lists: dict[str, list[str]] = {}
         self.credentials: dict[str, str] = {}
         for name in LISTS:
@@ -82,6 +82,11 @@ class Inputs:
         if earlier and not configuration.focused_allow_private and not is_made_here(folder, earlier):
             refuse_private_hosts(folder, peek(folder, MetadataKey.TRUSTED) or (), self.own_urls)
         self.model = load_model(options.model, is_trusted=configuration.focused_trust_model)
+        names_strategy = "strategy" in options.model_fields_set
+        options = with_strategy_for(options, self.model)
+        if options.refresh == "auto":
+            options = options.model_copy(update={"refresh": bool(earlier) and is_due(folder)})
+        self.options = options
         if options.ontology:
             read_skos(options.ontology)
         self.encoder = EncoderChoice(options, configuration.focused_embeddings, earlier.get("encoder"))
@@ -89,6 +94,7 @@ class Inputs:
         self.description = options.model_dump(mode="json", exclude=set(LISTS)) | {
             "embeddings": configuration.focused_embeddings,
             "encoder": self.encoder.name,
+            "names_strategy": names_strategy,
             "allow_private": configuration.focused_allow_private,
             "max_depth": configuration.depth_limit,
             "formats": list(configuration.focused_formats),
@@ -98,3 +104,5 @@ class Inputs:
         for name, path in (("model", options.model), ("ontology", options.ontology)):
             if path and path not in (*VARIANTS, *ALIASES):  # a resume may be in another directory
                 self.description[name] = str(Path(path).expanduser().absolute())
+        if earlier and self.model.own and self.model.own.reads_text and earlier["model"] != self.description["model"]:
+            raise FocusedError(f"{options.model} reads text, so it cannot score the links of a crawl that has begun.")

@@ -18,7 +18,8 @@ from focused.frontier.link_model import LinkModel, LinkRules
 from focused.links.classifiers import Classifier
 from focused.links.examples import FetchOutcome, TrainingExample
 from focused.links.statistics import ContentPrior, LinkStatistics
-from focused.links.strategies.base import Strategy, StrategyContext, make_strategy
+from focused.links.strategies.base import Strategy, StrategyContext
+from focused.links.strategies.loading import make_strategy
 from focused.relevance.context import Context, Neighbours, Pages
 from focused.relevance.correction import Correction
 from focused.relevance.features import PageFeatures
@@ -122,7 +123,8 @@ class Learner:
         self._resting_until = 0.0
         self._credit, self._credited_at = 0.0, time.monotonic()
         untaught, last_id = make_strategy(strategy, context), store.record.last_id()
-        self._checkpointer = Checkpointer(store.checkpoints, store.record, untaught) if store.checkpoints else None
+        folder = None if context.user_strategy else store.checkpoints  # a checkpoint can hold only our own classes
+        self._checkpointer = Checkpointer(folder, store.record, untaught) if folder else None
         saved = self._checkpointer.load(self._basis) if self._checkpointer else None
         self._saved_at = saved.last_id if saved else 0
         known = range(max(1, last_id + 1 - JOINING_EXAMPLES) if store.is_shared else 1, last_id + 1)

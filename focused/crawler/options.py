@@ -1,8 +1,9 @@
 """The spider's arguments and Scrapy's settings as values, checked before the first request."""
 
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from math import inf
 from pathlib import Path
@@ -17,6 +18,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 
@@ -86,7 +88,7 @@ class Options(BaseModel):
     prune: bool = True
     keep: Literal["relevant", "all"] = "relevant"
     opted_out: Literal["keep", "drop"] | None = None
-    refresh: bool = False
+    refresh: bool | Literal["auto"] = False  # a run decides "auto" when it starts
     feedback: Path | None = None
     render: bool = False
 
@@ -113,7 +115,7 @@ class Options(BaseModel):
     def stored(cls, job: Mapping[str, Any]) -> Self:
         """Return the options of a stored crawl."""
         known = {name: value for name, value in job.items() if name in cls.model_fields}
-        options = cls.parse(known | {"exclude": ()})
+        options = cls.parse(known | {"exclude": ()}, user_strategies=[job.get("strategy", "")])
         return options.model_copy(update={"exclude": tuple(map(str, job.get("exclude", ())))})  # it had no limit
 
     def resuming(self, kept: Mapping[str, Any]) -> Self:
@@ -122,10 +124,10 @@ class Options(BaseModel):
         return self.model_copy(update={"topic": kept["topic"], "opted_out": kept["opted_out"], **words})
 
     @classmethod
-    def parse(cls, arguments: Mapping[str, Any]) -> Self:
+    def parse(cls, arguments: Mapping[str, Any], *, user_strategies: Collection[str] = ()) -> Self:
         """Check `-a` arguments, or raise ArgumentError with the first that is wrong."""
         try:
-            return cls(**arguments)
+            return cls.model_validate(dict(arguments), context=user_strategies)
         except ValidationError as error:
             problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         name = str(problem["loc"][0])
@@ -136,12 +138,19 @@ class Options(BaseModel):
         if problem["type"] == "missing":
             raise ArgumentError('No topic: give one, as in -a topic=java or -a "topic=stock market".')
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
+        if name == "refresh":
+            reason = "it should be true, false or auto"
         raise ArgumentError(f"Bad value -a {name}={str(arguments[name])[:80]!r}: {reason}.")
 
     @field_validator("max_pages", "max_relevant", "max_per_host", "max_per_site", mode="before")
     @classmethod
     def _may_be_lifted(cls, limit: Any) -> Any:
         return None if limit == "none" else limit
+
+    @field_validator("refresh", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: Any) -> Any:
+        return value.strip().lower() if isinstance(value, str) else value
 
     @field_validator("topic")
     @classmethod
@@ -176,9 +185,9 @@ class Options(BaseModel):
 
     @field_validator("strategy")
     @classmethod
-    def _is_strategy(cls, name: str) -> str:
-        if name not in STRATEGIES:
-            raise ValueError(f"it should be one of {', '.join(STRATEGIES)}")
+    def _is_strategy(cls, name: str, info: ValidationInfo) -> str:
+        if name not in (known := [*STRATEGIES, *(info.context or ())]):
+            raise ValueError(f"it should be one of {', '.join(known)}, or be named in FOCUSED_STRATEGIES")
         return name
 
     @field_validator("without")
@@ -195,6 +204,19 @@ class Options(BaseModel):
         if not all(re.fullmatch(r"(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?", domain) for domain in domains):
             raise ValueError("it should be host names such as example.org, separated by commas")
         return tuple(domain if domain.isascii() else idna.encode(domain).decode() for domain in domains)
+
+
+def user_strategies(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return FOCUSED_STRATEGIES: the user's strategies, by name, as import paths or classes."""
+    given = settings.get("FOCUSED_STRATEGIES") or {}
+    try:
+        strategies = dict(json.loads(given) if isinstance(given, str) else given)
+    except (ValueError, TypeError):
+        example = '-s \'FOCUSED_STRATEGIES={"mine": "module.Class"}\''
+        raise FocusedError(f"FOCUSED_STRATEGIES should be a JSON object, as in {example}.") from None
+    if taken := strategies.keys() & STRATEGIES.keys():
+        raise FocusedError(f"FOCUSED_STRATEGIES names {min(taken)}, which is one of ours: choose another name.")
+    return strategies
 
 
 class Configuration(BaseModel):

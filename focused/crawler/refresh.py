@@ -3,11 +3,14 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from contextlib import closing
 from enum import Enum, auto
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 from focused.base.arrays import Integers
+from focused.crawler.budget import FINISHED
 from focused.crawler.dedup import SHAPE, TEXT, TITLE, share_kept, similarity
 from focused.crawler.learner import Learner
 from focused.crawler.page_reader import ParsedPage
@@ -19,6 +22,8 @@ from focused.links.examples import RELEVANT
 from focused.store.base import Store
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Page, Status
+from focused.store.sqlite.database import Counts, connect, layout_of
+from focused.store.sqlite.record import ReadableSqliteRecord
 
 LEAST_KEPT = 0.5  # of a page's words are in a version that was only edited
 SAME_PLACEHOLDER = 0.6  # of their runs; one may quote the URL, the time or a request's id
@@ -77,6 +82,15 @@ def _is_same(one: Integers, other: Integers) -> bool:
     if one[TITLE] != other[TITLE]:
         return bool((one[TEXT] == other[TEXT]).all())
     return max(similarity(one[TEXT], other[TEXT]), similarity(one[SHAPE], other[SHAPE])) >= SAME_PLACEHOLDER
+
+
+def is_due(folder: Path) -> bool:
+    """Whether the crawl in a folder has finished, so that `refresh=auto` refreshes it or carries a refresh on."""
+    with closing(connect(folder)) as db:
+        record = ReadableSqliteRecord(db, layout_of(db), Counts(db))
+        has_refreshed = record.get_metadata(MetadataKey.JOB).get("refresh") or record.get_metadata(MetadataKey.REFRESH)
+        has_ended = has_refreshed or record.get_metadata(MetadataKey.STOP) in FINISHED
+        return bool(has_ended and record.counts()[Count.PAGES])
 
 
 class Answer(Enum):

@@ -46,6 +46,16 @@ def _is_worker(settings: Any) -> bool:
     return bool(settings.get("FOCUSED_REDIS_URL", os.environ.get("FOCUSED_REDIS_URL")) or settings["REDIS_URL"])
 
 
+def name_folder(arguments: Mapping[str, Any], job_id: str, settings: Any) -> None:
+    """Set JOBDIR for a scrapyd job or for `refresh=auto`, unless the user has."""
+    is_recurring = str(arguments.get("refresh")).strip().lower() == "auto"
+    if (job_id or is_recurring) and "topic" in arguments and not settings["JOBDIR"]:
+        from focused.store.folders import lasting_folder
+
+        folder = lasting_folder(str(arguments["topic"]), job_id, is_recurring=is_recurring)
+        settings.set("JOBDIR", str(folder), settings.maxpriority())
+
+
 def with_remembered(arguments: Mapping[str, Any], settings: Any) -> dict[str, Any]:
     """Add the stored arguments that are not given, and put the stored settings among Scrapy's likewise.
 
@@ -59,6 +69,8 @@ def with_remembered(arguments: Mapping[str, Any], settings: Any) -> dict[str, An
         left_out |= _BUDGETS
     if "strategy" in arguments:
         left_out |= {"ontology"}
+    if not job.get("names_strategy", job.get("strategy") != "adaptive"):  # it follows from the model
+        left_out |= {"strategy"}
     merged = {name: job[name] for name in (Options.model_fields.keys() & job.keys()) - left_out} | dict(arguments)
     service = merged.get("search") or "wikipedia"
     if job:

@@ -1,7 +1,7 @@
 """Naive Bayes, SVM and logistic regression as plain arrays, which need no scikit-learn and outlive its upgrades."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,18 @@ def _quadratic(arrays: Mapping[str, Any], features: Floats) -> Any:
     return np.einsum("ij,ij->i", features @ arrays["pairs"] + arrays["weights"], features)
 
 
-def _table(arrays: Mapping[str, Any], features: Floats) -> Any:
-    """Sum each feature's log-likelihood ratio, looked up by bin: Naive Bayes without a formula."""
-    edges, ratios = arrays["edges"], arrays["ratios"]  # each feature's edges are evenly spaced
+def bins_of(edges: Floats, features: Floats) -> Any:
+    """Return the bin of each value. Each feature's edges are evenly spaced."""
     last = edges.shape[1]
     step = (edges[:, -1] - edges[:, 0]) / max(last - 1, 1) + 1e-300
     with np.errstate(over="ignore"):
-        bins = np.minimum(np.maximum(np.ceil((features - edges[:, 0]) / step), 0), last).astype(np.intp)
-    return ratios.take(bins + np.arange(0, ratios.size, last + 1)).sum(axis=1)
+        return np.minimum(np.maximum(np.ceil((features - edges[:, 0]) / step), 0), last).astype(np.intp)
+
+
+def _table(arrays: Mapping[str, Any], features: Floats) -> Any:
+    """Sum each feature's log-likelihood ratio, looked up by bin: Naive Bayes without a formula."""
+    ratios = arrays["ratios"]
+    return ratios.take(bins_of(arrays["edges"], features) + np.arange(0, ratios.size, ratios.shape[1])).sum(axis=1)
 
 
 def _radial(arrays: Mapping[str, Any], features: Floats) -> Any:
@@ -58,6 +62,7 @@ class Classifier:
     slope: float = 1.0
     intercept: float = 0.0
     columns: Sequence[int] | None = None  # of the inputs that it was fitted to, if those are not all of today's
+    bayes: Mapping[str, Floats] = field(default_factory=dict)  # the priors and likelihoods that `arrays` came from
 
     def log_odds(self, features: Floats) -> Floats:
         """Return, for each row, the log-odds that its link is relevant."""

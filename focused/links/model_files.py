@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from focused.base.arrays import Floats, by_name
+from focused.base.arrays import Floats, Records, by_name
 from focused.base.errors import FocusedError
 from focused.base.files import replacing, shipped
 from focused.links import statistics
@@ -18,6 +18,7 @@ from focused.links.classifiers import Classifier
 from focused.links.model_names import ALIASES, DEFAULT, VARIANTS
 from focused.links.records import ATTRIBUTES
 from focused.links.unpickling import TooLargeError, UntrustedError, load_untrusted
+from focused.links.user_classifier import UserClassifier
 from focused.relevance.features import PAGE_FEATURES
 
 FORMAT_VERSION = 3
@@ -44,18 +45,29 @@ class Model:
     correction: Floats = field(default_factory=lambda: np.zeros(len(statistics.FEATURES) + 1))  # learned in crawls
     note: str = ""  # how it was made
     had_page_weights: bool = False  # its file did, and they are not used
+    own: UserClassifier | None = None  # takes the place of the paper's classifier
+
+    def paper_log_odds(self, link_features: Records) -> Floats:
+        """Return what the classifier of the four attributes says of each link."""
+        if self.own:
+            return self.own.log_odds(link_features)
+        return self.classifiers["paper"].log_odds(link_features["attributes"])
 
 
 def save_model(model: Model, path: Path) -> None:
     import joblib
 
+    with replacing(path) as file:
+        joblib.dump(model.own.estimator if model.own else _as_arrays(model), file, compress=3)
+
+
+def _as_arrays(model: Model) -> Any:
     stored = {"format": FORMAT_VERSION, "inputs": INPUTS, **asdict(model)}
-    del stored["had_page_weights"]
+    del stored["had_page_weights"], stored["own"]
     for name, classifier in stored["classifiers"].items():
         inputs, columns = _inputs_of(name, INPUTS), classifier.pop("columns")
         classifier["inputs"] = inputs if columns is None else [inputs[column] for column in columns]
-    with replacing(path) as file:
-        joblib.dump(_canonical(stored), file, compress=3)
+    return _canonical(stored)
 
 
 def _inputs_of(classifier: str, inputs: Mapping[str, list[str]]) -> list[str]:
@@ -101,11 +113,18 @@ def load_model(name: str, *, is_trusted: bool = False) -> Model:
     except TooLargeError as error:
         raise FocusedError(f"The model file {name} is too large: the limit is {error}. {retrain}") from None
     except Exception as error:  # unpickling damaged bytes can raise anything
+        if version := getattr(error, "original_sklearn_version", None):
+            raise FocusedError(
+                f"The model file {name} was saved by scikit-learn {version}: install that version, or fit it again."
+            ) from None
         raise FocusedError(
             f"The model file {name} is damaged or unreadable ({type(error).__name__}). {retrain}"
         ) from None
+    if hasattr(stored, "fit") or hasattr(stored, "predict_proba") or hasattr(stored, "decision_function"):
+        version = f"saved at {os.path.getmtime(str(source)):.3f}"  # tells a checkpoint that the file has changed
+        return replace(load_model(DEFAULT), variant=name, note=version, own=UserClassifier(stored, name))
     if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
-        raise FocusedError(f"{name} is not a model file of focused. {retrain}")
+        raise FocusedError(f"{name} holds neither a scikit-learn classifier nor a model of focused. {retrain}")
     if stored["format"] > FORMAT_VERSION:
         raise FocusedError(f"{name} has model format {stored['format']}, newer than this release: upgrade focused.")
     try:

@@ -10,6 +10,8 @@ import numpy as np
 from focused.base.arrays import Records
 
 ATTRIBUTES = ("url_words", "anchor_text", "parent_page", "surrounding_text")
+# In the table of links, where `anchor_text` is the text itself.
+ATTRIBUTE_COLUMNS = ("url_words", "anchor_text_relevance", "parent_page", "surrounding_text")
 PARENT_PAGE = ATTRIBUTES.index("parent_page")
 GROUPS = ("site", "folder", "upper_folder", "section", "template", "region", "anchor")
 LINK_DIMENSIONS = 128  # the leading half of an embedding; the rest would double the frontier's memory

@@ -18,17 +18,18 @@ import numpy as np
 MAX_MODEL_BYTES = 2**30  # decompressed; a shipped model has under 1 MB, and a forest of 100 full trees about 200
 MAX_MODEL_STEPS = 2_000_000  # pickle instructions; a tree of a forest takes about 150
 
-# Those with classifiers and the numeric steps of a pipeline. Others, such as feature_extraction, can open files.
+# Those with classifiers and the numeric steps of a pipeline. Others can open files.
 _ESTIMATOR_MODULES = re.compile(
     r"sklearn\.(?:calibration|cluster|compose|covariance|cross_decomposition|decomposition|discriminant_analysis|dummy"
     r"|ensemble|feature_selection|frozen|gaussian_process|impute|isotonic|kernel_approximation|linear_model|mixture"
     r"|model_selection|multiclass|multioutput|naive_bayes|neighbors|neural_network|pipeline|preprocessing"
-    r"|random_projection|semi_supervised|svm|tree)(?:\.(?!tests)_?[a-z]\w*)*"
+    r"|feature_extraction\.text|random_projection|semi_supervised|svm|tree)(?:\.(?!tests)_?[a-z]\w*)*"
 )
 # What fitted estimators hold, by module.
 _PARTS = {
     "builtins": "slice|complex|int|float|bool",
     "collections": "OrderedDict|defaultdict",
+    "focused.api.models": "LinkClassifier",
     "numpy": r"bool_?|u?int\d+|float\d+",
     "numpy.random._mt19937": "MT19937",
     "numpy.random._pcg64": "PCG64",
@@ -39,6 +40,7 @@ _PARTS = {
     "sklearn._loss.link": r"\w+Link|\w+Logit|Interval",
     "sklearn._loss.loss": r"\w+(?:Loss|Error)",
     "sklearn.calibration": "_CalibratedClassifier",
+    "sklearn.compose._column_transformer": "_RemainderColsList|make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
     "sklearn.feature_selection._mutual_info": "mutual_info_classif",
     "sklearn.feature_selection._univariate_selection": "f_classif|chi2",
@@ -56,7 +58,7 @@ _PARTS = {
     "sklearn.utils._bunch": "Bunch",
     "sklearn.utils._metadata_requests": "(?:Method)?MetadataRequest",
 }
-# An estimator calls the methods that the first four name, and loads pickles from the folder that `memory` names.
+# An estimator calls the methods that the first four name. `memory` and `input` would have it open files.
 _METHODS: tuple[str | None, ...] = (
     None,
     "auto",
@@ -67,7 +69,7 @@ _METHODS: tuple[str | None, ...] = (
     "decision_function",
 )
 _SAFE_VALUES = dict.fromkeys(("stack_method", "stack_method_", "response_method", "_response_method"), _METHODS)
-_SAFE_VALUES |= {"memory": (None,), "importance_getter": ("auto",)}
+_SAFE_VALUES |= {"memory": (None,), "importance_getter": ("auto",), "input": ("content",)}
 
 
 class UntrustedError(Exception):

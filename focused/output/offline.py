@@ -12,6 +12,7 @@ from focused.crawler.export_buffer import ExportBuffer
 from focused.crawler.marks import take_marks
 from focused.crawler.opening import reopen
 from focused.crawler.options import Options
+from focused.links.strategies import STRATEGIES
 from focused.output.exports import write_results
 from focused.output.snapshot import StoredSnapshot
 from focused.store.base import ReadableRecord
@@ -70,7 +71,8 @@ def apply_marks(folder: Path) -> bool:
             store.record.set_metadata(MetadataKey.NEXT, None)
             store.record.set_metadata(MetadataKey.STOP, store.record.get_metadata(MetadataKey.STOP) or Stop.KILLED)
             if take_marks(crawl, folder):
-                crawl.rescore()
+                if crawl.options.strategy in STRATEGIES:
+                    crawl.rescore()
                 crawl.learner.save()
                 store.checkpoint()
             ExportBuffer(crawl).close()

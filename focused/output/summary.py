@@ -41,6 +41,7 @@ _STATUSES = {
 
 CLOSE, SURE = 0.2, 0.75
 LEAST_PAGES = 5
+POOR_SHARE = 0.15  # a crawl that keeps less of its pages says what to try
 NAMED = 2
 ADVICE = "mark a few pages with `focused watch` or in report.html, or give one as -a {}=URL."
 
@@ -275,4 +276,7 @@ class Summary:
             return (
                 f"Nothing downloaded is {what}, so nothing was kept ({pages} pages). {what_to_try(self.totals.nearest)}"
             )
-        return f"Kept {kept:,} of {pages:,} pages ({kept / max(pages, 1):.0%})."
+        line = f"Kept {kept:,} of {pages:,} pages ({kept / max(pages, 1):.0%})."
+        if kept < POOR_SHARE * pages and HELD.isdisjoint(self.totals.spent):
+            return f"{line} Little on the topic was found. {what_to_try(())}"
+        return line

@@ -138,7 +138,7 @@ def _is_asked_for(settings: BaseSettings, name: str) -> bool:
 def install_components(settings: BaseSettings) -> None:
     _refuse_what_has_no_effect(settings)
     if settings["SCHEDULER"] != DEFAULTS["SCHEDULER"]:
-        raise FocusedError("The focused spider needs its own SCHEDULER: leave that setting, and the add-on, out.")
+        raise FocusedError("The focused spider needs its own SCHEDULER: leave that setting out.")
     settings.set("LOG_FORMATTER", "focused.runtime.defaults.UrlLogFormatter", "default")
     for switch, extension in _SLOW_TO_IMPORT.items():
         if not settings.getbool(switch):

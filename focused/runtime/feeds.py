@@ -1,10 +1,11 @@
-"""Scrapy's -o and -O feeds: safe cells, and no page twice after a resume."""
+"""Scrapy's -o and -O feeds and scrapyd's items: safe cells, and no page twice after a resume."""
 
 import codecs
 import csv
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +14,7 @@ from scrapy.settings import BaseSettings
 from w3lib.url import file_uri_to_path
 
 from focused.base.errors import FocusedError
+from focused.base.files import replacing
 from focused.output.items import FIELDS
 from focused.output.json_and_csv import cell, with_csv_cut
 from focused.output.parquet import ParquetRows, need_parquet
@@ -90,6 +92,19 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
         starts[str(path)] = start
     if not store.is_shared:
         store.record.set_metadata(MetadataKey.FEEDS, starts)
+
+
+def publish_csv(settings: BaseSettings, job_id: str, folder: Path) -> None:
+    """Copy a scrapyd job's pages.csv to where scrapyd serves it, if it serves items.
+
+    That is not beside the job's own items, since scrapyd keeps only the latest few files there.
+    """
+    for path in filter(None, map(_local_path, map(str, settings.getdict("FEEDS")))):
+        if job_id and path.name == f"{job_id}.jl":
+            target = path.parents[1] / "csv" / f"{folder.name}.csv"
+            target.parent.mkdir(exist_ok=True)
+            with (folder / "pages.csv").open("rb") as table, replacing(target, is_contested=True) as copy:
+                shutil.copyfileobj(table, copy)
 
 
 def _local_path(uri: str) -> Path | None:

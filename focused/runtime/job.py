@@ -19,18 +19,19 @@ from focused.crawler.budget import RateLimit, Stop, nothing_downloaded
 from focused.crawler.crawl import Crawl, CrawlSettings
 from focused.crawler.inputs import LISTS, Inputs
 from focused.crawler.marks import take_marks, unknown_marks_lines
-from focused.crawler.opening import NewRun, open_crawl
-from focused.crawler.options import Configuration, Options
+from focused.crawler.opening import NewRun, open_crawl, user_strategy
+from focused.crawler.options import Configuration, Options, user_strategies
 from focused.crawler.page_reader import load_for
 from focused.crawler.search import SearchPlan
 from focused.extraction.directives import user_agent_with
 from focused.frontier.base import Ending, Precedence
 from focused.links.model_files import save_model
+from focused.links.strategies.base import Strategy
 from focused.output.exports import write_results
 from focused.output.snapshot import Snapshot
 from focused.runtime.defaults import LOG_TO_FOLDER, install_components
 from focused.runtime.executor import Executor, ThreadExecutor
-from focused.runtime.feeds import rewind_feeds
+from focused.runtime.feeds import publish_csv, rewind_feeds
 from focused.runtime.fetcher import Fetcher
 from focused.runtime.item_sender import ItemSender, adopt_pipelines, pipelines_in
 from focused.runtime.page_pool import PagePool
@@ -66,8 +67,11 @@ class Job:
         self._crawler = crawler
         self._formats = configuration.focused_formats
         self._is_finishing = False
+        self._job_id = job_id
         self.fatal_errors = FatalErrors(self._stop_for_error)
         inputs = Inputs(options, configuration)
+        options = inputs.options
+        crawl_settings = _crawl_settings(configuration, user_strategy(options, user_strategies(crawler.settings)))
         url, capacity = configuration.shared_url, configuration.capacity
         prepare = partial(load_for, options, inputs.encoder.name)
         self._pool, export_pool = (Pool(prepare), None) if url else reading_and_export_pools(prepare)
@@ -78,14 +82,14 @@ class Job:
         shared = (
             SharedStore(url, options.topic, capacity=capacity, bodies=configuration.focused_bodies) if url else None
         )
-        folder, lock = open_folder(crawler.settings["JOBDIR"], options.topic, job_id)
+        folder, lock = open_folder(crawler.settings["JOBDIR"], options.topic)
         held.callback(lock.release)
         if export_pool:
             held.callback(export_pool.close)
         store: Store = shared or LocalStore(folder, capacity=capacity)
         held.callback(store.close)
         new_run = NewRun(inputs.description, shared.connection.where if shared else folder, inputs.encoder)
-        self.crawl = crawl = open_crawl(options, store, inputs.model, _crawl_settings(configuration), new_run)
+        self.crawl = crawl = open_crawl(options, store, inputs.model, crawl_settings, new_run)
         at_start = store.record.counts()
         pipelines = adopt_pipelines(crawl, pipelines_in(crawler.settings), may_download=_may_download(crawl, inputs))
         _begin(crawl, inputs, folder)
@@ -102,6 +106,7 @@ class Job:
             folder=folder,
             page_budget=crawl.budget.page_budget,
             at_start=at_start,
+            last_id_at_start=store.record.last_id(),
             is_worker=bool(shared),
         )
         self.snapshot = Snapshot.of(store)
@@ -175,6 +180,7 @@ class Job:
                 )
                 store.record.set_metadata(MetadataKey.BEHIND, None)
             self._count("exported", exported)
+            publish_csv(self._crawler.settings, self._job_id, run.folder)
             save_model(crawl.learner.strategy.learned_model(), run.folder / MODEL_NAME)
             if crawl.refresh and not self.fatal_errors.error:
                 run.changes = crawl.refresh.finish(is_done=run.stop != Stop.INTERRUPTED)
@@ -199,7 +205,7 @@ class Job:
             self.executor.on_reactor(lambda: deferred_from_coro(close()))
 
 
-def _crawl_settings(configuration: Configuration) -> CrawlSettings:
+def _crawl_settings(configuration: Configuration, strategy: type[Strategy] | None) -> CrawlSettings:
     delay = configuration.download_delay
     return CrawlSettings(
         allow_private=configuration.focused_allow_private,
@@ -209,12 +215,13 @@ def _crawl_settings(configuration: Configuration) -> CrawlSettings:
         max_url_length=configuration.urllength_limit,
         follows_meta_refresh=configuration.metarefresh_enabled,
         rate_limit=RateLimit(per_host=1 if delay else configuration.concurrent_requests_per_domain, delay=delay),
+        user_strategy=strategy,
     )
 
 
 def _may_download(crawl: Crawl, inputs: Inputs) -> bool:
     has_links = any(inputs.lists.values()) or crawl.store.frontier.waiting(crawl.floor) > 0
-    return crawl.options.refresh or crawl.store.is_shared or (has_links and crawl.budget.room() > 0)
+    return bool(crawl.options.refresh) or crawl.store.is_shared or (has_links and crawl.budget.room() > 0)
 
 
 def _begin(crawl: Crawl, inputs: Inputs, folder: Path) -> None:

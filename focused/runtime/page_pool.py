@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from focused.base.errors import FocusedError
 from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS, MAX_SITEMAP_SECONDS
 from focused.base.pool import AbandonedError, Pool
 from focused.crawler.crawl import Crawl
@@ -41,9 +42,15 @@ class PagePool:
 
     async def extract_links(self, raw: RawResponse) -> ExtractedPage | Failure:
         """A page that needs JavaScript is rendered first, if the user has asked for that."""
-        page = await self._extract(raw)
-        if self._renderer and isinstance(page, ExtractedPage) and page.document.is_script_shell:
-            page = await self._extract(await self._renderer.render(raw))
+        try:
+            page = await self._extract(raw)
+            if self._renderer and isinstance(page, ExtractedPage) and page.document.is_script_shell:
+                page = await self._extract(await self._renderer.render(raw))
+        except FocusedError:
+            raise
+        except Exception:  # raised from the spider, it would leave the lease of a user's own request open
+            logger.exception("Could not read %s", raw.url)
+            return Failure(UNPROCESSED)
         if self._redis_worker and isinstance(page, ExtractedPage):
             await self._redis_worker.store_body(page)
         return page
@@ -63,6 +70,3 @@ class PagePool:
             return await asyncio.wrap_future(self._pool.submit(step, given, seconds=MAX_READING_SECONDS + more_seconds))
         except AbandonedError as error:
             return Failure(str(error))
-        except RuntimeError:  # the worker's own error; raised from the spider, it would leave an adopted lease open
-            logger.exception("A worker could not read a page")
-            return Failure(UNPROCESSED)

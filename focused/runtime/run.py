@@ -25,6 +25,7 @@ class Run:
     folder: Path
     page_budget: float
     at_start: Counter[str]  # the counts that earlier runs left
+    last_id_at_start: int
     is_worker: bool  # of a crawl shared through Redis
     stop: Stop = Stop.INTERRUPTED  # until the scheduler knows better
     totals: Totals | None = None  # as far as they are known at the end

@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
-from focused.crawler.resume import with_remembered
+from focused.crawler.resume import name_folder, with_remembered
 from focused.runtime.defaults import DEFAULTS, DOWNLOAD_DEFAULTS
 
 if TYPE_CHECKING:
@@ -32,14 +32,16 @@ class FocusedSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         """Check the arguments and open the crawl's folder, or raise FocusedError."""
-        from focused.crawler.options import Options
+        from focused.crawler.options import Options, user_strategies
 
         given = {name: value for name, value in kwargs.items() if name not in _SCRAPYD_ARGUMENTS}
-        options = Options.parse(with_remembered(given, crawler.settings))
+        settings, job_id = crawler.settings, kwargs.get("_job", "")
+        name_folder(given, job_id, settings)
+        options = Options.parse(with_remembered(given, settings), user_strategies=user_strategies(settings))
         from focused.runtime.job import launch
 
         spider = super().from_crawler(crawler)
-        spider.job = launch(crawler, options, kwargs.get("_job", ""))
+        spider.job = launch(crawler, options, job_id)
         return spider
 
     async def start(self) -> AsyncIterator[Any]:

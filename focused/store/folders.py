@@ -33,16 +33,10 @@ _ORIGIN = ".origin"  # an empty file that tells the folder from a copy
 _TURN = ".turn"  # held while the lock is taken, or is only borrowed, so that a crawl that starts waits for it
 
 
-def open_folder(given: str | None, topic: str, job_id: str = "") -> tuple[Path, BaseFileLock]:
-    """Return the folder, and the lock on it. If none is given it is a new one, or that of the scrapyd job."""
+def open_folder(given: str | None, topic: str) -> tuple[Path, BaseFileLock]:
+    """Return the folder, and the lock on it. If none is given it is a new one."""
     try:
-        folder = (
-            Path(given).expanduser()
-            if given
-            else Path("crawls", _name(f"{topic[:40]} {job_id}"))
-            if job_id
-            else new_folder(topic)
-        )
+        folder = Path(given).expanduser() if given else new_folder(topic)
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / _TURN):
             lock = FileLock(folder / _LOCK, timeout=GLANCE_SECONDS)
@@ -79,6 +73,14 @@ def is_locked(folder: Path) -> bool:
 
 def _name(text: str) -> str:
     return re.sub(r"\W+", "-", text.lower()).strip("-")
+
+
+def lasting_folder(topic: str, job_id: str, *, is_recurring: bool) -> Path:
+    """Return the folder that a later run must find again with no JOBDIR: a scrapyd job's, or a recurring crawl's."""
+    if is_recurring and re.fullmatch(r"[\da-f]{32}", job_id):  # scrapyd made it up, and the next run has another
+        job_id = ""
+    topic = " ".join(topic.split())
+    return Path("crawls", _name(f"{topic[:40]} {job_id}"))
 
 
 def new_folder(topic: str) -> Path:

@@ -50,7 +50,7 @@ def gather(
         strategy = replay.crawl.learner.strategy
         if count in moments and isinstance(strategy, Adaptive):
             ranked, records = replay.store.frontier.in_order()
-            waiting = [place for place, url in enumerate(ranked) if url in recording.index]
+            waiting = [place for place, url in enumerate(ranked) if recording.index.get(url)]
             others = random.permutation(len(waiting))[:OTHERS].tolist()
             chosen = [waiting[index] for index in [*range(min(LEADERS, len(waiting))), *others]]
             link_features = pick(records, chosen)

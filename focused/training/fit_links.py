@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
 from sklearn.neighbors import KernelDensity
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures
 from sklearn.svm import LinearSVC
 
 from focused.base.arrays import Flags, Floats
@@ -19,16 +18,18 @@ from focused.base.errors import FocusedError
 from focused.links import statistics
 from focused.links.classifiers import Classifier
 from focused.links.model_files import Model
-from focused.links.model_names import NAIVE_BAYES, VARIANTS
+from focused.links.model_names import NAIVE_BAYES
 from focused.links.records import ATTRIBUTES
 from focused.links.strategies.distance import LAYERS
 from focused.relevance.features import PAGE_FEATURES
 from focused.training.datasets import Examples
+from focused.training.estimators import estimator_named, failures_of
 
 BINS = 8
 DENSITY_POINTS = 48
 RADIAL_CENTRES = 128  # an exact RBF machine keeps thousands of support vectors, too slow for a frontier
 KERNEL_ROWS = 30_000
+ESTIMATOR_ROWS = 10_000  # for the user's classifier, which may be an exact kernel machine
 
 # Every page has these. The others are too sparse or alike for Gaussian Naive Bayes.
 DISTANCE_FEATURES = (
@@ -39,15 +40,18 @@ _COLUMNS = list(map(PAGE_FEATURES.index, DISTANCE_FEATURES))
 
 
 def fit(variant: str, features: Floats, relevant: Flags, *, calibrate: bool = False) -> Classifier:
-    """Fit a variant, or a scikit-learn classifier named by its import path.
+    """Fit a variant, or a scikit-learn classifier as `--model` names it.
 
-    Naive Bayes gives the paper's own odds unless `calibrate`, which weighs its inputs. All others get Platt's scaling.
+    Naive Bayes gives the paper's own odds unless `calibrate`, which weighs its inputs. Other probabilities stay as
+    they are, and a decision function gets Platt's scaling.
     """
     features = features.astype(np.float64)
     fitter = _FITTERS.get(variant)
     classifier = fitter(features, relevant) if fitter else _any_estimator(variant, features, relevant)
     if variant in NAIVE_BAYES:
         return _weighted(classifier, features, relevant) if calibrate else classifier
+    if _gives_only_probabilities(classifier.arrays.get("estimator")):
+        return classifier
     platt = LogisticRegression().fit(classifier.log_odds(features)[:, None], relevant)
     slope, intercept = float(platt.coef_[0, 0]), float(platt.intercept_[0])
     return replace(classifier, slope=slope * classifier.slope, intercept=slope * classifier.intercept + intercept)
@@ -58,26 +62,13 @@ def _weighted(bayes: Classifier, features: Floats, relevant: Flags) -> Classifie
 
     def scaled(weights: Floats) -> Classifier:
         arrays = {name: (part.T * weights).T for name, part in bayes.arrays.items() if name != "edges"}
-        return replace(bayes, arrays={**bayes.arrays, **arrays}, intercept=0.0)
+        return replace(bayes, arrays={**bayes.arrays, **arrays}, intercept=0.0, bayes={})
 
     ratios = np.column_stack([scaled(one).log_odds(features) for one in np.eye(features.shape[1])])
     used = np.ones(features.shape[1], bool)
     while ((fitted := LogisticRegression(C=0.01, max_iter=500).fit(ratios * used, relevant)).coef_ < 0).any():
         used &= fitted.coef_[0] >= 0  # an input may count for nothing, but not for its opposite
     return replace(scaled(fitted.coef_[0]), intercept=float(fitted.intercept_[0]))
-
-
-def estimator_named(path: str) -> Any:
-    module, _, name = path.rpartition(".")
-    try:
-        estimator = getattr(import_module(module), name)()
-        if is_classifier(estimator):
-            return estimator
-    except (ImportError, AttributeError, TypeError, ValueError):
-        pass
-    raise FocusedError(
-        f"{path!r} is no model: give one of {', '.join(VARIANTS)}, or the import path of a scikit-learn classifier."
-    )
 
 
 def _prior(relevant: Flags) -> float:
@@ -93,17 +84,25 @@ def _gaussian(features: Floats, relevant: Flags) -> Classifier:
     (mean_no, mean_yes), (no, yes) = fitted.theta_, fitted.var_
     constant = 0.5 * np.sum(np.log(no / yes) + mean_no**2 / no - mean_yes**2 / yes)
     arrays = {"pairs": np.diag(0.5 / no - 0.5 / yes), "weights": mean_yes / yes - mean_no / no}
-    return Classifier(form="quadratic", arrays=arrays, intercept=_prior(relevant) + float(constant))
+    bayes = {"priors": fitted.class_prior_, "means": fitted.theta_, "variances": fitted.var_}
+    return Classifier(form="quadratic", arrays=arrays, intercept=_prior(relevant) + float(constant), bayes=bayes)
 
 
-def _table(edges: Floats, ratios: Any, relevant: Flags) -> Classifier:
-    return Classifier(form="table", arrays={"edges": edges, "ratios": np.array(ratios)}, intercept=_prior(relevant))
+def _table(edges: Floats, log_likelihoods: Any, relevant: Flags) -> Classifier:
+    """`log_likelihoods` are by feature, class and bin."""
+    table, share = np.array(log_likelihoods), relevant.mean()
+    return Classifier(
+        form="table",
+        arrays={"edges": edges, "ratios": table[:, 1] - table[:, 0]},
+        intercept=_prior(relevant),
+        bayes={"priors": np.array([1 - share, share]), "log_likelihoods": table},
+    )
 
 
 def _bernoulli(features: Floats, relevant: Flags) -> Classifier:
     cuts = features.mean(axis=0)
-    no, yes = np.exp(BernoulliNB().fit(features > cuts, relevant).feature_log_prob_)
-    return _table(cuts[:, None], np.log([(1 - yes) / (1 - no), yes / no]).T, relevant)
+    above = np.exp(BernoulliNB().fit(features > cuts, relevant).feature_log_prob_)
+    return _table(cuts[:, None], np.log([1 - above, above]).T, relevant)
 
 
 def _even_edges(features: Floats, bins: int) -> Floats:
@@ -115,18 +114,17 @@ def _binned(features: Floats, relevant: Flags) -> Classifier:
     edges = _even_edges(features, BINS)
     binned = np.column_stack([cuts.searchsorted(values) for cuts, values in zip(edges, features.T, strict=True)])
     fitted = CategoricalNB(min_categories=BINS).fit(binned, relevant)
-    return _table(edges, [yes - no for no, yes in fitted.feature_log_prob_], relevant)
+    return _table(edges, fitted.feature_log_prob_, relevant)
 
 
 def _kernel_density(features: Floats, relevant: Flags) -> Classifier:
     points = _even_edges(features, DENSITY_POINTS + 1)
-    ratios = []
+    table = []
     for grid, values, spread in zip(points, features.T, _spread(features), strict=True):
         width = max(0.25 * spread, (grid[-1] - grid[0]) / 12)
         densities = [KernelDensity(bandwidth=width).fit(values[rows][:5_000, None]) for rows in (~relevant, relevant)]
-        no, yes = (np.logaddexp(density.score_samples(grid[:, None]), -8) for density in densities)
-        ratios.append(yes - no)
-    return _table((points[:, 1:] + points[:, :-1]) / 2, ratios, relevant)
+        table.append([np.logaddexp(density.score_samples(grid[:, None]), -8) for density in densities])
+    return _table((points[:, 1:] + points[:, :-1]) / 2, table, relevant)
 
 
 def _machine(strength: float) -> LinearSVC:
@@ -169,12 +167,20 @@ def _radial(features: Floats, relevant: Flags) -> Classifier:
     return Classifier(form="radial", arrays=arrays, intercept=float(machine.intercept_[0]))
 
 
-def _any_estimator(path: str, features: Floats, relevant: Flags) -> Classifier:
-    estimator = estimator_named(path)
-    if "random_state" in estimator.get_params():
-        estimator.set_params(random_state=0)
-    estimator.fit(features[:KERNEL_ROWS], relevant[:KERNEL_ROWS])
-    return Classifier(form="estimator", arrays={"estimator": estimator})
+def _any_estimator(call: str, features: Floats, relevant: Flags) -> Classifier:
+    """Inputs are brought between 0 and 1, as the attributes are, since some classifiers take no others."""
+    estimator = estimator_named(call)
+    if features.min() < 0 or features.max() > 1:
+        estimator = make_pipeline(MinMaxScaler(clip=True), estimator)
+    with failures_of(call):
+        estimator.fit(features[:ESTIMATOR_ROWS], relevant[:ESTIMATOR_ROWS])
+        classifier = Classifier(form="estimator", arrays={"estimator": estimator})
+        classifier.log_odds(np.array([features.min(axis=0), features.max(axis=0)]))
+    return classifier
+
+
+def _gives_only_probabilities(estimator: Any) -> bool:
+    return hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function")
 
 
 _FITTERS: dict[str, Any] = {

@@ -1,12 +1,15 @@
 """What the study compares."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from focused.base.errors import FocusedError
 from focused.links.model_names import ALIASES, NAIVE_BAYES, SVM, VARIANTS
 from focused.links.strategies import PROBABILISTIC, STRATEGIES
 
 REFERENCE = "linear-svm"  # where the question is not about the model
 ABLATED = ("wordnet", "embeddings", "classifier", "learning", "negatives")
+MODEL_QUESTIONS = ("model for paper", "model for adaptive")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +23,15 @@ class StudyConfiguration:
         return self.strategy + f" {self.model}" * uses_model + f" without {self.without}" * bool(self.without)
 
 
-def questions() -> dict[str, list[StudyConfiguration]]:
-    """Return each question with the configurations that answer it. Each is tested against the question's best."""
-    asked = {"strategy": [StudyConfiguration(name) for name in STRATEGIES]}
+def questions(models: Sequence[str] = (), strategies: Collection[str] = ()) -> dict[str, list[StudyConfiguration]]:
+    """Return each question with the configurations that answer it. Each is tested against the question's best.
+
+    The user's `strategies` join ours. So do their `models`, unless some of ours are among those.
+    """
+    compared = models if set(models) & set(VARIANTS) else (*VARIANTS, *models)
+    asked = {"strategy": [StudyConfiguration(name) for name in (*STRATEGIES, *strategies)]}
     for strategy in ("paper", "adaptive"):
-        for family, variants in (("Naive Bayes", NAIVE_BAYES), ("SVM", SVM), ("model", VARIANTS)):
+        for family, variants in (("Naive Bayes", NAIVE_BAYES), ("SVM", SVM), ("model", compared)):
             asked[f"{family} for {strategy}"] = [StudyConfiguration(strategy, variant) for variant in variants]
     for model in ALIASES.values():
         asked[f"attributes for {model}"] = [
@@ -37,3 +44,18 @@ def questions() -> dict[str, list[StudyConfiguration]]:
         ]
     asked["parts of adaptive"] = [StudyConfiguration("adaptive", without=part) for part in ("", *ABLATED)]
     return asked
+
+
+def chosen_questions(
+    names: Sequence[str], models: Sequence[str], strategies: Collection[str]
+) -> dict[str, list[StudyConfiguration]]:
+    """Without `names`, ask all questions, or only those in which the user's own contestants take part."""
+    known = questions(models, strategies)
+    if unknown := set(names) - set(known):
+        raise FocusedError(f"No question {unknown.pop()!r}: give one of {', '.join(map(repr, known))}.")
+    chosen = list(names)
+    if models and not set(names) & set(MODEL_QUESTIONS):
+        chosen += MODEL_QUESTIONS
+    if strategies and not names:
+        chosen.append("strategy")
+    return {question: known[question] for question in chosen or known}

@@ -1,7 +1,9 @@
 """Crawling WARC files again, through the code that a live crawl runs."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +17,20 @@ from focused.crawler.page_reader import Failure, ParsedPage, Redirect
 from focused.crawler.topic_setup import wanted_encoder
 from focused.extraction.document import Document, RawResponse, UnreadableError
 from focused.extraction.responses import extract
-from focused.extraction.urls import normalise, resolve_url
-from focused.frontier.base import Entry
+from focused.extraction.urls import host_of, normalise, resolve_url
+from focused.frontier.base import Ending, Entry
 from focused.links.model_files import Model
+from focused.links.strategies.base import Strategy
+from focused.output.snapshot import StoredSnapshot
 from focused.output.warc import CANONICAL
 from focused.store.pages import Page
+from focused.store.sqlite.database import FILE_NAME
 from focused.store.sqlite.store import LocalStore
 from focused.training.labelled_topics import LabelledTopic
 
 PARSED_PAGES = 6_000
 
-Index = dict[str, tuple[Path, int]]
+Index = dict[str, tuple[Path, int] | None]  # None for a link that was tried, and has no page
 
 
 def index_warcs(paths: Sequence[Path]) -> Index:
@@ -49,6 +54,10 @@ def index_warcs(paths: Sequence[Path]) -> Index:
                 raise FocusedError(f"{path} is not a readable WARC file: {reason}") from None
     if not index:
         raise FocusedError(f"No WARC responses in {', '.join(map(str, paths))}: give WARC files, or a folder of them.")
+    for folder in (given for given in paths if (given / FILE_NAME).is_file()):  # a crawl's WARC lacks its dead links
+        with StoredSnapshot.of_folder(folder) as snapshot:
+            for entry in chain(*map(snapshot.links.entries, (Ending.FAILED, Ending.SKIPPED, Ending.LISTED))):
+                index.setdefault(entry.url, None)
     return index
 
 
@@ -60,9 +69,9 @@ class Recording:
         self.parsed_pages: Callable[[str], dict[Any, Any]] = lru_cache(maxsize=1)(lambda topic: {})
 
     def _fetch(self, url: str) -> Document | Redirect | Failure:
-        if url not in self.index:
-            return Failure("not recorded")
-        path, offset = self.index[url]
+        if (place := self.index.get(url)) is None:
+            return Failure("no page" if url in self.index else "not recorded")
+        path, offset = place
         with path.open("rb") as file:
             file.seek(offset)
             record = next(iter(ArchiveIterator(file)))
@@ -85,21 +94,39 @@ class Recording:
 class Replay:
     """Fetches one link at a time, as a polite crawl of one host does."""
 
-    def __init__(self, recording: Recording, topic: LabelledTopic, start: str, model: Model, **arguments: Any) -> None:
-        given = arguments.pop("encoder", "")
-        options = Options.parse(
-            {"topic": topic.topic, "language": topic.language, "max_pages": topic.pages} | arguments
-        )
+    def __init__(
+        self,
+        recording: Recording,
+        topic: LabelledTopic,
+        start: str,
+        model: Model,
+        *,
+        encoder: str = "",
+        user_strategy: type[Strategy] | None = None,
+        **arguments: Any,
+    ) -> None:
+        given = {"topic": topic.topic, "language": topic.language, "max_pages": topic.pages} | arguments
+        options = Options.parse(given, user_strategies=[arguments["strategy"]] if user_strategy else ())
+        embeddings = wanted_encoder(options, encoder)
+        settings = CrawlSettings(embeddings=embeddings, allow_private=True, user_strategy=user_strategy)
         self.store = LocalStore(None)
-        self.crawl = open_crawl(
-            options, self.store, model, CrawlSettings(embeddings=wanted_encoder(options, given), allow_private=True)
-        )
+        self.crawl = open_crawl(options, self.store, model, settings)
         self.crawl.seed(topic.starts[start])
         self._recording = recording
+        self._seed_hosts = set(map(host_of, topic.starts[start]))
+        self._chosen = Counter[tuple[bool, bool]]()  # by whether on a seed's host, and whether recorded
+
+    @property
+    def share_not_recorded(self) -> float:
+        """Of the links chosen so far. If none to another host was recorded, the recording is of the seeds' hosts."""
+        chosen = self._chosen
+        missing = chosen[True, False] + (chosen[False, False] if chosen[False, True] else 0)
+        return missing / max(missing + chosen[True, True] + chosen[False, True], 1)
 
     def __iter__(self) -> Iterator[Page]:
         while isinstance(lease := self.crawl.lease(), Entry):
             found = self._recording.fetch(lease.url)
+            self._chosen[host_of(lease.url) in self._seed_hosts, lease.url in self._recording.index] += 1
             if page := self.crawl.take(lease, self._read(found) if isinstance(found, Document) else found):
                 yield page
 

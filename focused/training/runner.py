@@ -35,7 +35,7 @@ class Runner:
         self._jobs = jobs
         for topic in topics:
             for seeds in topic.starts.values():
-                if self.index.keys().isdisjoint(seeds):
+                if not any(map(self.index.get, seeds)):
                     raise FocusedError(f"The WARC files lack the seeds of {topic.topic!r}, such as {seeds[0]}.")
 
     def each(self, label: str, work: Callable[..., Result], tasks: Sequence[Sequence[Any]]) -> list[Result]:

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
-from focused.base.arrays import Flags
+from focused.base.arrays import Flags, Floats
 from focused.base.errors import FocusedError
-from focused.links.model_files import Model
+from focused.links.model_files import Model, load_model
+from focused.links.model_names import VARIANTS
+from focused.links.strategies import PROBABILISTIC
+from focused.links.strategies.base import Strategy
 from focused.training.datasets import Examples
 from focused.training.fit_links import untrained_model
 from focused.training.labelled_topics import LabelledTopic
@@ -29,6 +32,7 @@ class Trial:
     finds: Flags  # for each page of the budget in turn; False for those never fetched
     relevant: int
     kept_f1: float
+    not_recorded: float  # the share of the links that it chose
     microseconds_per_link: float
 
     @property
@@ -37,11 +41,23 @@ class Trial:
 
 
 def run_trial(
-    recording: Recording, topic: LabelledTopic, start: str, configuration: StudyConfiguration, model: Model
+    recording: Recording,
+    topic: LabelledTopic,
+    start: str,
+    configuration: StudyConfiguration,
+    model: Model,
+    user_strategy: type[Strategy] | None = None,
 ) -> Trial:
     """Crawl without dropping links, so that only the order is compared."""
     replay = Replay(
-        recording, topic, start, model, strategy=configuration.strategy, without=configuration.without, prune=False
+        recording,
+        topic,
+        start,
+        model,
+        strategy=configuration.strategy,
+        without=configuration.without,
+        prune=False,
+        user_strategy=user_strategy,
     )
     meter = _Meter()
     fetched = []
@@ -60,6 +76,7 @@ def run_trial(
         finds=finds,
         relevant=len(topic.relevant),
         kept_f1=2 * len(kept & found) / (len(kept) + len(found) or 1),
+        not_recorded=replay.share_not_recorded,
         microseconds_per_link=1e6 * meter.seconds / max(meter.links, 1),
     )
 
@@ -97,24 +114,42 @@ class Findings:
 
 class Comparison:
     """Topic i is in fold i modulo `folds`. No label of a fold's topics touches the models that they are tried with,
-    not even through the crawls that gave those models their examples.
+    not even through the crawls that gave those models their examples. Model `files` are tried as they are. With one
+    topic there is nothing to train on, and the shipped models are tried.
     """
 
-    def __init__(self, runner: Runner, configurations: Sequence[StudyConfiguration], folds: int) -> None:
-        if min(len(runner.topics), folds) < 2:
-            raise FocusedError("A study needs two topics and two folds at least, to train on one and try the other.")
+    def __init__(
+        self,
+        runner: Runner,
+        configurations: Sequence[StudyConfiguration],
+        folds: int,
+        files: Mapping[str, Model] | None = None,
+        strategies: Mapping[str, type[Strategy]] | None = None,
+    ) -> None:
+        if folds < 2:
+            raise FocusedError("A study needs two folds at least, to train on one and try the other.")
         if len({topic.topic for topic in runner.topics if not topic.has_only_seeds}) < len(runner.topics):
             raise FocusedError("A study needs each topic once, with a budget larger than its number of seeds.")
         self._runner = runner
         self._configurations = configurations
         self._folds = min(folds, len(runner.topics))
+        self._strategies = strategies or {}
+        self._given = {(name, ""): model for name, model in (files or {}).items()}
+        self._trained = list(
+            dict.fromkeys((c.model, c.without) for c in configurations if c.model not in (files or ()))
+        )
+        if self._folds == 1:
+            if untrained := [name for name, _ in self._trained if name not in VARIANTS]:
+                raise FocusedError(f"{untrained[0]} needs a second topic to be trained on: add one, or give a file.")
+            self._given |= {(name, part): load_model(name) for name, part in self._trained}
+            self._trained = []
 
     def run(self) -> Findings:
         runner, topics = self._runner, self._runner.topics
-        models: list[dict[tuple[str, str], Model]] = [{} for _ in range(self._folds)]
+        models = [dict(self._given) for _ in range(self._folds)]
         held_out: list[Examples] = []
-        for part in dict.fromkeys(configuration.without for configuration in self._configurations):
-            variants = list(dict.fromkeys(c.model for c in self._configurations if c.without == part))
+        for part in dict.fromkeys(without for _, without in self._trained):
+            variants = [name for name, without in self._trained if without == part]
             label = f"Training without {part}" if part else "Training"
             first = runner.examples(f"{label}: first crawls", [untrained_model()], thorough=False, without=part)
             steering = [fitted[0] for fitted in self._fit(label, [STEERING], [own * self._folds for own in first])]
@@ -122,7 +157,11 @@ class Comparison:
             held_out = held_out if part else [own[i % self._folds] for i, own in enumerate(examples)]
             for fold, fitted in enumerate(self._fit(label, variants, examples)):
                 models[fold] |= {(model.variant, part): model for model in fitted}
-        tasks = [(runner.index, t, self._configurations, models[i % self._folds]) for i, t in enumerate(topics)]
+        held_out = held_out or [own for (own,) in runner.examples("Drawing links", [untrained_model()], thorough=False)]
+        tasks = [
+            (runner.index, topic, self._configurations, models[i % self._folds], self._strategies)
+            for i, topic in enumerate(topics)
+        ]
         trials = [trial for own in runner.each("Comparing", _topic_trials, tasks) for trial in own]
         rows = [_predictions(topics[i].topic, own, models[i % self._folds]) for i, own in enumerate(held_out)]
         return Findings(trials=trials, predictions=[row for own in rows for row in own])
@@ -136,14 +175,25 @@ class Comparison:
 
 
 def _topic_trials(
-    index: Index, topic: LabelledTopic, configurations: Sequence[StudyConfiguration], models: Models
+    index: Index,
+    topic: LabelledTopic,
+    configurations: Sequence[StudyConfiguration],
+    models: Models,
+    strategies: Mapping[str, type[Strategy]],
 ) -> list[Trial]:
     recording = recording_of(index)
     return [
-        run_trial(recording, topic, start, c, models[c.model, c.without])
+        run_trial(recording, topic, start, c, models[c.model, c.without], strategies.get(c.strategy))
         for c in configurations
         for start in topic.starts
     ]
+
+
+def _predictors(model: Model) -> dict[str, Callable[[Floats], Floats]]:
+    """The examples have no text, so a classifier that reads it is tried in crawls alone."""
+    if model.own:
+        return {} if model.own.reads_text else {"paper": model.own.log_odds_of}
+    return {strategy: model.classifiers[strategy].log_odds for strategy in PROBABILISTIC}
 
 
 def _predictions(topic: str, examples: Examples, models: Models) -> list[dict[str, Any]]:
@@ -152,9 +202,9 @@ def _predictions(topic: str, examples: Examples, models: Models) -> list[dict[st
     inputs = {"two-attribute": attributes[:, :2], "paper": attributes, "adaptive": examples.links[examples.is_random]}
     rows = []
     for (variant, part), model in models.items():
-        for strategy, features in inputs.items() if not part and 0 < labels.sum() < len(labels) else ():
+        for strategy, predict in _predictors(model).items() if not part and 0 < labels.sum() < len(labels) else ():
             began = time.perf_counter()
-            log_odds = model.classifiers[strategy].log_odds(features)
+            log_odds = predict(inputs[strategy])
             seconds = time.perf_counter() - began
             rows.append(
                 {

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from focused.training.study import Findings, Trial
 
 RESAMPLES = 10_000
 CURVE_POINTS = 50
+MOST_NOT_RECORDED = 0.1  # of a contestant's links; passing over so many for free can lift its harvest by a ninth
 
 Row = dict[str, Any]
 
@@ -40,12 +41,24 @@ def curve(trials: Sequence[Trial]) -> tuple[Floats, Floats, Floats]:
     return shares, (found / pages).mean(axis=0), (found / [[trial.relevant] for trial in trials]).mean(axis=0)
 
 
+def least_covered(trials: Iterable[Trial], configurations: Collection[StudyConfiguration]) -> tuple[float, str]:
+    """Return the highest mean share of links that were not recorded, and whose it is."""
+    groups = grouped(trial for trial in trials if trial.configuration in configurations)
+    return max((float(np.mean([trial.not_recorded for trial in own])), str(c)) for (c, _), own in groups.items())
+
+
+def is_fair(trials: Iterable[Trial], configurations: Collection[StudyConfiguration]) -> bool:
+    return least_covered(trials, configurations)[0] <= MOST_NOT_RECORDED
+
+
 def summary(findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]], seed: int) -> Iterator[Row]:
+    """Yield each question's contestants, best first. Where the recording is unfair, none is ranked or tested."""
     groups = grouped(findings.trials)
     for question, configurations in asked.items():
+        is_ranked = is_fair(findings.trials, configurations)
         for start in dict.fromkeys(trial.start for trial in findings.trials):
             harvests = {c: np.array([trial.harvest for trial in groups[c, start]]) for c in configurations}
-            ranked = sorted(configurations, key=lambda c: -harvests[c].mean())
+            ranked = sorted(configurations, key=lambda c: -harvests[c].mean()) if is_ranked else configurations
             for configuration in ranked:
                 own, trials = harvests[configuration], groups[configuration, start]
                 low, high = _interval(own, seed)
@@ -56,18 +69,39 @@ def summary(findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]
                     "harvest": own.mean(),
                     "low": low,
                     "high": high,
-                    "p_against_best": _paired_test(own - harvests[ranked[0]], seed),
+                    "p_against_best": _paired_test(own - harvests[ranked[0]], seed) if is_ranked else "",
                     "recall": curve(trials)[2][-1],
                     "kept_f1": np.mean([trial.kept_f1 for trial in trials]),
                     "microseconds_per_link": np.mean([trial.microseconds_per_link for trial in trials]),
+                    "not_recorded": np.mean([trial.not_recorded for trial in trials]),
                 }
+
+
+def conclusions(
+    findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]], rows: Sequence[Row]
+) -> Iterator[str]:
+    """Yield a line for each question, and how to record again if that is needed."""
+    for question, configurations in asked.items():
+        share, contestant = least_covered(findings.trials, configurations)
+        if is_fair(findings.trials, configurations):
+            best = next(row for row in rows if row["question"] == question)
+            covered = f"at most {share:.0%} of a contestant's links were not recorded"
+            yield f"Best {question}: {best['contestant']}, harvest {best['harvest']:.3f} ({covered})"
+        else:
+            yield f"No ranking for {question}: {share:.0%} of the links that {contestant} chose were not recorded."
+    if not all(is_fair(findings.trials, configurations) for configurations in asked.values()):
+        yield (
+            "A link that was not recorded costs nothing, so every contestant inherits the skill of the recording crawl."
+            " For a fair recording, crawl the seeds' sites until no link is left, with -a strategy=bfs -a prune=false"
+            " -a allowed_domains=HOSTS and a large -a max_pages, and label those pages."
+        )
 
 
 def write_tables(folder: Path, findings: Findings, summary_rows: Sequence[Row], seed: int) -> None:
     _write(folder / "summary.csv", summary_rows)
     _write(folder / "predictions.csv", findings.predictions)
     _write(folder / "predictions-summary.csv", _prediction_means(findings.predictions, seed))
-    measures = ("harvest", "kept_f1", "microseconds_per_link")
+    measures = ("harvest", "kept_f1", "microseconds_per_link", "not_recorded")
     _write(folder / "crawls.csv", (_named(t) | {name: getattr(t, name) for name in measures} for t in findings.trials))
     _write(
         folder / "curves.csv",
@@ -123,7 +157,11 @@ def plot_curves(path: Path, trials: Sequence[Trial], configurations: Sequence[St
     starts = list(dict.fromkeys(trial.start for trial in trials))
     figure = Figure(figsize=(4 * len(starts) + 2.6, 6.4), layout="constrained")
     axes = figure.subplots(2, len(starts), sharex=True, sharey="row", squeeze=False)
-    ranked = sorted(configurations, key=lambda configuration: -curve(groups[configuration, starts[0]])[1][-1])
+    ranked = list(configurations)
+    if is_fair(trials, configurations):
+        ranked.sort(key=lambda configuration: -curve(groups[configuration, starts[0]])[1][-1])
+    else:
+        figure.suptitle("Not a fair comparison: too many links were not recorded")
     for column, start in enumerate(starts):
         for rank, configuration in enumerate(ranked):
             shares, *measures = curve(groups[configuration, start])

@@ -21,8 +21,18 @@ MORE = """
 def run_spider(web, command, tmp_path):
     def run(source, *words):
         (tmp_path / "notes.py").write_text(source)
-        quiet = ("-s", "DOWNLOAD_DELAY=0", "-s", "ROBOTSTXT_OBEY=0", "-L", "ERROR")
+        quiet = (
+            "-s",
+            "DOWNLOAD_DELAY=0",
+            "-s",
+            "ROBOTSTXT_OBEY=0",
+            "-s",
+            "LOG_FILE=log",
+            "-s",
+            "FOCUSED_EMBEDDINGS=static",
+        )
         command("runspider", "notes.py", "-O", "out.jsonl", *quiet, *words).wait()
+        assert "Traceback" not in (tmp_path / "log").read_text()
         return {item["url"].removeprefix(SEED): item["via"] for item in read_lines(tmp_path / "out.jsonl")}
 
     bad = [link(f"/tax/{n}", f"payroll invoice {n}", "tax") for n in range(80)]
@@ -48,9 +58,11 @@ def test_ordinary_requests_redirects_retries_and_failures_work_as_before(run_spi
     }
 
 
-def test_waiting_links_are_kept_in_jobdir(run_spider):
+@pytest.mark.parametrize("via", ["response.url", "(response.url, 1)"])
+def test_waiting_links_are_kept_in_jobdir(run_spider, via):
+    source = EXAMPLE.replace('{"via": response.url}', f'{{"via": {via}}}')
     first, second = (
-        run_spider(EXAMPLE, "-s", "JOBDIR=job", "-s", f'FOCUSED_ARGUMENTS={{"max_pages": {pages}}}') for pages in (3, 5)
+        run_spider(source, "-s", "JOBDIR=job", "-s", f'FOCUSED_ARGUMENTS={{"max_pages": {pages}}}') for pages in (3, 5)
     )
     assert sorted(path for path in [*first, *second] if path) == [f"birds/{name}" for name in "abcd"]
 
@@ -68,3 +80,25 @@ def test_a_callback_has_its_pages_relevance_and_the_spiders_own_key_is_left_alon
     seen = run_spider(source.replace('example.test/"]', 'example.test/birds.test/"]'))
     assert seen["birds.test/"] > 0.5 > seen["tax/x"]
     assert seen["own"] == "mine"
+
+
+@pytest.mark.parametrize(("keywords", "unordered"), [('cb_kwargs={"via": (1, 2)}', 0), ("dont_filter=True", 84)])
+def test_the_budget_holds_for_every_link_and_the_log_says_what_was_done(run_spider, web, tmp_path, keywords, unordered):
+    source = EXAMPLE.replace('cb_kwargs={"via": response.url}', keywords)
+    items = run_spider(source, "-a", "max_pages=5", "-a", "prune=false", "-s", "CONCURRENT_REQUESTS_PER_DOMAIN=8")
+    assert len(web.fetched) == len(items) == 5
+    assert unordered or items == {"": "start"} | {f"birds/{name}": [1, 2] for name in "abcd"}
+    first, *warnings, last = (line for line in (tmp_path / "log").read_text().splitlines() if "[focused.addon]" in line)
+    assert "'birds' by the strategy adaptive, with at most 5 pages" in first
+    assert [line.count("dont_filter") for line in warnings] == [1] * bool(unordered)
+    assert re.search(f"of 5 pages were on topic.* {unordered} requests could not be ordered", last)
+
+
+def test_a_spider_without_a_topic_runs_as_if_there_were_no_add_on(run_spider, tmp_path):
+    assert len(run_spider(EXAMPLE.replace('"FOCUSED_TOPIC": "birds",', ""))) == 85
+    assert "focused/pages" not in (tmp_path / "log").read_text()
+
+
+def test_the_focused_spider_is_left_alone(web, crawl):
+    urls = web.add_site("a.test", 3)
+    assert sorted(crawl(seeds=urls[0], ADDONS='{"focused.addon.Addon": 0}', FOCUSED_TOPIC="tax").urls) == urls

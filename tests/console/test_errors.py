@@ -99,3 +99,10 @@ def test_an_unexpected_error_in_one_page_costs_that_page(web, crawl):
     urls = web.add_site("a.test", 3)
     run = crawl(seeds=urls[0], prepare=break_one_page)
     assert (sorted(run.urls), run.counters["failed/could not be processed"]) == ([urls[0], urls[2]], 1)
+
+
+def test_the_stats_and_the_logs_last_line_say_that_a_run_failed(web, start):
+    run = start(seeds="http://a.test/missing").wait(1)
+    log = (run.folder / "crawl.log").read_text()
+    assert "'focused/has_failed': 1" in log
+    assert "No seed could be downloaded" in log.splitlines()[-1]

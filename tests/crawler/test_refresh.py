@@ -2,6 +2,7 @@
 
 import json
 
+from tests.running import wait_until
 from tests.web import Answer, in_turn, link, page, prose, redirect
 
 NO_CHANGES = {"new": [], "changed": [], "gone": []}
@@ -83,3 +84,14 @@ def test_links_that_failed_for_a_while_are_tried_again_and_missing_ones_are_not(
     web.visits.clear()
     assert sorted(changes(crawl(refresh="true"))["new"]) == [broken, slow]
     assert [visit.headers["if-none-match"] for visit in web.visits if visit.url == hub] == ['"1"']
+
+
+def test_auto_carries_on_a_refresh_that_was_killed(web, start, crawl):
+    urls = web.add_site("a.test", 8)
+    crawl(seeds=urls[0], refresh="auto")
+    web[urls[0]] = page("birds", urls[0], "<p>Owls too.", *(link(url, "birds", "birds") for url in urls[1:5]))
+    run = start(refresh="Auto", DOWNLOAD_DELAY=0.3)
+    wait_until(lambda: len(web.fetched) > 10)
+    run.kill()
+    assert changes(crawl(refresh="auto")) == NO_CHANGES | {"changed": [urls[0]]}
+    assert 16 <= len(web.fetched) <= 17

@@ -1,7 +1,10 @@
 """Each strategy's defining behaviour, on a few pages made to show it."""
 
+import re
+
 import pytest
 
+import focused
 from focused.base.errors import FocusedError
 from focused.crawler.crawl import Crawl
 from focused.crawler.options import Options
@@ -112,3 +115,30 @@ def test_backlinks_counts_parents_and_pagerank_weighs_them():
     site = {"s": ("tax", ["x", *crowd]), "t": ("tax", ["x", *crowd[::-1], "more"]), "u": ("tax", ["y"])}
     assert order("backlinks", site, "stu")[-2:] == ["more", "y"]
     assert order("pagerank", site, "stu")[0] == "y"
+
+
+class Short(focused.Strategy):
+    def score(self, links):
+        return [1.0]
+
+
+class Failing(focused.Strategy):
+    def score(self, links):
+        return links["depth"]
+
+    def learn(self, example):
+        raise KeyError("mine")
+
+
+@pytest.mark.parametrize(
+    ("path", "told"),
+    [
+        ("nowhere.Mine", "Cannot import the strategy mine"),
+        ("json.JSONDecoder", "subclass of focused.Strategy"),
+        (f"{__name__}.Short", "one number for each link"),
+        (f"{__name__}.Failing", r"Failing failed at .*test_strategies.py, line \d+: KeyError\('mine'\)"),
+    ],
+)
+def test_a_users_strategy_that_does_not_work_ends_the_crawl_with_one_line(web, start, path, told):
+    run = start(seeds=web.add_site("a.test", 3)[0], strategy="mine", FOCUSED_STRATEGIES=f'{{"mine": "{path}"}}')
+    assert re.search(told, run.wait(1).said.splitlines()[-1])

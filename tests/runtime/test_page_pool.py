@@ -5,6 +5,7 @@ import sys
 
 import psutil
 import pytest
+from scrapy import Request
 
 from focused.base import pool
 from focused.extraction.document import RawResponse
@@ -101,3 +102,24 @@ def test_deep_json_ld_costs_a_page_nothing(shape, depth):
     script = f"<script type='application/ld+json'>{shape % ('[' * depth + ']' * depth)}</script>"
     document = extract(RawResponse(url="http://a.test/", body=page("birds", 0, head=script).encode()))
     assert (document.text, document.author) == (prose("birds", 0), None)
+
+
+class OwnRequest:
+    async def process_start(self, start):
+        yield Request("http://a.test/own")
+
+
+def failing_on_own():
+    extract_page = page_pool.PagePool._extract
+
+    async def failing(self, raw):
+        return 1 / 0 if raw.url.endswith("/own") else await extract_page(self, raw)
+
+    page_pool.PagePool._extract = failing
+
+
+def test_an_error_in_the_page_of_a_users_own_request_costs_only_that_page(web, crawl):
+    urls = web.add_site("a.test", 3)
+    web["http://a.test/own"] = page("birds", "own")
+    run = crawl(seeds=urls[0], SPIDER_MIDDLEWARES=f'{{"{__name__}.OwnRequest": 10}}', prepare=failing_on_own)
+    assert (sorted(run.urls), run.counters["failed/could not be processed"]) == (urls, 1)

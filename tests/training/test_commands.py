@@ -13,6 +13,7 @@ from warcio.warcwriter import WARCWriter
 from focused.base.errors import FocusedError
 from focused.links.model_files import load_model
 from focused.training import study
+from focused.training.estimators import checked_name
 from focused.training.labelled_topics import LabelledTopic, read_topics
 from focused.training.questions import StudyConfiguration
 from focused.training.replay import Recording, Replay, index_warcs
@@ -52,13 +53,13 @@ def recorded(tmp_path, web):
 
 
 def test_training_repeats_itself_and_any_classifier_steers_a_crawl(recorded, web, command, crawl, tmp_path):
-    models = ("--model", "svm", "--model", "sklearn.tree.DecisionTreeClassifier")
+    models = ("--model", "svm", "--model", "sklearn.tree.DecisionTreeClassifier(max_depth=4)")
     command("train", *recorded, *models, "--out", tmp_path / "one", "--jobs", 1).wait()
     words = ["train", *recorded, *models, "--out", tmp_path / "two", "--jobs", "2"]
     subprocess.run([sys.executable, "-m", "focused", *words], env=environment(web.url), check=True)
     name = "linear-svm.joblib"
     assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()
-    run = crawl(seeds=url("birds", 0), model=tmp_path / "one/DecisionTreeClassifier.joblib", max_pages=10)
+    run = crawl(seeds=url("birds", 0), model=tmp_path / "one/DecisionTreeClassifier-max_depth-4.joblib", max_pages=10)
     assert len(run.items) >= 8
     assert set(run.urls) <= {url("birds", n) for n in range(14)}
 
@@ -84,7 +85,7 @@ def test_a_study_writes_its_tables_and_plots_and_agrees_with_a_live_crawl(record
 def test_a_topics_own_labels_never_touch_the_model_that_it_is_tried_with(recorded, monkeypatch):
     tried = []
     run_trial = study.run_trial
-    monkeypatch.setattr(study, "run_trial", lambda *given: tried.append(given[-1]) or run_trial(*given))
+    monkeypatch.setattr(study, "run_trial", lambda *given: tried.append(given[4]) or run_trial(*given))
     topics = read_topics(recorded[0])
     spoilt = topics[0].model_copy(update={"relevant": frozenset(url("birds", n) for n in range(0, 14, 2))})
     for first in (topics[0], spoilt):
@@ -139,3 +140,41 @@ def test_a_replay_fetches_and_judges_as_a_live_crawl_does(recorded, web, crawl, 
     assert [page.predicted for page in pages] == pytest.approx([item["predicted"] for item in run.items], abs=1e-3)
     assert +replay.store.record.counts() == +Counter({**run.counters, "waiting": 0})
     assert (run.counters["listed"], run.counters["failed/soft 404"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("given", "told"),
+    [
+        ("sklearn.svm.SVC(C=-1)", "'C' parameter of SVC must be"),
+        ("sklearn.svm.SVC(c=1)", "unexpected keyword argument 'c'"),
+        ("sklearn.svm.SVC(3)", "by name, as a literal"),
+        ("sklearn.svm.SVC(C=open('x'))", "by name, as a literal"),
+        ("sklearn.svm.SVC(C=3", "is no model"),
+        ("sklearn.svm.SVR", "is no model"),
+        ("subprocess.Popen(args='true')", "is no model"),
+    ],
+)
+def test_a_classifier_that_cannot_be_fitted_is_refused_before_the_work(given, told):
+    with pytest.raises(FocusedError, match=told):
+        checked_name(given)
+
+
+def test_a_study_trains_the_users_classifiers_and_names_them_beside_ours(recorded, command, tmp_path):
+    given = ["sklearn.naive_bayes.MultinomialNB(alpha=0.5)", "sklearn.svm.SVC(C=3)", "nb"]
+    run = command("study", *recorded, *(f"--model={name}" for name in given), "--folds", 2, "--jobs", 1).wait()
+    rows = {row["contestant"]: row for row in read_csv(tmp_path / "study/summary.csv")}
+    assert set(rows) == {f"{s} {name}" for s in ("paper", "adaptive") for name in (*given[:2], "kde-nb")}
+    assert float(rows["adaptive sklearn.svm.SVC(C=3)"]["harvest"]) > 0.8
+    assert "at most 0% of a contestant's links were not recorded" in run.printed
+
+
+def test_a_study_on_the_recording_of_a_focused_crawl_ranks_nobody(recorded, crawl, command, tmp_path):
+    folder = crawl(seeds=url("birds", 0), max_pages=14).folder
+    recorded[0].write_text(json.dumps(json.loads(recorded[0].read_text())[:1]))
+    printed = command("study", recorded[0], folder, "--question", "strategy", "--jobs", 1).wait().printed
+    rows = {row["contestant"]: row for row in read_csv(tmp_path / "study/summary.csv")}
+    assert float(rows["bfs"]["not_recorded"]) > 0.4
+    assert {row["p_against_best"] for row in rows.values()} == {""}
+    assert "Best" not in printed
+    assert "No ranking for strategy" in printed
+    assert "-a strategy=bfs -a prune=false" in printed

@@ -25,6 +25,7 @@ RESTLESS = 8  # fully after this many more,
 HUBS = 1.5  # these log-odds, and eight times as much before the first find
 QUALIFIER = 0.75  # log-odds for a link that names a qualifier of the topic; a contrast term costs thrice that
 EXCLUSION = 5.0
+MOST_OWN_LOG_ODDS = 4.0  # of the user's classifier, so that verdicts can still correct it
 LEAST_PROBABILITY = 0.02
 TUNNEL_LENGTH = 4  # irrelevant pages in a row on one path
 TUNNEL_FLOOR = -100.0  # dropped links that may be tunnelled through score above it, the rest below
@@ -46,12 +47,12 @@ class Adaptive(Strategy):
         self._content_prior = ContentPrior()
         self._classifier = context.model.classifiers["adaptive"]
         self._start = context.model.correction
-        if "classifier" in context.without:
+        if "classifier" in context.without or context.model.own:
             self._classifier = Classifier(form="linear", arrays={"weights": np.zeros(len(FEATURES))})
             self._start = np.zeros(len(FEATURES) + 1)
         self._correction = self._start
         self._examples = np.ones((EXAMPLES, len(FEATURES) + 1))
-        self._verdicts = np.zeros(EXAMPLES)
+        self._verdicts, self._own_offsets = np.zeros(EXAMPLES), np.zeros(EXAMPLES)
         self._count = 0
         self._recent: deque[bool] = deque(maxlen=DRY_SPELL)
         self._misses = 0
@@ -76,6 +77,7 @@ class Adaptive(Strategy):
             slot = self._count % EXAMPLES
             self._examples[slot, :-1] = self._predict(example.link_features)[0]
             self._verdicts[slot] = example.topicality
+            self._own_offsets[slot] = self._own_log_odds(example.link_features)[0]
             self._count += 1
         self.statistics.learn(example)
         self._last_asked = (b"", *self._last_asked[1:])
@@ -84,7 +86,7 @@ class Adaptive(Strategy):
         self.statistics.refit()
         if self._count and "correction" not in self.context.without:
             examples, start = self._examples[: self._count], self._start
-            offset = self._classifier.log_odds(examples[:, :-1]) + examples @ start
+            offset = self._classifier.log_odds(examples[:, :-1]) + examples @ start + self._own_offsets[: self._count]
             self._correction = start + fit_correction(examples, self._verdicts[: self._count], offset, PRECISION)
 
     def score(self, link_features: Records) -> Floats:
@@ -138,18 +140,26 @@ class Adaptive(Strategy):
         """Return features and log-odds. A page's verdict follows its prediction, so they are often at hand."""
         if self._last_asked[0] != link_features.tobytes():
             features = self.statistics.features(link_features)
-            self._last_asked = (link_features.tobytes(), features, self._log_odds(features))
+            self._last_asked = (link_features.tobytes(), features, self._log_odds(features, link_features))
         return self._last_asked[1:]
 
     def _log_odds_beside_expected(self, link_features: Records) -> Floats:
         """One more row costs next to nothing, and one row alone as much as a page's links."""
         expected, self._expected = self._expected, None
         if expected is None:
-            return self._log_odds(self.statistics.features(link_features))
-        features = self.statistics.features(from_rows(np.concatenate([as_rows(expected), as_rows(link_features)])))
-        log_odds = self._log_odds(features)
+            return self._log_odds(self.statistics.features(link_features), link_features)
+        both = from_rows(np.concatenate([as_rows(expected), as_rows(link_features)]))
+        features = self.statistics.features(both)
+        log_odds = self._log_odds(features, both)
         self._last_asked = (expected.tobytes(), features[:1], log_odds[:1])
         return log_odds[1:]
 
-    def _log_odds(self, features: Floats) -> Floats:
-        return np.asarray(self._classifier.log_odds(features) + features @ self._correction[:-1] + self._correction[-1])
+    def _log_odds(self, features: Floats, link_features: Records) -> Floats:
+        start = self._classifier.log_odds(features) + self._own_log_odds(link_features)
+        return np.asarray(start + features @ self._correction[:-1] + self._correction[-1])
+
+    def _own_log_odds(self, link_features: Records) -> Floats:
+        own = self.context.model.own
+        if own is None or "classifier" in self.context.without:
+            return np.zeros(len(link_features))
+        return np.clip(own.log_odds(link_features), -MOST_OWN_LOG_ODDS, MOST_OWN_LOG_ODDS)

@@ -1,7 +1,6 @@
 """The interface of a strategy."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from math import inf, log
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from focused.base.arrays import Floats, Records, sigmoid
 from focused.extraction.document import Document
 from focused.links.examples import TrainingExample
 from focused.links.model_files import Model
-from focused.links.strategies import STRATEGIES
 from focused.relevance.weights import Recipe
 from focused.topic.topic import Topic
 
@@ -28,10 +26,14 @@ class StrategyContext:
     recipe: Recipe = Recipe.STATIC  # the scorer's
     ontology: Path | None = None
     without: frozenset[str] = frozenset()  # parts switched off, to measure what they earn
+    user_strategy: "type[Strategy] | None" = None  # if the crawl's is not one of ours
 
 
 class Strategy:
-    """Scores links; higher is fetched sooner. All its state comes from `learn`, so training examples restore it."""
+    """Scores links; higher is fetched sooner. All its state comes from `learn`, so training examples restore it.
+
+    A subclass needs only `score`. That, `floor`, `annotate`, `learn` and `refit` are public; see docs/classifiers.md.
+    """
 
     floor = -inf  # links at or below it are dropped
     margin = margin_if_middling = inf  # finite only where scores are log-probabilities
@@ -50,6 +52,7 @@ class Strategy:
         """Do the costlier part of learning. The frontier is scored again next."""
 
     def score(self, link_features: Records) -> Floats:
+        """Return a number for each link."""
         raise NotImplementedError
 
     def expect(self, link_features: Records) -> None:
@@ -57,7 +60,7 @@ class Strategy:
 
     def probability(self, link_features: Records) -> Floats:
         """Return how likely each link is to be relevant. A strategy with no such notion asks the paper's model."""
-        return sigmoid(self.context.model.classifiers["paper"].log_odds(link_features["attributes"]))
+        return sigmoid(self.context.model.paper_log_odds(link_features))
 
     def last_resort(self) -> float:
         """Return the floor that holds when no link is above the usual one."""
@@ -79,9 +82,3 @@ class Strategy:
 def oldest_first(scores: Floats, link_features: Records) -> Floats:
     """Break ties between `scores` by the order of discovery."""
     return np.asarray(scores - 1e-12 * link_features["order"])
-
-
-def make_strategy(name: str, context: StrategyContext) -> Strategy:
-    module, _, cls = STRATEGIES[name].partition(".")
-    strategy: Strategy = getattr(import_module(f"{__package__}.{module}"), cls)(context)
-    return strategy

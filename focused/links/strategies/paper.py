@@ -13,7 +13,7 @@ class Paper(Strategy):
     margin, margin_if_middling = FAR_BELOW, BELOW
 
     def score(self, link_features: Records) -> Floats:
-        return log_sigmoid(self.context.model.classifiers["paper"].log_odds(link_features["attributes"]))
+        return log_sigmoid(self.context.model.paper_log_odds(link_features))
 
 
 class TwoAttribute(Paper):
