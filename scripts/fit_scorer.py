@@ -24,7 +24,7 @@ from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor
 from focused.relevance import context
 from focused.relevance import features as named
 from focused.relevance.context import CONTEXT
-from focused.relevance.features import CLEARLY_OFF_TOPIC, opening_of
+from focused.relevance.features import CLEARLY_OFF_TOPIC, Sample, opening_of
 from focused.relevance.scorer import Scorer, shift_of
 from focused.relevance.weights import Background, Recipe, Weights
 from focused.text.encoders import DIMENSIONS, ENGLISH, MULTILINGUAL, load_embeddings
@@ -219,7 +219,7 @@ def context_of(pool, weights, recipe):
     """Return the pages' own log-odds, their features in context, and the chance that no exclusion applies."""
     scorer = Scorer(weights, recipe, {})
     for page in pool.pages:
-        scorer.partial_fit(page)
+        scorer.partial_fit(Sample("", page))
     own = scorer.own_log_odds(pool.pages)
     return own, scorer.context_features(pool.pages, own), np.array(list(map(scorer.allowed, pool.pages)))
 
@@ -249,7 +249,13 @@ def fit_recipe(recipe, pools, weights, report):
             counts = (1, THINNED, THINNED)
             seen += [(v, count, parts) for (v, parts), count in zip(variants, counts, strict=False) if pool.is_fitted]
             checked.append(
-                (pool, Scorer(held_out, recipe, {}, is_alone=True).probabilities(pool.pages), variants[0][1])
+                (
+                    pool,
+                    Scorer(held_out, recipe, {}, is_alone=True).probabilities(
+                        [Sample("", page) for page in pool.pages]
+                    ),
+                    variants[0][1],
+                )
             )
     if report:
         _report(recipe, seen, checked, is_detailed=report > 1)

@@ -68,6 +68,7 @@ class Visit:
     headers: dict
     began: float
     sent: int = 0
+    body: bytes = b""
 
     @property
     def query(self):
@@ -146,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
         url = self.path if self.path.startswith("http") else web.url + self.path
         visit = Visit(url, {name.lower(): value for name, value in self.headers.items()}, time.monotonic())
         web.visits.append(visit)
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        visit.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         answer = web.answer(visit)
         time.sleep(answer.delay + web.latency)
         body = answer.body.encode() if isinstance(answer.body, str) else answer.body

@@ -27,8 +27,8 @@ class Judge:
     """Scores texts or HTML for a topic, with no crawl and no search.
 
     It takes `exclude`, `language`, `languages`, `model` and `without` as a crawl does. `examples` and
-    `counterexamples` are texts or HTML too, and `embeddings` is the setting FOCUSED_EMBEDDINGS. A bad argument raises
-    FocusedError. Threads may share it.
+    `counterexamples` are texts or HTML too, `labels` is a crawl's folder, and `embeddings` is the setting
+    FOCUSED_EMBEDDINGS. A bad argument raises FocusedError. Threads may share it.
     """
 
     def __init__(self, topic: str, **arguments: Any) -> None:

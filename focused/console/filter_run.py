@@ -13,10 +13,9 @@ from focused.base.pool import Pool, cores
 from focused.base.terminal import say
 from focused.console.messages import reading_lines
 from focused.console.process import ending_tidily
-from focused.crawler.options import Options
 from focused.crawler.page_reader import load_for
 from focused.filtering.input_files import check_formats, files_to_read, marked_pages
-from focused.filtering.judge import PageScorer, options_for
+from focused.filtering.judge import JudgingOptions, PageScorer, options_for
 from focused.filtering.pipeline import DAMAGED, NO_PAGE, FilterCounts, FilterPipeline, RecordFilter
 from focused.filtering.writers import format_of, open_output, reserved
 from focused.output.summary import KEPT
@@ -40,7 +39,9 @@ def run_filter(
         raise FocusedError(f"{_losses(counts)} The results lack what could not be read: fetch it again, and rerun.")
 
 
-def _filter(options: Options, files: Sequence[Path], target: str, field: str | None, embeddings: str) -> FilterCounts:
+def _filter(
+    options: JudgingOptions, files: Sequence[Path], target: str, field: str | None, embeddings: str
+) -> FilterCounts:
     scorer = PageScorer(options, embeddings, marked_pages(options, files, field))
     for line in (*scorer.notices, *reading_lines(scorer.reading)):
         say(line)

@@ -36,6 +36,7 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
     elif counts[Count.PAGES] == run.at_start[Count.PAGES] and reason not in (Stop.INTERRUPTED, Stop.HOSTS):
         yield "This crawl had already finished."
     yield from summary.advice()
+    yield from summary.llm_lines()
     yield summary.ending(reason)
     yield summary.summary()
     yield from _not_kept(summary)

@@ -11,7 +11,7 @@ from focused.base.arrays import Records, key_of
 from focused.base.limits import HOT_LINKS, MAX_REDIRECTS
 from focused.crawler.budget import Budget, Listings, RateLimit
 from focused.crawler.canonical_urls import HELD, VARIANT, ArchivedCopies, CanonicalLinks, UrlVariants
-from focused.crawler.learner import Learner
+from focused.crawler.learner import RELEARNED_EXAMPLES, Learner
 from focused.crawler.options import Options
 from focused.crawler.page_reader import (
     ExtractedPage,
@@ -28,13 +28,13 @@ from focused.crawler.page_reader import (
     response_to_archive,
     status_of,
 )
-from focused.crawler.refresh import PLACEHOLDER, Answer, Refresh, says_the_same
+from focused.crawler.refresh import PLACEHOLDER, Answer, Refresh, is_unlike, says_the_same
 from focused.crawler.rereading import Rereading
 from focused.crawler.scope import Scope
 from focused.crawler.site_boilerplate import TemplatePages
 from focused.crawler.topic_setup import TopicSetup
 from focused.extraction.document import Document, Kind, Link, RawResponse
-from focused.extraction.urls import Target, distinct, locate, origin_of, shown
+from focused.extraction.urls import Target, distinct, host_of, locate, origin_of, shown
 from focused.frontier.base import Ending, Entry, Precedence, Wait
 from focused.frontier.link_model import LinkRules
 from focused.links.examples import FetchOutcome, TrainingExample, inherit_path, inherit_relevance
@@ -42,7 +42,7 @@ from focused.links.model_files import Model
 from focused.links.records import LINK_RECORD, PARENT_PAGE, pick
 from focused.links.strategies.base import Strategy, StrategyContext
 from focused.relevance.features import language_key
-from focused.relevance.labels import Label, verdicts_in
+from focused.relevance.labels import Description, Label, Source, verdicts_in
 from focused.relevance.weights import Recipe
 from focused.store.base import Outcome, Store
 from focused.store.formats import CURRENT, READING_VERSION, Count, MetadataKey
@@ -50,7 +50,6 @@ from focused.store.pages import Page, Status, exchange_key, packed_exchange
 from focused.text.encoders import STATIC
 from focused.topic.senses import Meaning
 
-RELEARNED_EXAMPLES = 2_000  # past so many, a mark changes the verdicts, and leaves the link model as it is
 REMEMBERED_TROUBLE = 500
 LOOP, TOO_MANY_REDIRECTS = "loop", "too many redirects"
 
@@ -114,6 +113,10 @@ class Crawl:
         self._own_origins: set[str] = set()
         self._listings = Listings()
         self.marks: Mapping[str, bool] = verdicts_in(store.record.labels())
+        self.llm_labels, self.link_labels = store.record.labels(Source.LLM), store.record.labels(Source.LLM_ON_LINK)
+        self._advice = _by_key(verdicts_in(self.link_labels))
+        self._answers = store.record.counts()[Count.LLM_ANSWERS]
+        self._private_hosts: set[str] = set()
         if store.layout != CURRENT:
             Rereading(store, self.reader, self.topic_setup.topic).run()
         self._drops_opt_outs = options.opted_out == "drop"
@@ -150,10 +153,32 @@ class Crawl:
             self.store.record.label({url: None if is_on is None else Label(is_on) for url, is_on in marks.items()})
             self.marks = verdicts_in(self.store.record.labels())
             if self.learner.count > RELEARNED_EXAMPLES or self.refresh:
-                self.learner.rejudge(self._mark_keys())
+                self.learner.rejudge(_by_key(self.marks))
             else:
                 self.learner = self._new_learner()
             self.learner.review()
+
+    @property
+    def description(self) -> Description:
+        return Description(*self.store.record.get_metadata(MetadataKey.DESCRIPTION) or ())
+
+    def describe(self, description: Description) -> None:
+        """Take what a language model says of the topic."""
+        self.store.record.set_metadata(MetadataKey.DESCRIPTION, description)
+        self.learner = self._new_learner()
+
+    def teach(self, labels: Mapping[str, Label], source: Source) -> None:
+        """Take a language model's verdicts, on pages or on links."""
+        self.store.record.label(labels, source)
+        self.store.record.increment(Count.LLM_ANSWERS)
+        self._answers += 1
+        self._learn_labels(labels, source)
+
+    def note_private(self, url: str) -> None:
+        """Record that a page was at a private address or behind a login, so that nothing of its host is sent on."""
+        if (host := host_of(url)) not in self._private_hosts:
+            self._private_hosts.add(host)
+            self.store.record.set_metadata(MetadataKey.PRIVATE.of(host), True)
 
     def begin_refresh(self) -> None:
         note_alteration(self.store.record)
@@ -174,6 +199,10 @@ class Crawl:
         if not self.topic_setup.has_final_senses and self.store.record.get_metadata(MetadataKey.SENSES) is not None:
             self.choose_senses([])
         self.learner.catch_up()
+        if self.options.llm and (answers := self.store.record.counts()[Count.LLM_ANSWERS]) != self._answers:
+            self._answers = answers
+            for source in (Source.LLM, Source.LLM_ON_LINK):
+                self._learn_labels(self.store.record.labels(source), source)
 
     def seed(self, urls: Sequence[str], precedence: float = Precedence.FOUND) -> None:
         """Queue URLs to go before all links, in this order."""
@@ -275,6 +304,21 @@ class Crawl:
         if parsed.features.senses == self.topic_setup.topic.sense_names:
             return parsed
         return replace(parsed, features=self.compute_features(document))
+
+    def _learn_labels(self, labels: Mapping[str, Label], source: Source) -> None:
+        known = self.llm_labels if source == Source.LLM else self.link_labels
+        new = verdicts_in({url: label for url, label in labels.items() if known.get(url) != label})
+        known.update(labels)
+        if new and source == Source.LLM:
+            self.learner.teach(new)
+        elif new:
+            self._advice.update(_by_key(new))
+            self.learner.rescore()
+
+    def _forget_llm_label(self, url: str) -> None:
+        self.store.record.label({url: None}, Source.LLM)
+        del self.llm_labels[url]
+        self.learner.distillation.remove(key_of(url))
 
     def _record_listing(self, lease: Entry, listing: ParsedPage, terms: _Terms) -> None:
         """Queue the links of a sitemap or feed, as if they stood on the best page that named it."""
@@ -413,6 +457,8 @@ class Crawl:
         if not original and not earlier and self._template_pages.is_template_page(parsed.document):
             parsed = parsed.as_kind(Kind.THIN)
         document = parsed.document
+        if earlier and url in self.llm_labels and (is_unlike(earlier, document) or document.kind != earlier.kind):
+            self._forget_llm_label(url)
         example = learner.verdict(
             TrainingExample(
                 fetch_outcome=FetchOutcome.DUPLICATE if original else FetchOutcome.PAGE,
@@ -528,13 +574,24 @@ class Crawl:
             ontology=self.options.ontology,
             without=frozenset(self.options.without),
             user_strategy=self._settings.user_strategy,
+            advice=self._advice,
         )
         languages = [language_key(code) for code in self.options.wanted_languages]
+        distillation = self.reader.distillation_for(self.description, self.topic_setup.topic)
         rules = LinkRules(languages=languages, max_depth=self._settings.max_depth, prune=self.options.prune)
-        return Learner(self.store, self.options.strategy, context, self._mark_keys(), rules)
+        return Learner(
+            self.store,
+            self.options.strategy,
+            context,
+            _by_key(self.marks),
+            rules,
+            distillation,
+            verdicts_in(self.llm_labels),
+        )
 
-    def _mark_keys(self) -> dict[int, bool]:
-        return {key_of(url): verdict for url, verdict in self.marks.items()}
+
+def _by_key(verdicts: Mapping[str, bool]) -> dict[int, bool]:
+    return {key_of(url): verdict for url, verdict in verdicts.items()}
 
 
 def _is_permanent(redirect: RawResponse | None) -> bool:

@@ -9,7 +9,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from focused.crawler.crawl import Crawl
-from focused.crawler.site_boilerplate import SiteBoilerplate
+from focused.crawler.site_boilerplate import SiteBoilerplate, without_boilerplate
 from focused.links.examples import RELEVANT
 from focused.relevance.labels import Source
 from focused.store.base import ReadableRecord
@@ -21,7 +21,7 @@ from focused.store.pages import Page, Row, Status
 class Wait(NamedTuple):
     """A page waits for so many later ones, or so long, whichever comes first."""
 
-    pages: int
+    pages: float
     seconds: float
 
 
@@ -76,6 +76,7 @@ class ExportBuffer:
         self._progress = Progress() if self._is_shared else Progress.of(self._record)
         self._terms = self._progress.terms
         self._has_begun = False
+        self.patience: Callable[[int, Wait], Wait | None] = lambda page_id, usual: None  # for a language model
         self.changes = 0  # how often rows have been stored
         self._resends_to = 0  # the last of the earlier runs' pages, while their rows are still to be sent
         self._latest = self._released_at = self._surveyed = self._record.last_id()
@@ -107,6 +108,14 @@ class ExportBuffer:
         self._finalise(list(self._open))
         self._follow_terms(is_last=True)
         self.save()
+
+    def open_ids(self) -> set[int]:
+        self._begin()
+        return set(self._open)
+
+    def final_text(self, page: Page) -> str:
+        """Return a whole page's text, without what is known so far to be its site's boilerplate."""
+        return without_boilerplate(replace(page, boilerplate=self._boilerplate.keys_of(page))).text
 
     def undecided(self) -> int:
         """Count the pages that are on topic for now, and whose verdicts may yet turn."""
@@ -161,7 +170,9 @@ class ExportBuffer:
 
         def has_waited(page_id: int) -> bool:
             relevance, since = self._open[page_id]
-            wait = patient if CLOSE_CALL[0] < relevance < CLOSE_CALL[1] else CLEAR_WAIT
+            wait = self.patience(page_id, patient) or (
+                patient if CLOSE_CALL[0] < relevance < CLOSE_CALL[1] else CLEAR_WAIT
+            )
             return page_id + wait.pages <= self._latest or since + wait.seconds <= now
 
         ids = list(filter(has_waited, self._open))
@@ -180,9 +191,7 @@ class ExportBuffer:
                 del self._open[page_id]
 
     def _as_final(self, page: Page) -> Page:
-        return replace(
-            page, row=Row.FINAL, boilerplate=self._boilerplate.keys_of(page), judged_by=self._source_of(page)
-        )
+        return self._with_source(replace(page, row=Row.FINAL, boilerplate=self._boilerplate.keys_of(page)))
 
     def _follow_terms(self, *, is_last: bool = False) -> None:
         """Go over all pages if marks or arguments have changed which of them have a row, or if all are to be sent."""
@@ -220,7 +229,7 @@ class ExportBuffer:
             for page in batch:
                 admitted = replace(page, row=self._row_of(page), is_surplus=False)
                 admitted = replace(page, is_surplus=True) if page.id in surplus else admitted
-                admitted = replace(admitted, judged_by=self._source_of(page))
+                admitted = self._with_source(admitted)
                 if not self._has_pipelines:
                     admitted = replace(admitted, edits_key="", edited=())
                 if admitted != page:
@@ -229,8 +238,13 @@ class ExportBuffer:
                     self._queue(page.id)
             self._store(changed)
 
-    def _source_of(self, page: Page) -> Source:
-        return Source.USER if page.url in self._crawl.marks else Source.SCORER
+    def _with_source(self, page: Page) -> Page:
+        """A language model's verdict counts only if it came in time to be the page's."""
+        if page.url in self._crawl.marks:
+            return replace(page, judged_by=Source.USER, reason=None)
+        if (label := self._crawl.llm_labels.get(page.url)) and label.verdict == page.relevance:
+            return replace(page, judged_by=Source.LLM, reason=label.reason)
+        return replace(page, judged_by=Source.SCORER, reason=None)
 
     def _row_of(self, page: Page) -> Row:
         if not self._has_pipelines:

@@ -1,7 +1,7 @@
 """All that a crawl has learned, kept in step with the training examples in its store, and its checkpoint."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from zlib import crc32
@@ -22,14 +22,15 @@ from focused.links.strategies.base import Strategy, StrategyContext
 from focused.links.strategies.loading import make_strategy
 from focused.relevance.context import Context, Neighbours, Pages
 from focused.relevance.correction import Correction
-from focused.relevance.features import PageFeatures
+from focused.relevance.distillation import Distillation
+from focused.relevance.features import PageFeatures, Sample
 from focused.relevance.scorer import Scorer
 from focused.relevance.weights import Recipe, shipped_weights
 from focused.store.base import ReadableRecord, Store
 from focused.store.formats import CURRENT
 
 _PARTS = (Verdicts, Scorer, Recipe, Context, Neighbours, Pages, Correction, PageFeatures, Kind, HashedCounter)
-_MORE_PARTS = (Strategy, LinkStatistics, ContentPrior, Classifier, Duplicates, Traps, Family)
+_MORE_PARTS = (Sample, Strategy, LinkStatistics, ContentPrior, Classifier, Duplicates, Traps, Family)
 
 RESCORED_LINKS = 4_000
 PAGES_PER_PAUSE = 40  # the gap between rescorings grows by a page for every so many training examples, up to
@@ -37,6 +38,8 @@ LONGEST_PAUSE = 25
 RESCORING_SHARE = 0.1  # of a worker's time, since through Redis it is slow
 LEAST_SAVED = 1_000  # training examples; fewer are soon learned again
 SAVED_EVERY = 2_500
+RELEARNED_EXAMPLES = 2_000  # past so many, a label changes the verdicts, and leaves the link model as it is
+RELEARNING_GROWTH, LEAST_NEW_LABELS = 1.2, 3  # the link model learns anew when a language model's labels have so grown
 # What a worker learns of the others' training examples:
 JOINING_EXAMPLES = 2_000  # the latest, when it starts
 YOUNG_EXAMPLES = 200  # all, until the crawl has had so many
@@ -75,12 +78,13 @@ def judging_basis(context: StrategyContext, marks: Mapping[int, bool], languages
 class Checkpointer:
     """Saves and loads the knowledge of one crawl, for one strategy and model."""
 
-    def __init__(self, folder: Path, record: ReadableRecord, strategy: Strategy) -> None:
+    def __init__(self, folder: Path, record: ReadableRecord, strategy: Strategy, distillation: Distillation) -> None:
         self._record = record
         self._strategy = strategy
         model = strategy.context.model
         classifier = model.classifiers["adaptive"]
         given = {"setting": strategy.context, "weights": shipped_weights(), "classifier": classifier}
+        given["distillation"] = distillation
         kinds = (LearnerState, *_PARTS, *_MORE_PARTS, *type(strategy).__mro__[:-1])
         self._checkpoint = Checkpoint(folder / "learned", kinds, given)
         self._basis = (type(strategy).__name__, model.variant, model.note, classifier.slope, model.correction.tobytes())
@@ -113,8 +117,15 @@ class Learner:
         context: StrategyContext,
         marks: Mapping[int, bool],
         rules: LinkRules,
+        distillation: Distillation,
+        taught: Mapping[str, bool],
     ) -> None:
+        """`taught` are a language model's verdicts on pages, by URL, which `distillation` does not have yet."""
         self._store = store
+        self._strategy_name = strategy
+        self.distillation = distillation
+        self._distil(taught, (example for _, example in store.record.training_examples()))
+        self._relearned_at = len(taught)
         self._context = context
         self._marks = marks
         self._languages = rules.languages
@@ -124,7 +135,7 @@ class Learner:
         self._credit, self._credited_at = 0.0, time.monotonic()
         untaught, last_id = make_strategy(strategy, context), store.record.last_id()
         folder = None if context.user_strategy else store.checkpoints  # a checkpoint can hold only our own classes
-        self._checkpointer = Checkpointer(folder, store.record, untaught) if folder else None
+        self._checkpointer = Checkpointer(folder, store.record, untaught, self.distillation) if folder else None
         saved = self._checkpointer.load(self._basis) if self._checkpointer else None
         self._saved_at = saved.last_id if saved else 0
         known = range(max(1, last_id + 1 - JOINING_EXAMPLES) if store.is_shared else 1, last_id + 1)
@@ -163,6 +174,38 @@ class Learner:
         )
         self.final_scores = FinalScores(self._store, self.verdicts, self._basis, known)
         self._saved_at = 0
+
+    def teach(self, taught: Mapping[str, bool]) -> None:
+        """Take further verdicts of a language model. Final rows stay as they are."""
+        missing = self._distil(taught, self.final_scores.note_labels())
+        latest = self._store.record.training_examples(max(0, self.count - JOINING_EXAMPLES))
+        self._distil({url: taught[url] for url in missing}, (example for _, example in latest))
+        labels = len(self.distillation.verdicts)
+        is_due = labels >= max(RELEARNING_GROWTH * self._relearned_at, self._relearned_at + LEAST_NEW_LABELS)
+        if is_due and self.strategy.learns and self.count <= RELEARNED_EXAMPLES and not self.link_model.found_after:
+            self._relearned_at, strategy = labels, make_strategy(self._strategy_name, self._context)
+            for _, example in judged(self.verdicts, up_to(self.count, self._store.record.training_examples())):
+                strategy.learn(example)
+            self._state.strategy = self.link_model.strategy = strategy
+            self.rescore()
+
+    def most_informative(self, ids: Collection[int]) -> list[int]:
+        """Return those of these pages whose verdicts are open, beginning with the one that would teach most."""
+        numbered = self.final_scores.among(ids)
+        gains = self.verdicts.gains([example for _, example in numbered])
+        return [page_id for _, page_id in sorted(zip(gains, (n for n, _ in numbered), strict=True), reverse=True)]
+
+    def is_ruled_out(self, page_id: int) -> bool:
+        return any(self.verdicts.is_ruled_out(example) for _, example in self.final_scores.among([page_id]))
+
+    def _distil(self, taught: Mapping[str, bool], training_examples: Iterable[TrainingExample]) -> set[str]:
+        """Look for the labelled pages among these examples, and return the URLs of those that are not there."""
+        missing = set(taught)
+        for example in training_examples if taught else ():
+            if example.url in taught and example.page_features and example.fetch_outcome == FetchOutcome.PAGE:
+                self.distillation.add(Sample(example.url, example.page_features), taught[example.url])
+                missing.discard(example.url)
+        return missing
 
     def verdict(self, example: TrainingExample) -> TrainingExample:
         """Judge a page that has just been downloaded."""
@@ -217,7 +260,7 @@ class Learner:
         return judging_basis(self._context, self._marks, self._languages)
 
     def _verdicts(self, known: range) -> Verdicts:
-        verdicts = Verdicts(self._context.recipe, self._marks, self._languages)
+        verdicts = Verdicts(self._context.recipe, self._marks, self._languages, self.distillation)
         for _, example in up_to(known.stop - 1, self._store.record.training_examples(known.start - 1)):
             verdicts.partial_fit(example)
         return verdicts

@@ -30,6 +30,7 @@ from focused.links.strategies import STRATEGIES
 
 ANY = "any"
 DEFAULT_PAGES = 200
+DEFAULT_LLM_CALLS = 1_000
 MAX_TOPIC_CHARACTERS = 1_000  # a paragraph
 MAX_EXCLUSIONS = 300  # each adds a few ms to the time for reading a crawl's first page, which has a limit
 MAX_EXCLUSION_CHARACTERS = 200
@@ -40,6 +41,8 @@ Seconds = Annotated[float, Field(ge=0, lt=inf)]
 
 _FROM_ENVIRONMENT = (
     "FOCUSED_SEARCH_KEY",
+    "FOCUSED_LLM_URL",
+    "FOCUSED_LLM_KEY",
     "FOCUSED_CONTACT",
     "FOCUSED_REDIS_URL",
     "FOCUSED_BODIES",
@@ -91,6 +94,8 @@ class Options(BaseModel):
     refresh: bool | Literal["auto"] = False  # a run decides "auto" when it starts
     feedback: Path | None = None
     render: bool = False
+    llm: str | None = None
+    llm_calls: PositiveInt = DEFAULT_LLM_CALLS
 
     @property
     def page_budget(self) -> float:
@@ -142,7 +147,7 @@ class Options(BaseModel):
             reason = "it should be true, false or auto"
         raise ArgumentError(f"Bad value -a {name}={str(arguments[name])[:80]!r}: {reason}.")
 
-    @field_validator("max_pages", "max_relevant", "max_per_host", "max_per_site", mode="before")
+    @field_validator("max_pages", "max_relevant", "max_per_host", "max_per_site", "llm", mode="before")
     @classmethod
     def _may_be_lifted(cls, limit: Any) -> Any:
         return None if limit == "none" else limit
@@ -245,6 +250,8 @@ class Configuration(BaseModel):
     user_agent: str = ""
     focused_search_url: str = Field("", repr=False)
     focused_search_key: str = Field("", repr=False)
+    focused_llm_url: str = Field("", repr=False)
+    focused_llm_key: str = Field("", repr=False)
     focused_contact: str = Field("", pattern=r"^[ -~]*$")
     focused_trust_model: bool = False
     focused_allow_private: bool = False

@@ -18,7 +18,9 @@ from focused.extraction.urls import WIKIMEDIA, distinct, host_of, operator_of, o
 from focused.frontier.base import Entry
 from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor
 from focused.links.records import as_rows, from_rows
+from focused.relevance.distillation import Distillation
 from focused.relevance.features import PageFeatures
+from focused.relevance.labels import Description
 from focused.relevance.weights import shipped_weights
 from focused.store.base import Record
 from focused.store.formats import Count, MetadataKey
@@ -152,6 +154,22 @@ class PageReader:
     def links_of(self, listing: Document, topic: Topic) -> Records:
         """Return a record for each link of something that is not a page."""
         return self._extractor_for(topic).links.extract(listing)
+
+    def distillation_for(self, description: Description, topic: Topic) -> Distillation:
+        """Return one that knows a language model's description of the topic, and none of its verdicts yet."""
+
+        def features(texts: Sequence[str]) -> list[PageFeatures]:
+            documents = (
+                Document(url="http://0.0.0.0/", title=text.partition(":")[0][:80], text=text) for text in texts
+            )
+            return [self.features(document, topic).page for document in documents]
+
+        examples = [*filter(None, [description.text]), *description.examples]
+        return (
+            Distillation(features(examples), features(description.near_misses))
+            if description.near_misses
+            else Distillation()
+        )
 
     def loaded(self) -> Embeddings:
         return load_embeddings(self.embeddings, is_off="embeddings" in self.without)

@@ -44,7 +44,9 @@ class SearchPlan:
         self._finds: deque[set[str]] = deque(maxlen=30)
         self._stop_words = stop_words(crawl.options.language)
         parsed_topic = crawl.topic_setup.builder.parsed_topic
-        self._firsts = parsed_topic.queries(apart=apart)
+        queries = [*parsed_topic.queries(apart=apart), *crawl.description.queries]
+        spelled = [query.casefold() for query in queries]
+        self._firsts = [query for place, query in enumerate(queries) if query.casefold() not in spelled[:place]]
         self._unasked = self._not_in(self._asked())
         self._searched_at = 0
         self._kept_then = 0

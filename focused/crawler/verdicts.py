@@ -8,8 +8,9 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from focused.extraction.document import Kind
-from focused.links.examples import FetchOutcome, TrainingExample
-from focused.relevance.features import PageFeatures
+from focused.links.examples import RELEVANT, FetchOutcome, TrainingExample
+from focused.relevance.distillation import Distillation
+from focused.relevance.features import Sample
 from focused.relevance.scorer import Scorer
 from focused.relevance.weights import Recipe, shipped_weights
 from focused.store.base import ReadableRecord, Store
@@ -27,10 +28,16 @@ class Verdicts:
     """Spam, walls and pages in other languages are kept out of the scorer's context, and a mark outranks all."""
 
     def __init__(
-        self, recipe: Recipe, marks: Mapping[int, bool], languages: Collection[int], *, is_alone: bool = False
+        self,
+        recipe: Recipe,
+        marks: Mapping[int, bool],
+        languages: Collection[int],
+        distillation: Distillation | None = None,
+        *,
+        is_alone: bool = False,
     ) -> None:
         """`languages` are the keys of those wanted; none stands for any."""
-        self._scorer = Scorer(shipped_weights(), recipe, marks, is_alone=is_alone)
+        self._scorer = Scorer(shipped_weights(), recipe, marks, distillation, is_alone=is_alone)
         self._marks = marks
         self._languages = languages
 
@@ -60,6 +67,15 @@ class Verdicts:
         )
         return [self._judged(example, found.get(place)) for place, example in enumerate(training_examples)]
 
+    def gains(self, training_examples: Sequence[TrainingExample]) -> list[float]:
+        """Return how much a language model's verdict on each page would teach."""
+        samples = [Sample(each.url, each.page_features) for each in training_examples if each.page_features]
+        return list(self._scorer.gains(samples).tolist()) if samples else []
+
+    def is_ruled_out(self, example: TrainingExample) -> bool:
+        """Whether an exclusion or a quote of the user's rules the page out."""
+        return example.page_features is None or self._scorer.allowed(example.page_features) < RELEVANT
+
     def _judged(self, example: TrainingExample, topicality: float | None) -> TrainingExample:
         if topicality is None or example.page_features is None:
             return replace(example, relevance=0.0, topicality=0.0, worth=0.0, is_informative=False)
@@ -67,12 +83,13 @@ class Verdicts:
         worth = {Kind.CONTENT: 1.0, Kind.LIST: LIST_WORTH}.get(kind, 0.0)
         return replace(example, relevance=topicality * worth, topicality=topicality, worth=worth, is_informative=True)
 
-    def _informative(self, example: TrainingExample) -> PageFeatures | None:
+    def _informative(self, example: TrainingExample) -> Sample | None:
         page = example.page_features
         if page is None or example.fetch_outcome != FetchOutcome.PAGE:
             return None
         is_wanted = not self._languages or not page.language or page.language in self._languages
-        return page if page.key in self._marks or (is_wanted and page.kind not in (Kind.WALL, Kind.SPAM)) else None
+        is_informative = page.key in self._marks or (is_wanted and page.kind not in (Kind.WALL, Kind.SPAM))
+        return Sample(example.url, page) if is_informative else None
 
 
 class Finalised(NamedTuple):
@@ -137,9 +154,17 @@ class FinalScores:
 
     def judge(self, ids: Collection[int]) -> dict[int, float]:
         """Return the relevance, by all that is known now, of those of these pages that are not final."""
+        return {page_id: example.relevance for page_id, example in judged(self._verdicts, self.among(ids))}
+
+    def among(self, ids: Collection[int]) -> list[Numbered]:
+        """Return those of these training examples whose verdicts are not final."""
         wanted = set(ids)
-        training_examples = [pair for pair in self._open if pair[0] in wanted] if wanted else []
-        return {page_id: example.relevance for page_id, example in judged(self._verdicts, training_examples)}
+        return [pair for pair in self._open if pair[0] in wanted] if wanted else []
+
+    def note_labels(self) -> Iterator[TrainingExample]:
+        """Have the open verdicts reviewed again. Return their examples, among which newly labelled pages will be."""
+        self._is_reviewed = False
+        return (example for _, example in self._open)
 
     def _close(self, last_id: int, training_examples: Iterable[Numbered]) -> None:
         self._revise(up_to(last_id, training_examples))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import compress, zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,27 +17,35 @@ from focused.crawler.scope import Scope
 from focused.crawler.topic_setup import EncoderChoice, TopicSetup
 from focused.crawler.verdicts import Verdicts
 from focused.extraction.document import Document
+from focused.filtering.crawl_labels import CrawlLabels, read_crawl_labels
 from focused.filtering.documents import NO_ADDRESS
 from focused.links.attributes import own_links
 from focused.links.examples import FetchOutcome, TrainingExample
 from focused.links.model_files import load_model
 from focused.links.records import LINK_RECORD
-from focused.relevance.features import language_key
-from focused.relevance.labels import Source
+from focused.relevance.distillation import MOST_LABELS, Distillation
+from focused.relevance.features import Sample, language_key
+from focused.relevance.labels import Label, Source
 from focused.relevance.scorer import MAX_MARKS
 from focused.relevance.weights import Recipe
 from focused.store.formats import MetadataKey
 from focused.store.sqlite.store import LocalStore
 
-ARGUMENTS = ("topic", "exclude", "language", "languages", "model", "without", "examples", "counterexamples")
+ARGUMENTS = ("topic", "exclude", "language", "languages", "model", "without", "examples", "counterexamples", "labels")
 REMEMBERED_WORDS = 40_000  # fewer than a crawl's, since there is a process on every core
 
 _NO_LINK = np.zeros(1, LINK_RECORD)
 
 
-def options_for(arguments: Mapping[str, Any], also: Collection[str] = ()) -> Options:
+class JudgingOptions(Options):
+    labels: Path | None = None  # a crawl's folder
+
+
+def options_for(arguments: Mapping[str, Any], also: Collection[str] = ()) -> JudgingOptions:
     """Refuse the arguments that only a crawl can use."""
-    options, known = Options.parse(arguments), (*ARGUMENTS, *also)
+    options, known = JudgingOptions.parse(arguments), (*ARGUMENTS, *also)
+    if "llm" in arguments:
+        raise ArgumentError("Only a crawl asks a language model. To apply what it taught one, give -a labels=FOLDER.")
     if unused := [name for name in arguments if name not in known]:
         raise ArgumentError(f"-a {unused[0]} is for a crawl. Judging takes {', '.join(known)}.")
     return options
@@ -45,12 +54,15 @@ def options_for(arguments: Mapping[str, Any], also: Collection[str] = ()) -> Opt
 class PageScorer:
     """Scores each page by itself, so its relevance does not depend on the others. It is picklable."""
 
-    def __init__(self, options: Options, embeddings: str, marked: Sequence[tuple[Document, bool]] = ()) -> None:
+    def __init__(self, options: JudgingOptions, embeddings: str, marked: Sequence[tuple[Document, bool]] = ()) -> None:
         """The examples among the `marked` choose the topic's senses. The pages to be judged have no say in that."""
+        taught = read_crawl_labels(options.labels, options.topic) if options.labels else None
         encoder, model = EncoderChoice(options, embeddings), load_model(options.model)
         self.encoder = encoder.name
         self.notices = list(encoder.notices(model))
         with closing(LocalStore(None, capacity=1)) as store:
+            if taught and taught.senses is not None:
+                store.record.set_metadata(MetadataKey.SENSES, taught.senses)
             topic_setup = TopicSetup(options, store, encoder.name)
             examples = (f"{document.title}\n{document.text}" for document, is_example in marked if is_example)
             topic_setup.choose_senses([mention for text in examples for mention in topic_setup.builder.mentions(text)])
@@ -60,18 +72,30 @@ class PageScorer:
         self._reader = PageReader(
             scope=scope, embeddings=encoder.name, without=frozenset(options.without), remembered_words=REMEMBERED_WORDS
         )
-        training_examples = [self._example(document) for document in _teaching(marked)]
-        self._marks = marks = {_key_of(document): verdict for document, verdict in marked}
+        labelled = [*(taught.pages if taught else ()), *((document, Label(verdict)) for document, verdict in marked)]
+        self._labels = {_key_of(document): label for document, label in labelled}
+        marked = [(document, bool(label.verdict)) for document, label in labelled if label.source == Source.USER]
+        marks = {_key_of(document): verdict for document, verdict in marked}
         languages = [language_key(code) for code in options.wanted_languages]
-        self._verdicts = Verdicts(Recipe.of(self._reader.loaded()), marks, languages, is_alone=True)
-        for example in training_examples:
-            self._verdicts.partial_fit(example)
+        distillation = self._distilled(taught) if taught else None
+        self._verdicts = Verdicts(Recipe.of(self._reader.loaded()), marks, languages, distillation, is_alone=True)
+        for document in _teaching(marked):
+            self._verdicts.partial_fit(self._example(document))
 
     def relevance(self, document: Document) -> float:
+        if label := self.label_of(document):
+            return float(bool(label.verdict))
         return round(self._verdicts.of([self._example(document)])[0].relevance, 6)
 
-    def source_of(self, document: Document) -> Source:
-        return Source.USER if self._marks and _key_of(document) in self._marks else Source.SCORER
+    def label_of(self, document: Document) -> Label | None:
+        return self._labels.get(_key_of(document)) if self._labels else None
+
+    def _distilled(self, taught: CrawlLabels) -> Distillation:
+        distillation = self._reader.distillation_for(taught.description, self._topic)
+        for document, label in [pair for pair in taught.pages if pair[1].source == Source.LLM][-MOST_LABELS:]:
+            if page := self._example(document).page_features:
+                distillation.add(Sample(document.url, page), bool(label.verdict))
+        return distillation
 
     def _example(self, document: Document) -> TrainingExample:
         document = replace(document, links=list(compress(document.links, own_links(document))))

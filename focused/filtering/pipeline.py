@@ -19,6 +19,7 @@ from focused.filtering.writers import Rows, joined
 from focused.links.examples import RELEVANT
 from focused.output.items import without_controls
 from focused.output.summary import KEPT, OPTED_OUT, why_irrelevant
+from focused.relevance.labels import Source
 
 NO_PAGE = "no page"
 _ABOUT = ("language", "published", "author", "modified", "license")
@@ -64,6 +65,7 @@ class RecordFilter:
         reason = KEPT if relevance >= RELEVANT else why_irrelevant(document.kind, document.language, self.options)
         if reason != KEPT and self.options.keep != "all":
             return Verdict(reason)
+        label = self.scorer.label_of(document)
         fields |= {"title": document.title or None, "relevant": reason == KEPT, "relevance": relevance}
         fields |= {
             "text": without_controls(document.text),
@@ -72,7 +74,8 @@ class RecordFilter:
         fields |= {name: getattr(document, name) for name in _ABOUT} | {
             "opt_outs": list(document.opt_outs),
             "cut": list(document.cuts),
-            "judged_by": self.scorer.source_of(document).value,
+            "judged_by": (label.source if label else Source.SCORER).value,
+            "reason": label.reason if label else None,
         }
         return Verdict(reason, fields)
 

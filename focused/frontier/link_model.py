@@ -23,14 +23,14 @@ class LinkModel:
     """The strategy holds the classifier that joblib loaded, and what the crawl has taught it since."""
 
     def __init__(self, strategy: Strategy, rules: LinkRules) -> None:
-        self._strategy = strategy
+        self.strategy = strategy
         self._rules = rules
         self.found_after = 0  # a refresh leaves out the links that were found before so many fetches
 
     @property
     def drop_threshold(self) -> float:
         """Links whose priority is no more than this are dropped. They come back if it rises."""
-        return max(self._strategy.floor, LEAST_ORDINARY) if self._rules.prune else Tier.LEFT_OUT.value
+        return max(self.strategy.floor, LEAST_ORDINARY) if self._rules.prune else Tier.LEFT_OUT.value
 
     def priorities(self, links: Records) -> Floats:
         """Return each link's score by the strategy, moved into its tier."""
@@ -38,7 +38,7 @@ class LinkModel:
         is_avoided = (links["trap"] | links["from_spam"]) > 0
         if rules.languages:
             is_avoided |= (links["language"][:, None] != [0, *rules.languages]).all(axis=1)
-        scores = self._strategy.score(links) + np.where(is_avoided, Tier.AVOIDED.value, 0.0)
+        scores = self.strategy.score(links) + np.where(is_avoided, Tier.AVOIDED.value, 0.0)
         scores[links["order"] < self.found_after] = Tier.LEFT_OUT.value
         scores = np.where(links["forced"] > 0, Tier.FORCED.value + links["forced"], scores)
         if rules.max_depth:

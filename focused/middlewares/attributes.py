@@ -61,10 +61,13 @@ class AttributesMiddleware:
         job, scheduler = self._job, self._crawler.engine.scheduler
         if job.fatal_errors.error:
             return
+        has_login = request is None or _has_login(request, self._has_own_cookies)
+        if has_login or not job.crawl.scope.is_public(lease.url):
+            job.crawl.note_private(lease.url)
         page = job.fetcher.leases.complete(lease, parsed, enqueue=scheduler.enqueue_links)  # type: ignore[union-attr]
         if page is None:
             return
-        if request and not _has_login(request, self._has_own_cookies):
+        if not has_login:
             job.search_plan.note(page)
         job.executor.on_reactor(partial(self._crawler.signals.send_catch_log, page_judged, page=page))
         job.rows.buffer.add(page)

@@ -16,6 +16,7 @@ from focused.links.records import ATTRIBUTES
 from focused.links.strategies import PROBABILISTIC
 from focused.links.strategies.adaptive import TUNNEL_FLOOR
 from focused.output.summary import HELD, SURPLUS, Summary
+from focused.relevance.labels import Source, verdicts_in
 from focused.store.formats import MetadataKey
 from focused.store.pages import Page, Status
 
@@ -48,6 +49,7 @@ class Explainer:
         self._summary = summary
         self._snapshot = summary.snapshot
         self._pages = {page.url: page for page in summary.pages}
+        self._advice = verdicts_in(summary.snapshot.record.labels(Source.LLM_ON_LINK))
         self._floor = summary.snapshot.floor
         self._trouble = summary.snapshot.record.get_metadata(MetadataKey.TROUBLE) or {}
 
@@ -73,10 +75,17 @@ class Explainer:
         attributes = zip(ATTRIBUTES, link["attributes"].tolist(), strict=True)
         return [
             self._fate(entry, ahead),
+            *self._model_said(entry),
             f"Score: {in_words(entry, self._summary.options.strategy)}",
             "Attributes: " + ", ".join(f"{name} {value:.2f}" for name, value in attributes),
             f"Parents: {float(link['parents']):.0f}, the best with relevance {float(link['best_parent']):.2f}",
         ]
+
+    def _model_said(self, entry: Entry) -> Iterator[str]:
+        if (page := self._pages.get(entry.url)) and page.reason:
+            yield f"The language model's reason: {page.reason}"
+        if (is_chosen := self._advice.get(entry.url)) is not None:
+            yield f"The language model {'chose' if is_chosen else 'passed over'} this link."
 
     def step(self, entry: Entry) -> str:
         how = f'"{entry.anchor}" -> ' if entry.parent_url else "seed " if entry.link_features["is_seed"][0] else ""
@@ -127,6 +136,8 @@ class Explainer:
             return reason
         if page.url in self._summary.marks:
             return "kept, as you marked it" if page.is_kept else "not kept, as you marked it"
+        if page.judged_by == Source.LLM:
+            return f"{'kept' if page.is_kept else 'not kept'}, as the language model judged it"
         if page.is_kept:
             return "kept"
         if page.kind != Kind.CONTENT:

@@ -21,6 +21,7 @@ from focused.frontier.base import Entry
 from focused.output.explain import in_words
 from focused.output.items import without_controls
 from focused.output.summary import KEPT, Groups, Summary, Totals
+from focused.relevance.labels import Description, Source
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Status
 
@@ -60,6 +61,7 @@ def overview_of(summary: Summary, troubled: Iterable[Entry], dropped: Sequence[E
     known = dict.fromkeys(("lines", "senses", "other_senses", "terms", "other_topics"))
     return {
         "reading": known | (record.get_metadata(MetadataKey.READING) or {}),
+        "description": Description(*record.get_metadata(MetadataKey.DESCRIPTION) or ()).text,
         "searches": list(record.get_metadata(MetadataKey.SEARCHES) or ()),
         "spending": totals.spent.most_common(),
         "sites": _sites(totals),
@@ -147,7 +149,9 @@ def state_of(
             "killed",
             "Not running: it was killed before it could finish its results. Resume it to get them.",
         )
-    advice = list(summary.advice()) + [summary.summary()] * bool(stop and totals.pages and not totals.kept)
+    advice = [*summary.advice(), *summary.llm_lines()] + [summary.summary()] * bool(
+        stop and totals.pages and not totals.kept
+    )
     waiting, dropped_count, _ = summary.frontier
     facts = {"options": summary.options, "downloaded": totals.pages, "kept": totals.kept}
     header = {"status": status, "phase": phase, "advice": advice, "waiting": waiting, "dropped": dropped_count}
@@ -169,6 +173,7 @@ def state_of(
                 summary.reason_of(p),
                 p.status == Status.PAGE,
                 None if p.url == p.shown_url else p.url,
+                (p.reason or "") if p.judged_by == Source.LLM else None,
             )
             for p in pages
         ],

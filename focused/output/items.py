@@ -26,7 +26,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 FIELDS = (
     *("url", "title", "relevant", "relevance", "predicted", "attributes", "anchor_text", "parent_url", "depth"),
     *("is_seed", "fetched_at", "language", "published", "text", "kind"),
-    *("author", "modified", "license", "opt_outs", "cut", "judged_by"),
+    *("author", "modified", "license", "opt_outs", "cut", "judged_by", "reason"),
 )
 
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -107,6 +107,7 @@ def item_of(page: Page) -> dict[str, Any]:
         "opt_outs": list(page.opt_outs),
         "cut": list(page.cuts),
         "judged_by": str(page.judged_by),
+        "reason": page.reason,
     }
 
 

@@ -62,13 +62,13 @@ class Highlighter:
         self._vector = np.array(reading["vector"], np.float32) if reading.get("vector") else None
         self._weights: dict[str, float] = {}
 
-    def passages(self, text: str) -> list[Passage]:
+    def passages(self, text: str, count: int = PASSAGES) -> list[Passage]:
         """Return the opening, and the sentences that weigh most among those that the scorer read."""
         sentences = list(dict.fromkeys(_SENTENCE.findall("\n".join(passages_of(text)))))
         self._weigh({word for sentence in sentences for word in _PIECES.findall(sentence)})
         weights = [sum(map(self._weights.__getitem__, set(_PIECES.findall(each)))) for each in sentences]
         opening = next((place for place, sentence in enumerate(sentences) if len(sentence) > 40), 0)
-        best = sorted(range(len(sentences)), key=lambda place: -weights[place])[:PASSAGES]
+        best = sorted(range(len(sentences)), key=lambda place: -weights[place])[:count]
         chosen = {opening, *(place for place in best if weights[place] > 0)} if sentences else set()
         return [self._marked(sentences[place]) for place in sorted(chosen)]
 

@@ -53,7 +53,9 @@ class Rows:
         return not self.is_withheld(page) and CONTENT_FIELDS.isdisjoint(page.edited)
 
     def shown(self, page: Page) -> Page:
-        """Return the page with the title, text and URL that results show."""
+        """Return the page with the title, text and URL that results show. A model's reason may quote any of them."""
+        if page.reason and (not self.is_original(page) or "reason" in page.edited):
+            page = replace(page, reason=None)
         if self.is_withheld(page):
             has_title = page.row == Row.FINAL and "title" not in self.pipelines.filtered
             return replace(page, title=page.title if has_title else "", text="", author=None, boilerplate=())

@@ -15,7 +15,7 @@ from focused.extraction.urls import folder_of, host_of, site_of
 from focused.frontier.base import Entry
 from focused.links.examples import RELEVANT
 from focused.output.snapshot import Snapshot
-from focused.relevance.labels import verdicts_in
+from focused.relevance.labels import Source, verdicts_in
 from focused.store.edits import Pipelines
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Page, Row, Status
@@ -256,6 +256,24 @@ class Summary:
             way_out = "-a opted_out=drop leaves them out."
             yield f"{totals.opting_out:,} of the kept pages opt out of text mining ({names}). {way_out}"
         yield from self.pending()
+
+    def llm_lines(self) -> Iterator[str]:
+        """Yield what a language model has cost, and what it says of the scorer."""
+        counts = self.counts
+        if not (calls := counts[Count.LLM_CALLS]):
+            return
+        record = self.snapshot.record
+        pages, links = (len(verdicts_in(record.labels(source))) for source in (Source.LLM, Source.LLM_ON_LINK))
+        yield (
+            f"Language model: {calls:,} of {self.options.llm_calls:,} calls, {counts[Count.LLM_PROMPT_TOKENS]:,} tokens"
+            f" in and {counts[Count.LLM_COMPLETION_TOKENS]:,} out. Pages judged: {pages:,}. Links judged: {links:,}."
+            + f" Unreadable replies: {counts[Count.LLM_UNREADABLE]:,}."
+            * bool(counts[Count.LLM_UNREADABLE])
+        )
+        if sampled := counts[Count.LLM_SAMPLED]:
+            agreed = counts[Count.LLM_AGREED]
+            share = agreed / sampled
+            yield f"The scorer agreed with it on {agreed:,} of {sampled:,} pages drawn at random ({share:.0%})."
 
     def pending(self) -> Iterator[str]:
         """Yield what a resume would add to the results."""

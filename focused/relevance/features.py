@@ -76,6 +76,14 @@ class PageFeatures:
     language: int = 0  # a hash; 0 if unknown
 
 
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """A page as the scorer takes it."""
+
+    url: str
+    page: PageFeatures
+
+
 class Place(NamedTuple):
     """What a page's URL and links say of it."""
 

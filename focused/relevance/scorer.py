@@ -7,7 +7,8 @@ import numpy as np
 from focused.base.arrays import Floats, sigmoid
 from focused.relevance.context import CONTEXT, Context
 from focused.relevance.correction import Correction
-from focused.relevance.features import PAGE_FEATURES, PageFeatures
+from focused.relevance.distillation import Distillation
+from focused.relevance.features import PAGE_FEATURES, PageFeatures, Sample
 from focused.relevance.weights import Recipe, Weights
 
 CONTEXT_PAGES = 10  # with this many pages seen, the context counts half
@@ -29,48 +30,63 @@ class Scorer:
     """Scores a page by itself, and then among the crawl's other pages.
 
     The context is fed by the pages' own scores only, and those depend on nothing but the topic. So it cannot feed on
-    itself and drift from what was asked. Labels then correct the result, and exclusions and quotes lower it.
+    itself and drift from what was asked. A language model's verdicts then correct the result, exclusions and quotes
+    lower it, and the user's labels have the last word.
     """
 
-    def __init__(self, weights: Weights, recipe: Recipe, labels: Mapping[int, bool], *, is_alone: bool = False) -> None:
-        """`labels` are verdicts by URL hash. One that `is_alone` uses no context, and so can score any page."""
+    def __init__(
+        self,
+        weights: Weights,
+        recipe: Recipe,
+        labels: Mapping[int, bool],
+        distillation: Distillation | None = None,
+        *,
+        is_alone: bool = False,
+    ) -> None:
+        """`labels` are the user's verdicts by URL hash. One that `is_alone` has no context, and can score any page."""
         self._weights = weights
         self._recipe = recipe
         self._labels = labels
         self._is_alone = is_alone
         self._context = Context(by_encoding=recipe in (Recipe.SENTENCE, Recipe.MULTILINGUAL))
-        self._labelled: dict[int, PageFeatures] = {}
+        self._distillation = distillation or Distillation()
+        self._labelled: dict[int, Sample] = {}
         self._correction: Correction | None = None
         self._corrected_at = 0
 
-    def partial_fit(self, page: PageFeatures) -> None:
+    def partial_fit(self, sample: Sample) -> None:
         """Add a page to the context in which pages are scored."""
-        self._context.add(page, float(self.own_log_odds([page])[0]))
-        self._learn_from([page])
+        self._context.add(sample.page, float(self.own_log_odds([sample.page])[0]))
+        self._learn_from([sample])
 
-    def relabel(self, labels: Mapping[int, bool], pages: Iterable[PageFeatures]) -> None:
-        """Take other labels. `pages` are those, fitted before, whose labels are new. Only the correction is fitted."""
+    def relabel(self, labels: Mapping[int, bool], samples: Iterable[Sample]) -> None:
+        """Take other labels. `samples` are the fitted pages whose labels are new. Only the correction is fitted."""
         self._labels = labels
-        self._labelled = {key: page for key, page in self._labelled.items() if key in labels}
+        self._labelled = {key: sample for key, sample in self._labelled.items() if key in labels}
         self._correction = None
-        self._learn_from(pages)
+        self._learn_from(samples)
 
-    def _learn_from(self, pages: Iterable[PageFeatures]) -> None:
-        for page in pages:
-            if page.key in self._labels and len(self._labelled) < MAX_MARKS:
-                self._labelled[page.key] = page
+    def _learn_from(self, samples: Iterable[Sample]) -> None:
+        for sample in samples:
+            if sample.page.key in self._labels and len(self._labelled) < MAX_MARKS:
+                self._labelled[sample.page.key] = sample
                 self._correction = None
 
-    def probabilities(self, pages: Sequence[PageFeatures]) -> Floats:
+    def probabilities(self, samples: Sequence[Sample]) -> Floats:
         """Return the probability that each of these pages, all fitted before, is on topic."""
         if self._labelled and (self._correction is None or self._context.count > 1.1 * self._corrected_at):
-            examples = list(self._labelled.values())
-            verdicts = np.array([self._labels[page.key] for page in examples], float)
-            self._correction = Correction(examples, self._uncorrected(examples), verdicts, self._context)
+            marked = list(self._labelled.values())
+            verdicts = np.array([self._labels[key] for key in self._labelled], float)
+            self._correction = Correction(_pages_of(marked), self._uncorrected(marked), verdicts, self._context)
             self._corrected_at = self._context.count
-        found = self._uncorrected(pages)
+        pages, found = _pages_of(samples), self._uncorrected(samples)
         found = self._correction.apply(pages, found) if self._correction else found
-        return np.array([self._labels.get(page.key, chance) for page, chance in zip(pages, found, strict=True)], float)
+        taught = (self._distillation.verdicts.get(page.key, chance) for page, chance in zip(pages, found, strict=True))
+        return np.array([self._labels.get(page.key, chance) for page, chance in zip(pages, taught, strict=True)], float)
+
+    def gains(self, samples: Sequence[Sample]) -> Floats:
+        """Return how much a language model's verdict on each page would teach."""
+        return self._distillation.gains(samples, self._in_context)
 
     def own_log_odds(self, pages: Sequence[PageFeatures]) -> Floats:
         """Each page gets the recipe for what was read of it, since the encoder is spared the clear ones."""
@@ -87,14 +103,22 @@ class Scorer:
         features = np.column_stack([own, context.features(pages, own), np.ones(len(pages))])
         return np.asarray(features * (context.count - 1) / (context.count - 1 + CONTEXT_PAGES))
 
-    def _uncorrected(self, pages: Sequence[PageFeatures]) -> Floats:
+    def _uncorrected(self, samples: Sequence[Sample]) -> Floats:
+        log_odds = self._distillation.log_odds(samples, self._in_context)
+        return np.asarray(sigmoid(log_odds) * list(map(self.allowed, _pages_of(samples))))
+
+    def _in_context(self, pages: Sequence[PageFeatures]) -> Floats:
         log_odds = self.own_log_odds(pages)
-        if not self._is_alone:
-            log_odds = log_odds + shift_of(self.context_features(pages, log_odds), self._weights.context[self._recipe])
-        return np.asarray(sigmoid(log_odds) * list(map(self.allowed, pages)))
+        if self._is_alone:
+            return log_odds
+        return log_odds + shift_of(self.context_features(pages, log_odds), self._weights.context[self._recipe])
 
     def allowed(self, page: PageFeatures) -> float:
         """Return the chance that nothing which the user spelled out rules the page out."""
         weights = self._weights.exclusion
         allowed = float(sigmoid(-(page.exclusion @ weights[:-1] + weights[-1]))) if len(page.exclusion) else 1.0
         return allowed * WITHOUT_QUOTE if page.lacks_quote else allowed
+
+
+def _pages_of(samples: Sequence[Sample]) -> list[PageFeatures]:
+    return [sample.page for sample in samples]

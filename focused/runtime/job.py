@@ -22,11 +22,14 @@ from focused.crawler.marks import take_marks, unknown_marks_lines
 from focused.crawler.opening import NewRun, open_crawl, user_strategy
 from focused.crawler.options import Configuration, Options, user_strategies
 from focused.crawler.page_reader import load_for
+from focused.crawler.scope import first_private
 from focused.crawler.search import SearchPlan
 from focused.extraction.directives import user_agent_with
 from focused.frontier.base import Ending, Precedence
 from focused.links.model_files import save_model
 from focused.links.strategies.base import Strategy
+from focused.llm.client import CallError, ChatClient
+from focused.llm.teacher import Teacher
 from focused.output.exports import write_results
 from focused.output.snapshot import Snapshot
 from focused.runtime.defaults import LOG_TO_FOLDER, install_components
@@ -34,6 +37,7 @@ from focused.runtime.executor import Executor, ThreadExecutor
 from focused.runtime.feeds import publish_csv, rewind_feeds
 from focused.runtime.fetcher import Fetcher
 from focused.runtime.item_sender import ItemSender, adopt_pipelines, pipelines_in
+from focused.runtime.llm_calls import GOING_ON, LlmCalls, ask_about_topic
 from focused.runtime.page_pool import PagePool
 from focused.runtime.periodic_tasks import PeriodicTasks
 from focused.runtime.redis_worker import RedisWorker
@@ -69,6 +73,8 @@ class Job:
         self._is_finishing = False
         self._job_id = job_id
         self.fatal_errors = FatalErrors(self._stop_for_error)
+        llm_address = configuration.focused_llm_url, configuration.focused_llm_key
+        client = ChatClient(options.llm, *llm_address) if options.llm else None
         inputs = Inputs(options, configuration)
         options = inputs.options
         crawl_settings = _crawl_settings(configuration, user_strategy(options, user_strategies(crawler.settings)))
@@ -92,6 +98,7 @@ class Job:
         self.crawl = crawl = open_crawl(options, store, inputs.model, crawl_settings, new_run)
         at_start = store.record.counts()
         pipelines = adopt_pipelines(crawl, pipelines_in(crawler.settings), may_download=_may_download(crawl, inputs))
+        client = client and _described_by(client, crawl)
         _begin(crawl, inputs, folder)
         self._redis_worker = RedisWorker(crawl, shared, configuration, held.enter_context(Spool())) if shared else None
         if shared and self._redis_worker:
@@ -130,8 +137,19 @@ class Job:
             self._consult,
             after_examples=bool(inputs.lists["examples"]),
         )
+        self._llm_calls: LlmCalls | None = None
+        if client:
+            teacher = Teacher(crawl, self.rows.buffer, is_model_private=first_private([client.url]) is not None)
+            self._llm_calls = LlmCalls(client, teacher, crawl, executor, self.fatal_errors, self._notify)
         request_source = RequestSource(
-            crawl, self.run, self.fetcher, self._searches, self._redis_worker, self.fatal_errors, self._abandon
+            crawl,
+            self.run,
+            self.fetcher,
+            self._searches,
+            self._llm_calls,
+            self._redis_worker,
+            self.fatal_errors,
+            self._abandon,
         )
         self.request_source = (
             PrefetchingSource(request_source, executor, self.run, self.fatal_errors) if shared else request_source
@@ -153,6 +171,8 @@ class Job:
 
     def _stop_periodic_tasks(self) -> None:
         self._searches.cancel()
+        if self._llm_calls:
+            self._llm_calls.stop()
         with self.fatal_errors.guarded():
             self.crawl.store.checkpoint()
             if self._periodic_tasks:
@@ -217,6 +237,18 @@ def _crawl_settings(configuration: Configuration, strategy: type[Strategy] | Non
         rate_limit=RateLimit(per_host=1 if delay else configuration.concurrent_requests_per_domain, delay=delay),
         user_strategy=strategy,
     )
+
+
+def _described_by(client: ChatClient, crawl: Crawl) -> ChatClient | None:
+    """Have the language model describe the topic, and show that. Return None if the crawl must do without it."""
+    try:
+        ask_about_topic(client, crawl)
+    except CallError as error:
+        say(f"{error} {GOING_ON}")
+        return None
+    if crawl.description.text:
+        say(f"The language model reads the topic as: {crawl.description.text}")
+    return client
 
 
 def _may_download(crawl: Crawl, inputs: Inputs) -> bool:

@@ -17,6 +17,7 @@ from focused.crawler.crawl import Crawl
 from focused.frontier.base import Entry, Wait
 from focused.runtime.executor import Executor
 from focused.runtime.fetcher import Fetcher
+from focused.runtime.llm_calls import LlmCalls
 from focused.runtime.redis_worker import POLL_SECONDS, RedisWorker
 from focused.runtime.requests import PRIORITY_PER_SCORE, REQUEST_INFO
 from focused.runtime.run import FatalErrors, Run
@@ -39,6 +40,7 @@ class RequestSource:
         run: Run,
         fetcher: Fetcher,
         searches: Searches,
+        llm_calls: LlmCalls | None,
         redis_worker: RedisWorker | None,
         fatal_errors: FatalErrors,
         abandon: Callable[[Request], None],
@@ -48,6 +50,7 @@ class RequestSource:
         self._run = run
         self._fetcher = fetcher
         self._searches = searches
+        self._llm_calls = llm_calls
         self._redis_worker = redis_worker
         self._fatal_errors = fatal_errors
         self._abandon = abandon
@@ -84,9 +87,11 @@ class RequestSource:
         self.stop = None
         if self._redis_worker:
             self._redis_worker.keep_up()
+        if self._llm_calls:
+            self._llm_calls.poll(wake)
         outages = self._fetcher.retries.outages
         if outages.has_lasted:
-            self._stop_when_quiet(Stop.NETWORK)
+            self._stop_when_quiet(Stop.NETWORK, wake)
             return None
         if outages.is_in_doubt:
             self.ask_again_after = min(self.ask_again_after, LOOK_SECONDS)
@@ -95,7 +100,7 @@ class RequestSource:
         for _ in range(SKIPS_AT_ONCE):
             counts = self._record.counts()  # before leasing: another worker may finish a page meanwhile
             if reason := self._reason_to_stop(counts):
-                self._stop_when_quiet(reason)
+                self._stop_when_quiet(reason, wake)
                 return None
             if not outages.is_in_doubt:
                 self._searches.poll(idle=False, then=wake)
@@ -104,6 +109,8 @@ class RequestSource:
                 self._wait(lease.seconds, wake, is_quiet=not counts[Count.LEASED])
                 return None
             if request := self._fetcher.request_for(lease):
+                if self._llm_calls:
+                    self._llm_calls.note_download()
                 return request
         self.ask_again_after = 0
         return None
@@ -143,10 +150,15 @@ class RequestSource:
         elif is_quiet and not self._fetcher.retries.outages.is_down:
             self._searches.poll(idle=True, then=wake)
             if not self._searches.is_busy:
-                self._stop_when_quiet(Stop.HOSTS if seconds < inf else Stop.DRY if self.waiting() else Stop.NO_LINKS)
+                reason = Stop.HOSTS if seconds < inf else Stop.DRY if self.waiting() else Stop.NO_LINKS
+                self._stop_when_quiet(reason, wake)
 
-    def _stop_when_quiet(self, reason: Stop) -> None:
-        if not self._record.counts()[Count.LEASED]:
+    def _stop_when_quiet(self, reason: Stop, wake: Callable[[], None]) -> None:
+        if self._record.counts()[Count.LEASED]:
+            return
+        if self._llm_calls and self._llm_calls.is_worth_waiting_for(wake):
+            self.ask_again_after = min(self.ask_again_after, LOOK_SECONDS)
+        else:
             self.stop = reason
 
 

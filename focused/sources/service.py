@@ -54,7 +54,7 @@ class UnreachableError(FocusedError):
     """The service gave no answer."""
 
 
-class _SystemTrust(HTTPAdapter):
+class SystemTrust(HTTPAdapter):
     """Trusts the system's authorities, and so SSL_CERT_FILE, beside those of `requests`."""
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
@@ -180,7 +180,7 @@ class Service:
         headers = {"User-Agent": self._user_agent, "Accept": "application/json", **self._headers()}
         warnings.filterwarnings("ignore", "Unverified HTTPS request")
         session = requests.Session()
-        session.mount("https://", _SystemTrust())
+        session.mount("https://", SystemTrust())
         try:
             with (
                 session,

@@ -11,7 +11,7 @@ from focused.base.errors import FocusedError
 from focused.extraction.document import Link
 from focused.frontier.base import Ending, Entry, Frontier
 from focused.links.examples import TrainingExample
-from focused.relevance.labels import Label
+from focused.relevance.labels import Label, Source
 from focused.store.formats import Layout
 from focused.store.pages import Page, Status
 
@@ -55,8 +55,8 @@ class ReadableRecord(Protocol):
     def verdicts(self, after: int = 0) -> Iterator[tuple[int, str, str, float]]:
         """Yield each page's id, URL, status and relevance, which is quicker than `pages`."""
 
-    def labels(self) -> dict[str, Label]:
-        """Return the labels, by URL."""
+    def labels(self, source: Source = Source.USER) -> dict[str, Label]:
+        """Return one source's labels, by URL."""
 
     def get_metadata(self, name: str) -> Any:
         """Return the JSON value of a `MetadataKey`, or None."""
@@ -86,8 +86,14 @@ class Record(ReadableRecord, Protocol):
         In a shared crawl, the first worker to make a row final wins, and only `publish` changes it afterwards.
         """
 
-    def label(self, labels: Mapping[str, Label | None]) -> None:
-        """Store these labels in place of any on the same URLs. None removes one."""
+    def label(self, labels: Mapping[str, Label | None], source: Source = Source.USER) -> None:
+        """Store these labels in place of any that the source has on the same URLs. None removes one."""
+
+    def claim_labels(self, urls: Sequence[str], source: Source) -> list[str]:
+        """Give a label with no verdict to each URL that has none from the source. Return those URLs."""
+
+    def increment(self, name: str, amount: int = 1) -> int:
+        """Raise a count durably, and return it."""
 
     def set_metadata(self, name: str, value: Any, *, replace: bool = True) -> Any:
         """Store a JSON value durably, along with all offers so far. Return the value that now stands."""

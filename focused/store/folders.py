@@ -23,7 +23,8 @@ FIXED = ("topic", "language", "exclude", "without", "embeddings")
 # These say which pages belong to a crawl, and workers apply them apart, so all must agree for as long as it lasts.
 SHARED = ("allowed_domains", "languages", "opted_out", "keep")
 SHARED_WHILE_RUNNING = (
-    "strategy model ontology prune render max_per_host max_per_site allow_private ROBOTSTXT_OBEY logins".split()
+    "strategy model ontology prune render max_per_host max_per_site allow_private ROBOTSTXT_OBEY logins"
+    " llm llm_calls".split()
 )
 GLANCE_SECONDS = 0.5  # someone who only looks whether a crawl runs holds its lock for far less
 CHECKPOINTS = "checkpoints"  # a folder of what can be worked out again from the state

@@ -58,6 +58,9 @@ class MetadataKey(StrEnum):
     TROUBLE = "trouble"  # why each of the latest hosts to be given up was
     SESSION_PARAMETERS = "session parameters"  # of a host: each with the URLs that have shown it not to matter
     WIKIMEDIA_PAUSE = "wikimedia paused until"  # in seconds since the epoch
+    PRIVATE = "private"  # of a host: a page of it was at a private address, or behind a login
+    DESCRIPTION = "description"  # of the topic, by a language model
+    DESCRIBER = "describer"  # the worker that asks for it
     CLAIMANT = "claimant"  # of a URL: the first page that named it as canonical before it was fetched
 
     def of(self, subject: str) -> str:
@@ -76,6 +79,13 @@ class Count(StrEnum):
     FAILED = "failed"
     SKIPPED = "skipped"
     CUT = "cut"
+    LLM_CALLS = "llm calls"
+    LLM_PROMPT_TOKENS = "llm prompt tokens"
+    LLM_COMPLETION_TOKENS = "llm completion tokens"
+    LLM_ANSWERS = "llm answers"  # that gave labels
+    LLM_UNREADABLE = "llm unreadable"
+    LLM_SAMPLED = "llm sampled"  # its verdicts on pages drawn at random
+    LLM_AGREED = "llm agreed"  # those with which the scorer agreed
 
     def by(self, cause: str) -> str:
         """Return the name of this count's part that has one cause."""

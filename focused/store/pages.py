@@ -71,6 +71,7 @@ class Page:
     request: str = ""  # the headers that were sent
     body_key: str = ""  # empty if the body is not stored
     judged_by: str = Source.SCORER
+    reason: str | None = None  # the language model's
     row: Row = Row.OPEN
     is_surplus: bool = False  # a late verdict has put it past max_relevant
     boilerplate: Sequence[str] = ()  # once final: the keys of such lines at its edges, and of those that go anywhere

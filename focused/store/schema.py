@@ -24,7 +24,7 @@ TABLES = {
         facts TEXT NOT NULL)""",
     "contents": "(id INTEGER PRIMARY KEY, text TEXT NOT NULL, headers TEXT NOT NULL, body BLOB NOT NULL)",
     "bodies": "(key TEXT PRIMARY KEY, body BLOB NOT NULL)",
-    "labels": "(url TEXT PRIMARY KEY, verdict INTEGER NOT NULL, source TEXT NOT NULL, reason TEXT) WITHOUT ROWID",
+    "labels": "(url TEXT NOT NULL, verdict INTEGER, source TEXT NOT NULL, reason TEXT, PRIMARY KEY (source, url))",
 }
 QUEUE_TABLES = {
     "hot": "(id INTEGER PRIMARY KEY, score REAL NOT NULL)",  # the waiting links that a running crawl has in memory

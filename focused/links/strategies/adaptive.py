@@ -25,6 +25,7 @@ RESTLESS = 8  # fully after this many more,
 HUBS = 1.5  # these log-odds, and eight times as much before the first find
 QUALIFIER = 0.75  # log-odds for a link that names a qualifier of the topic; a contrast term costs thrice that
 EXCLUSION = 5.0
+ADVICE = 2.0  # log-odds for a link that a language model has chosen, and against one that it has not, to start from
 MOST_OWN_LOG_ODDS = 4.0  # of the user's classifier, so that verdicts can still correct it
 LEAST_PROBABILITY = 0.02
 TUNNEL_LENGTH = 4  # irrelevant pages in a row on one path
@@ -53,6 +54,7 @@ class Adaptive(Strategy):
         self._correction = self._start
         self._examples = np.ones((EXAMPLES, len(FEATURES) + 1))
         self._verdicts, self._own_offsets = np.zeros(EXAMPLES), np.zeros(EXAMPLES)
+        self._advice, self._advice_weight = np.zeros(EXAMPLES), ADVICE
         self._count = 0
         self._recent: deque[bool] = deque(maxlen=DRY_SPELL)
         self._misses = 0
@@ -78,6 +80,7 @@ class Adaptive(Strategy):
             self._examples[slot, :-1] = self._predict(example.link_features)[0]
             self._verdicts[slot] = example.topicality
             self._own_offsets[slot] = self._own_log_odds(example.link_features)[0]
+            self._advice[slot] = self._advice_on(example.link_features)[0]
             self._count += 1
         self.statistics.learn(example)
         self._last_asked = (b"", *self._last_asked[1:])
@@ -85,9 +88,12 @@ class Adaptive(Strategy):
     def refit(self) -> None:
         self.statistics.refit()
         if self._count and "correction" not in self.context.without:
-            examples, start = self._examples[: self._count], self._start
-            offset = self._classifier.log_odds(examples[:, :-1]) + examples @ start + self._own_offsets[: self._count]
-            self._correction = start + fit_correction(examples, self._verdicts[: self._count], offset, PRECISION)
+            count = self._count
+            examples = np.column_stack([self._examples[:count], self._advice[:count]])
+            start = np.append(self._start, ADVICE)
+            offset = self._classifier.log_odds(examples[:, :-2]) + examples @ start + self._own_offsets[:count]
+            weights = start + fit_correction(examples, self._verdicts[:count], offset, PRECISION)
+            self._correction, self._advice_weight = weights[:-1], max(float(weights[-1]), 0.0)
 
     def score(self, link_features: Records) -> Floats:
         log_odds = self._log_odds_beside_expected(link_features)
@@ -106,8 +112,14 @@ class Adaptive(Strategy):
         if len(onward):  # the next page of a listing is as good as the listing has been
             listing = logit(self.statistics.sibling_yield(link_features[onward])) - 1
             log_odds[onward] = np.maximum(log_odds[onward], listing)
-        scores = log_sigmoid(log_odds - EXCLUSION * link_features["excluded"])
-        scores += self._content_prior.log_worth(link_features) / (1 + lostness)
+        log_odds -= EXCLUSION * link_features["excluded"]
+        log_worth = self._content_prior.log_worth(link_features) / (1 + lostness)
+        scores = log_sigmoid(log_odds) + log_worth
+        if self.context.advice:  # it may send a link to the back, but never drops one
+            advised = log_sigmoid(log_odds + self._advice_weight * self._advice_on(link_features)) + log_worth
+            scores = np.where(
+                scores > self.floor, np.maximum(advised, self.floor + (scores - self.floor) / 100), advised
+            )
         scores = np.maximum(scores, TUNNEL_FLOOR + 1)
         lost = (link_features["distance"] > TUNNEL_LENGTH) | (link_features["excluded"] > 0)
         return np.asarray(scores + TUNNEL_FLOOR * (lost & (scores <= self.floor)))
@@ -117,7 +129,7 @@ class Adaptive(Strategy):
 
     def probability(self, link_features: Records) -> Floats:
         self._expected = None
-        return sigmoid(self._predict(link_features)[1])
+        return sigmoid(self._predict(link_features)[1] + self._advice_weight * self._advice_on(link_features))
 
     def last_resort(self) -> float:
         return TUNNEL_FLOOR if self._misses < PATIENCE or not self._found else self.floor
@@ -163,3 +175,9 @@ class Adaptive(Strategy):
         if own is None or "classifier" in self.context.without:
             return np.zeros(len(link_features))
         return np.clip(own.log_odds(link_features), -MOST_OWN_LOG_ODDS, MOST_OWN_LOG_ODDS)
+
+    def _advice_on(self, link_features: Records) -> Floats:
+        """Return 1 for a link that the language model has chosen, -1 for one that it has passed over, and else 0."""
+        if not (advice := self.context.advice):
+            return np.zeros(len(link_features))
+        return np.array([2.0 * advice[key] - 1 if key in advice else 0.0 for key in link_features["key"].tolist()])

@@ -1,6 +1,6 @@
 """The interface of a strategy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf, log
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class StrategyContext:
     ontology: Path | None = None
     without: frozenset[str] = frozenset()  # parts switched off, to measure what they earn
     user_strategy: "type[Strategy] | None" = None  # if the crawl's is not one of ours
+    advice: dict[int, bool] = field(default_factory=dict)  # a language model's verdicts on links so far, by their keys
 
 
 class Strategy:

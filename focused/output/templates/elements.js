@@ -58,8 +58,8 @@ const crawl = { pages: [], withId: new Map(), marks: new Map(), unlistedMarks: 0
 
 function takeState(state) {
   crawl.pages.length = state.start ?? 0;
-  for (const [id, title, url, relevance, predicted, verdict, isMarkable, key] of state.rows) {
-    const page = { id, title, url, relevance, predicted, verdict, isMarkable, key: key ?? url };
+  for (const [id, title, url, relevance, predicted, verdict, isMarkable, key, reason] of state.rows) {
+    const page = { id, title, url, relevance, predicted, verdict, isMarkable, key: key ?? url, reason };
     crawl.pages.push(page);
     crawl.withId.set(id, page);
   }

@@ -34,7 +34,7 @@ function drawRows() {
   byId("place").textContent = shown.length ? `${first + 1}–${first + pages.length} of ${shown.length}` : "No page matches";
   byId("previous").disabled = first === 0;
   byId("next").disabled = first + ROWS >= shown.length;
-  const looks = JSON.stringify(pages.map(({ id, relevance, verdict }) => [id, relevance, verdict, crawl.marks.get(id), opened.has(id)]));
+  const looks = JSON.stringify(pages.map(({ id, relevance, verdict, reason }) => [id, relevance, verdict, reason, crawl.marks.get(id), opened.has(id)]));
   if (looks === table.drawn) return;
   table.drawn = looks;
   const focused = byId("rows").contains(document.activeElement) && document.activeElement.classList[0];
@@ -72,6 +72,7 @@ function addRow(page) {
   title.setAttribute("aria-expanded", table.opened.has(page.id));
   title.addEventListener("click", () => toggleText(page));
   add(cell, "small", page.url);
+  if (page.reason !== null) add(cell, "small", `Judged by the language model. ${page.reason}`, "reason");
   add(row, "td", page.relevance.toFixed(2), "number");
   add(row, "td", page.predicted.toFixed(2), "number optional");
   add(row, "td", page.verdict, page.verdict === "kept" ? "verdict kept" : "verdict");

@@ -91,15 +91,23 @@ class RedisRecord:
         for name, value in metadata.items():
             self.set_metadata(name, value)
 
-    def labels(self) -> dict[str, Label]:
-        rows = ((url.decode(), *json.loads(label)) for url, label in self._redis.ask("hgetall", "labels").items())
-        return {url: Label(is_on, Source(by), why) for url, is_on, by, why in rows}
+    def labels(self, source: Source = Source.USER) -> dict[str, Label]:
+        stored = self._redis.ask("hgetall", _labels_key(source))
+        rows = ((url.decode(), *json.loads(label)) for url, label in stored.items())
+        return {url: Label(is_on, source, why) for url, is_on, _, why in rows}
 
-    def label(self, labels: Mapping[str, Label | None]) -> None:
+    def label(self, labels: Mapping[str, Label | None], source: Source = Source.USER) -> None:
         if standing := {url: json.dumps(label) for url, label in labels.items() if label}:
-            self._redis.ask("hset", "labels", mapping=standing)
+            self._redis.ask("hset", _labels_key(source), mapping=standing)
         if removed := labels.keys() - standing.keys():
-            self._redis.ask("hdel", "labels", *removed)
+            self._redis.ask("hdel", _labels_key(source), *removed)
+
+    def claim_labels(self, urls: Sequence[str], source: Source) -> list[str]:
+        unanswered = json.dumps(Label(None, source))
+        return [url for url in urls if self._redis.ask("hsetnx", _labels_key(source), url, unanswered)]
+
+    def increment(self, name: str, amount: int = 1) -> int:
+        return int(self._redis.ask("hincrby", "counters", str(name), amount))
 
     def get_metadata(self, name: str) -> Any:
         return json.loads(self._redis.ask("hget", "memory", name) or "null")
@@ -130,3 +138,7 @@ class RedisRecord:
 
 def stored_facts(page: Page) -> str:
     return f"{page.url} {facts_of(page)}"
+
+
+def _labels_key(source: Source) -> str:
+    return f"labels:{source.replace(' ', '_')}"

@@ -55,9 +55,9 @@ class ReadableSqliteRecord:
         """Yield the ids, each with the first characters of its page's text."""
         return self._db.execute(f"SELECT id, substr(text, 1, ?) FROM contents WHERE id {AMONG}", (size, *listed(ids)))
 
-    def labels(self) -> dict[str, Label]:
-        rows = self._db.execute("SELECT * FROM labels")
-        return {url: Label(bool(is_on), Source(by), why) for url, is_on, by, why in rows}
+    def labels(self, source: Source = Source.USER) -> dict[str, Label]:
+        rows = self._db.execute("SELECT url, verdict, reason FROM labels WHERE source = ? ORDER BY rowid", (source,))
+        return {url: Label(None if is_on is None else bool(is_on), source, why) for url, is_on, why in rows}
 
     def get_metadata(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM memory WHERE name = ?", (name,)).fetchone()
@@ -114,11 +114,21 @@ class SqliteRecord(ReadableSqliteRecord):
             self._db.executemany(f"UPDATE pages SET {column} = ?2 WHERE id = ?1 {condition}", values.items())
             self._counts.add({Count.KEPT: self._db.execute(query, which).fetchone()[0] - before})
 
-    def label(self, labels: Mapping[str, Label | None]) -> None:
+    def label(self, labels: Mapping[str, Label | None], source: Source = Source.USER) -> None:
         with self._db:
-            self._db.execute(f"DELETE FROM labels WHERE url {AMONG}", listed(labels))
+            self._db.execute(f"DELETE FROM labels WHERE source = ? AND url {AMONG}", (source, *listed(labels)))
             rows = ((url, *label) for url, label in labels.items() if label)
             self._db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?)", rows)
+
+    def claim_labels(self, urls: Sequence[str], source: Source) -> list[str]:
+        query = "INSERT OR IGNORE INTO labels (url, source) VALUES (?, ?)"
+        with self._db:
+            return [url for url in urls if self._db.execute(query, (url, source)).rowcount]
+
+    def increment(self, name: str, amount: int = 1) -> int:
+        with self._db:
+            self._counts.add({name: amount})
+        return self._counts[name]
 
     def set_metadata(self, name: str, value: Any, *, replace: bool = True) -> Any:
         with self._db:

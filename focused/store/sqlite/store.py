@@ -12,6 +12,7 @@ from focused.base.limits import HOT_LINKS, MAX_WAITING_LINKS
 from focused.extraction.document import Link
 from focused.frontier.base import Ending
 from focused.links.records import as_rows
+from focused.relevance.labels import Source
 from focused.store.base import Relinker, Reread, Store
 from focused.store.folders import CHECKPOINTS
 from focused.store.formats import CURRENT, Count
@@ -100,7 +101,8 @@ class LocalStore:
             self.layout = replace(CURRENT, reading=other.layout.reading)
             stamp(db, self.layout)
         self.frontier, self.record = self._open()
-        self.record.label(other.record.labels())
+        for source in Source:
+            self.record.label(other.record.labels(source), source)
         if other.layout != CURRENT:
             upgrade_record(self.record, metadata)
 

@@ -1,0 +1,39 @@
+"""What a crawl was taught, by its user and by a language model, for judging other pages by it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from focused.base.errors import FocusedError
+from focused.crawler.site_boilerplate import without_boilerplate
+from focused.extraction.document import Document
+from focused.output.snapshot import StoredSnapshot
+from focused.relevance.labels import Description, Label, Source
+from focused.store.formats import MetadataKey
+from focused.store.pages import Status
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class CrawlLabels:
+    pages: list[tuple[Document, Label]]  # in the order of their download
+    description: Description
+    senses: list[str] | None  # of the topic's words
+
+
+def read_crawl_labels(folder: Path, topic: str) -> CrawlLabels:
+    """Return them with the pages' stored texts, or raise FocusedError."""
+    with StoredSnapshot.of_folder(folder.expanduser()) as snapshot:
+        record = snapshot.downloads
+        if (own := snapshot.options.topic).casefold() != topic.casefold():
+            raise FocusedError(f"The labels in {folder} are for the topic {own!r}, not {topic!r}: give the same.")
+        labels = {**record.labels(Source.LLM), **record.labels(Source.USER)}
+        labels = {url: label for url, label in labels.items() if label.verdict is not None}
+        ids = [n for n, url, status, _ in record.verdicts() if url in labels and status != Status.REPLACED]
+        pages = []
+        for page in record.some(ids):
+            document = Document(url=page.url, title=page.title, text=without_boilerplate(page).text)
+            label = labels[page.url]._replace(reason=snapshot.rows.shown(page).reason)
+            pages += [(document, label)] * bool(document.text.strip())
+        description = Description(*record.get_metadata(MetadataKey.DESCRIPTION) or ())
+        if not pages and not description.near_misses:
+            raise FocusedError(f"The crawl in {folder} has no labels: mark some of its pages, or crawl with -a llm=.")
+        return CrawlLabels(pages=pages, description=description, senses=record.get_metadata(MetadataKey.SENSES))

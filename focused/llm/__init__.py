@@ -1,0 +1,1 @@
+"""Asking a language model about the topic, pages and links."""
