@@ -2,16 +2,38 @@
 
 import os
 import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+COMMANDS = "crawl watch mark export filter explain report links demo download gather train study".split()
 
 
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "focused.settings"
-    import focused.commands  # noqa: F401  (first, so that Ctrl-C during the next import is one line)
+    import focused.commands  # first, so that Ctrl-C during the next import is one line
 
     # isort: split
     from scrapy.cmdline import execute
 
-    execute(["focused", *sys.argv[1:]])
+    name = next((word for word in sys.argv[1:] if not word.startswith("-")), "help")
+    if "--version" in sys.argv[1:2]:
+        print(f"focused {focused.__version__}")
+    elif name == "help":
+        print(_usage())
+    elif name.isidentifier() and any(find_spec(f"{package}.commands.{name}") for package in ("focused", "scrapy")):
+        execute(["focused", *sys.argv[1:]])
+    else:
+        print(f"Error: There is no command {name!r}. `focused --help` lists them.", file=sys.stderr)
+        sys.exit(2)
+
+
+def _usage() -> str:
+    commands = {name: import_module(f"focused.commands.{name}").Command().short_desc() for name in COMMANDS}
+    listed = "".join(f"  {name:<10}{described}\n" for name, described in commands.items())
+    example = 'focused crawl "African birds" --max-pages 500 --folder birds'
+    return (
+        f"Usage: focused COMMAND [options]\n\n{listed}\nFor example: {example}\nFor its options: focused crawl --help"
+    )
 
 
 if __name__ == "__main__":

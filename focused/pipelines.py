@@ -1,7 +1,8 @@
 """The item pipeline that leaves the results in the crawl's folder."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from itemadapter import ItemAdapter, is_item
 from scrapy.crawler import Crawler
 from scrapy.pipelines import ItemPipelineManager
 
@@ -29,6 +30,16 @@ class ResultsPipeline:
 
 class ItemProcessor(ItemPipelineManager):
     """Sends the last items while every pipeline is still open, however the crawl ends."""
+
+    async def process_item_async(self, item: Any) -> Any:
+        """The hash follows a text that the pipelines have changed."""
+        from focused.output.items import content_hash
+
+        before = ItemAdapter(item).get("content_hash") if is_item(item) else None
+        item = await super().process_item_async(item)
+        if before and is_item(item) and (fields := ItemAdapter(item)).get("content_hash") == before:
+            fields["content_hash"] = content_hash(str(fields.get("text") or ""))
+        return item
 
     async def close_spider_async(self) -> None:
         for pipeline in self.middlewares:

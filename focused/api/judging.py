@@ -92,7 +92,7 @@ def _texts(value: Any, name: str) -> list[Any]:
 
 def _document(page: object, what: str) -> "Document":
     from focused.extraction.document import Kind, UnreadableError
-    from focused.filtering.documents import document_of
+    from focused.extraction.strings import document_of
 
     if is_missing(page):
         page = ""

@@ -1,10 +1,32 @@
-"""Text from the web, made safe to print."""
+"""Lines for the user: safe to print, and in the terms of the command that they ran."""
 
+import os
 import re
 import sys
 from contextlib import suppress
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+_ARGUMENT = re.compile(r"""(?<!\S)-a (["']?)(\w+)(=?)|(?<!\S)-s (["']?)JOBDIR=""")
+
+flag_names: set[str] = set()  # the arguments that are named as flags; the command line sets it
+
+
+def program() -> str:
+    """Return the name by which to call our commands."""
+    folder, name = os.path.split(sys.argv[0] if sys.argv else "")
+    name = os.path.basename(folder) if name == "__main__.py" else os.path.splitext(name)[0]
+    return "scrapy" if name == "scrapy" else "focused"
+
+
+def as_typed(line: str) -> str:
+    """Name the arguments as flags, for a user who gives them so."""
+
+    def flag(found: re.Match[str]) -> str:
+        if found[2] is None:
+            return f"--folder {found[4]}"
+        return f"--{found[2].replace('_', '-')}{' ' * len(found[3])}{found[1]}" if found[2] in flag_names else found[0]
+
+    return _ARGUMENT.sub(flag, line) if flag_names else line
 
 
 def printable(text: str) -> str:
@@ -16,4 +38,4 @@ def say(line: str) -> None:
     """Write a line to standard error, if anybody is still reading that."""
     if sys.stderr:
         with suppress(OSError):
-            print(printable(line), file=sys.stderr, flush=True)
+            print(as_typed(printable(line)), file=sys.stderr, flush=True)

@@ -1,30 +1,50 @@
-"""`scrapy crawl`, with plain errors, a true exit status, and `focused` as the spider when none is named."""
+"""`scrapy crawl`, with flags, plain errors and a true exit status. Naming the spider is optional."""
 
 import argparse
+import sys
 
 from scrapy.commands import crawl
 from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.spiderloader import get_spider_loader
 
-from focused.base.errors import complain
+from focused.base.errors import FocusedError, complain
+from focused.console.command import name_program
+from focused.console.flags import add_flags, arguments_in, unknown_flag
 from focused.console.running import SPIDER, run_crawl
 from focused.runtime.defaults import LOG_TO_FOLDER, name_feed_formats
 
 
 class Command(crawl.Command):
     def syntax(self) -> str:
-        return "[options] [spider]"
+        return "TOPIC [options]"
 
     def short_desc(self) -> str:
-        return "Crawl for a topic: crawl focused -a topic=java"
+        return "Crawl for a topic, or resume or refresh a crawl"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        from focused.crawler.options import Options
+
+        super().add_options(parser)
+        name_program(parser)
+        parser.add_argument(
+            "--folder", metavar="DIR", help="for the results; the same one resumes (default: in crawls/)"
+        )
+        add_flags(parser, Options.model_fields)
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         settings = self.settings
         assert settings is not None
+        args[:] = [*opts.words, *args]
+        spider = args.pop(0) if args and args[0] in get_spider_loader(settings).list() else SPIDER
+        if spider == SPIDER:
+            opts.spargs = [f"{name}={value}" for name, value in _arguments(args, opts.spargs).items()]
+            args.clear()
+        args.insert(0, spider)
+        opts.set += [f"JOBDIR={opts.folder}"] * bool(opts.folder)
         compressors = name_feed_formats(settings, opts.output or opts.overwrite_output or [])
         super().process_options(args, opts)
         for target, plugins in compressors.items():
             settings["FEEDS"][target].setdefault("postprocessing", plugins)
-        args[:] = args or [SPIDER]
         priorities = [settings.getpriority(name) or 0 for name in ("LOG_LEVEL", "LOG_ENABLED")]
         if args == [SPIDER] and not settings["LOG_FILE"] and max(priorities) < SETTINGS_PRIORITIES["cmdline"]:
             settings.setdict({"LOG_ENABLED": False, LOG_TO_FOLDER: True}, "cmdline")
@@ -36,3 +56,13 @@ class Command(crawl.Command):
         assert self.crawler_process is not None
         if error := run_crawl(self.crawler_process, opts.spargs):
             self.exitcode = complain(error)
+
+
+def _arguments(words: list[str], pairs: list[str]) -> dict[str, str]:
+    """Any word that is no option is the topic."""
+    try:
+        if flags := [word for word in words if word.startswith("-")]:
+            raise unknown_flag(flags[0])
+        return arguments_in(pairs, words)
+    except FocusedError as error:
+        sys.exit(complain(error))

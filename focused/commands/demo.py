@@ -3,6 +3,7 @@
 import argparse
 
 from focused.console.command import PlainCommand
+from focused.console.flags import arguments_in
 
 
 class Command(PlainCommand):
@@ -14,7 +15,7 @@ class Command(PlainCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument("topic", nargs="*", default=["email"], help="default: email; try xml or compression")
+        parser.add_argument("topic", nargs="*", help="default: email; try xml or compression")
         parser.add_argument(
             "-a", dest="arguments", action="append", default=[], metavar="NAME=VALUE", help="as for crawl"
         )
@@ -22,4 +23,5 @@ class Command(PlainCommand):
     def execute(self, opts: argparse.Namespace) -> None:
         from focused.console.demo import run_demo
 
-        self.exitcode = run_demo(" ".join(opts.topic), opts.arguments, opts.set)
+        topic = arguments_in(opts.arguments, [" ".join(opts.topic)] if opts.topic else []).get("topic", "email")
+        self.exitcode = run_demo(topic, opts.arguments, opts.set)

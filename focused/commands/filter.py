@@ -5,35 +5,39 @@ from pathlib import Path
 
 from focused.base.errors import FocusedError
 from focused.console.command import PlainCommand
+from focused.console.flags import add_flags, arguments_in
 from focused.console.process import use_one_thread
 
 
 class Command(PlainCommand):
     def syntax(self) -> str:
-        return "-a topic=TOPIC FILE... -O OUT"
+        return "--topic TOPIC FILE... -O OUT [options]"
 
     def short_desc(self) -> str:
         return "Keep the pages on a topic from WARC, WET, JSON Lines or Parquet files"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
+        from focused.crawler.options import FILTER_ARGUMENTS, JUDGING_ARGUMENTS, JudgingOptions
+
         super().add_options(parser)
         parser.add_argument("files", type=Path, nargs="*", metavar="FILE", help="files, or folders of them")
-        parser.add_argument("-a", dest="arguments", action="append", default=[], metavar="NAME=VALUE")
         parser.add_argument("-O", dest="target", metavar="OUT", help=".jsonl, .jsonl.gz, .parquet, .json, .csv, or -")
         parser.add_argument(
             "--field", help="the field that holds each record's text or HTML (default: text or the like)"
         )
+        fields = JudgingOptions.model_fields
+        add_flags(parser, {name: fields[name] for name in fields if name in (*JUDGING_ARGUMENTS, *FILTER_ARGUMENTS)})
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         opts.files += [Path(word) for word in args if not word.startswith("-")]  # those after a later option
         super().run([word for word in args if word.startswith("-")], opts)
 
     def execute(self, opts: argparse.Namespace) -> None:
-        if not opts.files or not opts.target or not all("=" in pair for pair in opts.arguments):
+        if not opts.files or not opts.target:
             raise FocusedError("Give a topic, files and an output, as in: filter -a topic=java a.warc.gz -O java.jsonl")
         use_one_thread()
         from focused.console.filter_run import run_filter
 
         assert self.settings is not None
-        arguments = dict(pair.split("=", 1) for pair in opts.arguments)
+        arguments = arguments_in(opts.spargs)
         run_filter(arguments, opts.files, opts.target, opts.field, self.settings.get("FOCUSED_EMBEDDINGS", ""))

@@ -27,15 +27,13 @@ class Command(PlainCommand):
             raise FocusedError("Name the output, as in: links crawls/birds -O links.csv")
         use_one_thread()
         from focused.filtering.writers import format_of, open_output, reserved
-        from focused.output.json_and_csv import ENDINGS
         from focused.output.links import LinkTable
         from focused.output.snapshot import StoredSnapshot
-        from focused.store import mark_log
+        from focused.store.folders import is_own_file
 
         folder, states = opts.folder.expanduser(), Counter[str]()
         format_of(opts.target)
-        own_files = (*ENDINGS, mark_log.FILE_NAME, "changes.json")
-        if Path(opts.target).resolve() in [(folder / name).resolve() for name in own_files]:
+        if is_own_file(Path(opts.target)):
             raise FocusedError(f"-O {opts.target} is one of the crawl's own files: name another.")
         with (
             StoredSnapshot.of_folder(folder) as snapshot,

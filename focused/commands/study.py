@@ -35,7 +35,7 @@ class Command(PlainCommand):
         assert self.settings is not None
         named = user_strategies(self.settings)
         chosen_questions(opts.question or (), (), named)  # a wrong name is refused before the slow imports
-        need_extra("matplotlib", "study", "scrapy study")
+        need_extra("matplotlib", "study", "A study")
 
         from focused.links.model_files import load_model
         from focused.links.strategies.loading import load_strategy

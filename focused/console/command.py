@@ -11,6 +11,8 @@ from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
 from focused.base.errors import FocusedError, complain
+from focused.base.terminal import program
+from focused.console.flags import unknown_flag
 
 
 class PlainCommand(ScrapyCommand):
@@ -18,7 +20,14 @@ class PlainCommand(ScrapyCommand):
 
     requires_crawler_process = False
 
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        name_program(parser)
+
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if args and args[0].startswith("-"):
+            self.exitcode = complain(unknown_flag(args[0]))
+            return
         if args:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}")
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -37,6 +46,11 @@ class PlainCommand(ScrapyCommand):
 
     @abstractmethod
     def execute(self, opts: argparse.Namespace) -> None: ...
+
+
+def name_program(parser: argparse.ArgumentParser) -> None:
+    """Have its usage begin with the program that the user ran."""
+    parser.usage = program() + str(parser.usage).removeprefix("scrapy")
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:

@@ -13,9 +13,10 @@ from focused.base.pool import Pool, cores
 from focused.base.terminal import say
 from focused.console.messages import reading_lines
 from focused.console.process import ending_tidily
+from focused.crawler.options import FILTER_ARGUMENTS, JudgingOptions
 from focused.crawler.page_reader import load_for
 from focused.filtering.input_files import check_formats, files_to_read, marked_pages
-from focused.filtering.judge import JudgingOptions, PageScorer, options_for
+from focused.filtering.judge import PageScorer, options_for
 from focused.filtering.pipeline import DAMAGED, NO_PAGE, FilterCounts, FilterPipeline, RecordFilter
 from focused.filtering.writers import format_of, open_output, reserved
 from focused.output.summary import KEPT
@@ -26,7 +27,7 @@ LINE_SECONDS = 10.0  # when there is no terminal
 def run_filter(
     arguments: Mapping[str, str], paths: Sequence[Path], target: str, field: str | None, embeddings: str
 ) -> None:
-    options = options_for(arguments, also=("keep", "opted_out", "feedback"))
+    options = options_for(arguments, also=FILTER_ARGUMENTS)
     format_of(target)
     named = (options.examples, options.counterexamples, options.feedback, options.model)
     files = files_to_read(paths, target, [Path(os.path.expanduser(name)) for name in named if name])

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from focused.base.terminal import program
 from focused.crawler.budget import Stop
 from focused.output.snapshot import Snapshot
 from focused.output.summary import KEPT, Summary
@@ -42,10 +43,11 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
     yield from _not_kept(summary)
     if run.is_worker:
         yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
-        yield f"scrapy gather -a {shlex.quote(f'topic={options.topic}')}"
+        yield f"{program()} gather -a {shlex.quote(f'topic={options.topic}')}"
         return
-    yield f"Results are in {run.folder}: pages.json, pages.csv, report.html."
-    yield f"To look through them and correct them: focused watch {shlex.quote(str(run.folder))}"
+    yield _results_line(snapshot, run.folder)
+    yield f"To make a corpus of them: {program()} export {shlex.quote(str(run.folder))} -O corpus.jsonl"
+    yield f"To look through them and correct them: {program()} watch {shlex.quote(str(run.folder))}"
     yield f"To carry on, add -s {shlex.quote(f'JOBDIR={run.folder}')}"
 
 
@@ -55,7 +57,12 @@ def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:
     yield from summary.pending()
     yield summary.summary()
     yield from _not_kept(summary)
-    yield f"Results are in {folder}: pages.json, pages.csv, report.html."
+    yield _results_line(snapshot, folder)
+
+
+def _results_line(snapshot: Snapshot, folder: Path) -> str:
+    markdown = " markdown/," * ("markdown" in snapshot.job.get("formats", ()))
+    return f"Results are in {folder}: pages.json, pages.jsonl, pages.csv,{markdown} report.html."
 
 
 def _not_kept(summary: Summary) -> Iterator[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from focused.base.arrays import Records
 from focused.base.errors import FocusedError
 from focused.base.limits import FIRST_LISTINGS, MAX_WAIT_SECONDS
+from focused.base.terminal import program
 from focused.crawler.options import Options
 from focused.extraction.document import Link
 from focused.extraction.urls import host_of
@@ -155,7 +156,7 @@ def nothing_downloaded(counts: Mapping[str, int], last_trouble: str, first_faile
     where = f" The first to fail was {first_failed}" if first_failed else ""
     return FocusedError(
         f"No seed could be downloaded ({cause}). Check the URLs, the network and any proxy, give others with"
-        " -a seeds=URL,URL, or try `scrapy demo`, which needs no internet." + where
+        f" -a seeds=URL,URL, or try `{program()} demo`, which needs no internet." + where
     )
 
 

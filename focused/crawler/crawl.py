@@ -34,6 +34,7 @@ from focused.crawler.scope import Scope
 from focused.crawler.site_boilerplate import TemplatePages
 from focused.crawler.topic_setup import TopicSetup
 from focused.extraction.document import Document, Kind, Link, RawResponse
+from focused.extraction.strings import NO_ADDRESS
 from focused.extraction.urls import Target, distinct, host_of, locate, origin_of, shown
 from focused.frontier.base import Ending, Entry, Precedence, Wait
 from focused.frontier.link_model import LinkRules
@@ -50,6 +51,7 @@ from focused.store.pages import Page, Status, exchange_key, packed_exchange
 from focused.text.encoders import STATIC
 from focused.topic.senses import Meaning
 
+DOCUMENT_CHARACTERS = 30_000  # that are kept of each of the user's own
 REMEMBERED_TROUBLE = 500
 LOOP, TOO_MANY_REDIRECTS = "loop", "too many redirects"
 
@@ -94,7 +96,11 @@ class Crawl:
         self.budget = Budget(options, store, settings.rate_limit)
         self.refresh: Refresh | None = None
         self.scope = Scope(
-            options.allowed_domains, allow_private=settings.allow_private, max_length=settings.max_url_length
+            options.allowed_domains,
+            allow_private=settings.allow_private,
+            max_length=settings.max_url_length,
+            allow=options.allow,
+            deny=options.deny,
         )
         self.scope.trust(store.record.get_metadata(MetadataKey.TRUSTED) or ())
         self.topic_setup = TopicSetup(options, store, settings.embeddings)
@@ -157,6 +163,20 @@ class Crawl:
             else:
                 self.learner = self._new_learner()
             self.learner.review()
+
+    def take_documents(self, by_verdict: Mapping[bool, Sequence[Document]]) -> None:
+        """Take the user's own examples and counterexamples, each in place of any earlier ones."""
+        stored = self.store.record.get_metadata(MetadataKey.DOCUMENTS) or []
+        given = [
+            [each.title, each.text[:DOCUMENT_CHARACTERS], is_on] for is_on, own in by_verdict.items() for each in own
+        ]
+        documents = sorted([*(each for each in stored if each[2] not in by_verdict), *given])
+        if documents != stored:
+            self.store.record.set_metadata(MetadataKey.DOCUMENTS, documents)
+            if texts := [f"{title}\n{text}" for title, text, is_on in documents if is_on]:
+                self.topic_setup.choose_senses(self.topic_setup.builder.samples_of(texts))
+                self._bind_reader()
+            self.learner = self._new_learner()
 
     @property
     def description(self) -> Description:
@@ -474,6 +494,8 @@ class Crawl:
         duplicate_of = original.url if original else None
         page = page_of(lease, parsed, relevance=example.relevance, predicted=predicted, duplicate_of=duplicate_of)
         page = replace(page, fetched_as=fetched_as, status=status_of(page, drops_opt_outs=self._drops_opt_outs))
+        if self.refresh:
+            page = replace(page, first_id=self.refresh.first_id(url))
         if page.parent_url:
             page = replace(page, parent_url=self._variants.without_session(page.parent_url))
         if page.body_key:
@@ -505,7 +527,7 @@ class Crawl:
         objection = (
             TOO_MANY_REDIRECTS
             if link_features["hops"][0] >= self._settings.max_redirects
-            else self.scope.objection(target.url)
+            else self.scope.objection_to_link(target.url, link_features[0])
         )
         if objection:
             return objection
@@ -587,7 +609,13 @@ class Crawl:
             rules,
             distillation,
             verdicts_in(self.llm_labels),
+            self._documents(),
         )
+
+    def _documents(self) -> list[tuple[TrainingExample, bool]]:
+        stored, topic = self.store.record.get_metadata(MetadataKey.DOCUMENTS) or (), self.topic_setup.topic
+        documents = ((Document(url=NO_ADDRESS, title=title, text=text), is_on) for title, text, is_on in stored)
+        return [(self.reader.example_of(document, topic), is_on) for document, is_on in documents]
 
 
 def _by_key(verdicts: Mapping[str, bool]) -> dict[int, bool]:

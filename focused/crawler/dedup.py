@@ -209,11 +209,11 @@ class Duplicates:
 
     def original_of(self, document: Document, sketch: Integers, record: ReadableRecord) -> Page | None:
         """Return the page that this one is a copy of, if any. One that is gone or replaced stands for nothing."""
-        pages = map(record.page, self._candidates(document.url, sketch))
+        pages = map(record.page, self.candidates(document.url, sketch))
         standing = (page for page in pages if page.status not in (Status.GONE, Status.REPLACED))
         return next((page for page in standing if page.url != document.url and is_copy(document, page)), None)
 
-    def _candidates(self, url: str, sketch: Integers) -> list[int]:
+    def candidates(self, url: str, sketch: Integers) -> list[int]:
         """Return the ids of the likeliest pages."""
         ranked = []
         for place in set(self._slots[_bands(sketch)].tolist()) - {0}:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from focused.base.errors import FocusedError
+from focused.base.terminal import program
 from focused.crawler.marks import read_feedback
 from focused.crawler.opening import with_strategy_for
 from focused.crawler.options import Configuration, Options
@@ -11,11 +12,13 @@ from focused.crawler.refresh import is_due
 from focused.crawler.resume import stored_job
 from focused.crawler.scope import refuse_private_hosts
 from focused.crawler.topic_setup import EncoderChoice
+from focused.extraction.document import Document
 from focused.extraction.urls import distinct, normalise
 from focused.frontier.base import Precedence
 from focused.links.model_files import load_model
 from focused.links.model_names import ALIASES, VARIANTS
 from focused.sources.brave import Brave
+from focused.sources.documents import read_examples
 from focused.sources.searxng import Searxng
 from focused.sources.seeds import read_urls
 from focused.sources.service import Service
@@ -51,12 +54,17 @@ class Inputs:
         if options.ontology and options.strategy != "ontology":
             raise FocusedError("-a ontology is for -a strategy=ontology: give that too.")
         if options.refresh and configuration.shared_url:
-            raise FocusedError("-a refresh works on a folder: run `scrapy gather`, and refresh that without Redis.")
+            raise FocusedError(
+                f"-a refresh works on a folder: run `{program()} gather`, and refresh that without Redis."
+            )
         self.lists: dict[str, list[str]] = {}
+        self.documents: dict[bool, list[Document]] = {}  # the user's own, by their verdict
         self.credentials: dict[str, str] = {}
         for name in LISTS:
             value = getattr(options, name)
-            self.lists[name], credentials = ([], {}) if value is None else read_urls(value, name)
+            if documents := read_examples(value, name) if value and name != "seeds" else []:
+                self.documents[name == "examples"] = documents
+            self.lists[name], credentials = ([], {}) if value is None or documents else read_urls(value, name)
             self.credentials |= credentials
         self.marks: dict[str, bool | None] = {
             target.url: name == "examples"

@@ -1,7 +1,7 @@
 """All that a crawl has learned, kept in step with the training examples in its store, and its checkpoint."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from zlib import crc32
@@ -119,15 +119,21 @@ class Learner:
         rules: LinkRules,
         distillation: Distillation,
         taught: Mapping[str, bool],
+        documents: Sequence[tuple[TrainingExample, bool]],
     ) -> None:
-        """`taught` are a language model's verdicts on pages, by URL, which `distillation` does not have yet."""
+        """`taught` are a language model's verdicts on pages, by URL, which `distillation` does not have yet.
+
+        `documents` are the user's own, which count as marked pages.
+        """
         self._store = store
         self._strategy_name = strategy
         self.distillation = distillation
         self._distil(taught, (example for _, example in store.record.training_examples()))
         self._relearned_at = len(taught)
         self._context = context
-        self._marks = marks
+        self._documents = [example for example, _ in documents]
+        self._document_marks = {each.page_features.key: is_on for each, is_on in documents if each.page_features}
+        self._marks = {**self._document_marks, **marks}
         self._languages = rules.languages
         self._fitted: set[str] = set()
         self._since_rescoring = 0
@@ -168,9 +174,9 @@ class Learner:
 
     def rejudge(self, marks: Mapping[int, bool]) -> None:
         """Judge all pages by other marks. The strategy keeps what it has learned."""
-        self._marks, known = marks, range(1, self.count + 1)
+        self._marks, known = {**self._document_marks, **marks}, range(1, self.count + 1)
         self.verdicts.relabel(
-            marks, (example for _, example in up_to(self.count, self._store.record.training_examples()))
+            self._marks, (example for _, example in up_to(self.count, self._store.record.training_examples()))
         )
         self.final_scores = FinalScores(self._store, self.verdicts, self._basis, known)
         self._saved_at = 0
@@ -261,6 +267,8 @@ class Learner:
 
     def _verdicts(self, known: range) -> Verdicts:
         verdicts = Verdicts(self._context.recipe, self._marks, self._languages, self.distillation)
+        for example in self._documents:
+            verdicts.partial_fit(example)
         for _, example in up_to(known.stop - 1, self._store.record.training_examples(known.start - 1)):
             verdicts.partial_fit(example)
         return verdicts

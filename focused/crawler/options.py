@@ -37,6 +37,18 @@ MAX_EXCLUSION_CHARACTERS = 200
 MOST_HOPS = 250  # a link record counts them in a byte
 PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives")
 
+JUDGING_ARGUMENTS = (
+    "topic",
+    "exclude",
+    "language",
+    "languages",
+    "model",
+    "without",
+    "examples",
+    "counterexamples",
+    "labels",
+)
+FILTER_ARGUMENTS = ("keep", "opted_out", "feedback")  # besides those
 Seconds = Annotated[float, Field(ge=0, lt=inf)]
 
 _FROM_ENVIRONMENT = (
@@ -58,44 +70,93 @@ def _numbers(value: Any) -> Any:
     return re.findall(r"[^\s,\[\]]+", value) if isinstance(value, str) else value
 
 
+def _patterns(value: Any) -> Any:
+    """A text is one regular expression, since it may hold commas."""
+    given: Any = value if isinstance(value, list | tuple) else [value]
+    patterns = [getattr(each, "pattern", each) for each in given]
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except (re.error, TypeError, RecursionError, OverflowError) as error:
+            raise ValueError(f"it is no regular expression ({error})") from None
+    return tuple(filter(None, patterns))
+
+
 def _joined(value: Any) -> Any:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(split)]
 Urls = Annotated[str, BeforeValidator(_joined)]
+Patterns = Annotated[tuple[str, ...], BeforeValidator(_patterns)]
+_TOPIC, _START, _BUDGET, _SCOPE = "The topic", "Where to start", "When to stop", "Where to go"
+_RESULTS, _LLM, _METHOD = "What to keep", "A language model", "For experiments"
 
 
 class Options(BaseModel):
-    """docs/reference.md describes each."""
+    """The command line makes its flags from these. A field's title is its group there."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    topic: str
-    seeds: Urls | None = None
-    examples: Urls | None = None
-    counterexamples: Urls | None = None
-    exclude: Words = ()
-    language: str = "en"
-    languages: Words = ()
-    search: Literal["wikipedia", "searxng", "brave"] | None = None
-    max_pages: PositiveInt | None = None
-    max_relevant: PositiveInt | None = None
-    max_per_host: PositiveInt | None = None
-    max_per_site: PositiveInt | None = None
-    allowed_domains: Words = ()
-    strategy: str = "adaptive"
-    model: str = DEFAULT
-    ontology: Path | None = None
-    without: Words = ()
-    prune: bool = True
-    keep: Literal["relevant", "all"] = "relevant"
-    opted_out: Literal["keep", "drop"] | None = None
-    refresh: bool | Literal["auto"] = False  # a run decides "auto" when it starts
-    feedback: Path | None = None
-    render: bool = False
-    llm: str | None = None
-    llm_calls: PositiveInt = DEFAULT_LLM_CALLS
+    topic: str = Field(title=_TOPIC, description="a word, a phrase or a few sentences")
+    examples: Urls | None = Field(
+        default=None,
+        title=_TOPIC,
+        description="pages that you want: URLs, a file of URLs, or a file or folder of documents",
+    )
+    counterexamples: Urls | None = Field(
+        default=None, title=_TOPIC, description="pages that you do not want, in the same forms"
+    )
+    exclude: Words = Field(
+        default=(), title=_TOPIC, description="words or phrases whose pages are left out, separated by commas"
+    )
+    language: str = Field(default="en", title=_TOPIC, description="the topic's language")
+    languages: Words = Field(
+        default=(), title=_TOPIC, description="the page languages to keep, such as en,de or any (default: the topic's)"
+    )
+    seeds: Urls | None = Field(
+        default=None, title=_START, description="URLs to start from, or a file of them (default: found by search)"
+    )
+    search: Literal["wikipedia", "searxng", "brave"] | None = Field(
+        default=None, title=_START, description="wikipedia, searxng or brave"
+    )
+    refresh: bool | Literal["auto"] = Field(
+        default=False, title=_START, description="revisit a finished crawl; auto starts, resumes or refreshes"
+    )
+    feedback: Path | None = Field(default=None, title=_START, description="a file of marks to apply first")
+    max_pages: PositiveInt | None = Field(default=None, title=_BUDGET, description="pages to download (default: 200)")
+    max_relevant: PositiveInt | None = Field(
+        default=None, title=_BUDGET, description="stop when so many pages are kept"
+    )
+    max_per_host: PositiveInt | None = Field(default=None, title=_BUDGET, description="most pages from one host")
+    max_per_site: PositiveInt | None = Field(
+        default=None, title=_BUDGET, description="most pages from one site, with its subdomains"
+    )
+    allowed_domains: Words = Field(
+        default=(), title=_SCOPE, description="domains that links may lead to, separated by commas"
+    )
+    allow: Patterns = Field(default=(), title=_SCOPE, description="a regular expression that a link's URL must match")
+    deny: Patterns = Field(
+        default=(), title=_SCOPE, description="a regular expression that a link's URL must not match"
+    )
+    render: bool = Field(default=False, title=_SCOPE, description="run pages that need JavaScript in a browser")
+    keep: Literal["relevant", "all"] = Field(
+        default="relevant", title=_RESULTS, description="write the relevant pages, or all"
+    )
+    opted_out: Literal["keep", "drop"] | None = Field(
+        default=None, title=_RESULTS, description="drop leaves out pages that opt out of text mining"
+    )
+    llm: str | None = Field(default=None, title=_LLM, description="its name, at the address in FOCUSED_LLM_URL")
+    llm_calls: PositiveInt = Field(
+        default=DEFAULT_LLM_CALLS, title=_LLM, description="most requests to it, over the crawl's whole life"
+    )
+    strategy: str = Field(default="adaptive", title=_METHOD, description="how links are ordered, such as paper or bfs")
+    model: str = Field(default=DEFAULT, title=_METHOD, description="the link model: nb, svm, a variant or a file")
+    ontology: Path | None = Field(default=None, title=_METHOD, description="a SKOS file, for the strategy ontology")
+    without: Words = Field(default=(), title=_METHOD, description="parts to switch off, such as wordnet or learning")
+    prune: bool = Field(
+        default=True, title=_METHOD, description="drop unlikely links, and stop when the topic has run dry"
+    )
 
     @property
     def page_budget(self) -> float:
@@ -209,6 +270,10 @@ class Options(BaseModel):
         if not all(re.fullmatch(r"(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?", domain) for domain in domains):
             raise ValueError("it should be host names such as example.org, separated by commas")
         return tuple(domain if domain.isascii() else idna.encode(domain).decode() for domain in domains)
+
+
+class JudgingOptions(Options):
+    labels: Path | None = Field(None, title="The topic", description="a crawl's folder, whose labels are applied")
 
 
 def user_strategies(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
+from itertools import compress
 from typing import Any, Self
+from zlib import crc32
+
+import numpy as np
 
 from focused.base.arrays import Integers, Records, key_of
 from focused.base.files import pack, unpack
@@ -14,10 +18,12 @@ from focused.extraction.directives import NOARCHIVE
 from focused.extraction.document import Document, Kind, Link, RawResponse, UnreadableError
 from focused.extraction.language import load_detector
 from focused.extraction.responses import extract
+from focused.extraction.strings import NO_ADDRESS
 from focused.extraction.urls import WIKIMEDIA, distinct, host_of, operator_of, original_of, site_of
 from focused.frontier.base import Entry
-from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor
-from focused.links.records import as_rows, from_rows
+from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor, own_links
+from focused.links.examples import FetchOutcome, TrainingExample
+from focused.links.records import LINK_RECORD, as_rows, from_rows
 from focused.relevance.distillation import Distillation
 from focused.relevance.features import PageFeatures
 from focused.relevance.labels import Description
@@ -30,6 +36,7 @@ from focused.topic.lexicon import MAX_WORDS
 from focused.topic.topic import Topic
 from focused.topic.wordnet_corpus import open_wordnet
 
+_NO_LINK = np.zeros(1, LINK_RECORD)
 _DESCRIBED = "title kind language published modified author license opt_outs cuts edges".split()
 
 
@@ -155,13 +162,22 @@ class PageReader:
         """Return a record for each link of something that is not a page."""
         return self._extractor_for(topic).links.extract(listing)
 
+    def example_of(self, document: Document, topic: Topic) -> TrainingExample:
+        """Return a page that no crawl has fetched. It is known by its text, at whatever address."""
+        document = replace(document, links=list(compress(document.links, own_links(document))))
+        page = self.features(self._with_followable_links(document), topic).page
+        page = replace(page, key=(key := text_key(document)))
+        if document.url == NO_ADDRESS:  # it has no folder in common with others
+            page = replace(page, folders=np.full(len(page.folders), key, np.uint32))
+        return TrainingExample(
+            fetch_outcome=FetchOutcome.PAGE, url=document.url, link_features=_NO_LINK, page_features=page
+        )
+
     def distillation_for(self, description: Description, topic: Topic) -> Distillation:
         """Return one that knows a language model's description of the topic, and none of its verdicts yet."""
 
         def features(texts: Sequence[str]) -> list[PageFeatures]:
-            documents = (
-                Document(url="http://0.0.0.0/", title=text.partition(":")[0][:80], text=text) for text in texts
-            )
+            documents = (Document(url=NO_ADDRESS, title=text.partition(":")[0][:80], text=text) for text in texts)
             return [self.features(document, topic).page for document in documents]
 
         examples = [*filter(None, [description.text]), *description.examples]
@@ -175,14 +191,21 @@ class PageReader:
         return load_embeddings(self.embeddings, is_off="embeddings" in self.without)
 
     def _in_scope(self, document: Document, download: Download) -> ExtractedPage:
+        document = self._with_followable_links(document)
+        return ExtractedPage(document=document, sketch=sketch_of(document), download=download)
+
+    def _with_followable_links(self, document: Document) -> Document:
         banned = self.obey_link_nofollow
         links = [
             link
             for link in _with_originals(document.links)
-            if not (self.scope.objection(link.url) or (banned and link.nofollow) or _is_unwelcome(link))
+            if not (
+                self.scope.objection(link.url, needs_allow=not link.is_listing)
+                or (banned and link.nofollow)
+                or _is_unwelcome(link)
+            )
         ]
-        document = replace(document, links=() if document.nofollow else links)
-        return ExtractedPage(document=document, sketch=sketch_of(document), download=download)
+        return replace(document, links=() if document.nofollow else links)
 
     def _extractor_for(self, topic: Topic) -> FeatureExtractor:
         if self._extractor is None or self._extractor.links.topic is not topic:
@@ -192,6 +215,10 @@ class PageReader:
             )
             self._extractor = FeatureExtractor(links, embeddings, shipped_weights())
         return self._extractor
+
+
+def text_key(document: Document) -> int:
+    return crc32(document.text.strip().encode(errors="replace"))
 
 
 def _with_originals(links: Sequence[Link]) -> Collection[Link]:

@@ -164,6 +164,10 @@ class Refresh:
     def has_had(self, url: str) -> bool:
         return url in self._ids
 
+    def first_id(self, url: str) -> int:
+        """Return that of the page's first version, or 0 if it has had none."""
+        return (page.first_id or page.id) if (page := self._last_version(url)) else 0
+
     def earlier(self, url: str) -> Page | None:
         """Return the page that a download of `url` would replace."""
         page = self._last_version(url)

@@ -1,14 +1,19 @@
 """Which URLs a crawl may ask for, and which private hosts a folder from elsewhere may not let it reach."""
 
+import re
 import socket
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import IPv6Address, IPv6Network, ip_address
 from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
 
 from focused.base.errors import FocusedError
 from focused.extraction.urls import host_of, hostname_of, is_media, normalise, origin_of, repeats_itself
+from focused.frontier.base import Precedence
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 # Reserved for local networks, or listed by RFC 6762 and ICANN as in wide use there. None is delegated.
@@ -40,7 +45,16 @@ def is_local_name(name: str) -> bool:
 
 
 class Scope:
-    def __init__(self, domains: Sequence[str] = (), *, allow_private: bool = False, max_length: int = 0) -> None:
+    def __init__(
+        self,
+        domains: Sequence[str] = (),
+        *,
+        allow_private: bool = False,
+        max_length: int = 0,
+        allow: Sequence[str] = (),
+        deny: Sequence[str] = (),
+    ) -> None:
+        self._allow, self._deny = (list(map(re.compile, patterns)) for patterns in (allow, deny))
         self._max_length = max_length
         self._suffixes = tuple(f".{domain}" for domain in domains)
         self._allow_private = allow_private
@@ -73,8 +87,11 @@ class Scope:
         name = hostname_of(url)
         return not (is_private(name) or is_local_name(name) or name in self._private_names)
 
-    def objection(self, url: str) -> str | None:
-        """Return why a link or redirect to `url` is not followed, if it is not."""
+    def objection(self, url: str, *, needs_allow: bool = True) -> str | None:
+        """Return why a link or redirect to `url` is not followed, if it is not.
+
+        What only leads to pages, as a sitemap or a seed's redirect does, need not match `allow`.
+        """
         name = hostname_of(url)
         if self._suffixes and not any(f".{host}".endswith(self._suffixes) for host in (name, host_of(url))):
             return "outside allowed_domains"
@@ -82,7 +99,22 @@ class Scope:
             return "private address"
         if 0 < self._max_length < len(url):
             return "longer than URLLENGTH_LIMIT"
-        return _objection_to_path(url)
+        return _objection_to_path(url) or self._objection_by_pattern(url, needs_allow=needs_allow)
+
+    def _objection_by_pattern(self, url: str, *, needs_allow: bool) -> str | None:
+        def matches(pattern: re.Pattern[str]) -> bool:
+            return bool(pattern.search(url) or pattern.search(unquote(url)))
+
+        if denied := next(filter(matches, self._deny), None):
+            return f"matches deny={denied.pattern}"
+        if self._allow and needs_allow and not any(map(matches, self._allow)):
+            return f"does not match allow={'|'.join(pattern.pattern for pattern in self._allow)}"
+        return None
+
+    def objection_to_link(self, url: str, link: np.void) -> str | None:
+        """Do the same for a link with this record."""
+        is_users = link["is_seed"] and (link["forced"] >= Precedence.COUNTEREXAMPLE.value or self.is_trusted(url))
+        return self.objection(url, needs_allow=not (is_users or link["is_listing"]))
 
 
 @lru_cache(maxsize=30_000)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from focused.base.errors import FocusedError
+from focused.base.terminal import program
 from focused.crawler.options import ANY, Options
 from focused.links.model_files import Model
 from focused.store.base import Store
@@ -55,7 +56,7 @@ class EncoderChoice:
             if self.name == ENGLISH:
                 which, instead = "", "FOCUSED_EMBEDDINGS=static, which needs no download and is less accurate"
             raise FocusedError(
-                f"{error} Run `focused download{which}` when it can be reached. {other} set {instead}."
+                f"{error} Run `{program()} download{which}` when it can be reached. {other} set {instead}."
             ) from None
 
     def notices(self, model: Model) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A stored record, or a string, as a document."""
+"""A stored record as a document."""
 
 import io
 import re
@@ -11,24 +11,15 @@ from warcio.bufferedreaders import ChunkedDataReader
 
 from focused.base.limits import MAX_BODY_BYTES
 from focused.extraction.decoding import ENCODINGS, GZIP_MAGIC, DecompressionError, decompress
-from focused.extraction.document import Cut, Document, Kind, RawResponse, UnreadableError
-from focused.extraction.language import language_of
-from focused.extraction.passages import SENTENCE_SIZE, Passages
+from focused.extraction.document import Cut, Document, RawResponse, UnreadableError
 from focused.extraction.responses import extract, is_pdf
-from focused.extraction.urls import Target, locate
+from focused.extraction.strings import document_of, within_limit
+from focused.extraction.urls import locate
 from focused.output.warc import OPT_OUTS
 
-BODY_SIZE = "body size"  # a crawl refuses such a page, so only a stored one is cut there
-
 TEXT_FIELDS = ("text", "content", "raw_content", "page_content", "html", "body", "markdown", "abstract")
-NO_ADDRESS = "http://0.0.0.0/"  # it has no words to judge by
-LONGEST_TITLE = 200
-READ_CHARACTERS = 30_000
-OPENING = 4_000  # characters in which markup must begin
 
 _TARGET = re.compile(rb"\nwarc-target-uri:\s*<?([^\s<>]+)", re.IGNORECASE)
-_HTML = re.compile(r"[\s\ufeff]*<(?:!doctype|\?xml|!--|[a-z][a-z\d]*(?:\s[^<>]*)?/?>)", re.IGNORECASE)
-_AFTER_STRAY_TEXT = re.compile(r"<(?:!doctype html|html)[^<>]*>\s*<", re.IGNORECASE)  # such as a server's warning
 
 
 def payload_of(record: Any) -> tuple[bytes, tuple[str, ...]]:
@@ -54,42 +45,8 @@ def payload_of(record: Any) -> tuple[bytes, tuple[str, ...]]:
     return body, (Cut.INCOMPLETE_BODY,) if is_incomplete else ()
 
 
-def within_limit(body: bytes) -> tuple[bytes, tuple[str, ...]]:
-    return (body[:MAX_BODY_BYTES], (BODY_SIZE,)) if len(body) > MAX_BODY_BYTES else (body, ())
-
-
 class NoPageError(Exception):
     """A sound record that holds no page, such as a picture or a redirect."""
-
-
-def document_of(content: str | bytes, url: object = None, title: object = None) -> Document:
-    """Take HTML or plain text."""
-    target = (locate(url) if isinstance(url, str) and "//" in url else None) or Target(NO_ADDRESS)
-    opening = content[:OPENING] if isinstance(content, str) else content[:OPENING].decode(errors="replace")
-    if _HTML.match(opening) or _AFTER_STRAY_TEXT.search(opening):
-        body, cuts = within_limit(content.encode(errors="replace") if isinstance(content, str) else content)
-        return extract(RawResponse(url=target.url, address=target.address, body=body, cuts=cuts), to_follow=False)
-    text = content if isinstance(content, str) else content.decode(errors="replace")
-    return _plain(text, target.url, title if isinstance(title, str) else "")
-
-
-def _plain(text: str, url: str, title: str) -> Document:
-    """Text is content however short. Where it still has a page's menus, as in a WET file, its sentences are judged."""
-    sample = text[:READ_CHARACTERS].encode(errors="replace").decode().replace("\x02", "").strip()
-    first, is_several, _ = sample.partition("\n")
-    passages = Passages.of(sample)
-    sentences = [line.text for line in passages.lines if line.size >= SENTENCE_SIZE]
-    has_menus = len(passages.lines) > 2 * len(sentences) + 5 and sum(map(len, sentences)) > 5 * SENTENCE_SIZE
-    return Document(
-        url=url,
-        title=(
-            title.encode(errors="replace").decode() or first.strip() * bool(is_several and len(first) < LONGEST_TITLE)
-        ),
-        text=text,
-        own_text="\n".join(sentences) if has_menus else sample,
-        kind=Kind.CONTENT if sample else Kind.THIN,
-        language=language_of(passages.prose, sample, None),
-    )
 
 
 def url_in(content: bytes | Mapping[str, Any]) -> str:

@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from focused.base.errors import FocusedError
-from focused.base.files import read_text
 from focused.crawler.marks import read_feedback
 from focused.crawler.options import Options
 from focused.extraction.document import Document, UnreadableError
 from focused.extraction.urls import distinct, normalise
-from focused.filtering.documents import NoPageError, document_of, url_in
+from focused.filtering.documents import NoPageError, url_in
 from focused.filtering.pipeline import read_record
 from focused.filtering.readers import BadFile, InputRecord, records_in
 from focused.filtering.writers import STANDARD_OUTPUT
 from focused.relevance.scorer import MAX_MARKS
+from focused.sources.documents import read_document
 from focused.sources.seeds import read_urls
 from focused.store.sqlite.database import FILE_NAME
 
@@ -179,7 +179,7 @@ def _pages_in(path: Path, field: str | None) -> list[Document]:
         with suppress(FocusedError):
             read_urls(str(path), "examples")
             return []
-        return [document_of(read_text(file)) for file in (sorted(path.glob("[!.]*.*")) if path.is_dir() else [path])]
+        return list(map(read_document, sorted(path.glob("[!.]*.*")) if path.is_dir() else [path]))
     pages = []
     for record in islice(_records(files), MAX_MARKS):
         if isinstance(record, BadFile):

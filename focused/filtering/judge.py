@@ -1,28 +1,20 @@
 """The page scorer without a crawl, as `filter` and `focused.Judge` use it."""
 
-import zlib
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
-from itertools import compress, zip_longest
-from pathlib import Path
+from itertools import zip_longest
 from typing import Any
 
-import numpy as np
-
 from focused.base.errors import ArgumentError
-from focused.crawler.options import Options
-from focused.crawler.page_reader import PageReader
+from focused.crawler.options import JUDGING_ARGUMENTS, JudgingOptions
+from focused.crawler.page_reader import PageReader, text_key
 from focused.crawler.scope import Scope
 from focused.crawler.topic_setup import EncoderChoice, TopicSetup
 from focused.crawler.verdicts import Verdicts
 from focused.extraction.document import Document
 from focused.filtering.crawl_labels import CrawlLabels, read_crawl_labels
-from focused.filtering.documents import NO_ADDRESS
-from focused.links.attributes import own_links
-from focused.links.examples import FetchOutcome, TrainingExample
+from focused.links.examples import TrainingExample
 from focused.links.model_files import load_model
-from focused.links.records import LINK_RECORD
 from focused.relevance.distillation import MOST_LABELS, Distillation
 from focused.relevance.features import Sample, language_key
 from focused.relevance.labels import Label, Source
@@ -31,19 +23,12 @@ from focused.relevance.weights import Recipe
 from focused.store.formats import MetadataKey
 from focused.store.sqlite.store import LocalStore
 
-ARGUMENTS = ("topic", "exclude", "language", "languages", "model", "without", "examples", "counterexamples", "labels")
 REMEMBERED_WORDS = 40_000  # fewer than a crawl's, since there is a process on every core
-
-_NO_LINK = np.zeros(1, LINK_RECORD)
-
-
-class JudgingOptions(Options):
-    labels: Path | None = None  # a crawl's folder
 
 
 def options_for(arguments: Mapping[str, Any], also: Collection[str] = ()) -> JudgingOptions:
     """Refuse the arguments that only a crawl can use."""
-    options, known = JudgingOptions.parse(arguments), (*ARGUMENTS, *also)
+    options, known = JudgingOptions.parse(arguments), (*JUDGING_ARGUMENTS, *also)
     if "llm" in arguments:
         raise ArgumentError("Only a crawl asks a language model. To apply what it taught one, give -a labels=FOLDER.")
     if unused := [name for name in arguments if name not in known]:
@@ -65,7 +50,7 @@ class PageScorer:
                 store.record.set_metadata(MetadataKey.SENSES, taught.senses)
             topic_setup = TopicSetup(options, store, encoder.name)
             examples = (f"{document.title}\n{document.text}" for document, is_example in marked if is_example)
-            topic_setup.choose_senses([mention for text in examples for mention in topic_setup.builder.mentions(text)])
+            topic_setup.choose_senses(topic_setup.builder.samples_of(list(examples)))
             self.reading: dict[str, Any] = store.record.get_metadata(MetadataKey.READING)
         self._topic = topic_setup.topic
         scope = Scope((), allow_private=True)
@@ -73,9 +58,9 @@ class PageScorer:
             scope=scope, embeddings=encoder.name, without=frozenset(options.without), remembered_words=REMEMBERED_WORDS
         )
         labelled = [*(taught.pages if taught else ()), *((document, Label(verdict)) for document, verdict in marked)]
-        self._labels = {_key_of(document): label for document, label in labelled}
+        self._labels = {text_key(document): label for document, label in labelled}
         marked = [(document, bool(label.verdict)) for document, label in labelled if label.source == Source.USER]
-        marks = {_key_of(document): verdict for document, verdict in marked}
+        marks = {text_key(document): verdict for document, verdict in marked}
         languages = [language_key(code) for code in options.wanted_languages]
         distillation = self._distilled(taught) if taught else None
         self._verdicts = Verdicts(Recipe.of(self._reader.loaded()), marks, languages, distillation, is_alone=True)
@@ -88,7 +73,7 @@ class PageScorer:
         return round(self._verdicts.of([self._example(document)])[0].relevance, 6)
 
     def label_of(self, document: Document) -> Label | None:
-        return self._labels.get(_key_of(document)) if self._labels else None
+        return self._labels.get(text_key(document)) if self._labels else None
 
     def _distilled(self, taught: CrawlLabels) -> Distillation:
         distillation = self._reader.distillation_for(taught.description, self._topic)
@@ -98,14 +83,7 @@ class PageScorer:
         return distillation
 
     def _example(self, document: Document) -> TrainingExample:
-        document = replace(document, links=list(compress(document.links, own_links(document))))
-        page_features = self._reader.parse(document, self._topic).features.page
-        page_features = replace(page_features, key=(key := _key_of(document)))
-        if document.url == NO_ADDRESS:  # it has no folder in common with others
-            page_features = replace(page_features, folders=np.full(len(page_features.folders), key, np.uint32))
-        return TrainingExample(
-            fetch_outcome=FetchOutcome.PAGE, url=document.url, link_features=_NO_LINK, page_features=page_features
-        )
+        return self._reader.example_of(document, self._topic)
 
 
 def _teaching(marked: Sequence[tuple[Document, bool]]) -> list[Document]:
@@ -114,8 +92,3 @@ def _teaching(marked: Sequence[tuple[Document, bool]]) -> list[Document]:
         return [document for document, _ in marked]
     sides = ([document for document, verdict in marked if verdict == side] for side in (True, False))
     return [document for pair in zip_longest(*sides) for document in pair if document][:MAX_MARKS]
-
-
-def _key_of(document: Document) -> int:
-    """A mark holds for its text, at whatever address."""
-    return zlib.crc32(document.text.strip().encode(errors="replace"))

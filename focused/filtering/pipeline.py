@@ -12,12 +12,12 @@ from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS
 from focused.base.pool import AbandonedError, Pool
 from focused.crawler.options import Options
 from focused.extraction.document import Document, UnreadableError
-from focused.filtering.documents import NoPageError, in_row, in_warc
+from focused.filtering.documents import NoPageError, in_row, in_warc, url_in
 from focused.filtering.judge import PageScorer
 from focused.filtering.readers import BadFile, BadRecord, InputRecord, InputRecords, records_in
 from focused.filtering.writers import Rows, joined
 from focused.links.examples import RELEVANT
-from focused.output.items import without_controls
+from focused.output.items import content_hash, page_id, without_controls
 from focused.output.summary import KEPT, OPTED_OUT, why_irrelevant
 from focused.relevance.labels import Source
 
@@ -77,7 +77,10 @@ class RecordFilter:
             "judged_by": (label.source if label else Source.SCORER).value,
             "reason": label.reason if label else None,
         }
-        return Verdict(reason, fields)
+        url = url_in(record.content)
+        return Verdict(
+            reason, fields | {"id": page_id(url, fields["text"]), "content_hash": content_hash(fields["text"])}
+        )
 
 
 Judged = list[Verdict | BadRecord]

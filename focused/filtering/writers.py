@@ -6,7 +6,7 @@ import gzip
 import lzma
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -76,15 +76,15 @@ class _Json:
 
 
 class _Csv:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._spool = file, Spool()
+    def __init__(self, file: IO[bytes], if_empty: Sequence[str]) -> None:
+        self._file, self._if_empty, self._spool = file, if_empty, Spool()
 
     def write(self, row: Mapping[str, Any]) -> None:
         self._spool.add({name: _as_cell(value) for name, value in storable(row).items()})
 
     def close(self) -> None:
         with self._spool as spool:
-            columns = list(spool.columns or _COLUMNS)
+            columns = list(spool.columns or self._if_empty)
             self._file.write(codecs.BOM_UTF8 + csv_row(columns))
             for rows in spool.batches():
                 self._file.writelines(csv_item(row, columns) for row in rows)
@@ -133,7 +133,7 @@ def reserved(target: str) -> Iterator[None]:
 
 
 @contextmanager
-def open_output(target: str, types: Mapping[str, list[Any]]) -> Iterator[Rows]:
+def open_output(target: str, types: Mapping[str, list[Any]], if_empty: Sequence[str] = _COLUMNS) -> Iterator[Rows]:
     """Call it while `target` is `reserved`. `types`, of columns read from Parquet, may be filled in until the end."""
     form, path = format_of(target), Path(target)
     with ExitStack() as files:
@@ -145,8 +145,8 @@ def open_output(target: str, types: Mapping[str, list[Any]]) -> Iterator[Rows]:
             file = files.enter_context(compressor(file))
         rows: Rows
         if form == ".parquet":
-            rows = ParquetRows(file, _COLUMNS, types)
+            rows = ParquetRows(file, if_empty, types)
         else:
-            rows = _Csv(file) if form == ".csv" else _Json(file, is_array=form == ".json")
+            rows = _Csv(file, if_empty) if form == ".csv" else _Json(file, is_array=form == ".json")
         yield rows
         rows.close()

@@ -13,6 +13,7 @@ import numpy as np
 from focused.base.arrays import Floats, Records, by_name
 from focused.base.errors import FocusedError
 from focused.base.files import replacing, shipped
+from focused.base.terminal import program
 from focused.links import statistics
 from focused.links.classifiers import Classifier
 from focused.links.model_names import ALIASES, DEFAULT, VARIANTS
@@ -100,7 +101,7 @@ def load_model(name: str, *, is_trusted: bool = False) -> Model:
     source = shipped(f"{variant}.joblib") if variant in VARIANTS else Path(name).expanduser()
     if not source.is_file():
         raise FocusedError(f"No model {name!r}: give nb, svm, {', '.join(VARIANTS)} or the path of a joblib file.")
-    retrain = "Make a new one with `scrapy train`, or leave out -a model."
+    retrain = f"Make a new one with `{program()} train`, or leave out -a model."
     try:
         with source.open("rb") as file, warnings.catch_warnings():
             warnings.filterwarnings("error", "Trying to unpickle estimator")

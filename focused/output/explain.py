@@ -146,8 +146,10 @@ class Explainer:
         return "judged irrelevant" if is_wanted else f"not kept, since its language is {page.language}"
 
     def _why_unknown(self, url: str) -> str:
-        snapshot, job = self._snapshot, self._snapshot.job
-        scope = Scope(job["allowed_domains"], allow_private=job["allow_private"])
+        snapshot, job, options = self._snapshot, self._snapshot.job, self._summary.options
+        scope = Scope(
+            job["allowed_domains"], allow_private=job["allow_private"], allow=options.allow, deny=options.deny
+        )
         scope.trust(snapshot.record.get_metadata(MetadataKey.TRUSTED) or ())
         if objection := scope.objection(url):
             return f"links to it are not followed ({objection})"

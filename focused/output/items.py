@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
+from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
@@ -15,10 +16,12 @@ import orjson
 
 from focused.crawler.site_boilerplate import without_boilerplate
 from focused.extraction.document import Kind
+from focused.extraction.urls import normalise
 from focused.links.examples import RELEVANT
 from focused.links.records import ATTRIBUTES
 from focused.store.pages import Page
 
+ID_DIGITS = 24
 REPLACEMENT = "\ufffd"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -26,7 +29,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 FIELDS = (
     *("url", "title", "relevant", "relevance", "predicted", "attributes", "anchor_text", "parent_url", "depth"),
     *("is_seed", "fetched_at", "language", "published", "text", "kind"),
-    *("author", "modified", "license", "opt_outs", "cut", "judged_by", "reason"),
+    *("author", "modified", "license", "opt_outs", "cut", "judged_by", "reason", "id", "content_hash"),
 )
 
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -83,8 +86,18 @@ def depth_of(value: Any) -> int:
     return depth
 
 
+def page_id(url: str, text: str = "") -> str:
+    """Return the id that a URL has in every crawl. A page with no URL is known by its text."""
+    return content_hash((normalise(url) or url) if url else text)[:ID_DIGITS]
+
+
+def content_hash(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()
+
+
 def item_of(page: Page) -> dict[str, Any]:
     """Return a whole page as the pipelines get it."""
+    text = without_controls(without_boilerplate(page).text)
     return {
         "url": page.shown_url,
         "title": page.title,
@@ -99,7 +112,7 @@ def item_of(page: Page) -> dict[str, Any]:
         "fetched_at": page.fetched_at,
         "language": page.language,
         "published": page.published,
-        "text": without_controls(without_boilerplate(page).text),
+        "text": text,
         "kind": (Kind.CONTENT if page.relevance >= RELEVANT else page.kind).value,  # the user's mark outranks it
         "author": page.author,
         "modified": page.modified,
@@ -108,6 +121,8 @@ def item_of(page: Page) -> dict[str, Any]:
         "cut": list(page.cuts),
         "judged_by": str(page.judged_by),
         "reason": page.reason,
+        "id": page_id(page.shown_url),
+        "content_hash": content_hash(text),
     }
 
 

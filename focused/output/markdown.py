@@ -47,7 +47,8 @@ _TEX = re.compile(
 
 HAS_CONVERTER = find_spec("turbohtml") is not None
 
-_FACTS = ("url", "title", "language", "published", "fetched_at", "opt_outs", "cut")  # and any that pipelines add
+# The front matter has these, and any fields that pipelines add.
+_FACTS = ("id", "relevance", "url", "title", "language", "published", "fetched_at", "opt_outs", "cut")
 # What would make a tag, a link, an image, code or emphasis, and what YAML does not allow in a line.
 _LIVE = re.compile(r"[<\[\]`*\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _OURS = re.compile(r"\d{6,}-[^/\\]*\.md")
@@ -101,8 +102,9 @@ class MarkdownFiles:
         self._snapshot = snapshot
         self._unclaimed = set(filter(_OURS.fullmatch, os.listdir(folder) if known is None else known))
 
-    @staticmethod
-    def name_of(page: Page) -> str:
+    def name_of(self, page: Page) -> str:
+        """Every version of a page has the name of its first."""
+        page = self._snapshot.record.page(page.first_id, whole=False) if page.first_id else page
         slug = re.sub(r"\W+", "-", page.title.lower()).strip("-")[:50] or "page"
         return f"{page.id:06}-{slug}.md"
 
@@ -111,12 +113,8 @@ class MarkdownFiles:
         left_out, path = boilerplate_lines(page), self._folder / name
         front = _front_matter(item, (sorted(left_out), page.edits_key)).encode()
         if not _begins_with(path, front):
-            if "text" not in page.edited:
-                content = markdown_of(page, self._snapshot.response(page), left_out)
-            else:
-                content = _escaped(self._snapshot.rows.shown(page).text)
             with replacing(path) as file:
-                file.write(front + without_controls(f"\n{content}\n").encode(errors="replace"))
+                file.write(front + f"\n{content_of(page, self._snapshot)}\n".encode(errors="replace"))
         self._unclaimed.discard(name)
 
     def sweep(self, spared: Collection[str] = ()) -> None:
@@ -124,6 +122,13 @@ class MarkdownFiles:
         for name in self._unclaimed.difference(spared):
             (self._folder / name).unlink(missing_ok=True)
         self._unclaimed.intersection_update(spared)
+
+
+def content_of(page: Page, snapshot: StoredSnapshot) -> str:
+    """Return a whole page as Markdown. If the item pipelines have edited its text, that is all there is."""
+    if "text" in page.edited:
+        return without_controls(escaped(snapshot.rows.shown(page).text))
+    return without_controls(markdown_of(page, snapshot.response(page), boilerplate_lines(page)))
 
 
 def count_files(folder: Path, last_id: int) -> int:
@@ -147,7 +152,7 @@ def _inert(value: Any) -> str:
     return _LIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return re.sub(r"([\\<>\[\]`*_#&])", r"\\\1", text).strip()
 
 
@@ -160,7 +165,7 @@ def _begins_with(path: Path, opening: bytes) -> bool:
 def markdown_of(page: Page, response: RawResponse, left_out: Collection[str] = ()) -> str:
     """Return the same content as the page's text, without these lines of it."""
     if not (is_html(response) and response.body and HAS_CONVERTER):
-        return _escaped(without_boilerplate(page).text)
+        return escaped(without_boilerplate(page).text)
     tree, encoding, _ = parse(response)
     resolve = resolver(base_of(tree, response), encoding)
     prepare(tree)

@@ -1,6 +1,7 @@
 """Rows as a Parquet file. They wait on disk until all are there, since only then are the columns known."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import IO, Any
 
 from focused.base.errors import need_extra
@@ -19,12 +20,12 @@ def item_types() -> dict[str, Any]:
 
     texts = "url title anchor_text parent_url fetched_at language published text kind author modified license".split()
     return {
-        **dict.fromkeys([*texts, "judged_by", "reason"], pa.string()),
+        **dict.fromkeys([*texts, "judged_by", "reason", "id", "content_hash", "page_id", "change"], pa.string()),
         **dict.fromkeys(("relevant", "is_seed"), pa.bool_()),
         **dict.fromkeys(("relevance", "predicted"), pa.float64()),
         "depth": pa.int64(),
         "attributes": pa.struct([(name, pa.float64()) for name in ATTRIBUTES]),
-        **dict.fromkeys(("opt_outs", "cut"), pa.list_(pa.string())),
+        **dict.fromkeys(("opt_outs", "cut", "headings"), pa.list_(pa.string())),
     }
 
 
@@ -32,7 +33,7 @@ class ParquetRows:
     """A column whose values have no type in common holds them as JSON."""
 
     def __init__(
-        self, file: IO[bytes], if_empty: Iterable[str], declared: Mapping[str, Collection[Any]] | None = None
+        self, file: IO[bytes] | None, if_empty: Iterable[str], declared: Mapping[str, Collection[Any]] | None = None
     ) -> None:
         """`if_empty` are the columns of a file with no rows. A column keeps its `declared` types if they hold it."""
         need_parquet()
@@ -45,8 +46,17 @@ class ParquetRows:
         self._spool.add(storable(row))
 
     def close(self) -> None:
-        import pyarrow as pa
         from pyarrow import parquet
+
+        tables = self.tables()
+        first = next(tables)
+        with parquet.ParquetWriter(self._file, first.schema, compression="zstd") as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
+
+    def tables(self) -> Iterator[Any]:
+        """Yield the rows as Arrow tables of one schema, at least one. Without a file, call this in place of `close`."""
+        import pyarrow as pa
 
         from focused.output.arrow_types import array_of
 
@@ -56,12 +66,14 @@ class ParquetRows:
                 (name, pa.string() if kind is None else _without_null(kind, usual.get(name)))
                 for name, kind in types.items()
             )
-            with parquet.ParquetWriter(self._file, schema, compression="zstd") as writer:
-                for rows in self._spool.batches():
-                    columns = {name: [row.get(name) for row in rows] for name in types}
-                    columns |= {name: list(map(_as_json, columns[name])) for name in types if types[name] is None}
-                    arrays = [array_of(columns[field.name], field.type) for field in schema]
-                    writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+            if not self._spool.columns:
+                yield schema.empty_table()
+            for rows in self._spool.batches():
+                columns = {name: [row.get(name) for row in rows] for name in types}
+                columns |= {name: list(map(_as_json, columns[name])) for name in types if types[name] is None}
+                yield pa.Table.from_arrays(
+                    [array_of(columns[field.name], field.type) for field in schema], schema=schema
+                )
 
     def _types(self) -> dict[str, Any]:
         """Return for each column the first of its declared and inferred types that holds all its values, or None."""

@@ -19,6 +19,7 @@ from focused.store.base import Bodies, ReadableRecord, Store
 from focused.store.edits import CONTENT_FIELDS, Edits, Pipelines
 from focused.store.formats import Layout, MetadataKey
 from focused.store.pages import Page, Row, exchange_key, unpacked_exchange
+from focused.store.schema import version_of
 from focused.store.sqlite.database import Counts, connect, layout_of
 from focused.store.sqlite.links import StoredLinks
 from focused.store.sqlite.record import ReadableSqliteRecord, SqliteBodies
@@ -140,6 +141,7 @@ class StoredSnapshot(Snapshot):
     links: StoredLinks
     downloads: ReadableSqliteRecord
     rows: Rows
+    format: int
 
     @classmethod
     @contextmanager
@@ -151,7 +153,7 @@ class StoredSnapshot(Snapshot):
             links = StoredLinks(db, layout)
             downloads, bodies = ReadableSqliteRecord(db, layout, Counts(db)), SqliteBodies(db)
             rows = Rows(downloads, bodies)
-            snapshot = cls(ShownRecord(db, layout, Counts(db), rows), links, bodies, downloads, rows)
+            snapshot = cls(ShownRecord(db, layout, Counts(db), rows), links, bodies, downloads, rows, version_of(db))
             if snapshot.record.get_metadata(MetadataKey.FLOOR) is None:
                 raise FocusedError(f"The crawl in {folder} has not begun: run it first.")
             yield snapshot

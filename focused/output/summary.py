@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
+from focused.base.terminal import program
 from focused.crawler.budget import Stop, in_words
 from focused.crawler.options import Options
 from focused.extraction.document import Kind
@@ -43,7 +44,7 @@ CLOSE, SURE = 0.2, 0.75
 LEAST_PAGES = 5
 POOR_SHARE = 0.15  # a crawl that keeps less of its pages says what to try
 NAMED = 2
-ADVICE = "mark a few pages with `focused watch` or in report.html, or give one as -a {}=URL."
+ADVICE = "mark a few pages with `{} watch` or in report.html, or give one as -a {}=URL."
 
 LEADING_PAGES = 60
 MOST_GROUPS = 20_000  # then the smaller three quarters are forgotten
@@ -92,12 +93,12 @@ class VerdictWarnings:
         if self.unsure >= max(LEAST_PAGES, self.kept / 3):
             yield (
                 f"{self.unsure} of the kept pages may be off topic, such as {_titles(self.least_sure)}."
-                f" If they are, {ADVICE.format('counterexamples')}"
+                f" If they are, {ADVICE.format(program(), 'counterexamples')}"
             )
         if self.close >= max(LEAST_PAGES, self.kept):
             yield (
                 f"{self.close} pages came close and were not kept, such as {_titles(self.closest)}."
-                f" If you want them, {ADVICE.format('examples')}"
+                f" If you want them, {ADVICE.format(program(), 'examples')}"
             )
 
 
@@ -155,8 +156,10 @@ class Totals:
         return pages
 
     def add(self, page: Page, options: Options, marked: Collection[str]) -> None:
-        reason = drop_reason(page, options)
-        is_kept, self.last_id = reason == KEPT, page.id
+        self.last_id = page.id
+        if page.status == Status.REPLACED:  # its later version counts
+            return
+        is_kept = (reason := drop_reason(page, options)) == KEPT
         self.pages += 1
         self.spent[reason] += 1
         self.by_site[site_of(host_of(page.url)), reason] += 1
@@ -244,7 +247,7 @@ class Summary:
             yield "The pages downloaded have no links to follow."
         shells = counts[Count.SCRIPT_SHELLS]
         if shells and not options.render and (2 * shells > pages or not kept):
-            yield f"{shells} of the pages look like script shells: try -a render=true."
+            yield f"{shells} of the pages need JavaScript. Add -a render=true to read them."
         if unread := counts[Count.SKIPPED.by(NO_READER)] + counts[Count.FAILED.by(NO_READER)]:
             yield f"{unread} PDF files were passed over. Reading them needs the pdf extra: pip install pypdf"
         if languages.total() > max(kept, pages / 10):

@@ -130,7 +130,8 @@ class Fetcher:
         """Return the request to make for a link: for its robots.txt if that comes first. None if there is none now."""
         crawl, url, link = self._crawl, lease.url, lease.link_features[0]
         is_users_own = link["is_seed"] and not link["hops"] and crawl.scope.is_trusted(url)
-        objection = None if is_users_own else crawl.scope.objection(url)  # again: a resume may have narrowed the scope
+        # Asked again, since a resume may have narrowed the scope.
+        objection = None if is_users_own else crawl.scope.objection_to_link(url, link)
         if not objection and extension_of(url) == "pdf" and not can_read_pdf():
             objection = NO_READER
         if not objection and (wait := self.retries.shared_pause.remaining(url)):

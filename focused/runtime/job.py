@@ -266,6 +266,7 @@ def _begin(crawl: Crawl, inputs: Inputs, folder: Path) -> None:
     record.set_metadata(MetadataKey.TROUBLE, None)
     record.set_metadata(MetadataKey.GATHERED, None)
     crawl.trust(inputs.own_urls)
+    crawl.take_documents(inputs.documents)
     if crawl.options.feedback and counts[Count.PAGES]:
         for line in unknown_marks_lines(frontier, inputs.marks.keys() - {*inputs.own_urls}):
             say(printable(line))

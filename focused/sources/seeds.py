@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from focused.base.errors import FocusedError
 from focused.base.files import MAX_FILE_BYTES, read_text, too_deep
+from focused.base.terminal import program
 from focused.extraction.urls import distinct, normalise, origin_of, resolve_url
 
 _SCHEME = r"https?://"
@@ -80,7 +81,7 @@ def _refuse_archive(path: Path, argument: str) -> None:
     if opening.startswith((b"WARC/", b"PAR1")) or re.search(r"\.(?:warc|wet)(?:\.\w{2,3})?$", path.name):
         raise FocusedError(
             f"-a {argument}: {path} holds pages, not URLs (it is a WARC or Parquet file)."
-            f" To judge them: focused filter -a topic=TOPIC {path} -O out.jsonl"
+            f" To judge them: {program()} filter -a topic=TOPIC {path} -O out.jsonl"
         )
 
 

@@ -15,7 +15,7 @@ from urllib3.exceptions import HTTPError
 from urllib3.util import create_urllib3_context
 
 from focused.base.errors import FocusedError
-from focused.base.terminal import printable
+from focused.base.terminal import printable, program
 from focused.politeness.backoff import retry_after
 
 # One call ends within about 20 s, so that a dead service is reported within 30 s.
@@ -206,7 +206,7 @@ class Service:
             ) from None
         except (requests.RequestException, HTTPError, ValueError):
             raise self._error(
-                f"cannot be reached. {WAY_OUT}, or try `scrapy demo`, which needs no internet.", UnreachableError
+                f"cannot be reached. {WAY_OUT}, or try `{program()} demo`, which needs no internet.", UnreachableError
             ) from None
         except OSError as error:  # the file of authorities is missing
             raise self._error(f"cannot be verified: {error}. Check REQUESTS_CA_BUNDLE.") from None

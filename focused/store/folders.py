@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from focused.base.checkpoints import digest_of
 from focused.base.errors import FocusedError
+from focused.base.terminal import program
 from focused.links.model_names import ALIASES
 from focused.store.base import Record
 from focused.store.formats import MetadataKey
@@ -21,7 +23,7 @@ from focused.store.formats import MetadataKey
 # Stored link features was worked out under these, so a resume may not change them.
 FIXED = ("topic", "language", "exclude", "without", "embeddings")
 # These say which pages belong to a crawl, and workers apply them apart, so all must agree for as long as it lasts.
-SHARED = ("allowed_domains", "languages", "opted_out", "keep")
+SHARED = ("allowed_domains", "allow", "deny", "languages", "opted_out", "keep")
 SHARED_WHILE_RUNNING = (
     "strategy model ontology prune render max_per_host max_per_site allow_private ROBOTSTXT_OBEY logins"
     " llm llm_calls".split()
@@ -72,6 +74,13 @@ def is_locked(folder: Path) -> bool:
         return isinstance(error, Timeout)
 
 
+def is_own_file(path: Path) -> bool:
+    """Whether a crawl writes it, in its folder."""
+    path = path.resolve()
+    is_result = re.fullmatch(r"pages\.\w+(?:\.gz)?|marks\.jsonl|changes\.json|markdown|checkpoints", path.name)
+    return bool(is_result) and path.with_name("state.sqlite").exists()
+
+
 def _name(text: str) -> str:
     return re.sub(r"\W+", "-", text.lower()).strip("-")
 
@@ -104,7 +113,12 @@ def claim(record: Record, job: Mapping[str, Any], where: Path | str | None) -> d
     earlier = record.set_metadata(MetadataKey.JOB, job, replace=False)
     if job["embeddings"] == earlier["encoder"]:  # it names what the crawl began with by default
         earlier["embeddings"] = job["embeddings"]
-    _refuse_changes(FIXED, earlier, job, where, "give the same, or start elsewhere")
+    advice = "give the same, or start elsewhere"
+    if isinstance(where, Path):
+        words = ["filter", "-a", f"topic={job['topic']}", str(where), "-O", "pages-on-topic.jsonl"]
+        judging = f"To judge its stored pages for the new topic: {program()} {shlex.join(words)}"
+        _refuse_changes(["topic"], earlier, job, where, f"{advice}. {judging}", ending="")
+    _refuse_changes(FIXED, earlier, job, where, advice)
     if missing := sorted(set(earlier.get("logins", ())) - set(job.get("logins", ()))):
         more = f" and {len(missing) - 1} more" if missing[1:] else ""
         raise FocusedError(
@@ -127,11 +141,18 @@ def claim(record: Record, job: Mapping[str, Any], where: Path | str | None) -> d
 
 
 def _refuse_changes(
-    names: Iterable[str], earlier: Mapping[str, Any], job: Mapping[str, Any], where: object, advice: str
+    names: Iterable[str],
+    earlier: Mapping[str, Any],
+    job: Mapping[str, Any],
+    where: object,
+    advice: str,
+    ending: str = ".",
 ) -> None:
     for name in names:
         if name in earlier and name in job and _plain(earlier[name]) != _plain(job[name]):
-            raise FocusedError(f"{where} holds a crawl with {name} {earlier[name]!r}, not {job[name]!r}: {advice}.")
+            raise FocusedError(
+                f"{where} holds a crawl with {name} {earlier[name]!r}, not {job[name]!r}: {advice}{ending}"
+            )
 
 
 def _as_shared(job: Mapping[str, Any]) -> dict[str, Any]:

@@ -58,6 +58,7 @@ class MetadataKey(StrEnum):
     TROUBLE = "trouble"  # why each of the latest hosts to be given up was
     SESSION_PARAMETERS = "session parameters"  # of a host: each with the URLs that have shown it not to matter
     WIKIMEDIA_PAUSE = "wikimedia paused until"  # in seconds since the epoch
+    DOCUMENTS = "documents"  # the title, text and verdict of each of the user's own; they are in no result
     PRIVATE = "private"  # of a host: a page of it was at a private address, or behind a login
     DESCRIPTION = "description"  # of the topic, by a language model
     DESCRIBER = "describer"  # the worker that asks for it

@@ -66,6 +66,7 @@ class Page:
     is_seed: bool = False
     fetched_at: str = ""
     fetched_as: str | None = None  # if that was not its canonical URL
+    first_id: int = 0  # of its first version, if a refresh has replaced that
     duplicate_of: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     request: str = ""  # the headers that were sent

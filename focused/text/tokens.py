@@ -13,8 +13,8 @@ _WORD = re.compile(r"[\w\u0900-\u0dff]+(?:\+\+|#(?!\w))?")
 _WIDE_PUNCTUATION = re.compile(r"[^\x00-\x7f](?<![\w\u0900-\u0dff])")
 _SUBSCRIPT = re.compile("[₀-₉]")  # a topic has CO2 where a page has CO₂
 _BLANK_PUNCTUATION = bytes(byte if byte > 127 or _WORD.match(chr(byte)) else 32 for byte in range(256))
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED_RUN = re.compile(f"([{UNSPACED}]+)")
 _JOINTS = re.compile(r"_+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)")
 _PAGE_EXTENSION = re.compile(r"\.(?:s?html?|xhtml|php|aspx?|jsp)\b")
 

@@ -1,5 +1,6 @@
 """From a parsed phrase to a topic: its senses, its terms from WordNet and its vector."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ from focused.topic.names import (
     years_of,
 )
 from focused.topic.parser import Alternative, Parser, is_quoted
-from focused.topic.senses import Meaning, Senses, meanings_in
+from focused.topic.senses import LEAST_VOTES, Meaning, Senses, meanings_in
 from focused.topic.topic import Branch, Facet, Homonym, Topic
 from focused.topic.wordnet import Sense, is_known, senses_of, terms_beside, terms_under
 
@@ -135,6 +136,11 @@ class TopicBuilder:
         stems = {stem(word) for group in self._keyword_groups() for word in group}
         passages = (words[start : start + 40] for start in range(0, len(words), 40))
         return [" ".join(passage) for passage in passages if not stems.isdisjoint(map(stem, passage))][:8]
+
+    def samples_of(self, examples: Sequence[str]) -> list[str]:
+        """Return enough passages of the user's examples to outvote WordNet, even if they lack the topic's words."""
+        samples = [sample for text in examples for sample in self.mentions(text) or [text[:400]]]
+        return samples * math.ceil(LEAST_VOTES / len(samples)) if samples else []
 
     def topic(self, names: Sequence[str]) -> Topic:
         """A name that is no sense of its words is passed over: an earlier release may have split them otherwise."""

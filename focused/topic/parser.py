@@ -180,7 +180,7 @@ class Parser:
         sentences = [self._sentence(sentence, is_first=not n) for n, sentence in enumerate(_SENTENCE_END.split(text))]
         spans = (self._topic_in(tokens, is_alone=len(sentences) == 1) for tokens, _ in sentences)
         named = list(filter(self._informative, spans))
-        wanted = _with_commas(named or [tokens for tokens, _ in sentences])
+        wanted = _with_commas(list(map(self._without_apposition, named or [tokens for tokens, _ in sentences])))
         alternatives = self._alternatives(self._completed(wanted))
         if not alternatives:  # nothing but small words, as in "the who" or "to be or not to be"
             return ParsedTopic(
@@ -257,6 +257,13 @@ class Parser:
             else:
                 (unwanted if is_past else wanted).append(token)
         return wanted, unwanted
+
+    def _without_apposition(self, tokens: list[str]) -> list[str]:
+        """Read "Mercury, the planet" as one thing, and not as a list of two."""
+        parts = list(self._conjuncts(tokens))
+        if len(parts) != 2 or parts[1][1] or [part[0].lower() == "the" for part, _ in parts] != [False, True]:
+            return tokens
+        return [*parts[0][0], *parts[1][0][1:]]
 
     def _completed(self, tokens: list[str]) -> list[str]:
         """Spell out "North and South Korea", "18th and 19th centuries" and "hepatitis B and C"."""

@@ -43,7 +43,7 @@ def test_a_mistake_is_named_and_leaves_nothing(web, start, tmp_path, given, told
 def test_without_internet_the_line_points_to_seeds_and_the_demo(start):
     error = start().error
     assert "-a seeds=" in error
-    assert "scrapy demo" in error
+    assert "focused demo" in error
 
 
 @pytest.mark.parametrize(("answer", "cause"), [(Answer(status=404), "HTTP 404"), (Answer(status=500), "HTTP 500")])

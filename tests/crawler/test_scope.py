@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import itertools
+import json
 import socket
 import threading
 import time
@@ -213,3 +214,20 @@ def test_a_host_is_not_public_if_its_address_or_its_name_is_local(monkeypatch, a
     scope.trust([] if allow_private else private + public)
     through_guard(scope, *private, *public)
     assert list(filter(scope.is_public, private + public)) == public
+
+
+def test_allow_and_deny_hold_for_links_redirects_and_hits_but_not_seeds(web, crawl, command):
+    site = "http://a.test"
+    seed, moved_seed = f"{site}/old/start", f"{site}/moved"
+    paths = ("/birds/owl", "/birds/old/dodo", "/shop", "/birds/to-shop")
+    web[f"{site}/*"] = lambda visit: page("birds", visit.url)
+    web[seed] = page("birds", "start", *(link(path, "birds", "birds") for path in paths))
+    web[moved_seed], web[f"{site}/birds/to-shop"] = redirect("/home"), redirect("/shop/2")
+    hits = [{"url": f"{site}{path}", "title": "birds"} for path in ("/birds/hit", "/hit", "/birds/old/hit")]
+    web["http://search.test/*"] = json.dumps({"results": hits})
+    given = {"search": "searxng", "FOCUSED_SEARCH_URL": "http://search.test/search", "prune": "false"}
+    run = crawl(seeds=[seed, moved_seed], allow="/bir{1,2}ds/", deny="/old/", **given)
+    assert set(run.urls) == {seed, f"{site}/home", f"{site}/birds/owl", f"{site}/birds/hit"}
+    assert not [url for url in web.fetched if "/shop" in url or "/birds/old" in url]
+    assert "matches deny=/old/" in command("explain", run.folder, f"{site}/birds/old/dodo").wait().printed
+    assert "does not match allow=/bir{1,2}ds/" in command("explain", run.folder, f"{site}/shop").wait().printed

@@ -89,10 +89,10 @@ def test_shipped_models_are_plain_arrays_that_prefer_a_good_link(name):
 @pytest.mark.parametrize(
     ("spoil", "told"),
     [
-        (lambda path: path.write_bytes(path.read_bytes()[:500]), "damaged.*scrapy train"),
+        (lambda path: path.write_bytes(path.read_bytes()[:500]), "damaged.*focused train"),
         (lambda path: joblib.dump(GaussianNB(), path), "fit it as a classifier"),
         (lambda path: joblib.dump(joblib.load(path) | {"inputs": INPUTS | {"link": ["x"]}}, path), "input x.*train"),
-        (lambda path: joblib.dump(joblib.load(path) | {"classifiers": {}}, path), "incomplete.*scrapy train"),
+        (lambda path: joblib.dump(joblib.load(path) | {"classifiers": {}}, path), "incomplete.*focused train"),
         (lambda path: joblib.dump(joblib.load(path) | {"format": 99}, path), "upgrade"),
     ],
 )

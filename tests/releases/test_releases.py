@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
+import focused
 from focused.crawler.crawl import Crawl
 from focused.crawler.options import Options
 from focused.crawler.rereading import Rereading
@@ -201,3 +202,13 @@ def test_a_model_keeps_its_link_models_also_when_inputs_have_been_added(release,
     assert model.classifiers["adaptive"].log_odds(links) == pytest.approx(expected)
     assert links @ model.correction[:-1] == pytest.approx(old_links @ stored["correction"][:-1])
     assert model.classifiers["ordinal"].log_odds(pages) == pytest.approx(shipped.classifiers["ordinal"].log_odds(pages))
+
+
+def test_a_stored_crawl_exports_whole_with_no_upgrade(release, tmp_path):
+    folder = tmp_path / "folder"
+    before = (folder / "state.sqlite").read_bytes()
+    focused.export(folder, tmp_path / "out.jsonl")
+    rows, items = read_lines(tmp_path / "out.jsonl"), json.loads((folder / "pages.json").read_bytes())
+    assert [(row["url"], row["text"]) for row in rows] == [(item["url"], item["text"]) for item in items]
+    assert focused.export(folder, tmp_path / "out", text="markdown").pages == len(items)
+    assert (folder / "state.sqlite").read_bytes() == before

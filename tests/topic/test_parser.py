@@ -125,3 +125,11 @@ def test_any_phrase_with_a_word_is_a_topic(words, last, language):
     topic = reader.topic(reader.choose_senses([]))
     assert all(topic.keyword_groups)
     assert list(paraphrase(topic))
+
+
+def test_an_apposition_is_one_thing_and_a_list_with_articles_is_several():
+    def count(phrase):
+        return len(Parser("en", wordnet=True).parse(phrase).alternatives)
+
+    assert list(map(count, ["Java, the island", "Python, the programming language"])) == [1, 1]
+    assert list(map(count, ["comets, the moon and the sun", "comets and the moon", "comets, asteroids"])) == [3, 2, 2]

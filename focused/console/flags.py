@@ -1,0 +1,72 @@
+"""Every `-a` argument as an ordinary flag, made from the definition of the options."""
+
+import argparse
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, get_args
+
+from focused.base import terminal
+from focused.base.errors import ArgumentError
+
+_SWITCH_VALUES = frozenset("true false yes no on off t f y n 1 0 auto".split())
+
+
+class _Argument(argparse.Action):
+    """Adds to the arguments of `-a`, so that the last of either form wins. Its `const` is the name."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        if self.nargs == 0:
+            value = "false"
+        elif self.nargs == "?" and (value is self.const or value.lower() not in _SWITCH_VALUES):
+            namespace.words = [*namespace.words, *[value] * (value is not self.const)]  # a topic or a file follows
+            value = "true"
+        namespace.spargs = [*namespace.spargs, f"{self.const}={value}"]
+
+
+class _Pair(argparse.Action):
+    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        namespace.spargs = [*namespace.spargs, value]
+        terminal.flag_names.clear()  # this user knows the arguments by these names
+
+
+def add_flags(parser: argparse.ArgumentParser, fields: Mapping[str, Any]) -> None:
+    """Take pydantic's fields. Afterwards `spargs` holds the pairs given, and `words` what a switch has passed over."""
+    parser.set_defaults(spargs=[], words=[])
+    parser.add_argument("-a", dest="spargs", action=_Pair, metavar="NAME=VALUE", help="any option, as in Scrapy")
+    groups: dict[str, Any] = {}
+    for name, field in fields.items():
+        title, flag = field.title or "Options", name.replace("_", "-")
+        group = groups[title] = groups.get(title) or parser.add_argument_group(title)
+        is_switch = bool in (field.annotation, *get_args(field.annotation))
+        has_default = not field.is_required() and field.default not in (None, (), False)
+        described = field.description + (f" (default: {str(field.default).lower()})" if has_default else "")
+        shared: dict[str, Any] = {"action": _Argument, "dest": argparse.SUPPRESS, "const": name}
+        metavar = "true|false" if is_switch else name.rpartition("_")[2].upper()
+        group.add_argument(f"--{flag}", nargs="?" if is_switch else None, metavar=metavar, help=described, **shared)
+        if is_switch:
+            group.add_argument(f"--no-{flag}", nargs=0, help=argparse.SUPPRESS, **shared)
+    terminal.flag_names.update(fields)
+    parser._action_groups.sort(key=lambda group: group.title == "Global Options")  # Scrapy's go last
+
+
+def arguments_in(pairs: Iterable[str], topics: Sequence[str] = ()) -> dict[str, str]:
+    """Return the arguments by name. The last of each wins, but two different topics are an error."""
+    arguments, topics = {}, list(topics)
+    for pair in pairs:
+        name, has_value, arguments[pair.partition("=")[0]] = pair.partition("=")
+        if not has_value:
+            raise ArgumentError(f"-a {pair} has no value: write -a NAME=VALUE.")
+        topics += [arguments[name]] * (name == "topic")
+    first, *others = {" ".join(topic.split()).casefold(): topic for topic in topics}.values() or [None]
+    if others:
+        raise ArgumentError(
+            f"Two topics were given, {first!r} and {others[0]!r}: give one, in quotes if it has several words."
+        )
+    return arguments if first is None else arguments | {"topic": first}
+
+
+def unknown_flag(word: str) -> ArgumentError:
+    name = word.lstrip("-").partition("=")[0].replace("-", "_")
+    close = get_close_matches(name, terminal.flag_names, 1)
+    advice = f"Did you mean --{close[0].replace('_', '-')}?" if close else "--help lists them."
+    return ArgumentError(f"Unknown option {word.partition('=')[0]}. {advice}")

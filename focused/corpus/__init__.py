@@ -1,0 +1,1 @@
+"""One corpus from crawls: each page once, cut, chunked, and compared with an earlier export."""

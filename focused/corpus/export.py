@@ -1,0 +1,155 @@
+"""Making an export: from the chosen pages to its rows, and from those to a file or a folder."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from focused.base.errors import FocusedError
+from focused.corpus.chunks import chunks_of, count_words
+from focused.corpus.dataset import CARD, DataCard, check_replaceable, replacing_folder, write_shards
+from focused.corpus.options import ExportOptions
+from focused.corpus.selection import Selection, document_in, text_in
+from focused.corpus.sources import AnySource, CrawlSource, SourceRow, earlier_rows, source_at
+from focused.filtering.judge import PageScorer
+from focused.filtering.writers import format_of, open_output, reserved, set_aside
+from focused.links.examples import RELEVANT
+from focused.output.items import FIELDS, content_hash
+from focused.output.parquet import ParquetRows, need_parquet
+from focused.store.folders import is_own_file
+
+Row = dict[str, Any]
+
+
+@dataclass(kw_only=True, slots=True)
+class Exported:
+    """What an export holds, and what it has left out."""
+
+    pages: int = 0
+    rows: int = 0
+    removed: dict[str, int] = field(default_factory=dict)  # pages, by cause
+    changes: Counter[str] = field(default_factory=Counter)  # with `changes_since`: the rows added, changed and removed
+    notes: list[str] = field(default_factory=list)
+
+
+def export(paths: Sequence[Path], target: str, options: ExportOptions, embeddings: str = "") -> Exported:
+    """Write the corpus whole or not at all. Bad input raises FocusedError before the output is touched."""
+    is_folder = target.endswith(("/", os.sep)) or os.path.isdir(target)
+    if is_folder:
+        need_parquet()
+        target = str(Path(target).resolve())
+    else:
+        format_of(target)
+    sources = [source_at(path, options.topic) for path in {path.resolve(): path for path in paths}.values()]
+    _refuse_inputs(Path(target), sources, options.changes_since)
+    if is_folder:
+        check_replaceable(Path(target))
+    exported = Exported()
+    with closing(Selection(sources, options)) as selection, closing(_Changes(options)) as changes:
+        selection.read()
+        exported.removed = dict(+selection.removed)
+        shown = options.model_dump(exclude_defaults=True, exclude={"changes_since", "topic"})
+        card = DataCard(filter(None, (source.topic for source in sources)), shown)
+        rows = changes.among(_rows(selection, sources, options, embeddings, card, exported), exported.changes)
+        with reserved(target):
+            (_write_folder(Path(target), rows, card, exported) if is_folder else _write_file(target, rows, exported))
+    exported.notes = list(dict.fromkeys(note for source in sources for note in source.notes))
+    return exported
+
+
+def _refuse_inputs(target: Path, sources: Sequence[AnySource], earlier: Path | None) -> None:
+    files = [file for source in sources if not isinstance(source, CrawlSource) for file in source.files]
+    folders = [source.folder for source in sources if isinstance(source, CrawlSource)]
+    place, inputs = target.resolve(), [*files, *folders, *filter(None, [earlier])]
+    holds_input = any(path.resolve().is_relative_to(place) for path in inputs)
+    if holds_input or (earlier and place.is_relative_to(earlier.resolve())) or is_own_file(target):
+        raise FocusedError(f"-O {target} is an input, or part of a crawl, and would be lost: name another.")
+
+
+def _rows(
+    selection: Selection,
+    sources: Sequence[AnySource],
+    options: ExportOptions,
+    embeddings: str,
+    card: DataCard,
+    exported: Exported,
+) -> Iterator[Row]:
+    scorer_of = cache(lambda place: sources[place].scorer(embeddings))
+    for place, found in selection:
+        row = found.row
+        exported.pages += 1
+        card.add(row, count_words(text_in(row)))
+        if options.text == "markdown":
+            row = row | {"text": found.markdown, "content_hash": content_hash(found.markdown)}
+        if options.chunk_words:
+            yield from _chunks(found._replace(row=row), options.chunk_words, scorer_of(place))
+        else:
+            yield row
+
+
+def _chunks(found: SourceRow, most_words: int, scorer: PageScorer | None) -> Iterator[Row]:
+    page, document = dict(found.row), document_in(found.row)
+    for name in ("page_id", "headings"):
+        set_aside(page, name)
+    for number, chunk in enumerate(chunks_of(document.text, found.markdown, most_words)):
+        row = page | {"id": f"{page.get('id')}-{number}", "page_id": page.get("id"), "headings": chunk.headings}
+        row |= {"text": chunk.text, "content_hash": content_hash(chunk.text)}
+        if scorer:
+            relevance = scorer.relevance(replace(document, title=" ".join(chunk.headings[-1:]), text=chunk.text))
+            row |= {"relevance": relevance, "relevant": relevance >= RELEVANT}
+        yield row
+
+
+class _Changes:
+    """Compares rows with those of an earlier export, if there is one, by their ids and hashes."""
+
+    def __init__(self, options: ExportOptions) -> None:
+        self._is_wanted = options.changes_since is not None
+        self._db = sqlite3.connect("")
+        self._db.execute("CREATE TABLE earlier (id TEXT PRIMARY KEY, url, hash)")
+        for row in earlier_rows(options.changes_since.expanduser()) if options.changes_since else ():
+            if ("page_id" in row and "headings" in row) != bool(options.chunk_words):
+                raise FocusedError(f"{options.changes_since} was made with another -a chunk_words: give the same.")
+            self._db.execute(
+                "REPLACE INTO earlier VALUES (?, ?, ?)", (str(row["id"]), row.get("url"), row["content_hash"])
+            )
+
+    def among(self, rows: Iterable[Row], counts: Counter[str]) -> Iterator[Row]:
+        if not self._is_wanted:
+            yield from rows
+            return
+        for row in rows:
+            query = "DELETE FROM earlier WHERE id = ? RETURNING hash"
+            before = [found for (found,) in self._db.execute(query, (str(row.get("id")),))]
+            if before != [row.get("content_hash")]:
+                counts[change := "changed" if before else "added"] += 1
+                set_aside(row, "change")
+                yield {"change": change} | row
+        for row_id, url in self._db.execute("SELECT id, url FROM earlier ORDER BY rowid"):
+            counts["removed"] += 1
+            yield {"change": "removed", "id": row_id, "url": url}
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def _write_file(target: str, rows: Iterable[Row], exported: Exported) -> None:
+    with open_output(target, {}, FIELDS) as output:
+        for row in rows:
+            output.write(row)
+            exported.rows += 1
+
+
+def _write_folder(folder: Path, rows: Iterable[Row], card: DataCard, exported: Exported) -> None:
+    with replacing_folder(folder) as partial:
+        table = ParquetRows(None, FIELDS)
+        for row in rows:
+            table.write(row)
+            exported.rows += 1
+        write_shards(partial, table)
+        (partial / CARD).write_text(card.text(exported.rows, exported.removed), encoding="utf-8")

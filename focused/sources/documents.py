@@ -1,0 +1,67 @@
+"""The user's own documents: files of Markdown, text, HTML or PDF, and folders of them."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from focused.base.errors import FocusedError
+from focused.base.files import read_text
+from focused.base.limits import MAX_BODY_BYTES
+from focused.extraction.document import Document, RawResponse, UnreadableError
+from focused.extraction.responses import extract
+from focused.extraction.strings import NO_ADDRESS, document_of
+from focused.sources.seeds import as_url, read_urls
+
+MAX_DOCUMENTS = 200  # of each kind; each is read again whenever a crawl is opened
+_TEXT, _MARKUP = (".md", ".markdown", ".txt", ".text", ".rst"), (".html", ".htm", ".xhtml", ".pdf")
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+
+
+def is_document(path: Path) -> bool:
+    return path.suffix.lower() in (*_TEXT, *_MARKUP) and not path.name.startswith(".")
+
+
+def read_document(path: Path) -> Document:
+    """Raise FocusedError if it cannot be read."""
+    if path.suffix.lower() not in _MARKUP:
+        return document_of(_LINK_TARGET.sub("]", _FRONT_MATTER.sub("", read_text(path))).strip().lstrip("# "))
+    try:
+        if path.stat().st_size > MAX_BODY_BYTES:
+            raise FocusedError(f"{path} is too large: the limit is {MAX_BODY_BYTES // 2**20} MiB.")
+        return extract(RawResponse(url=NO_ADDRESS, body=path.read_bytes()), to_follow=False)
+    except (OSError, UnreadableError) as error:
+        raise FocusedError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def read_examples(value: str, argument: str) -> list[Document]:
+    """Return the documents that an argument names. There are none if it is a list of URLs, or a crawl's folder."""
+    path = Path(os.path.expanduser(value))
+    if os.path.isdir(path) and not os.path.isfile(path / "pages.json"):
+        files = sorted(file for file in path.rglob("*") if is_document(file) and _is_shown(file, path))
+        if not 0 < len(files) <= MAX_DOCUMENTS:
+            found = f"{len(files):,} Markdown, text, HTML or PDF files"
+            raise FocusedError(f"-a {argument}: {path} holds {found}. Give 1 to {MAX_DOCUMENTS}.")
+    elif os.path.isfile(path) and is_document(path) and not _is_list(path, argument):
+        files = [path]
+    else:
+        return []
+    documents = [document for document in map(read_document, files) if document.text.strip()]
+    if not documents:
+        raise FocusedError(f"-a {argument}: {path} has no text.")
+    return documents
+
+
+def _is_shown(file: Path, folder: Path) -> bool:
+    return file.is_file() and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+
+
+def _is_list(path: Path, argument: str) -> bool:
+    """A list with a mistake in it is still a list, so that the mistake is named."""
+    if path.suffix.lower() in _MARKUP:
+        return False
+    with suppress(FocusedError):
+        return bool(read_urls(str(path), argument))
+    lines = [line for line in read_text(path).split("\n") if line.strip()]
+    return 2 * sum(as_url(line) is not None and " " not in line.strip() for line in lines) >= len(lines)
