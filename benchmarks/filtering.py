@@ -5,6 +5,7 @@ import io
 import json
 import random
 import re
+import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -14,10 +15,13 @@ from statistics import mean
 
 from warcio import StatusAndHeaders, WARCWriter
 
-from benchmarks.testbed import SCRAPY, TESTBED, import_testbed, proxied, timed
+from benchmarks.testbed import ROOT, SCRAPY, TESTBED, import_testbed, proxied, timed
 
 NO_NETWORK = proxied("http://127.0.0.1:9")
 UNRELATED = 100
+EARLIER = "29672e9"
+HOBBIES = {site: site.lower() for site in ("Beer", "Firearms", "Cooking", "Robotics", "Cryptography")}
+SPARSE_LINE = "{:13} {:.0f} rows/s, precision {:.2f}, recall {:.2f}; earlier {:.0f}, {:.2f}, {:.2f}: {:.2f}x"
 PEER = """
 import sys, trafilatura, warcio
 for record in warcio.ArchiveIterator(open(sys.argv[1], "rb")):
@@ -35,10 +39,11 @@ def write_warc(path, bodies):
     return path
 
 
-def run(source, folder, *arguments):
+def run(source, folder, *arguments, checkout=ROOT):
     """Return the numbers of the kept records, the seconds, and the peak memory of the largest process."""
     output = folder / "out.jsonl"
-    seconds, memory = timed([*SCRAPY, "filter", *(f"-a{pair}" for pair in arguments), source, "-O", output], NO_NETWORK)
+    command = [*SCRAPY, "filter", *(f"-a{pair}" for pair in arguments), source, "-O", output]
+    seconds, memory = timed(command, NO_NETWORK, checkout)
     with output.open("rb") as lines:
         return {int(json.loads(line)["url"].rpartition("/")[2]) for line in lines}, seconds, memory
 
@@ -77,12 +82,45 @@ def speed(folder):
     print(f"{count / ours:.0f} pages/s, warcio with trafilatura {count / theirs:.0f}: {theirs / ours:.2f}x")
 
 
+def forum(site, path):
+    """Write the questions of the other Stack Exchange sites with 1% from this one, and return those and the total."""
+    from many import load
+
+    draw, own, others = random.Random(0), [], []
+    for page in load("stackexchange"):
+        (own if page["labels"][0].startswith(f"{site}/") else others).append(page)
+    own = draw.sample(own, len(others) // 99)
+    rows = draw.sample(own + others, len(own) + len(others))
+    with path.open("w") as file:
+        for number, page in enumerate(rows):
+            text = f"{page['title']}\n\n{page['text']}"
+            print(json.dumps({"url": f"http://shelf.test/{number}", "text": text}), file=file)
+    return {number for number, page in enumerate(rows) if page["labels"][0].startswith(f"{site}/")}, len(rows)
+
+
+def sparse(folder):
+    """Speed and verdicts where 1% of the rows are on topic, beside the release before."""
+    source, earlier, rows = folder / "in.jsonl", folder / "earlier", []
+    subprocess.run(["git", "clone", "--quiet", ROOT, earlier], check=True)
+    subprocess.run(["git", "checkout", "--quiet", EARLIER], cwd=earlier, check=True)
+    for site, topic in HOBBIES.items():
+        wanted, count = forum(site, source)
+        figures = []
+        for checkout in (ROOT, earlier):
+            kept, seconds, _ = run(source, folder, f"topic={topic}", checkout=checkout)
+            figures += [count / seconds, len(kept & wanted) / max(len(kept), 1), len(kept & wanted) / len(wanted)]
+        rows.append(figures)
+        print(SPARSE_LINE.format(topic, *figures, figures[0] / figures[3]), flush=True)
+    means = list(map(mean, zip(*rows, strict=True)))
+    print(SPARSE_LINE.format("mean", *means, means[0] / means[3]))
+
+
 def memory(folder):
     """Each record has a word of its own, so that the vocabulary grows as it does in real text."""
     from verdicts import load
 
     peaks = []
-    for count in (20_000, 200_000):
+    for count in (100_000, 1_000_000):
         with (folder / "in.jsonl").open("w") as file:
             for number, page in enumerate(islice(cycle(load("reuters")), count)):
                 word = "".join(random.Random(number).choices("abcdefghijklmnopqrstuvwxyz", k=9))
@@ -92,12 +130,12 @@ def memory(folder):
                 )
         _, seconds, peak = run(folder / "in.jsonl", folder, "topic=grain")
         peaks.append(peak)
-        print(f"{count:,} records: {peak:.0f} MB, {count / seconds:.0f} a second", flush=True)
+        print(f"{count:,} records: {peak:.0f} MB, {seconds:.0f} s", flush=True)
     print(f"{peaks[1] / peaks[0]:.2f}x")
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (verdicts, speed, memory)}
+    measures = {measure.__name__: measure for measure in (verdicts, speed, sparse, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=list(measures))
     measure = measures[parser.parse_args().measure]

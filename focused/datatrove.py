@@ -4,6 +4,8 @@ from typing import Any
 
 from focused.api.judging import Judge
 from focused.base.errors import need_extra
+from focused.extraction.document import UnreadableError
+from focused.filtering.documents import in_row
 from focused.filtering.writers import set_aside
 
 need_extra("datatrove", "datatrove", "focused.datatrove")
@@ -23,7 +25,11 @@ class TopicFilter(BaseFilter):  # type: ignore[misc]
         self.topic = topic  # datatrove records a block's public attributes with the run
 
     def filter(self, doc: Any) -> bool | tuple[bool, str]:
-        (relevance,) = self._judge.score([doc.text])
+        """The document is read as `filter` reads a row, with the URL and title in its metadata."""
+        try:
+            relevance = self._judge._relevance(lambda: in_row(doc.metadata | {"text": doc.text}, "text"))
+        except UnreadableError:
+            relevance = 0.0
         set_aside(doc.metadata, "relevance")
         doc.metadata["relevance"] = relevance
         return relevance >= self._threshold or (False, "off_topic")

@@ -12,7 +12,7 @@ from functools import cache
 from benchmarks.testbed import TESTBED, import_testbed
 from focused.extraction.document import Kind, RawResponse
 from focused.extraction.responses import extract
-from focused.filtering.documents import document_of
+from focused.extraction.strings import document_of
 from focused.links.model_files import load_model
 from focused.text.encoders import STATIC
 from focused.training.labelled_topics import read_topics

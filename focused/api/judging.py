@@ -4,8 +4,9 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from focused.api.arguments import for_judge, is_missing, refuse_table
@@ -45,7 +46,7 @@ class Judge:
         if isinstance(pages, str | bytes):
             raise ArgumentError("score takes a list of pages: for one, write score([page])[0].")
         refuse_table(pages, "score")
-        return [self._relevance(page, f"page {place}") for place, page in enumerate(pages)]
+        return [self._relevance(partial(_document, page, f"page {place}")) for place, page in enumerate(pages)]
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the arguments alone, so it is small and outlives an upgrade."""
@@ -57,9 +58,9 @@ class Judge:
     def __repr__(self) -> str:
         return f"Judge({self._arguments['topic']!r})"
 
-    def _relevance(self, page: object, what: str) -> float:
+    def _relevance(self, read: Callable[[], "Document"]) -> float:
         with _LOCK:
-            document = _document(page, what)
+            document = read()
             # If Ctrl-C leaves its table of words half written, it is not put back.
             scorer, self._scorer = self._scorer or self._open(), None
             relevance = scorer.relevance(document)

@@ -4,55 +4,102 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from datetime import timedelta
 from functools import partial
+from itertools import accumulate, takewhile
+from math import inf
 from pathlib import Path
+from typing import Any
 
 from focused.base.errors import FocusedError
 from focused.base.pool import Pool, cores
 from focused.base.terminal import say
 from focused.console.messages import reading_lines
-from focused.console.process import ending_tidily
+from focused.console.process import collect_less_garbage, ending_tidily
 from focused.crawler.options import FILTER_ARGUMENTS, JudgingOptions
 from focused.crawler.page_reader import load_for
-from focused.filtering.input_files import check_formats, files_to_read, marked_pages
+from focused.filtering.examples import marked_pages
+from focused.filtering.inputs import Input, check_formats, inputs_at
 from focused.filtering.judge import PageScorer, options_for
 from focused.filtering.pipeline import DAMAGED, NO_PAGE, FilterCounts, FilterPipeline, RecordFilter
-from focused.filtering.writers import format_of, open_output, reserved
+from focused.filtering.shards import Shards
+from focused.filtering.writers import format_of, is_folder, open_output, reserved
 from focused.output.summary import KEPT
 
 LINE_SECONDS = 10.0  # when there is no terminal
+NAMED_LOSSES = 10
 
 
 def run_filter(
-    arguments: Mapping[str, str], paths: Sequence[Path], target: str, field: str | None, embeddings: str
+    arguments: Mapping[str, str],
+    places: Sequence[str],
+    target: str,
+    *,
+    field: str | None,
+    max_files: int | None,
+    embeddings: str,
 ) -> None:
-    options = options_for(arguments, also=FILTER_ARGUMENTS)
-    format_of(target)
+    options, shards = options_for(arguments, also=FILTER_ARGUMENTS), None
+    if is_folder(target):
+        shards = Shards(Path(target), _judged_by(options, field, embeddings))
+    else:
+        format_of(target)
     named = (options.examples, options.counterexamples, options.feedback, options.model)
-    files = files_to_read(paths, target, [Path(os.path.expanduser(name)) for name in named if name])
-    check_formats(files)
-    with ending_tidily(), reserved(target):
-        counts = _filter(options, files, target, field, embeddings)
+    inputs = inputs_at(places, target, [Path(os.path.expanduser(name)) for name in named if name])[:max_files]
+    with ending_tidily(), reserved(str(Path(target).resolve()) if shards else target):
+        left = [each for each in inputs if not (shards and shards.has(each))]
+        if len(left) < len(inputs):
+            say(f"{len(inputs) - len(left):,} of {len(inputs):,} inputs are already finished in {target}.")
+        if not left:
+            return
+        check_formats(left)
+        scorer = PageScorer(options, embeddings, marked_pages(options, inputs, field))
+        for line in (*scorer.notices, *reading_lines(scorer.reading)):
+            say(line)
+        with closing(Pool(partial(load_for, options, scorer.encoder), cores())) as pool, _progress(left) as show:
+            collect_less_garbage()
+            pipeline = FilterPipeline(RecordFilter(scorer, options, field), pool, show)
+            if shards:
+                _write_shards(pipeline, left, shards)
+            else:
+                with open_output(target, pipeline.types) as rows:
+                    pipeline.run(left, rows)
+                    _refuse_if_unread(pipeline.counts)
+    counts = pipeline.counts
     for line in _closing_lines(counts, target, is_all=options.keep == "all"):
         say(line)
+    if counts.losses and shards:
+        raise FocusedError(f"{_losses(counts)} Such inputs have no shard: the same command tries them again.")
     if counts.losses:
         raise FocusedError(f"{_losses(counts)} The results lack what could not be read: fetch it again, and rerun.")
 
 
-def _filter(
-    options: JudgingOptions, files: Sequence[Path], target: str, field: str | None, embeddings: str
-) -> FilterCounts:
-    scorer = PageScorer(options, embeddings, marked_pages(options, files, field))
-    for line in (*scorer.notices, *reading_lines(scorer.reading)):
-        say(line)
-    with closing(Pool(partial(load_for, options, scorer.encoder), cores())) as pool:
-        pipeline = FilterPipeline(RecordFilter(scorer, options, field), pool)
-        with open_output(target, pipeline.types) as rows:
-            with _progress(sum(file.stat().st_size for file in files)) as show:
-                pipeline.run(files, rows, show)
-            _refuse_if_unread(pipeline.counts)
-    return pipeline.counts
+def _judged_by(options: JudgingOptions, field: str | None, embeddings: str) -> dict[str, Any]:
+    """Return what decides the rows. Files are named without folders or passwords, as the shards may be shared."""
+    given = options.model_dump(mode="json", exclude_defaults=True)
+    given.update(field=field, embeddings=embeddings)
+    for name in given.keys() & {"examples", "counterexamples", "feedback", "labels", "model", "embeddings"}:
+        given[name] = Path(given[name]).name.rpartition("@")[2]
+    return {name: value for name, value in given.items() if value}
+
+
+class _UnfinishedError(Exception):
+    """Discards a shard."""
+
+
+def _write_shards(pipeline: FilterPipeline, inputs: Sequence[Input], shards: Shards) -> None:
+    shards.claim()
+    counts = pipeline.counts
+    for each in takewhile(lambda _: not counts.has_given_up, inputs):
+        reasons, opt_outs, losses = counts.reasons.copy(), counts.opt_outs, len(counts.losses)
+        with suppress(_UnfinishedError), open_output(str(shards.path_of(each)), {}) as rows:
+            pipeline.run([each], rows)
+            if counts.losses[losses:]:
+                counts.reasons, counts.opt_outs = reasons, opt_outs
+                raise _UnfinishedError
+            _refuse_if_unread(counts)
+    _refuse_if_unread(counts)
 
 
 def _refuse_if_unread(counts: FilterCounts) -> None:
@@ -67,31 +114,46 @@ def _refuse_if_unread(counts: FilterCounts) -> None:
 
 
 def _losses(counts: FilterCounts) -> str:
-    return " ".join(f"{loss.path} {loss.fault}." for loss in counts.losses)
+    lines = [f"{loss.path} {loss.fault}." for loss in counts.losses[:NAMED_LOSSES]]
+    if more := len(counts.losses[NAMED_LOSSES:]):
+        lines.append(f"So it went with {more:,} more.")
+    return " ".join([*lines, *["Any later inputs were not tried."] * counts.has_given_up])
 
 
 @contextmanager
-def _progress(total: int) -> Iterator[Callable[[FilterCounts], object]]:
+def _progress(inputs: Sequence[Input]) -> Iterator[Callable[[FilterCounts], object]]:
+    sizes = [each.size for each in inputs] if all(each.size for each in inputs) else [1] * len(inputs)
+    starts = [0, *accumulate(sizes)]
+    began = said_at = time.monotonic()
+
+    def share(counts: FilterCounts) -> float:
+        place = min(counts.inputs, len(inputs) - 1)
+        current = inputs[place]
+        return (starts[place] + sizes[place] * current.position / (current.size or inf)) / starts[-1]
+
     def counted(counts: FilterCounts) -> str:
-        return f"{counts.reasons.total():,} records, {counts.reasons[KEPT]:,} kept"
-
-    if sys.stderr and sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import Progress
-
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("", total=total or None)
-            yield lambda counts: bar.update(task, completed=counts.bytes_read, description=counted(counts))
-        return
-    said_at = time.monotonic()
+        line = f"{counts.inputs:,} of {len(inputs):,} files, {counts.reasons.total():,} rows"
+        line += f", {counts.reasons[KEPT]:,} kept"
+        if done := share(counts):
+            line += f", {timedelta(seconds=round((time.monotonic() - began) * (1 - done) / done))} left"
+        return line
 
     def show(counts: FilterCounts) -> None:
         nonlocal said_at
         if time.monotonic() - said_at > LINE_SECONDS:
             said_at = time.monotonic()
-            say(f"{counts.bytes_read / max(total, 1):.0%}: {counted(counts)}")
+            say(f"{share(counts):.0%}: {counted(counts)}")
 
-    yield show
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield show
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress
+
+    columns = (BarColumn(), "{task.percentage:.0f}%: {task.description}")
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda counts: bar.update(task, completed=share(counts), description=counted(counts))
 
 
 def _closing_lines(counts: FilterCounts, target: str, *, is_all: bool) -> Iterator[str]:

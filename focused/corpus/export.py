@@ -1,6 +1,5 @@
 """Making an export: from the chosen pages to its rows, and from those to a file or a folder."""
 
-import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +16,7 @@ from focused.corpus.options import ExportOptions
 from focused.corpus.selection import Selection, document_in, text_in
 from focused.corpus.sources import AnySource, CrawlSource, SourceRow, earlier_rows, source_at
 from focused.filtering.judge import PageScorer
-from focused.filtering.writers import format_of, open_output, reserved, set_aside
+from focused.filtering.writers import format_of, is_folder, open_output, reserved, set_aside
 from focused.links.examples import RELEVANT
 from focused.output.items import FIELDS, content_hash
 from focused.output.parquet import ParquetRows, need_parquet
@@ -39,15 +38,14 @@ class Exported:
 
 def export(paths: Sequence[Path], target: str, options: ExportOptions, embeddings: str = "") -> Exported:
     """Write the corpus whole or not at all. Bad input raises FocusedError before the output is touched."""
-    is_folder = target.endswith(("/", os.sep)) or os.path.isdir(target)
-    if is_folder:
+    if to_folder := is_folder(target):
         need_parquet()
         target = str(Path(target).resolve())
     else:
         format_of(target)
     sources = [source_at(path, options.topic) for path in {path.resolve(): path for path in paths}.values()]
     _refuse_inputs(Path(target), sources, options.changes_since)
-    if is_folder:
+    if to_folder:
         check_replaceable(Path(target))
     exported = Exported()
     with closing(Selection(sources, options)) as selection, closing(_Changes(options)) as changes:
@@ -57,7 +55,10 @@ def export(paths: Sequence[Path], target: str, options: ExportOptions, embedding
         card = DataCard(filter(None, (source.topic for source in sources)), shown)
         rows = changes.among(_rows(selection, sources, options, embeddings, card, exported), exported.changes)
         with reserved(target):
-            (_write_folder(Path(target), rows, card, exported) if is_folder else _write_file(target, rows, exported))
+            if to_folder:
+                _write_folder(Path(target), rows, card, exported)
+            else:
+                _write_file(target, rows, exported)
     exported.notes = list(dict.fromkeys(note for source in sources for note in source.notes))
     return exported
 

@@ -13,9 +13,10 @@ from focused.crawler.site_boilerplate import SiteBoilerplate
 from focused.extraction.document import Document, UnreadableError
 from focused.extraction.responses import extract
 from focused.filtering.documents import url_in
-from focused.filtering.input_files import files_in
+from focused.filtering.inputs import files_in
 from focused.filtering.judge import PageScorer
 from focused.filtering.readers import BadFile, BadRecord, records_in
+from focused.filtering.shards import arguments_of
 from focused.filtering.writers import set_aside
 from focused.output.items import content_hash, page_id
 from focused.output.markdown import content_of, escaped
@@ -122,17 +123,17 @@ def source_at(path: Path, topic: str | None) -> AnySource:
     """Raise FocusedError if it is no crawl, and holds no rows."""
     if (path / FILE_NAME).exists():
         return CrawlSource(path)
-    return FileSource(files_in([path]), topic)
+    return FileSource(files_in([path]), topic or (arguments_of(path) or {}).get("topic"))
 
 
 def _rows_in(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     with path.open("rb") as file:
-        for record in records_in(file, path, {}):
+        for record in records_in(file, str(path), {}):
             if isinstance(record, BadFile):
                 raise FocusedError(f"{path} {record.fault}: write it again, or leave it out.")
             if isinstance(record, BadRecord):
                 raise FocusedError(f"{record.where}: {record.cause}. Mend that record, or leave the file out.")
-            if isinstance(record.content, bytes):
+            if not isinstance(record.content, dict):
                 raise FocusedError(f"{path} holds pages that have not been judged: run filter on it first.")
             yield record.where, record.content
 

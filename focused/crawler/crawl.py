@@ -168,7 +168,9 @@ class Crawl:
         """Take the user's own examples and counterexamples, each in place of any earlier ones."""
         stored = self.store.record.get_metadata(MetadataKey.DOCUMENTS) or []
         given = [
-            [each.title, each.text[:DOCUMENT_CHARACTERS], is_on] for is_on, own in by_verdict.items() for each in own
+            [each.title, each.judged_text[:DOCUMENT_CHARACTERS], is_on]
+            for is_on, own in by_verdict.items()
+            for each in own
         ]
         documents = sorted([*(each for each in stored if each[2] not in by_verdict), *given])
         if documents != stored:

@@ -4,11 +4,13 @@ import io
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from warcio.archiveiterator import ArchiveIterator
 from warcio.bufferedreaders import ChunkedDataReader
 
+from focused.base.errors import FocusedError
 from focused.base.limits import MAX_BODY_BYTES
 from focused.extraction.decoding import ENCODINGS, GZIP_MAGIC, DecompressionError, decompress
 from focused.extraction.document import Cut, Document, RawResponse, UnreadableError
@@ -16,6 +18,8 @@ from focused.extraction.responses import extract, is_pdf
 from focused.extraction.strings import document_of, within_limit
 from focused.extraction.urls import locate
 from focused.output.warc import OPT_OUTS
+from focused.sources.documents import read_document
+from focused.sources.seeds import url_in_row
 
 TEXT_FIELDS = ("text", "content", "raw_content", "page_content", "html", "body", "markdown", "abstract")
 
@@ -49,14 +53,14 @@ class NoPageError(Exception):
     """A sound record that holds no page, such as a picture or a redirect."""
 
 
-def url_in(content: bytes | Mapping[str, Any]) -> str:
+def url_in(content: bytes | Mapping[str, Any] | Path) -> str:
     """Return the URL of a WARC record or a row, or nothing."""
+    if isinstance(content, Path):
+        return ""
     if isinstance(content, bytes):
         found = _TARGET.search(content, 0, content.find(b"\r\n\r\n"))
         return found[1].decode(errors="replace") if found else ""
-    places = (content, content.get("metadata"), content.get("meta"))
-    urls = (place.get(name) for place in places if isinstance(place, Mapping) for name in ("url", "URL", "Url"))
-    return next((url for url in urls if isinstance(url, str)), "")
+    return url_in_row(content)
 
 
 def in_row(row: Mapping[str, Any], field: str | None) -> Document:
@@ -73,12 +77,24 @@ def in_row(row: Mapping[str, Any], field: str | None) -> Document:
     return replace(document, opt_outs=tuple(map(str, flagged))) if flagged and isinstance(flagged, list) else document
 
 
+def in_file(path: Path) -> tuple[Document, dict[str, Any]]:
+    """Return a loose document, and its path as a field."""
+    try:
+        return read_document(path), {"path": str(path)}
+    except FocusedError as error:
+        raise UnreadableError(
+            str(error).removeprefix(f"Cannot read {path}:").removeprefix(str(path)).strip(" .")
+        ) from None
+
+
 def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
     """Return the page, and the record's own fields."""
     record = next(iter(ArchiveIterator(io.BytesIO(data + b"\r\n\r\n"))))
     own, http = record.rec_headers, record.http_headers
     address = own.get_header("WARC-Target-URI", "").strip("<>")
     fields = {"url": address, "fetched_at": own.get_header("WARC-Date"), "record_id": own.get_header("WARC-Record-ID")}
+    if refers_to := own.get_header("WARC-Refers-To"):
+        fields["refers_to"] = refers_to
     opt_outs = tuple(own.get_header(OPT_OUTS, "").replace(",", " ").split())
     if record.rec_type == "conversion":
         body, cuts = payload_of(record)

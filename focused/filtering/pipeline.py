@@ -4,17 +4,18 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from focused.base.errors import FocusedError
 from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS
 from focused.base.pool import AbandonedError, Pool
 from focused.crawler.options import Options
 from focused.extraction.document import Document, UnreadableError
-from focused.filtering.documents import NoPageError, in_row, in_warc, url_in
+from focused.filtering.documents import NoPageError, in_file, in_row, in_warc, url_in
+from focused.filtering.inputs import Input, Types, records_of
 from focused.filtering.judge import PageScorer
-from focused.filtering.readers import BadFile, BadRecord, InputRecord, InputRecords, records_in
+from focused.filtering.readers import BadFile, BadRecord, InputRecord
 from focused.filtering.writers import Rows, joined
 from focused.links.examples import RELEVANT
 from focused.output.items import content_hash, page_id, without_controls
@@ -28,6 +29,7 @@ BATCH_RECORDS = 32
 BATCH_BYTES = 2**20
 BATCHES_A_WORKER = 4
 SHOWN_DAMAGE = 3
+MOST_FAILED_DOWNLOADS = 5  # in a row; then the server is down, or going on would get the user blocked
 DAMAGED = "damaged"
 
 
@@ -38,6 +40,8 @@ class Verdict(NamedTuple):
 
 def read_record(record: InputRecord, field: str | None) -> tuple[Document, dict[str, Any]]:
     """Return its page, and the fields that its own row does not give."""
+    if isinstance(record.content, Path):
+        return in_file(record.content)
     return in_warc(record.content) if isinstance(record.content, bytes) else (in_row(record.content, field), {})
 
 
@@ -92,7 +96,8 @@ class FilterCounts:
     opt_outs: int = 0  # among the kept
     damage: list[BadRecord] = field(default_factory=list)  # the first
     losses: list[BadFile] = field(default_factory=list)
-    bytes_read: int = 0
+    inputs: int = 0  # that have been read
+    has_given_up: bool = False
 
     def add_damage(self, damage: BadRecord) -> None:
         self.reasons[DAMAGED] += 1
@@ -100,51 +105,45 @@ class FilterCounts:
 
 
 class FilterPipeline:
-    def __init__(self, record_filter: RecordFilter, pool: Pool) -> None:
+    def __init__(self, record_filter: RecordFilter, pool: Pool, show: Callable[[FilterCounts], object]) -> None:
         self._filter = record_filter
         self._pool = pool
+        self._show = show
+        self._failed_downloads = 0  # in a row
         self.counts = FilterCounts()
-        self.types: dict[str, list[Any]] = {}  # of the columns read from Parquet
+        self.types: Types = {}
 
-    def run(self, files: Sequence[Path], rows: Rows, show: Callable[[FilterCounts], object]) -> None:
+    def run(self, inputs: Sequence[Input], rows: Rows) -> None:
         under_way: deque[tuple[list[InputRecord], Future[Judged]]] = deque()
-        for batch in self._batches(files):
+        for batch in self._batches(inputs):
             under_way.append((batch, self._submit(batch)))
             while len(under_way) > BATCHES_A_WORKER * self._pool.size:
                 self._write(*under_way.popleft(), rows)
-                show(self.counts)
+                self._show(self.counts)
         while under_way:
             self._write(*under_way.popleft(), rows)
-            show(self.counts)
+            self._show(self.counts)
 
-    def _batches(self, files: Sequence[Path]) -> Iterator[list[InputRecord]]:
+    def _batches(self, inputs: Sequence[Input]) -> Iterator[list[InputRecord]]:
         batch: list[InputRecord] = []
-        size = 0
-        for path in files:
-            before = self.counts.bytes_read
-            with path.open("rb") as file:
-                for record in self._records(file, path):
-                    if isinstance(record, BadFile):
-                        self.counts.losses.append(record)
-                        continue
-                    if isinstance(record, BadRecord):
-                        self.counts.add_damage(record)
-                        continue
+        size, counts = 0, self.counts
+        for each in takewhile(lambda _: not counts.has_given_up, inputs):
+            failures, self._failed_downloads = self._failed_downloads, 0
+            for record in records_of(each, self.types):
+                if isinstance(record, BadFile):
+                    counts.losses.append(record)
+                    self._failed_downloads = failures + 1 if record.is_download else 0
+                elif isinstance(record, BadRecord):
+                    counts.add_damage(record)
+                else:
                     batch.append(record)
                     if (size := size + record.size) >= BATCH_BYTES or len(batch) == BATCH_RECORDS:
-                        self.counts.bytes_read = before + (file.tell() if file.seekable() else 0)
                         yield batch
                         batch, size = [], 0
-            self.counts.bytes_read = before + path.stat().st_size
+            counts.inputs += 1
+            counts.has_given_up = self._failed_downloads >= MOST_FAILED_DOWNLOADS
         if batch:
             yield batch
-
-    def _records(self, file: IO[bytes], path: Path) -> InputRecords:
-        """A pipe's format is seen only now, which is no reason to discard the work on the files before it."""
-        try:
-            return records_in(file, path, self.types)
-        except FocusedError as error:
-            return iter([BadFile(path, str(error).removeprefix(f"{path} ").rstrip("."))])
 
     def _submit(self, batch: list[InputRecord]) -> Future[Judged]:
         return self._pool.submit(self._filter, batch, seconds=MAX_READING_SECONDS + MAX_PDF_SECONDS + len(batch))

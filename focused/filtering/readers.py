@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,11 +27,14 @@ CUT_SHORT = "is cut short"
 PARTLY_LOST = "is damaged, and part of it cannot be read"
 
 _GZIP = b"\x1f\x8b\x08"
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
+_DICTIONARY = b"\x5d\x2a\x4d\x18"  # the skippable frame in which a .warc.zst has its dictionary
+MAX_DICTIONARY_BYTES = 2**24  # the format's own limit is half of this
 _PADDING = b"\0\r\n \x1a"
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"BZh": bz2.BZ2Decompressor,
     b"\xfd7zXZ": lzma.LZMADecompressor,
-    b"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,
+    _ZSTANDARD: zstd.ZstdDecompressor,
     b"\x50\x2a\x4d\x18": zstd.ZstdDecompressor,  # a skippable frame, which pzstd writes first
 }
 
@@ -61,12 +65,32 @@ class Stream:
         data = self._file.read(CHUNK)
         if data.startswith(_GZIP):
             yield from self._gunzipped(data)
+        elif data.startswith(_DICTIONARY):
+            yield from self._with_dictionary(data)
         elif new := next((new for magic, new in _DECOMPRESSORS.items() if data.startswith(magic)), None):
             yield from self._decompressed(data, new)
         else:
             while data:
                 yield data
                 data = self._file.read(CHUNK)
+
+    def _with_dictionary(self, data: bytes) -> Iterator[bytes]:
+        """The dictionary may itself be compressed."""
+        end = 8 + min(int.from_bytes(data[4:8], "little"), MAX_DICTIONARY_BYTES)
+        data += self._file.read(max(0, end + CHUNK - len(data)))
+        content = data[8:end]
+        try:
+            if content.startswith(_ZSTANDARD):
+                content = zstd.ZstdDecompressor().decompress(content, MAX_DICTIONARY_BYTES)
+            new = partial(zstd.ZstdDecompressor, zstd.ZstdDict(content))
+            new()
+        except (zstd.ZstdError, ValueError):
+            self.fault = PARTLY_LOST
+        if self.fault or len(data) < end:
+            self.fault = CUT_SHORT if len(data) < end else self.fault
+            yield DAMAGE
+        else:
+            yield from self._decompressed(data[end:], new)
 
     def _decompressed(self, data: bytes, new: Callable[[], Any]) -> Iterator[bytes]:
         """`bz2.open` and `lzma.open` would take a damaged second stream for the end of the file."""
@@ -182,24 +206,25 @@ class BadRecord:
 class BadFile:
     """A file that could not be read whole. It costs more than a damaged record, and often nobody can tell how much."""
 
-    path: Path
+    path: str
     fault: str
+    is_download: bool = False  # it is the download that failed
 
 
 @dataclass(frozen=True, slots=True)
 class InputRecord:
     where: str
-    content: bytes | dict[str, Any]  # a whole WARC record, or a row
+    content: bytes | dict[str, Any] | Path  # a whole WARC record, a row, or a document's file
     size: int
 
 
 InputRecords = Iterator[InputRecord | BadRecord | BadFile]
 
 
-def records_in(file: IO[bytes], path: Path, types: dict[str, list[Any]]) -> InputRecords:
+def records_in(file: IO[bytes], path: str, types: dict[str, list[Any]]) -> InputRecords:
     """Tell the format by the content, or raise FocusedError at once. A Parquet file adds its columns to `types`."""
     opening = file.peek(4)[:4]  # type: ignore[attr-defined]
-    if not opening and path.suffix.lower() in _NEVER_EMPTY:
+    if not opening and path.lower().endswith(_NEVER_EMPTY):
         return iter([BadFile(path, "is empty")])
     if opening == b"PAR1":
         if not file.seekable():
@@ -210,7 +235,7 @@ def records_in(file: IO[bytes], path: Path, types: dict[str, list[Any]]) -> Inpu
     return _with_one_loss(_parsed(Buffer(stream.chunks()), path), stream, path)
 
 
-def _with_one_loss(records: InputRecords, stream: Stream, path: Path) -> InputRecords:
+def _with_one_loss(records: InputRecords, stream: Stream, path: str) -> InputRecords:
     fault = ""
     for record in records:
         if isinstance(record, BadFile):
@@ -221,7 +246,7 @@ def _with_one_loss(records: InputRecords, stream: Stream, path: Path) -> InputRe
         yield BadFile(path, fault)
 
 
-def _parsed(buffer: Buffer, path: Path) -> InputRecords:
+def _parsed(buffer: Buffer, path: str) -> InputRecords:
     buffer.fill(CHUNK)
     if buffer.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         buffer = Buffer(text.encode() for text in codecs.iterdecode(buffer.rest(), "utf-16", "replace"))
@@ -230,7 +255,7 @@ def _parsed(buffer: Buffer, path: Path) -> InputRecords:
     if opening.startswith(b"PAR1"):
         raise FocusedError(f"{path} is a Parquet file inside an archive: unpack it first.")
     if opening.startswith(b"WARC/") or (
-        not opening.startswith((b"{", b"[")) and re.search(r"\.w(?:arc|et)\b", path.name)
+        not opening.startswith((b"{", b"[")) and re.search(r"\.w(?:arc|et)\b[^/]*$", path)
     ):
         return _warc_records(buffer, path)
     if re.match(rb"\[\s*(?:\{|\]\s*$)", opening) or re.match(rb'\{\s*\n\s*"', opening):
@@ -238,11 +263,11 @@ def _parsed(buffer: Buffer, path: Path) -> InputRecords:
     if not opening or re.search(rb'^\s*\{"|\A\s*(?:[{\0]|\[\[)', opening, re.MULTILINE) or opening.endswith(DAMAGE):
         return _json_lines(buffer, path)
     raise FocusedError(
-        f"{path} is not a WARC, WET, JSON Lines or Parquet file: convert it to one of these, or leave it out."
+        f"{path} is not a WARC, WET, JSON Lines or Parquet file: convert it, or for loose documents give their folder."
     )
 
 
-def _warc_records(buffer: Buffer, path: Path) -> InputRecords:
+def _warc_records(buffer: Buffer, path: str) -> InputRecords:
     number = 0
     while buffer.fill(1):
         if buffer.data[:1].isspace():
@@ -267,7 +292,7 @@ def _warc_records(buffer: Buffer, path: Path) -> InputRecords:
             yield BadFile(path, CUT_SHORT if is_unfinished else "holds no WARC record")
 
 
-def _json_lines(buffer: Buffer, path: Path) -> InputRecords:
+def _json_lines(buffer: Buffer, path: str) -> InputRecords:
     buffer.fill(CHUNK)
     is_old_mac = buffer.find(b"\n", MAX_RECORD_BYTES) < 0 and b"\r" in buffer.data
     end, number = b"\r" if is_old_mac else b"\n", 0
@@ -299,7 +324,7 @@ def _end_of_value(text: str) -> int | None:
     return None
 
 
-def _json_values(buffer: Buffer, path: Path) -> InputRecords:
+def _json_values(buffer: Buffer, path: str) -> InputRecords:
     """Read an array, or objects that each take several lines. Nothing can be read after one that is not JSON."""
     pieces, decoder = codecs.iterdecode(buffer.rest(), "utf-8-sig", "surrogateescape"), json.JSONDecoder(strict=False)
     text, number, is_in_array = "", 1, False
@@ -339,7 +364,7 @@ def _row(where: str, value: object, size: int) -> InputRecord | BadRecord:
     return InputRecord(where, value, size) if depth_of(value) <= MAX_DEPTH else BadRecord(where, TOO_DEEP)
 
 
-def _parquet_rows(file: IO[bytes], path: Path, types: dict[str, list[Any]]) -> InputRecords:
+def _parquet_rows(file: IO[bytes], path: str, types: dict[str, list[Any]]) -> InputRecords:
     from pyarrow import ArrowException, parquet
 
     try:

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import lzma
 import math
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -94,6 +95,10 @@ def _as_cell(value: Any) -> Any:
     return value if isinstance(value, float) and math.isinf(value) else jsonable(value)
 
 
+def is_folder(target: str) -> bool:
+    return target.endswith(("/", os.sep)) or os.path.isdir(target)
+
+
 def format_of(target: str) -> str:
     """Return the ending that names it, or raise FocusedError."""
     path = Path(target.lower())
@@ -141,6 +146,7 @@ def open_output(target: str, types: Mapping[str, list[Any]], if_empty: Sequence[
             file: IO[bytes] = sys.stdout.buffer
         else:
             file = files.enter_context(replacing(path))
+            files.callback(_sync, file)
         if compressor := _COMPRESSORS.get(path.suffix.lower()):
             file = files.enter_context(compressor(file))
         rows: Rows
@@ -150,3 +156,9 @@ def open_output(target: str, types: Mapping[str, list[Any]], if_empty: Sequence[
             rows = _Csv(file, if_empty) if form == ".csv" else _Json(file, is_array=form == ".json")
         yield rows
         rows.close()
+
+
+def _sync(file: IO[bytes]) -> None:
+    """Or after a power cut, an empty file could pass for a finished one."""
+    file.flush()
+    os.fsync(file.fileno())

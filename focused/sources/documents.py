@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from focused.base.errors import FocusedError
@@ -23,10 +24,16 @@ def is_document(path: Path) -> bool:
     return path.suffix.lower() in (*_TEXT, *_MARKUP) and not path.name.startswith(".")
 
 
+def documents_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("*") if is_document(file) and _is_shown(file, folder))
+
+
 def read_document(path: Path) -> Document:
-    """Raise FocusedError if it cannot be read."""
+    """Markdown keeps its text, and is judged without its markup. Raise FocusedError if it cannot be read."""
     if path.suffix.lower() not in _MARKUP:
-        return document_of(_LINK_TARGET.sub("]", _FRONT_MATTER.sub("", read_text(path))).strip().lstrip("# "))
+        text = read_text(path)
+        document = document_of(_LINK_TARGET.sub("]", _FRONT_MATTER.sub("", text)).strip().lstrip("# "))
+        return replace(document, text=text, own_text=document.judged_text)
     try:
         if path.stat().st_size > MAX_BODY_BYTES:
             raise FocusedError(f"{path} is too large: the limit is {MAX_BODY_BYTES // 2**20} MiB.")
@@ -39,7 +46,7 @@ def read_examples(value: str, argument: str) -> list[Document]:
     """Return the documents that an argument names. There are none if it is a list of URLs, or a crawl's folder."""
     path = Path(os.path.expanduser(value))
     if os.path.isdir(path) and not os.path.isfile(path / "pages.json"):
-        files = sorted(file for file in path.rglob("*") if is_document(file) and _is_shown(file, path))
+        files = documents_in(path)
         if not 0 < len(files) <= MAX_DOCUMENTS:
             found = f"{len(files):,} Markdown, text, HTML or PDF files"
             raise FocusedError(f"-a {argument}: {path} holds {found}. Give 1 to {MAX_DOCUMENTS}.")

@@ -1,15 +1,18 @@
 """Lists of URLs as people write them: `seeds`, `examples` and `counterexamples`."""
 
 import csv
+import gzip
 import io
 import json
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from focused.base.errors import FocusedError
@@ -55,6 +58,8 @@ def _entries(value: str, argument: str) -> Iterator[tuple[str, str]]:
         if os.path.getsize(path / "pages.json") > MAX_FILE_BYTES and os.path.isfile(path / "pages.jsonl"):
             return _streamed_entries(path / "pages.jsonl")
         path /= "pages.json"
+    elif value and (shards := _filtered_files(path)):
+        return chain.from_iterable(map(_filtered_entries, shards))
     if value and os.path.exists(path):
         _refuse_archive(path, argument)
         return ((f"{path}, {place}", text) for place, text in _file_entries(read_text(path), path))
@@ -69,6 +74,32 @@ def _streamed_entries(path: Path) -> Iterator[tuple[str, str]]:
     with path.open(encoding="utf-8", errors="replace") as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_FILE_BYTES), ""), 1):
             yield from ((f"{path}, line {number}", url) for _, url in _file_entries(line, path))
+
+
+def _filtered_files(path: Path) -> list[Path]:
+    """Return the files of what may be filter's output."""
+    files = sorted(path.glob("[!.]*")) if os.path.isdir(path) else [path]
+    return [file for file in files if file.name.lower().endswith(".jsonl.gz") and os.path.isfile(file)]
+
+
+def _filtered_entries(path: Path) -> Iterator[tuple[str, str]]:
+    """Rows with no URL, and those that were judged off topic, are passed over."""
+    number = 0
+    try:
+        with gzip.open(path) as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_FILE_BYTES), b""), 1):
+                row = json.loads(line) if line.strip() else {}
+                if row.get("relevant") is not False and (url := url_in_row(row)):
+                    yield f"{path}, line {number}", url
+    except (OSError, EOFError, zlib.error, ValueError, AttributeError, RecursionError):
+        raise FocusedError(f"{path} cannot be read as JSON Lines from line {max(number, 1)} on.") from None
+
+
+def url_in_row(row: Mapping[str, Any]) -> str:
+    """Return the URL among a record's fields or its metadata, or nothing."""
+    places = (row, row.get("metadata"), row.get("meta"))
+    urls = (place.get(name) for place in places if isinstance(place, Mapping) for name in ("url", "URL", "Url"))
+    return next((url for url in urls if isinstance(url, str)), "")
 
 
 def _refuse_archive(path: Path, argument: str) -> None:

@@ -108,7 +108,7 @@ def test_the_datatrove_example_runs_as_several_tasks(web, tmp_path):
         ]
         (tmp_path / f"corpus/{shard}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/filtering.md").read_text(), re.DOTALL)[1]
-    (tmp_path / "run.py").write_text(example.replace("tasks=64", "tasks=3, workers=2"))
+    (tmp_path / "run.py").write_text(example.replace("tasks=64", "tasks=3"))
     done = subprocess.run([sys.executable, "run.py"], cwd=tmp_path, env=environment(web.url), capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     files = sorted((tmp_path / "birds").iterdir())
@@ -116,6 +116,23 @@ def test_the_datatrove_example_runs_as_several_tasks(web, tmp_path):
     assert (len(files), sorted(row["id"] for row in kept)) == (3, ["birds 0", "birds 1", "birds 2"])
     assert min(row["metadata"]["relevance"] for row in kept) > 0.5
     assert {row["metadata"]["source_relevance"] for row in kept} == {-1}
+
+
+def test_the_datatrove_block_gives_the_scores_of_filter(command, tmp_path):
+    from datatrove.data import Document
+
+    from focused.datatrove import TopicFilter
+
+    facts = [{}, {"title": "Barn owls and other birds"}, {"url": "http://a.test/birds/owls"}]
+    rows = [{"text": text} | own for own in facts for text in ("They hunt at night in barns.", prose("tax", 0))]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    command("filter", "--topic", "birds", "--keep", "all", "in.jsonl", "-O", "out.jsonl").wait()
+    documents, block = [Document(row.pop("text"), "id", metadata=row) for row in rows], TopicFilter("birds")
+    for document in documents:
+        block.filter(document)
+    scores = [document.metadata["relevance"] for document in documents]
+    assert scores == [row["relevance"] for row in read_lines(tmp_path / "out.jsonl")]
+    assert scores[0] < min(scores[2], scores[4])
 
 
 def test_the_callers_nltk_is_left_whole():

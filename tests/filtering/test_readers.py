@@ -4,7 +4,6 @@ import io
 import json
 import lzma
 import random
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -23,7 +22,7 @@ MANY_LINES = "".join(json.dumps(row) + "\n" for row in MANY).encode()
 
 
 def found_in(data, name="x"):
-    return list(records_in(io.BufferedReader(io.BytesIO(data)), Path(name), {}))
+    return list(records_in(io.BufferedReader(io.BytesIO(data)), name, {}))
 
 
 def contents(data, name="x"):
@@ -142,3 +141,14 @@ def test_a_damaged_warc_record_does_not_take_its_neighbours_with_it(size, compre
 def test_another_kind_of_file_is_refused():
     with pytest.raises(FocusedError, match=r"a\.csv is not a WARC, WET, JSON Lines or Parquet file"):
         contents(b"url,text\nhttp://a.test/,Owls\n", "a.csv")
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_a_zstandard_warc_is_read_with_the_dictionary_in_its_first_frame(is_packed):
+    dictionary = zstd.train_dict([warc_record(number, 50) for number in range(200)], 2_000)
+    stored = zstd.compress(dictionary.dict_content) if is_packed else dictionary.dict_content
+    records = [warc_record(number, 50) for number in range(3)]
+    frames = b"".join(zstd.compress(record + b"\r\n\r\n", zstd_dict=dictionary) for record in records)
+    data = b"\x5d\x2a\x4d\x18" + len(stored).to_bytes(4, "little") + stored + frames
+    assert contents(data, "a.warc.zst") == records
+    assert contents(data[:100], "a.warc.zst")[-1] == "is cut short"

@@ -1,0 +1,91 @@
+"""The pages that `filter` is given as examples, counterexamples and feedback."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+
+from focused.base.errors import FocusedError
+from focused.crawler.marks import read_feedback
+from focused.crawler.options import Options
+from focused.extraction.document import Document, UnreadableError
+from focused.extraction.urls import distinct, normalise
+from focused.filtering.documents import NoPageError, url_in
+from focused.filtering.inputs import Input, LocalFile, check_formats, files_in
+from focused.filtering.pipeline import read_record
+from focused.filtering.readers import BadFile, InputRecord
+from focused.relevance.scorer import MAX_MARKS
+from focused.sources.documents import documents_in, read_document
+from focused.sources.seeds import read_urls
+
+
+def marked_pages(options: Options, inputs: Sequence[Input], field: str | None) -> list[tuple[Document, bool]]:
+    """A file gives its own pages. URLs are looked for in the input, which costs a quick pass over it."""
+    marked: list[tuple[Document, bool]] = []
+    given = read_feedback(options.feedback) if options.feedback else {}
+    wanted = {url: verdict for url, verdict in given.items() if verdict is not None}
+    for name, verdict in (("examples", True), ("counterexamples", False)):
+        if (value := getattr(options, name)) is None:
+            continue
+        with _rereadable(value) as source:
+            if pages := _pages_in(Path(source).expanduser(), field):
+                marked += [(page, verdict) for page in pages]
+            else:
+                wanted |= {target.url: verdict for target in distinct(read_urls(source, name)[0])}
+    if wanted and (others := [each.name for each in inputs if not os.path.isfile(each.name)]):
+        raise FocusedError(
+            f"{others[0]} is a pipe, a URL or a folder, and marked URLs are looked for in local files only:"
+            " save it as a file, or give the examples as a file of pages."
+        )
+    for record in _records(inputs) if wanted else ():
+        if isinstance(record, BadFile):
+            continue  # the run itself reports it
+        if (url := normalise(url_in(record.content))) in wanted:
+            with suppress(NoPageError, UnreadableError):
+                marked.append((read_record(record, field)[0], wanted.pop(url)))
+        if not wanted:
+            break
+    if wanted:
+        raise FocusedError(f"The input has no page at {next(iter(wanted))}. Nothing is downloaded: give it as a file.")
+    return marked
+
+
+@contextmanager
+def _rereadable(value: str) -> Iterator[str]:
+    """Copy a pipe to a file, since telling pages from a list of URLs takes several readings."""
+    if not os.path.exists(value) or os.path.isfile(value) or os.path.isdir(value):
+        yield value
+        return
+    with tempfile.TemporaryDirectory(prefix="focused-") as folder:
+        copy = Path(folder, Path(value).name)
+        with open(value, "rb") as pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield str(copy)
+
+
+def _pages_in(path: Path, field: str | None) -> list[Document]:
+    """Return none if it is no file, or a list of URLs."""
+    if not os.path.exists(path):  # unlike Path.exists, it takes a long list of URLs for no name
+        return []
+    try:
+        files = list(map(LocalFile, files_in([path])))
+        check_formats(files)
+    except FocusedError:
+        with suppress(FocusedError):
+            read_urls(str(path), "examples")
+            return []
+        return list(map(read_document, documents_in(path)[:MAX_MARKS] if path.is_dir() else [path]))
+    pages = []
+    for record in islice(_records(files), MAX_MARKS):
+        if isinstance(record, BadFile):
+            raise FocusedError(f"{record.path} {record.fault}.")
+        with suppress(NoPageError, UnreadableError):
+            pages.append(read_record(record, field)[0])
+    return pages
+
+
+def _records(inputs: Sequence[Input]) -> Iterator[InputRecord | BadFile]:
+    return (record for each in inputs for record in each.records({}) if isinstance(record, InputRecord | BadFile))
