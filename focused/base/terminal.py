@@ -29,6 +29,10 @@ def as_typed(line: str) -> str:
     return _ARGUMENT.sub(flag, line) if flag_names else line
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def printable(text: str) -> str:
     """Return `text` on one line, without control characters that a terminal would act on."""
     return _CONTROLS.sub(" ", text)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from focused.base.errors import FocusedError
-from focused.base.terminal import say
+from focused.base.terminal import counted, say
 from focused.console.command import PlainCommand
 from focused.console.flags import add_flags, arguments_in
 from focused.console.process import ending_tidily, use_one_thread
@@ -57,5 +57,5 @@ class Command(PlainCommand):
             counts = ", ".join(f"{exported.changes[name]:,} {name}" for name in ("added", "changed", "removed"))
             say(f"Wrote the changes to {opts.target}: {counts}.")
         else:
-            chunks = f" in {exported.rows:,} chunks" if options.chunk_words else ""
-            say(f"Wrote {exported.pages:,} page{'s' * (exported.pages != 1)}{chunks} to {opts.target}.")
+            chunks = f" in {counted(exported.rows, 'chunk')}" if options.chunk_words else ""
+            say(f"Wrote {counted(exported.pages, 'page')}{chunks} to {opts.target}.")

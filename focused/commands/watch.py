@@ -29,7 +29,7 @@ class Command(PlainCommand):
         if not 0 <= opts.port < 2**16:
             raise FocusedError(f"--port {opts.port}: a port is a number up to 65535.")
         use_one_thread()
-        from focused.output.watch import Server, has_screen, opened_in_browser
+        from focused.output.watch import Server, has_screen, opened_in_browser, wait_for_crawl
 
         def announce(address: str) -> None:
             print(address, flush=True)
@@ -40,4 +40,5 @@ class Command(PlainCommand):
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too finishes the marks and cleans up
         with suppress(KeyboardInterrupt), ExitStack() as cleanup:
+            wait_for_crawl(opts.folder, say)
             asyncio.run(Server(opts.folder).serve(opts.port, announce))

@@ -14,7 +14,7 @@ from typing import Any
 
 from focused.base.errors import FocusedError
 from focused.base.pool import Pool, cores
-from focused.base.terminal import say
+from focused.base.terminal import counted, say
 from focused.console.messages import reading_lines
 from focused.console.process import collect_less_garbage, ending_tidily
 from focused.crawler.options import FILTER_ARGUMENTS, JudgingOptions
@@ -131,7 +131,7 @@ def _progress(inputs: Sequence[Input]) -> Iterator[Callable[[FilterCounts], obje
         current = inputs[place]
         return (starts[place] + sizes[place] * current.position / (current.size or inf)) / starts[-1]
 
-    def counted(counts: FilterCounts) -> str:
+    def described(counts: FilterCounts) -> str:
         line = f"{counts.inputs:,} of {len(inputs):,} files, {counts.reasons.total():,} rows"
         line += f", {counts.reasons[KEPT]:,} kept"
         if done := share(counts):
@@ -142,7 +142,7 @@ def _progress(inputs: Sequence[Input]) -> Iterator[Callable[[FilterCounts], obje
         nonlocal said_at
         if time.monotonic() - said_at > LINE_SECONDS:
             said_at = time.monotonic()
-            say(f"{share(counts):.0%}: {counted(counts)}")
+            say(f"{share(counts):.0%}: {described(counts)}")
 
     if not (sys.stderr and sys.stderr.isatty()):
         yield show
@@ -153,7 +153,7 @@ def _progress(inputs: Sequence[Input]) -> Iterator[Callable[[FilterCounts], obje
     columns = (BarColumn(), "{task.percentage:.0f}%: {task.description}")
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=1)
-        yield lambda counts: bar.update(task, completed=share(counts), description=counted(counts))
+        yield lambda counts: bar.update(task, completed=share(counts), description=described(counts))
 
 
 def _closing_lines(counts: FilterCounts, target: str, *, is_all: bool) -> Iterator[str]:
@@ -162,7 +162,7 @@ def _closing_lines(counts: FilterCounts, target: str, *, is_all: bool) -> Iterat
     if damaged:
         places = "; ".join(f"{damage.where}: {damage.cause}" for damage in counts.damage)
         places += "; ..." * (damaged > len(counts.damage))
-        yield f"Skipped {damaged:,} damaged record{'s' * (damaged > 1)}. {places}"
+        yield f"Skipped {counted(damaged, 'damaged record')}. {places}"
     if no_pages:
         yield f"Passed over {no_pages:,} records that hold no page, such as pictures, redirects and errors."
     pages = kept + reasons.total()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from focused.base.terminal import program
+from focused.base.terminal import counted, program
 from focused.crawler.budget import Stop
 from focused.output.snapshot import Snapshot
 from focused.output.summary import KEPT, Summary
@@ -53,7 +53,7 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
 
 def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:
     summary = Summary(snapshot, listed=0)
-    yield f"Judged all pages again with {marks:,} marks. Nothing was downloaded."
+    yield f"Judged all pages again with {counted(marks, 'mark')}. Nothing was downloaded."
     yield from summary.pending()
     yield summary.summary()
     yield from _not_kept(summary)

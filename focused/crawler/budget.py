@@ -124,7 +124,7 @@ class Stop(StrEnum):
 _WORDS: Mapping[str, str] = {
     Stop.BUDGET: "the budget of pages is spent; a larger -a max_pages extends the crawl",
     Stop.ENOUGH: "it reached max_relevant",
-    Stop.DRY: "the topic has run dry: no link left is promising and allowed (-a prune=false tries them all)",
+    Stop.DRY: "the topic has run dry: the links left look off topic or are not allowed (-a prune=false tries more)",
     Stop.NO_LINKS: "the topic has run dry: no links are left",
     Stop.HOSTS: "the hosts with links left do not answer, or ask for a long wait; resume it later",
     Stop.NETWORK: "nothing has answered for ten minutes; check the network and any proxy, and resume it",

@@ -102,7 +102,9 @@ def take_marks(crawl: Crawl, folder: Path, given: Mapping[str, bool | None] | No
         before = _kept(crawl)
         crawl.mark(marks)
         after = _kept(crawl)
-        record.set_metadata(MetadataKey.CHANGED, {"added": sorted(after - before), "removed": sorted(before - after)})
+        earlier = set((record.get_metadata(MetadataKey.CHANGED) or {}).get("all", ()))
+        changed = {"added": after - before, "removed": before - after, "all": earlier ^ before ^ after}
+        record.set_metadata(MetadataKey.CHANGED, {name: sorted(ids) for name, ids in changed.items()})
     if posted:
         record.set_metadata(MetadataKey.MARKS_READ, read_to)
     return bool(marks)

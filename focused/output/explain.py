@@ -7,11 +7,13 @@ from itertools import islice
 from math import exp
 from urllib.parse import unquote
 
+from focused.base.terminal import counted
 from focused.crawler.scope import Scope
 from focused.extraction.document import Kind
 from focused.extraction.responses import extract
 from focused.extraction.urls import host_of, normalise, site_of, spellings
 from focused.frontier.base import Ending, Entry, Tier
+from focused.links.examples import RELEVANT
 from focused.links.records import ATTRIBUTES
 from focused.links.strategies import PROBABILISTIC
 from focused.links.strategies.adaptive import TUNNEL_FLOOR
@@ -21,6 +23,18 @@ from focused.store.formats import MetadataKey
 from focused.store.pages import Page, Status
 
 LONGEST_PATH = 100
+
+
+def shown_relevance(relevance: float) -> float:
+    """Round it, but not up to the line from which a page is kept."""
+    return round(relevance, 3) if relevance >= RELEVANT else min(round(relevance, 3), RELEVANT - 0.01)
+
+
+def link_state(entry: Entry, floor: float) -> str:
+    """Return in a word or two what became of a link, or nothing if it was fetched."""
+    if entry.ending:
+        return f"{entry.ending}: {entry.detail}" if entry.ending in (Ending.FAILED, Ending.SKIPPED) else ""
+    return "waiting" if entry.score > floor else "dropped"
 
 
 def in_words(entry: Entry, strategy: str) -> str:
@@ -90,7 +104,7 @@ class Explainer:
     def step(self, entry: Entry) -> str:
         how = f'"{entry.anchor}" -> ' if entry.parent_url else "seed " if entry.link_features["is_seed"][0] else ""
         page = self._pages.get(entry.url)
-        return f"{how}{entry.url}" + (f" (relevance {page.relevance:.2f})" if page else "")
+        return f"{how}{entry.url}" + (f" (relevance {shown_relevance(page.relevance):.2f})" if page else "")
 
     def _ancestry(self, entry: Entry | None) -> Iterator[Entry]:
         while entry:
@@ -99,7 +113,7 @@ class Explainer:
 
     def _fate(self, entry: Entry, ahead: int) -> str:
         if page := self._pages.get(entry.url):
-            numbers = f"predicted {page.predicted:.2f}, judged {page.relevance:.2f}"
+            numbers = f"predicted {page.predicted:.2f}, judged {shown_relevance(page.relevance):.2f}"
             fate = f"Fetched at {page.fetched_at}, and {self._verdict(page)}: {numbers}."
             if entry.ending == Ending.REDIRECTED:
                 return f"{fate} The latest refresh was redirected to {entry.detail}"
@@ -119,7 +133,7 @@ class Explainer:
             return "Waiting, but its site has reached max_per_site."
         if host in self._trouble:
             return f"Waiting. Its host was given up for a while: {self._trouble[host]}."
-        return f"Waiting, with {ahead} links ahead of it: the crawl has not got to it."
+        return f"Waiting, with {counted(ahead, 'link')} ahead of it: the crawl has not got to it."
 
     @cached_property
     def _owners(self) -> tuple[Counter[str], Counter[str]]:

@@ -1,7 +1,6 @@
 """The page that is both report.html and the live view: its figures, charts and tables."""
 
 import json
-import os
 import re
 from base64 import b64encode
 from collections import Counter, defaultdict
@@ -16,12 +15,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
+from focused.base.terminal import counted
 from focused.extraction.urls import shown, without_tracking
 from focused.frontier.base import Entry
-from focused.output.explain import in_words
+from focused.output.explain import in_words, shown_relevance
 from focused.output.items import without_controls
+from focused.output.snapshot import StoredSnapshot
+from focused.output.status import phase_of, status_of
 from focused.output.summary import KEPT, Groups, Summary, Totals
 from focused.relevance.labels import Description, Source
+from focused.store.base import ReadableRecord
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Status
 
@@ -36,8 +39,8 @@ if TYPE_CHECKING:
 
 OFFERED = 30  # pages for review: those nearest to the line teach most, as docs/measurements.md shows
 
-_SCRIPTS = ("elements", "shell", "pending", "file", "live", "table", "review", "main")
-_URL = re.compile(r"https?://[^/\s]+/\S*")
+_SCRIPTS = ("elements", "shell", "pending", "file", "live", "table", "links", "review", "main")
+_COMMAND = re.compile(r"`((?:focused|scrapy) [a-z]+)`")
 
 
 class Group(NamedTuple):
@@ -49,7 +52,7 @@ class Group(NamedTuple):
 
 def overview_of(summary: Summary, troubled: Iterable[Entry], dropped: Sequence[Entry]) -> dict[str, Any]:
     """`troubled` are links that failed or were skipped, and `dropped` the best of those dropped."""
-    record, totals, strategy = summary.snapshot.record, summary.totals, summary.options.strategy
+    totals, strategy = summary.totals, summary.options.strategy
     usual = totals.kept / max(totals.pages, 1)
     avoided = [
         (kind, group)
@@ -58,11 +61,7 @@ def overview_of(summary: Summary, troubled: Iterable[Entry], dropped: Sequence[E
         if group.pages >= LEAST_TRIES and group.kept < 0.5 * group.pages * usual
     ]
     hubs = nlargest(ROWS, _groups(totals.hubs), key=lambda hub: (hub.kept, hub.pages))
-    known = dict.fromkeys(("lines", "senses", "other_senses", "terms", "other_topics"))
     return {
-        "reading": known | (record.get_metadata(MetadataKey.READING) or {}),
-        "description": Description(*record.get_metadata(MetadataKey.DESCRIPTION) or ()).text,
-        "searches": list(record.get_metadata(MetadataKey.SEARCHES) or ()),
         "spending": totals.spent.most_common(),
         "sites": _sites(totals),
         "curves": _curves(totals.verdicts),
@@ -75,6 +74,23 @@ def overview_of(summary: Summary, troubled: Iterable[Entry], dropped: Sequence[E
         "dropped": [_link(entry, strategy) for entry in dropped[:ROWS]],
         "failures": _failures(summary, troubled),
     }
+
+
+def _reading_of(record: ReadableRecord) -> dict[str, Any]:
+    known = dict.fromkeys(("lines", "senses", "other_senses", "terms", "other_topics"))
+    return {
+        "reading": known | (record.get_metadata(MetadataKey.READING) or {}),
+        "description": Description(*record.get_metadata(MetadataKey.DESCRIPTION) or ()).text,
+        "searches": list(record.get_metadata(MetadataKey.SEARCHES) or ()),
+    }
+
+
+def identity_of(snapshot: StoredSnapshot) -> dict[str, str]:
+    """Return a name for the crawl that is fit for a file and the same wherever its folder is, and when it began."""
+    topic, first = snapshot.options.topic, next(snapshot.downloads.pages(whole=False), None)
+    began, address = (first.fetched_at, first.fetched_as or first.address or first.url) if first else ("", "")
+    digest = sha256(as_json([topic, began, address])).hexdigest()[:8]
+    return {"crawl": "-".join([*re.findall("[a-z0-9]+", topic[:30].lower()), digest]), "began": began}
 
 
 def _link(entry: Entry, strategy: str) -> tuple[str, str, str]:
@@ -103,9 +119,9 @@ def _failures(summary: Summary, troubled: Iterable[Entry]) -> list[tuple[str, in
     examples = defaultdict(list)
     for entry in troubled:
         examples[f"{entry.ending}/{entry.detail}"].append(shown(entry.url, entry.address))
-    counted = Counter({name: count for name, count in summary.counts.items() if "/" in name and count})
+    causes = Counter({name: count for name, count in summary.counts.items() if "/" in name and count})
     rows: list[tuple[str, int | None, list[str]]] = [
-        (name.replace("/", ": ", 1), count, examples[name][:EXAMPLES]) for name, count in counted.most_common()
+        (name.replace("/", ": ", 1), count, examples[name][:EXAMPLES]) for name, count in causes.most_common()
     ]
     hosts = defaultdict(list)
     for host, cause in (summary.snapshot.record.get_metadata(MetadataKey.TROUBLE) or {}).items():
@@ -137,38 +153,22 @@ def state_of(
 ) -> dict[str, Any]:
     """Return all that the page shows. `unread` are marks that the crawl has not taken yet."""
     record, marks = summary.snapshot.record, {**summary.marks, **unread}
-    stop, totals = record.get_metadata(MetadataKey.STOP), summary.totals
-    if stop:
-        phase, status = "stopped", _fit_to_share(summary.ending(stop))
-    elif record.get_metadata(MetadataKey.GATHERED):
-        phase, status = "stopped", "Gathered from a shared crawl that had not ended."
-    elif is_locked:
-        phase, status = "running", "Running. The verdicts are provisional."
-    else:
-        phase, status = (
-            "killed",
-            "Not running: it was killed before it could finish its results. Resume it to get them.",
-        )
-    advice = [*summary.advice(), *summary.llm_lines()] + [summary.summary()] * bool(
-        stop and totals.pages and not totals.kept
-    )
-    waiting, dropped_count, _ = summary.frontier
-    facts = {"options": summary.options, "downloaded": totals.pages, "kept": totals.kept}
-    header = {"status": status, "phase": phase, "advice": advice, "waiting": waiting, "dropped": dropped_count}
+    phase, totals = phase_of(record, is_locked=is_locked), summary.totals
+    facts = {"options": summary.options, "downloaded": totals.pages, "kept": totals.kept, "phase": phase}
     pages = [page for page in summary.pages if page.status != Status.REPLACED]
     return {
         "written": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "phase": phase,
         "listed": len(summary.pages),
         "downloaded": totals.pages,
-        "header": _render("header.html", facts | header),
+        "header": _render("header.html", facts | status_of(summary, phase) | _reading_of(record)),
         "overview": _render("overview.html", facts | overview_of(summary, troubled, dropped)),
         "rows": [
             (
                 p.id,
                 p.title,
                 p.shown_url,
-                round(p.relevance, 3),
+                shown_relevance(p.relevance),
                 round(p.predicted, 3),
                 summary.reason_of(p),
                 p.status == Status.PAGE,
@@ -209,14 +209,6 @@ def as_json(value: Any) -> bytes:
         return json.dumps(value).encode()
 
 
-def _fit_to_share(message: str) -> str:
-    """Return an error's message without the user's home folder, and without session ids in its URLs."""
-    home = os.path.expanduser("~")
-    for path in sorted({home.rstrip(os.sep), os.path.realpath(home).rstrip(os.sep)} - {""}, key=len, reverse=True):
-        message = re.sub(rf"(?<![\w/]){re.escape(path)}(?![\w-])", "~", message)
-    return _URL.sub(lambda url: without_tracking(url[0]), message)
-
-
 def _render(name: str, facts: Mapping[str, Any]) -> str:
     return without_controls(_environment().get_template(name).render(facts))
 
@@ -225,8 +217,11 @@ def _render(name: str, facts: Mapping[str, Any]) -> str:
 def _environment() -> "Environment":
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-    loader = FunctionLoader(_asset)
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(
+        loader=FunctionLoader(_asset), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(counted=counted, around_commands=_COMMAND.split)
+    return environment
 
 
 @cache

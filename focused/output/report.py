@@ -3,7 +3,6 @@
 import gzip
 import re
 from base64 import b64encode
-from hashlib import sha256
 from itertools import chain, islice
 from math import inf
 from pathlib import Path
@@ -15,11 +14,11 @@ from focused.base.arrays import unit
 from focused.base.files import replacing
 from focused.extraction.urls import normalise
 from focused.frontier.base import Ending, Entry
-from focused.output.explain import Explainer
-from focused.output.html_page import ROWS, as_json, page_of, state_of
+from focused.output.explain import Explainer, link_state
+from focused.output.html_page import ROWS, as_json, identity_of, page_of, state_of
 from focused.output.snapshot import Snapshot, StoredSnapshot
 from focused.output.summary import Summary, Totals
-from focused.relevance.features import NEAR, passages_of
+from focused.relevance.features import NEAR
 from focused.store.folders import is_locked
 from focused.store.formats import MetadataKey
 from focused.store.mark_log import mark_times, unread_marks
@@ -29,11 +28,13 @@ from focused.text.tokens import parts_of, stemmer, stop_words, words_of
 
 PASSAGES = 3  # besides the opening
 LONGEST_PASSAGE = 320
+SEARCHED_CHARACTERS, WEIGHED_SENTENCES = 30_000, 150
 SHOWN = 0.15  # a word that weighs this much is pointed out
 
 _SENTENCE = re.compile(
     rf"\S.{{0,{LONGEST_PASSAGE}}}?(?:(?<=\w\w)[.!?](?=\s)|[。！？]|$)|\S.{{{LONGEST_PASSAGE}}}", re.MULTILINE
 )
+_SEPARATOR = re.compile(r"[|·•]| [-–*] ")
 _PIECES = re.compile(r"(\w+)")
 
 Passage = list[str]  # plain and telling stretches, in turn
@@ -41,6 +42,7 @@ Passage = list[str]  # plain and telling stretches, in turn
 NAME = "report.html"
 TEXT_CHARACTERS = 3_000_000  # of all pages together
 LEAST_TEXT = 200  # of each
+REVIEWED_TEXT = 20_000  # of each page that is offered for review
 WAITING_LINKS = 20_000  # the best, which can be looked up
 WAITING_PER_PAGE = 2  # that may be listed
 LISTED_PAGES = 50_000  # the latest
@@ -63,14 +65,27 @@ class Highlighter:
         self._weights: dict[str, float] = {}
 
     def passages(self, text: str, count: int = PASSAGES) -> list[Passage]:
-        """Return the opening, and the sentences that weigh most among those that the scorer read."""
-        sentences = list(dict.fromkeys(_SENTENCE.findall("\n".join(passages_of(text)))))
+        """Return the first sentence, and those that weigh most. Other lines count only where there is no sentence."""
+        lines = list(dict.fromkeys(_SENTENCE.findall(text[:SEARCHED_CHARACTERS])))
+        sentences = list(filter(self._is_sentence, lines)) or lines
+        sentences = sentences[:: len(sentences) // WEIGHED_SENTENCES + 1]
         self._weigh({word for sentence in sentences for word in _PIECES.findall(sentence)})
         weights = [sum(map(self._weights.__getitem__, set(_PIECES.findall(each)))) for each in sentences]
         opening = next((place for place, sentence in enumerate(sentences) if len(sentence) > 40), 0)
         best = sorted(range(len(sentences)), key=lambda place: -weights[place])[:count]
         chosen = {opening, *(place for place in best if weights[place] > 0)} if sentences else set()
         return [self._marked(sentences[place]) for place in sorted(chosen)]
+
+    def _is_sentence(self, line: str) -> bool:
+        """A navigation box has the topic's words too, but as a row of names."""
+        words = line.split()
+        if line.endswith(("。", "！", "？")):
+            return True
+        if len(words) < 6 or len(_SEPARATOR.findall(line)) > 2 or sum(w[0].isupper() for w in words) > 0.6 * len(words):
+            return False
+        small = sum(word.lower() in self._empty for word in words) / len(words)
+        has_list = len(self._empty) > 1  # of this language's stop words
+        return small > 0.2 or (line.endswith((".", "!", "?")) and (small > 0 or not has_list))
 
     def _weigh(self, words: set[str]) -> None:
         new = list(words - self._weights.keys())
@@ -113,7 +128,7 @@ def write_report(
     unread = unread_marks(folder, snapshot.record)[0]
     state = state_of(summary, ended, dropped, is_locked=is_locked(folder), unread=unread)
     marks = {**summary.marks, **unread}
-    state["file"] = _identity(snapshot) | {
+    state["file"] = identity_of(snapshot) | {
         "marks": {url: (marks.get(url), times.get(url, 0)) for url in sorted({*marks, *times})},
         "again_in": again_in,
     }
@@ -124,23 +139,18 @@ def write_report(
     return folder / NAME
 
 
-def _identity(snapshot: StoredSnapshot) -> dict[str, Any]:
-    """Return a name for the crawl that is fit for a file and the same wherever its folder is, and when it began."""
-    topic, first = snapshot.options.topic, next(snapshot.downloads.pages(whole=False), None)
-    began, address = (first.fetched_at, first.fetched_as or first.address or first.url) if first else ("", "")
-    digest = sha256(as_json([topic, began, address])).hexdigest()[:8]
-    return {"crawl": "-".join([*re.findall("[a-z0-9]+", topic[:30].lower()), digest]), "began": began}
-
-
 def _explained(summary: Summary, ended: list[Entry], waiting: list[Entry]) -> list[list[Any]]:
-    """Return for each link its URL, its parent's, its step of a path, and the lines that `explain` has on it."""
-    explainer = Explainer(summary)
+    """Return for each link its URL, its parent's, its step of a path, its anchor, its state and `explain`'s lines."""
+    explainer, floor = Explainer(summary), summary.snapshot.floor
     ahead: dict[float, int] = {}
     for rank, entry in enumerate(waiting):
         ahead.setdefault(entry.score, rank)
     parents = {url: normalise(url) for url in {entry.parent_url for entry in chain(ended, waiting)} if url}
     return [
-        [e.url, parents.get(e.parent_url or ""), explainer.step(e), *explainer.facts(e, ahead.get(e.score, 0))]
+        [
+            *(e.url, parents.get(e.parent_url or ""), explainer.step(e), e.anchor, link_state(e, floor)),
+            *explainer.facts(e, ahead.get(e.score, 0)),
+        ]
         for e in chain(ended, waiting)
     ]
 
@@ -150,4 +160,6 @@ def _contents(snapshot: StoredSnapshot, summary: Summary, offered: list[int]) ->
     room = max(LEAST_TEXT, TEXT_CHARACTERS // max(len(summary.pages), 1))
     shown = (page.id for page in summary.pages if page.status != Status.OPTED_OUT)
     texts = {str(page_id): [text[:room], len(text) > room] for page_id, text in record.openings(shown, room + 1)}
+    for page_id, text in record.openings(offered if room < REVIEWED_TEXT else (), REVIEWED_TEXT + 1):
+        texts[str(page_id)] = [text[:REVIEWED_TEXT], len(text) > REVIEWED_TEXT]
     return {"texts": texts, "passages": {str(n): highlighter.passages(record.page(n).text) for n in offered}}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
-from focused.base.terminal import program
+from focused.base.terminal import counted, program
 from focused.crawler.budget import Stop, in_words
 from focused.crawler.options import Options
 from focused.extraction.document import Kind
@@ -249,7 +249,7 @@ class Summary:
         if shells and not options.render and (2 * shells > pages or not kept):
             yield f"{shells} of the pages need JavaScript. Add -a render=true to read them."
         if unread := counts[Count.SKIPPED.by(NO_READER)] + counts[Count.FAILED.by(NO_READER)]:
-            yield f"{unread} PDF files were passed over. Reading them needs the pdf extra: pip install pypdf"
+            yield f"Passed over {counted(unread, 'PDF file')}. Reading PDFs needs the pdf extra: pip install pypdf"
         if languages.total() > max(kept, pages / 10):
             codes = ",".join([*sorted(options.wanted_languages), *(code for code, _ in languages.most_common(2))])
             yield f"Pages in other languages were neither kept nor followed. To have them, add -a languages={codes}"
@@ -283,7 +283,7 @@ class Summary:
         counts, options, totals, kept = self.counts, self.options, self.totals, self.totals.kept
         stop = self.snapshot.record.get_metadata(MetadataKey.STOP)
         if totals.spent[FAILED]:
-            yield f"An item pipeline failed on {totals.spent[FAILED]:,} pages; see the log. A resume tries them again."
+            yield f"An item pipeline failed on {counted(totals.spent[FAILED], 'page')}; see the log. Resume to retry."
         if totals.spent[WAITING] and stop:
             names = ", ".join(Pipelines.of(self.snapshot.record).names)
             yield f"{totals.spent[WAITING]:,} pages are exported when you resume with the item pipeline {names}."
@@ -294,10 +294,9 @@ class Summary:
         kept, pages = self.totals.kept, self.totals.pages
         if pages and not kept and HELD.isdisjoint(self.totals.spent):
             what = "on topic" if set(self.totals.spent) == {OFF_TOPIC} else "content on the topic"
-            return (
-                f"Nothing downloaded is {what}, so nothing was kept ({pages} pages). {what_to_try(self.totals.nearest)}"
-            )
-        line = f"Kept {kept:,} of {pages:,} pages ({kept / max(pages, 1):.0%})."
+            advice = what_to_try(self.totals.nearest)
+            return f"Nothing downloaded is {what}, so nothing was kept ({counted(pages, 'page')}). {advice}"
+        line = f"Kept {kept:,} of {counted(pages, 'page')} ({kept / max(pages, 1):.0%})."
         if kept < POOR_SHARE * pages and HELD.isdisjoint(self.totals.spent):
             return f"{line} Little on the topic was found. {what_to_try(())}"
         return line

@@ -1,4 +1,4 @@
-"""The live page: what it shows, and its server, which answers only on loopback and to those who have its address."""
+"""The live page's server, which answers only on loopback and to those who have its address."""
 
 import asyncio
 import html
@@ -14,8 +14,6 @@ import webbrowser
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,28 +22,20 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from focused.base.errors import FocusedError
-from focused.crawler.export_buffer import Progress
-from focused.frontier.base import Ending, Entry
-from focused.output.explain import Explainer
-from focused.output.html_page import ROWS, as_json, page_of, state_of
-from focused.output.offline import apply_marks, is_behind
-from focused.output.report import Highlighter
-from focused.output.snapshot import Snapshot, StoredSnapshot
-from focused.output.summary import Summary
+from focused.output.follower import Follower
+from focused.output.html_page import as_json, page_of
+from focused.output.offline import apply_marks
+from focused.output.snapshot import StoredSnapshot
 from focused.relevance.labels import verdicts_in
 from focused.sources.seeds import as_url
 from focused.store.folders import is_locked
-from focused.store.formats import MetadataKey
 from focused.store.mark_log import mark_times, post_marks, unread_marks
-from focused.store.pages import Page, Status
-
-SHARE = 0.015  # of the time, spent on following a running crawl
-TROUBLED_LINKS = 5_000  # of each ending, from which the examples of failures are taken
-LONGEST_TEXT = 200_000
+from focused.store.sqlite.database import FILE_NAME
 
 LOOPBACK = "127.0.0.1"
 LOOK_SECONDS = 1.0
 LONGEST_PAUSE = 15.0  # seconds between tries to apply marks; the pause doubles up to this
+BEGIN_SECONDS = 30.0  # for a crawl to make its folder
 LARGEST_BODY = 2**14  # bytes; a mark takes under a hundred
 
 _HEADERS = {
@@ -68,84 +58,6 @@ _REDIRECT = """<!DOCTYPE html>
 """
 
 
-class Follower:
-    """Call it from one thread at a time."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._pages: dict[int, Page] = {}
-        self._basis: object = None
-        self._settled_id = 0  # the rows up to it stay as they are, while the basis does
-        self._state: dict[str, Any] = {}
-        self._urgent: object = None  # a change to this is shown at once
-        self._progress: object = None
-        self._due = 0.0
-        self._links: tuple[list[Entry], list[Entry]] = ([], [])
-        self._links_due = 0.0
-        self.topic = ""
-
-    def state(self) -> dict[str, Any]:
-        """Its `version` rises with any change, and its `epoch` when earlier rows have changed too."""
-        with StoredSnapshot.of_folder(self._folder) as snapshot:
-            record, locked = snapshot.record, is_locked(self._folder)
-            unread = unread_marks(self._folder, record)[0]
-            stop = record.get_metadata(MetadataKey.STOP)
-            behind = bool(unread) or (is_behind(self._folder, record) and bool(stop or not locked))
-            marks = record.labels(), record.get_metadata(MetadataKey.CHANGED)
-            urgent = (stop, bool(stop) or locked, unread, behind, *marks)
-            progress = (record.counts(), record.get_metadata(MetadataKey.NEXT), record.get_metadata(MetadataKey.ROWS))
-            if urgent != self._urgent or (progress != self._progress and time.monotonic() >= self._due):
-                if urgent != self._urgent and stop:
-                    self._links_due = 0.0
-                troubled, dropped = self._some_links(snapshot)
-                began = time.thread_time()
-                state = state_of(self._summary(snapshot), troubled, dropped, is_locked=locked, unread=unread)
-                rows, epoch = self._state.get("rows", []), self._state.get("epoch", 0)
-                state["epoch"] = epoch + (state["rows"][: len(rows)] != rows)
-                state["version"], state["has_unread"] = self._state.get("version", 0) + 1, behind
-                self._due = time.monotonic() + (time.thread_time() - began) / SHARE * bool(self._state)
-                self._state, self._urgent, self._progress = state, urgent, progress
-                self.topic = snapshot.options.topic
-        return self._state
-
-    def page(self, page_id: int) -> dict[str, Any]:
-        with StoredSnapshot.of_folder(self._folder) as snapshot:
-            page = snapshot.record.page(self._pages[page_id].id)
-            text = "" if page.status == Status.OPTED_OUT else page.text
-            passages = Highlighter(snapshot).passages(text)
-        return {"text": text[:LONGEST_TEXT], "isCut": len(text) > LONGEST_TEXT, "passages": passages}
-
-    def explain(self, url: str) -> list[str]:
-        with StoredSnapshot.of_folder(self._folder) as snapshot:
-            return list(Explainer(self._summary(snapshot)).explain(url))
-
-    def url_of(self, page_id: int) -> str:
-        return self._pages[page_id].url
-
-    def _summary(self, snapshot: StoredSnapshot) -> Summary:
-        """Read again only the pages whose rows may have changed."""
-        progress = Progress.of(snapshot.record)
-        if (basis := (progress.revision, snapshot.rows.pipelines)) != self._basis:
-            self._basis, self._settled_id = basis, 0
-        for page_id, _, status, relevance in snapshot.record.verdicts():
-            page = self._pages.get(page_id)
-            if page is None or page_id > self._settled_id:
-                self._pages[page_id] = snapshot.record.page(page_id, whole=False)
-            elif (page.status, page.relevance) != (status, relevance):
-                self._pages[page_id] = replace(page, status=Status(status), relevance=relevance)
-        self._settled_id = progress.last_id
-        return Summary(snapshot, pages=self._pages.values())
-
-    def _some_links(self, snapshot: Snapshot) -> tuple[list[Entry], list[Entry]]:
-        """Return troubled and dropped ones. Finding them takes a pass over all links."""
-        if time.monotonic() >= self._links_due:
-            began, links = time.thread_time(), snapshot.links
-            troubled = chain(*(islice(links.entries(each), TROUBLED_LINKS) for each in (Ending.FAILED, Ending.SKIPPED)))
-            self._links = list(troubled), links.best(snapshot.floor, ROWS)
-            self._links_due = time.monotonic() + (time.thread_time() - began) / (SHARE / 3)
-        return self._links
-
-
 class Server:
     def __init__(self, folder: Path) -> None:
         """Raise FocusedError unless the folder holds a crawl."""
@@ -162,6 +74,7 @@ class Server:
         """Serve until cancelled."""
         app = web.Application(middlewares=[self._guard], client_max_size=LARGEST_BODY)
         gets = {"/": self._page, "/state": self._state, "/text": self._text, "/explain": self._explain}
+        gets["/links"] = self._links
         app.add_routes([*(web.get(path, handler) for path, handler in gets.items()), web.post("/mark", self._mark)])
         logger.addFilter(_is_our_fault)
         runner = web.AppRunner(app, logger=logger, access_log=None, shutdown_timeout=1)
@@ -219,12 +132,16 @@ class Server:
         url = as_url(request.query["url"])
         return _json(await self._ask(lambda: self._follower.explain(url)) if url else ["That is no http or https URL."])
 
+    async def _links(self, request: web.Request) -> web.Response:
+        asked = request.query["words"], request.query["state"], int(request.query["count"])
+        return _json(await self._ask(lambda: self._follower.links(*asked)))
+
     async def _mark(self, request: web.Request) -> web.Response:
         """An undo names the verdict that it `replaces` and its time, and is not stored if the page has another."""
         mark = orjson.loads(await request.read())  # which refuses deep nesting
         if type(mark["id"]) is not int or not isinstance(mark["relevant"], bool | None):
             raise TypeError
-        url, at = self._follower.url_of(mark["id"]), None
+        url, at = self._follower.url_of(mark["id"], mark.get("crawl")), None
         with StoredSnapshot.of_folder(self._folder) as snapshot:
             record = snapshot.record
             before = {**verdicts_in(record.labels()), **unread_marks(self._folder, record)[0]}.get(url)
@@ -283,6 +200,22 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 
 def _json(value: Any) -> web.Response:
     return web.Response(body=as_json(value), content_type="application/json")
+
+
+def wait_for_crawl(folder: Path, tell: Callable[[str], None]) -> None:
+    """Wait for a crawl that is started at the same time, unless the folder holds something else."""
+    deadline, has_told = time.monotonic() + BEGIN_SECONDS, False
+    while True:
+        with suppress(FocusedError, sqlite3.Error), StoredSnapshot.of_folder(folder):
+            return
+        has_files = folder.is_file() or any(folder.glob("[!.]*"))
+        is_starting = (folder / FILE_NAME).exists() and is_locked(folder)
+        if not is_starting and (has_files or time.monotonic() > deadline):
+            return
+        if not has_told:
+            tell(f"Waiting for a crawl to begin in {folder}.")
+            has_told = True
+        time.sleep(LOOK_SECONDS / 4)
 
 
 def has_screen() -> bool:

@@ -16,9 +16,10 @@ from focused.crawler.crawl import Crawl
 from focused.crawler.export_buffer import ExportBuffer
 from focused.crawler.marks import take_marks
 from focused.output.exports import write_so_far
+from focused.output.status import RunTimes
 from focused.output.summary import NEXT_LINKS
 from focused.runtime.run import FatalErrors
-from focused.store.formats import MetadataKey
+from focused.store.formats import Count, MetadataKey
 
 LOOK_SECONDS = 1.0
 WRITE_SECONDS = 15.0  # from the end of one writing of the results to the next
@@ -49,6 +50,9 @@ class PeriodicTasks:
         self._writing: Future[None] | None = None
         self._write_at = self._tell_at = 0.0
         self._written = self._progress()
+        counts = crawl.store.record.counts()
+        self._run = RunTimes(time.time(), time.time(), counts[Count.PAGES], counts[Count.KEPT])
+        self._note_alive()
 
     def start(self) -> None:
         self._clock = create_looping_call(self._look)
@@ -61,10 +65,15 @@ class PeriodicTasks:
         if self._writing and not self._writing.cancel():
             wait([self._writing])
         self._crawl.store.record.set_metadata(MetadataKey.NEXT, None)
+        self._note_alive()
+
+    def _note_alive(self) -> None:
+        self._crawl.store.record.set_metadata(MetadataKey.RUN, self._run._replace(alive_at=time.time()))
 
     def _look(self) -> None:
         crawl, frontier = self._crawl, self._crawl.store.frontier
         with self._fatal_errors.guarded():
+            self._note_alive()
             if take_marks(crawl, self._folder):
                 crawl.rescore()
                 self._rows.release()

@@ -46,8 +46,9 @@ class MetadataKey(StrEnum):
     ALTERED = "altered"  # how often recorded pages have been given another URL or status
     BODIES = "bodies"  # where those of a shared crawl are, if not in Redis
     MARKS_READ = "marks read"  # bytes of the live page's file of marks
-    CHANGED = "changed"  # the pages that the latest marks added and removed
+    CHANGED = "changed"  # the pages that the latest marks added and removed, and those that all marks have changed
     NEXT = "next"  # a running crawl's best links, and how many wait
+    RUN = "run"  # when the latest run began and was last alive, and the counts that it began with
     SENSES = "senses"
     READING = "reading"  # how the topic was read, for showing
     SEARCHES = "searches"  # each query with its next page, or 0 if it has no more

@@ -133,7 +133,7 @@ def test_a_resume_remembers_the_arguments_and_marks_alone_download_nothing(web, 
     run = crawl(feedback="marks.csv", topic=None)
     assert set(run.urls) >= {urls[1], kept[-1], *kept[:3]}
     assert f"Kept {len(run.urls)} of" in run.said
-    assert f"<dt>Kept</dt><dd>{len(run.urls)}<" in (run.folder / "report.html").read_text()
+    assert f"<dt>Kept</dt><dd>{len(run.urls)} <small>of 5<" in (run.folder / "report.html").read_text()
     assert len(web.fetched) == fetched
     assert len(crawl(max_pages=12).urls) > 6
 
@@ -143,7 +143,7 @@ def test_the_report_of_a_failed_crawl_says_what_the_terminal_does(start):
     error = run.error.removeprefix("Error: ")
     assert "HTTP 404" in error
     assert "http://a.test/gone" in error
-    assert f"Failed: {error}" in html.unescape((run.folder / "report.html").read_text())
+    assert f"Failed: {error}" in html.unescape(re.sub("</?code>", "`", (run.folder / "report.html").read_text()))
 
 
 def test_the_report_holds_no_path_and_no_session_id(web, crawl, command, tmp_path):

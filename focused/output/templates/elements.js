@@ -34,9 +34,60 @@ function goTo(id) {
   byId(id).focus({ preventScroll: true });
 }
 
+// The warning is always in the window: under the buttons that were last used for a mark while they are in view.
+let lastButtons = () => null;
+
 function warn(text) {
-  byId("warning").textContent = text;
-  byId("warning").hidden = !text;
+  Object.assign(byId("warning"), { textContent: text, hidden: !text });
+  placeWarning();
+}
+
+function placeWarning() {
+  const [warning, buttons] = [byId("warning"), lastButtons()];
+  warning.style.cssText = "";
+  if (warning.hidden || !buttons || !isInView(buttons)) return;
+  const { top, bottom, right } = buttons.getBoundingClientRect();
+  const fits = bottom + warning.offsetHeight + 16 < innerHeight;
+  const gap = Math.max(8, Math.min(innerWidth - right, innerWidth - warning.offsetWidth - 24));
+  warning.style.cssText = `top: ${fits ? bottom : top - warning.offsetHeight - 12}px; bottom: auto; right: ${gap}px`;
+}
+
+// Replaces a status of running that can no longer be confirmed.
+function doubtStatus(text) {
+  if (crawl.phase === "running") Object.assign(byId("status"), { textContent: text, className: "silent" });
+}
+
+// Makes a change, and then scrolls so that what the reader is at stays where it was.
+function keepingPlace(change) {
+  const used = [document.querySelector("#rows tr:hover"), document.activeElement.closest("#rows tr, section")];
+  const others = scrollY > 0 ? document.querySelectorAll("header, #rows tr, section:not(#pages), #links") : [];
+  const places = [...used, ...others].filter((each) => each && isInView(each)).map((each) => [each, each.getBoundingClientRect().top]);
+  change();
+  const [anchor, top] = places.find(([each]) => each.isConnected) ?? [];
+  if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+// Makes an element's content like another's. Its own nodes stay where they can, and so do focus, selection and what is open.
+function update(element, wanted) {
+  const children = [...wanted.childNodes];
+  while (element.childNodes.length > children.length) element.lastChild.remove();
+  children.forEach((child, place) => {
+    const own = element.childNodes[place];
+    if (!own) element.append(child);
+    else if (own.nodeName !== child.nodeName) own.replaceWith(child);
+    else if (own.nodeType === Node.TEXT_NODE) { if (own.data !== child.data) own.data = child.data; }
+    else {
+      for (const name of own.getAttributeNames()) if (name !== "open" && !child.hasAttribute(name)) own.removeAttribute(name);
+      for (const { name, value } of child.attributes) if (own.getAttribute(name) !== value) own.setAttribute(name, value);
+      update(own, child);
+    }
+  });
+}
+
+function showLocalTimes(parent) {
+  for (const time of parent.querySelectorAll("time")) {
+    time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: time.id ? "long" : "short" });
+  }
 }
 
 const LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i", ς: "σ" };
@@ -64,12 +115,17 @@ function takeState(state) {
     crawl.withId.set(id, page);
   }
   crawl.marks = new Map(Object.entries(state.marks).map(([id, mark]) => [Number(id), mark]));
-  Object.assign(crawl, { review: state.review, changed: state.changed });
-  const written = new Date(state.written).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
-  Object.assign(byId("written"), { dateTime: state.written, textContent: written });
+  Object.assign(crawl, { review: state.review, changed: state.changed, phase: state.phase, version: state.version });
+  byId("written").dateTime = state.written;
+  showLocalTimes(document);
 }
 
 function setMark(id, mark) {
   if (mark === null) crawl.marks.delete(id);
   else crawl.marks.set(id, mark);
+}
+
+// The text's own element is filled once, so that it stays scrolled where the reader left it.
+function showText(element, { text, isCut }) {
+  element.textContent = text ? text + (isCut ? " […]" : "") : "No text is stored for this page.";
 }

@@ -49,23 +49,26 @@ function fileSource(state) {
     if (!link) {
       return [address, all.has_all_links
         ? "Never reached: no downloaded page has a link to it that the crawl may follow."
-        : `Not among the pages and the best links that this file lists. To look among all: ${commandLine("watch")}`];
+        : "Not among the pages and the best links that this file lists. The live page looks among all."];
     }
     const path = [];
     for (let step = link; step && path.length < 100; step = all.withUrl.get(step[1])) path.unshift(`  ${step[2]}`);
-    return [link[0], ...link.slice(3), "Path from a seed:", ...path];
+    const isPending = pending.waiting().some(([key]) => key === link[0]);
+    const mark = isPending ? ["You have changed its mark since. The verdict below is from before that."] : [];
+    return [link[0], ...mark, ...link.slice(5), "Path from a seed:", ...path];
   }
 
-  function warnIfOverdue() {
+  // A file cannot know whether its crawl is still alive.
+  function showStatus() {
     const seconds = (Date.now() - new Date(state.written)) / 1000;
-    if (state.phase === "running" && seconds > 3 * (file.again_in ?? 20) + 30) {
-      warn("This was written a while ago. Reload it; if the time above stays the same, the crawl is no longer running.");
-    }
+    const isOverdue = seconds > 3 * (file.again_in ?? 20) + 30;
+    doubtStatus(`It was running when this was written. Reload this page${isOverdue ? "; if nothing changes, it is no longer running" : " for the latest"}.`);
+    if (state.phase === "running" && !isOverdue) byId("status").className = "";
   }
 
   showMarks();
-  warnIfOverdue();
-  setInterval(warnIfOverdue, 5000);
+  showStatus();
+  setInterval(showStatus, 5000);
   onClick(byId("save"), save);
   byId("watch").textContent = commandLine("watch");
   byId("no-folder").hidden = ownFolder() !== null;
@@ -73,6 +76,13 @@ function fileSource(state) {
 
   return {
     explain,
+    async links(words, state, count) {
+      const all = await details();
+      const fits = (link) => link[4] && (!state || (link[4].includes(":") ? "failures" : link[4]) === state)
+        && words.every((word) => (link.searchable ??= folded(`${link[0]} ${link[3]} ${link[4]}`)).includes(word));
+      const found = all.links.filter(fits);
+      return { links: found.slice(0, count).map((link) => [link[0], link[3], link[4]]), hasMore: found.length > count, isPartial: !all.has_all_links };
+    },
     async text(id) {
       const { texts, passages } = await details();
       const [text, isCut] = texts[id] ?? ["", false];

@@ -1,14 +1,14 @@
 // The source of `focused watch`. A mark is stored by the server at once.
 function liveSource(first) {
   const token = new URLSearchParams(location.search).get("token");
-  const GONE = "`focused watch` does not answer, so this page is out of date. Start it again, and open its new address.";
-  const fragments = { summary: first.header, overview: first.overview };
-  const shown = { ...fragments };
+  const GONE = "The server of this page does not answer, so the page is out of date. Run focused watch again, and open its new address.";
+  const fragments = { summary: byId("summary").innerHTML, overview: byId("overview").innerHTML };
   const ownTimes = new Map(); // of the latest mark that this tab made on each page
   let { version, epoch, is_applying: isApplying, trouble } = first;
   let sending = Promise.resolve();
   let [made, answered] = [0, 0]; // marks; they differ while some are under way
   let refusal = "";
+  let wasCutOff = false;
   let timer;
 
   async function ask(path, query = {}, options = {}) {
@@ -17,12 +17,12 @@ function liveSource(first) {
     return response.json();
   }
 
-  // The server has escaped all text in these. One that is being read or used is left alone.
+  // The server has escaped all text in these.
   function showFragments() {
     for (const [id, markup] of Object.entries(fragments)) {
-      const element = byId(id);
-      const isInUse = element.querySelector(":focus-visible") || (!getSelection().isCollapsed && element.contains(getSelection().anchorNode));
-      if (markup !== shown[id] && !isInUse) element.innerHTML = shown[id] = markup;
+      const wanted = Object.assign(document.createElement("div"), { innerHTML: markup });
+      showLocalTimes(wanted);
+      update(byId(id), wanted);
     }
   }
 
@@ -30,19 +30,25 @@ function liveSource(first) {
     const before = answered;
     try {
       const state = document.hidden ? null : await ask("state", { version, epoch, rows: crawl.pages.length });
+      if (state?.version && state.crawl !== first.crawl) return location.reload(); // the folder was crawled anew
       if (state && before === made && !(state.version <= version)) {
-        const hasNews = state.version || isApplying !== state.is_applying || trouble !== state.trouble;
+        const hasNews = state.version || wasCutOff || isApplying !== state.is_applying || trouble !== state.trouble;
+        wasCutOff = false;
         ({ is_applying: isApplying, trouble } = state);
         if (state.version) {
           ({ version, epoch } = state);
           Object.assign(fragments, { summary: state.header, overview: state.overview });
-          takeState(state);
         }
-        showFragments();
+        if (hasNews) keepingPlace(() => {
+          if (state.version) takeState(state);
+          showFragments();
+          draw();
+        });
         warn(refusal || trouble);
-        if (hasNews) redraw();
       }
     } catch (error) {
+      wasCutOff = true;
+      keepingPlace(() => doubtStatus("It was running when this page last heard of it."));
       warn(refusal || error.message);
     }
     pollIn(isApplying ? 400 : 1500);
@@ -58,7 +64,7 @@ function liveSource(first) {
     made += 1;
     const send = async () => {
       try {
-        const reply = await ask("mark", {}, { method: "POST", body: JSON.stringify({ id, ...fields() }), keepalive: true });
+        const reply = await ask("mark", {}, { method: "POST", body: JSON.stringify({ id, crawl: first.crawl, ...fields() }), keepalive: true });
         if (reply.at) {
           ownTimes.set(id, reply.at);
           [isApplying, refusal] = [true, ""];
@@ -82,6 +88,7 @@ function liveSource(first) {
   pollIn(1000);
   return {
     explain: (url) => ask("explain", { url }).catch((error) => [error.message]),
+    links: (words, state, count) => ask("links", { words: words.join(" "), state, count }).catch(() => ({ links: [], isPartial: true })),
     text: (id) => ask("text", { id }).catch((error) => ({ text: error.message, passages: [[error.message]] })),
     mark: (step) => post(step.id, () => ({ relevant: step.mark })).then(({ before }) => { step.before = before; }),
     async undo(step) {

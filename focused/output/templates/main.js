@@ -1,6 +1,16 @@
-function redraw() {
+function draw() {
   selectRows();
   drawReview();
+}
+
+const redraw = () => keepingPlace(draw);
+
+// Where the browser refuses the clipboard, the command is left selected.
+async function copy(button) {
+  const command = byId(button.dataset.copy);
+  getSelection().selectAllChildren(command);
+  button.textContent = await navigator.clipboard?.writeText(command.textContent).then(() => "Copied", () => null) ?? "Selected";
+  setTimeout(() => { button.textContent = "Copy"; }, 2000);
 }
 
 // Y and N mark the row that has the focus while it is in view, and else the page under review.
@@ -47,4 +57,9 @@ const source = firstState.file ? fileSource(firstState) : liveSource(firstState)
 startTable();
 startReview();
 addEventListener("keydown", takeKey);
-redraw();
+addEventListener("scroll", placeWarning);
+addEventListener("click", ({ target }) => {
+  if (target.dataset?.copy) copy(target);
+  if (target.dataset?.show) showList(target.dataset.show);
+});
+drawReview();

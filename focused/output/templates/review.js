@@ -33,6 +33,7 @@ function canAnswer() {
 }
 
 function answer(mark) {
+  lastButtons = () => document.querySelector(".choices");
   if (canAnswer()) markPage(review.current, mark);
 }
 
@@ -46,6 +47,7 @@ function skip() {
 function undo() {
   const step = review.history.pop();
   if (!step) return;
+  lastButtons = () => document.querySelector(".choices");
   const { id } = step;
   review.skipped.delete(id);
   review.current = id;
@@ -68,17 +70,28 @@ function drawReview() {
   const page = crawl.withId.get(review.current);
   if (review.drawn !== review.current) drawCard(page);
   review.drawn = review.current;
-  if (page) byId("judged").textContent = `Judged ${page.verdict === "kept" ? "on topic" : page.verdict}, ${page.relevance.toFixed(2)} · ${page.url}`;
+  if (page) byId("judged").textContent = `${verdictInWords(page)} · ${page.url}`;
   drawChanges();
 }
 
+function verdictInWords({ verdict, relevance }) {
+  const score = `its relevance is ${relevance.toFixed(2)}, and a page needs 0.50`;
+  return verdict === "kept" ? `Kept: ${score}` : `Not kept: ${verdict === "off topic" ? score : verdict}`;
+}
+
 async function drawCard(page) {
+  byId("card-text").hidden = !page;
+  byId("card").scrollTop = 0;
   const card = document.createElement("div");
   byId("card").replaceChildren(card);
   if (!page) return add(card, "p", "No page is left to review. Any other can be marked in the table.", "quiet");
   addLink(add(card, "h3"), page.url, page.title || "(no title)");
   add(card, "small").id = "judged";
-  for (const stretches of (await source.text(page.id)).passages) {
+  const text = add(document.createElement("div"), "div", "", "text");
+  byId("card-text").lastChild.replaceWith(Object.assign(text, { dir: "auto" }));
+  const content = await source.text(page.id);
+  keepingPlace(() => showText(text, content));
+  for (const stretches of content.passages) {
     const passage = Object.assign(add(card, "p"), { dir: "auto" });
     stretches.forEach((stretch, place) => add(passage, place % 2 ? "mark" : "span", stretch));
   }
@@ -87,7 +100,7 @@ async function drawCard(page) {
 function drawChanges() {
   const box = document.createElement("div");
   const waiting = source.waiting();
-  if (review.notice) add(box, "p", review.notice);
+  if (review.notice) add(box, "p", review.notice, "notice");
   if (waiting) add(box, "p", waiting);
   if (crawl.changed && !waiting) {
     const { added, removed } = crawl.changed;

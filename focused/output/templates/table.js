@@ -1,54 +1,79 @@
-// The table of pages, and the lookup of any URL. Only one row is in the order of tabs; arrows reach the others.
+// The table of pages. Only one row is in the order of tabs; arrows reach the others.
 const ROWS = 25;
-const IS_URL = /^(https?:\/\/\S+|([\w-]+\.)+[a-z]{2,}(:\d+)?\/\S*)$/i;
+const PAGE_LISTS = { marked: "Pages that you marked", changed: "Verdicts that marks changed" };
 const ASKS_FOR_KEPT = new Map([["relevant", true], ["kept", true], ["irrelevant", false], ["rejected", false]]);
 const collator = new Intl.Collator();
-const table = { column: "id", sign: 1, shown: [], first: 0, current: null, opened: new Map(), drawn: "" };
+const table = { column: "id", sign: 1, shown: [], first: 0, current: null, opened: new Map() };
 
-function matching() {
-  const query = folded(byId("search").value).replace(/\bon[ -]topic\b/g, "kept").replace(/^\s*https?:\/\//, "");
-  const words = query.split(/\s+/).filter(Boolean);
-  const verdict = byId("verdict").value;
+const searchWords = () => folded(byId("search").value).replace(/\bon[ -]topic\b/g, "kept").replace(/^\s*https?:\/\//, "").split(/\s+/).filter(Boolean);
+
+function matching(list) {
+  const words = searchWords();
+  const { added = [], removed = [], all = [] } = crawl.changed ?? {};
+  const members = { marked: crawl.marks, changed: new Set(crawl.changed?.all ? all : [...added, ...removed]) }[list];
+  const isListed = (page) => (members ? members.has(page.id) : !list || page.verdict === list);
   const fits = (page, word) => ASKS_FOR_KEPT.has(word)
     ? ASKS_FOR_KEPT.get(word) === (page.verdict === "kept")
     : (page.searchable ??= folded(`${page.title} ${page.url} ${page.verdict}`)).includes(word);
-  return crawl.pages.filter((page) => (!verdict || page.verdict === verdict) && words.every((word) => fits(page, word)));
+  return crawl.pages.filter((page) => isListed(page) && words.every((word) => fits(page, word)));
 }
 
-function selectRows() {
+function offerLists(chosen) {
+  const select = byId("verdict");
+  const named = { "": "All pages", ...PAGE_LISTS, ...LINK_LISTS };
+  const verdicts = [...new Set([...crawl.pages.map((page) => page.verdict), chosen])].filter((name) => !(name in named)).sort();
+  const names = ["", ...verdicts, ...Object.keys(named).slice(1)];
+  if (names.join() !== [...select.options].map((option) => option.value).join()) {
+    select.replaceChildren(...names.map((name) => new Option(named[name] ?? `Verdict: ${name}`, name)));
+  }
+  if (select.value !== chosen) select.value = chosen;
+}
+
+function selectRows(list = byId("verdict").value) {
   const { column, sign } = table;
   const compare = column === "title" || column === "verdict" ? collator.compare : (a, b) => a - b;
-  const select = byId("verdict");
-  const verdicts = ["", ...new Set([...crawl.pages.map((page) => page.verdict), select.value].filter(Boolean))].sort();
-  if (verdicts.join() !== [...select.options].map((option) => option.value).join() || !select.length) {
-    select.replaceChildren(...verdicts.map((name) => new Option(name || "All verdicts", name, false, name === select.value)));
-  }
-  table.shown = matching().sort((a, b) => sign * compare(a[column], b[column]));
+  offerLists(list);
+  document.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
+  document.querySelector(`[data-column=${column}]`).parentElement.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  for (const element of [byId("page-table"), byId("place"), byId("next").parentElement]) element.hidden = list in LINK_LISTS;
+  table.shown = matching(list).sort((a, b) => sign * compare(a[column], b[column]));
   if (table.first >= table.shown.length) table.first = 0;
   drawRows();
+  drawLinks();
 }
 
+// The view is kept in the history's entry, so that a reload and Back restore it.
+function rememberView() {
+  const { column, sign, first } = table;
+  const view = { search: byId("search").value, list: byId("verdict").value, column, sign, first };
+  if (JSON.stringify(view) !== JSON.stringify(history.state)) history.replaceState(view, "");
+}
+
+function restoreView() {
+  const { search = "", list = "", ...order } = history.state ?? {};
+  byId("search").value = search;
+  Object.assign(table, order);
+  selectRows(list);
+}
+
+// A row that stays is changed in place and not moved, so it keeps the focus, and its open text keeps its position.
 function drawRows() {
   const { shown, first, opened } = table;
   const pages = shown.slice(first, first + ROWS);
+  const body = byId("rows");
   byId("place").textContent = shown.length ? `${first + 1}–${first + pages.length} of ${shown.length}` : "No page matches";
   byId("previous").disabled = first === 0;
   byId("next").disabled = first + ROWS >= shown.length;
-  const looks = JSON.stringify(pages.map(({ id, relevance, verdict, reason }) => [id, relevance, verdict, reason, crawl.marks.get(id), opened.has(id)]));
-  if (looks === table.drawn) return;
-  table.drawn = looks;
-  const focused = byId("rows").contains(document.activeElement) && document.activeElement.classList[0];
-  const place = [...byId("rows").querySelectorAll("[data-id]")].indexOf(rowOf(table.current));
-  byId("rows").replaceChildren();
-  for (const page of pages) {
-    addRow(page);
-    if (opened.has(page.id)) byId("rows").append(opened.get(page.id));
-  }
+  const hadFocus = body.contains(document.activeElement);
+  const place = [...body.querySelectorAll("[data-id]")].indexOf(rowOf(table.current));
+  const rows = pages.flatMap((page) => [drawRow(page), opened.get(page.id) ?? []].flat());
+  for (const row of [...body.children]) if (!rows.includes(row)) row.remove();
+  rows.forEach((row, index) => { if (body.children[index] !== row) body.insertBefore(row, body.children[index] ?? null); });
   // If the row with the focus has left, the arrows go on from its place. Until then no row has the focus.
   const row = rowOf(table.current);
-  const next = pages[focused === false ? 0 : Math.min(place, pages.length - 1)];
-  makeCurrent(row ? table.current : next?.id);
-  if (focused !== false) (row?.querySelector(`.${focused}`) ?? byId("rows")).focus({ preventScroll: true });
+  makeCurrent(row ? table.current : pages[hadFocus ? Math.min(place, pages.length - 1) : 0]?.id);
+  if (hadFocus && !body.contains(document.activeElement)) (row?.querySelector(".title") ?? body).focus({ preventScroll: true });
+  rememberView();
 }
 
 const rowOf = (id) => byId("rows").querySelector(`tr[data-id="${id}"]`);
@@ -61,30 +86,39 @@ function makeCurrent(id) {
   return rowOf(id);
 }
 
-function addRow(page) {
-  const row = add(byId("rows"), "tr");
-  row.dataset.id = page.id;
-  row.addEventListener("focusin", () => makeCurrent(page.id));
-  add(row, "td", page.id, "number optional");
-  const cell = add(row, "td", "", "page");
+function drawRow(page) {
+  const wanted = document.createElement("tr");
+  add(wanted, "td", page.id, "number optional");
+  const cell = add(wanted, "td", "", "page");
   const title = add(cell, "button", "", "title");
   add(title, "bdi", page.title || "(no title)");
   title.setAttribute("aria-expanded", table.opened.has(page.id));
-  title.addEventListener("click", () => toggleText(page));
   add(cell, "small", page.url);
   if (page.reason !== null) add(cell, "small", `Judged by the language model. ${page.reason}`, "reason");
-  add(row, "td", page.relevance.toFixed(2), "number");
-  add(row, "td", page.predicted.toFixed(2), "number optional");
-  add(row, "td", page.verdict, page.verdict === "kept" ? "verdict kept" : "verdict");
-  const marks = add(row, "td", "", "marks");
+  add(wanted, "td", page.relevance.toFixed(2), "number");
+  add(wanted, "td", page.predicted.toFixed(2), "number optional");
+  add(wanted, "td", page.verdict, page.verdict === "kept" ? "verdict kept" : "verdict");
+  const marks = add(wanted, "td", "", "marks");
   for (const mark of page.isMarkable ? [true, false] : []) {
-    const button = add(marks, "button", mark ? "On topic" : "Off topic", mark ? "on" : "off");
-    button.setAttribute("aria-pressed", crawl.marks.get(page.id) === mark);
-    onClick(button, () => markRow(page.id, crawl.marks.get(page.id) === mark ? null : mark));
+    add(marks, "button", mark ? "On topic" : "Off topic", mark ? "on" : "off").setAttribute("aria-pressed", crawl.marks.get(page.id) === mark);
   }
+  const row = rowOf(page.id) ?? document.createElement("tr");
+  row.dataset.id = page.id;
+  update(row, wanted);
+  if (table.opened.has(page.id)) explainOpened(page);
+  return row;
+}
+
+function clickRow(event) {
+  const [button, id] = [event.target.closest("button"), Number(event.target.closest("[data-id]")?.dataset.id)];
+  if (!button || !id) return;
+  const mark = button.matches(".on");
+  if (button.matches(".title")) toggleText(crawl.withId.get(id));
+  else if (event.detail <= 1) markRow(id, crawl.marks.get(id) === mark ? null : mark);
 }
 
 function markRow(id, mark) {
+  lastButtons = () => rowOf(id)?.querySelector(".marks");
   if (crawl.withId.get(id).isMarkable && (crawl.marks.get(id) ?? null) !== mark) markPage(id, mark);
 }
 
@@ -93,12 +127,20 @@ async function toggleText(page) {
   const row = Object.assign(document.createElement("tr"), { className: "opened" });
   const cell = Object.assign(add(row, "td"), { colSpan: 6 });
   addLink(add(cell, "p"), page.url, "Open the page itself");
-  const [body, told] = [add(cell, "div", "", "text"), add(cell, "p", "", "told")];
+  const text = Object.assign(add(cell, "div", "", "text"), { dir: "auto" });
+  add(cell, "p", "", "told");
   table.opened.set(page.id, row);
   drawRows();
-  const { text, isCut } = await source.text(page.id);
-  Object.assign(body, { dir: "auto", textContent: text ? text + (isCut ? " […]" : "") : "No text is stored for this page." });
-  told.textContent = (await source.explain(page.url)).slice(1).join("\n");
+  showText(text, await source.text(page.id));
+}
+
+async function explainOpened(page) {
+  const told = table.opened.get(page.id).querySelector(".told");
+  const verdict = JSON.stringify([page.verdict, page.relevance, crawl.marks.get(page.id)]);
+  if (told.dataset.verdict === verdict) return;
+  told.dataset.verdict = verdict;
+  const lines = await source.explain(page.url);
+  if (told.dataset.verdict === verdict) keepingPlace(() => { told.textContent = lines.slice(1).join("\n"); });
 }
 
 function moveRow(step) {
@@ -123,40 +165,40 @@ function focusRows() {
   (rowOf(table.current)?.querySelector(".title") ?? byId("pages")).focus();
 }
 
-// Waits for a pause in the typing, since looking for an unknown URL reads every page.
-let lookupTimer;
-function lookUp() {
-  const address = byId("search").value.trim();
-  clearTimeout(lookupTimer);
-  Object.assign(byId("lookup"), { hidden: !IS_URL.test(address), textContent: "Looking it up…" });
-  lookupTimer = IS_URL.test(address) && setTimeout(async () => {
-    const lines = await source.explain(address);
-    if (byId("search").value.trim() === address) byId("lookup").textContent = lines.join("\n");
-  }, 250);
+function showList(list) {
+  byId("search").value = "";
+  [table.first, links.count] = [0, ROWS];
+  selectRows(list);
+  goTo("pages");
 }
 
 function startTable() {
-  const afresh = () => { table.first = 0; selectRows(); };
+  const afresh = () => { [table.first, links.count] = [0, ROWS]; selectRows(); };
   for (const button of document.querySelectorAll("[data-column]")) {
     button.addEventListener("click", () => {
       const { column } = button.dataset;
       const usual = column === "relevance" || column === "predicted" ? -1 : 1;
       Object.assign(table, { column, sign: column === table.column ? -table.sign : usual });
-      document.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
-      button.parentElement.setAttribute("aria-sort", table.sign > 0 ? "ascending" : "descending");
       afresh();
     });
   }
+  byId("rows").addEventListener("click", clickRow);
+  byId("rows").addEventListener("focusin", ({ target }) => {
+    const row = target.closest("[data-id]");
+    if (row) makeCurrent(Number(row.dataset.id));
+  });
+  byId("more-links").addEventListener("click", () => { links.count *= 4; drawLinks(); });
+  addEventListener("hashchange", rememberView);
   byId("previous").addEventListener("click", () => turnPage(-1));
   byId("next").addEventListener("click", () => turnPage(1));
   byId("verdict").addEventListener("change", afresh);
   byId("search").addEventListener("input", () => {
     afresh();
-    lookUp();
     byId("pages").scrollIntoView();
   });
   byId("search").addEventListener("keydown", (event) => {
     if (event.key === "Enter") { event.preventDefault(); focusRows(); }
     if (event.key === "Escape" && !event.target.value) event.target.blur();
   });
+  restoreView();
 }

@@ -59,6 +59,11 @@ class StoredLinks:
             return self._select("ending = ?", ending) if ending else self._select("1")
         return self._select("pageless > 0 AND ending = ?", ending)
 
+    def names(self, *, are_ended: bool) -> Iterator[tuple[str, str]]:
+        """Yield the URLs of the links that wait, or that failed or were skipped, each with its anchor and cause."""
+        where = f"pageless > 0 AND ending IN ('{Ending.FAILED}', '{Ending.SKIPPED}')" if are_ended else "ending IS NULL"
+        return self._db.execute(f"SELECT url, anchor || ' ' || coalesce(detail, '') FROM links WHERE {where}")
+
     def last_pageless(self) -> int:
         """The links that end without a page are numbered as they do."""
         query = "SELECT coalesce(max(pageless), 0) FROM links WHERE pageless > 0"

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 
 import pytest
@@ -26,7 +27,10 @@ def new_tab(browser):
         tab = context.new_page()
         tab.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
         tab.on("pageerror", trouble.append)
-        tab.on("console", lambda message: "ERR_CONNECTION" in message.text or trouble.append(message.text))
+        tab.on(
+            "console",
+            lambda message: re.search("ERR_CONNECTION|status of 503", message.text) or trouble.append(message.text),
+        )
         tab.on("request", lambda r: r.url.startswith(("file:", "blob:", "http://127.0.0.1")) or trouble.append(r.url))
         return tab
 

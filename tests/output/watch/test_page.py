@@ -65,6 +65,7 @@ def look_around(tab):
     expect(tab.locator("#rows .text")).to_contain_text(f"{prose('birds', 1)}\n\n{HOSTILE}")
     assert tab.locator("img, a:not([href^='http://'], [href^='#'])").count() == 0
 
+    tab.fill("#search", "")
     tab.reload()
     tab.keyboard.press("p")
     tab.keyboard.press("]")
