@@ -27,7 +27,7 @@ class TopicFilter(BaseFilter):  # type: ignore[misc]
     def filter(self, doc: Any) -> bool | tuple[bool, str]:
         """The document is read as `filter` reads a row, with the URL and title in its metadata."""
         try:
-            relevance = self._judge._relevance(lambda: in_row(doc.metadata | {"text": doc.text}, "text"))
+            (relevance,) = self._judge._relevances([in_row(doc.metadata | {"text": doc.text}, "text")])
         except UnreadableError:
             relevance = 0.0
         set_aside(doc.metadata, "relevance")

@@ -89,7 +89,7 @@ def reader_for(pool, name, backgrounds):
     topic = topics.topic(topics.choose_senses([]) if pool.senses is None else pool.senses)
     weights = Weights(alone={}, context={}, exclusion=USUAL_EXCLUSION, backgrounds=backgrounds)
     return FeatureExtractor(
-        LinkFeatureExtractor(topic, embeddings.words, words=30_000), embeddings, weights, encodes_all=True
+        LinkFeatureExtractor(topic, embeddings.words, words=30_000), embeddings, weights, encoded=named.ALL_PAGES
     )
 
 

@@ -4,9 +4,9 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from focused.api.arguments import for_judge, is_missing, refuse_table
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from focused.extraction.document import Document
     from focused.filtering.judge import PageScorer
 
+BATCH_PAGES = 64
 _MARKED = {"examples": True, "counterexamples": False}
 
 # One for all judges, since they share WordNet's open files and the encoder's cache.
@@ -46,7 +47,8 @@ class Judge:
         if isinstance(pages, str | bytes):
             raise ArgumentError("score takes a list of pages: for one, write score([page])[0].")
         refuse_table(pages, "score")
-        return [self._relevance(partial(_document, page, f"page {place}")) for place, page in enumerate(pages)]
+        documents = (_document(page, f"page {place}") for place, page in enumerate(pages))
+        return list(chain.from_iterable(iter(lambda: self._relevances(islice(documents, BATCH_PAGES)), [])))
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the arguments alone, so it is small and outlives an upgrade."""
@@ -58,14 +60,15 @@ class Judge:
     def __repr__(self) -> str:
         return f"Judge({self._arguments['topic']!r})"
 
-    def _relevance(self, read: Callable[[], "Document"]) -> float:
+    def _relevances(self, documents: Iterable["Document"]) -> list[float]:
         with _LOCK:
-            document = read()
+            if not (batch := list(documents)):
+                return []
             # If Ctrl-C leaves its table of words half written, it is not put back.
             scorer, self._scorer = self._scorer or self._open(), None
-            relevance = scorer.relevance(document)
+            relevances = scorer.relevances(batch)
             self._scorer = scorer
-        return relevance
+        return relevances
 
     def _open(self) -> "PageScorer":
         from focused.filtering.judge import PageScorer, options_for

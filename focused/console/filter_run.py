@@ -16,7 +16,7 @@ from focused.base.errors import FocusedError
 from focused.base.pool import Pool, cores
 from focused.base.terminal import counted, say
 from focused.console.messages import reading_lines
-from focused.console.process import collect_less_garbage, ending_tidily
+from focused.console.process import collect_less_garbage, ending_tidily, import_nltk_alone
 from focused.crawler.options import FILTER_ARGUMENTS, JudgingOptions
 from focused.crawler.page_reader import load_for
 from focused.filtering.examples import marked_pages
@@ -54,11 +54,12 @@ def run_filter(
         if not left:
             return
         check_formats(left)
+        import_nltk_alone()
         scorer = PageScorer(options, embeddings, marked_pages(options, inputs, field))
         for line in (*scorer.notices, *reading_lines(scorer.reading)):
             say(line)
+        collect_less_garbage()
         with closing(Pool(partial(load_for, options, scorer.encoder), cores())) as pool, _progress(left) as show:
-            collect_less_garbage()
             pipeline = FilterPipeline(RecordFilter(scorer, options, field), pool, show)
             if shards:
                 _write_shards(pipeline, left, shards)

@@ -68,6 +68,17 @@ def use_one_thread() -> None:
     os.environ.update({name: value for name, value in ONE_THREAD.items() if name not in os.environ})
 
 
+def import_nltk_alone() -> None:
+    """NLTK does without these if they are missing, and they take it a second. Call it where no user's code runs."""
+    unneeded = {"sklearn", "scipy.stats"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(unneeded))  # type: ignore[arg-type]
+    try:
+        import nltk  # noqa: F401
+    finally:
+        for name in unneeded:
+            del sys.modules[name]
+
+
 def collect_less_garbage() -> None:
     """Call it when all is loaded."""
     gc.freeze()  # or every full collection walks all of WordNet

@@ -101,7 +101,7 @@ def _chunks(found: SourceRow, most_words: int, scorer: PageScorer | None) -> Ite
         row = page | {"id": f"{page.get('id')}-{number}", "page_id": page.get("id"), "headings": chunk.headings}
         row |= {"text": chunk.text, "content_hash": content_hash(chunk.text)}
         if scorer:
-            relevance = scorer.relevance(replace(document, title=" ".join(chunk.headings[-1:]), text=chunk.text))
+            (relevance,) = scorer.relevances([replace(document, title=" ".join(chunk.headings[-1:]), text=chunk.text)])
             row |= {"relevance": relevance, "relevant": relevance >= RELEVANT}
         yield row
 

@@ -35,7 +35,7 @@ MAX_TOPIC_CHARACTERS = 1_000  # a paragraph
 MAX_EXCLUSIONS = 300  # each adds a few ms to the time for reading a crawl's first page, which has a limit
 MAX_EXCLUSION_CHARACTERS = 200
 MOST_HOPS = 250  # a link record counts them in a byte
-PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives")
+PARTS = ("wordnet", "embeddings", "urls", "classifier", "learning", "negatives", "prefilter")
 
 JUDGING_ARGUMENTS = (
     "topic",

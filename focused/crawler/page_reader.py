@@ -25,8 +25,9 @@ from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor, own
 from focused.links.examples import FetchOutcome, TrainingExample
 from focused.links.records import LINK_RECORD, as_rows, from_rows
 from focused.relevance.distillation import Distillation
-from focused.relevance.features import PageFeatures
+from focused.relevance.features import UNCLEAR, PageFeatures, Range
 from focused.relevance.labels import Description
+from focused.relevance.prefilter import Prefilter
 from focused.relevance.weights import shipped_weights
 from focused.store.base import Record
 from focused.store.formats import Count, MetadataKey
@@ -129,6 +130,7 @@ class PageReader:
     without: frozenset[str] = frozenset()
     obey_link_nofollow: bool = False
     remembered_words: int = MAX_WORDS
+    encoded: Range = UNCLEAR
     _extractor: FeatureExtractor | None = field(default=None, init=False, repr=False)  # it caches each word
 
     def __getstate__(self) -> dict[str, Any]:
@@ -173,6 +175,9 @@ class PageReader:
             fetch_outcome=FetchOutcome.PAGE, url=document.url, link_features=_NO_LINK, page_features=page
         )
 
+    def prefilter_for(self, topic: Topic) -> Prefilter:
+        return Prefilter(self._extractor_for(topic).links.lexicon, self.loaded(), shipped_weights())
+
     def distillation_for(self, description: Description, topic: Topic) -> Distillation:
         """Return one that knows a language model's description of the topic, and none of its verdicts yet."""
 
@@ -213,7 +218,7 @@ class PageReader:
             links = LinkFeatureExtractor(
                 topic, embeddings.words, reads_urls="urls" not in self.without, words=self.remembered_words
             )
-            self._extractor = FeatureExtractor(links, embeddings, shipped_weights())
+            self._extractor = FeatureExtractor(links, embeddings, shipped_weights(), encoded=self.encoded)
         return self._extractor
 
 

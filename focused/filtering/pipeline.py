@@ -25,7 +25,7 @@ from focused.relevance.labels import Source
 NO_PAGE = "no page"
 _ABOUT = ("language", "published", "author", "modified", "license")
 
-BATCH_RECORDS = 32
+BATCH_RECORDS = 128
 BATCH_BYTES = 2**20
 BATCHES_A_WORKER = 4
 SHOWN_DAMAGE = 3
@@ -36,6 +36,12 @@ DAMAGED = "damaged"
 class Verdict(NamedTuple):
     reason: str  # that it is counted under
     added: dict[str, Any] | None = None  # our fields, if it is to be written
+
+
+class _Page(NamedTuple):
+    record: InputRecord
+    document: Document
+    fields: dict[str, Any]
 
 
 def read_record(record: InputRecord, field: str | None) -> tuple[Document, dict[str, Any]]:
@@ -52,9 +58,11 @@ class RecordFilter:
     field: str | None
 
     def __call__(self, records: Sequence[InputRecord]) -> list[Verdict | BadRecord]:
-        return [self._verdict(record) for record in records]
+        read = list(map(self._read, records))
+        scores = iter(self.scorer.relevances([page.document for page in read if isinstance(page, _Page)]))
+        return [self._verdict(page, next(scores)) if isinstance(page, _Page) else page for page in read]
 
-    def _verdict(self, record: InputRecord) -> Verdict | BadRecord:
+    def _read(self, record: InputRecord) -> _Page | Verdict | BadRecord:
         try:
             document, fields = read_record(record, self.field)
         except NoPageError:
@@ -65,7 +73,10 @@ class RecordFilter:
             return BadRecord(record.where, f"not readable ({type(error).__name__})")
         if document.opt_outs and self.options.opted_out == "drop":
             return Verdict(OPTED_OUT)
-        relevance = self.scorer.relevance(document)
+        return _Page(record, document, fields)
+
+    def _verdict(self, page: _Page, relevance: float) -> Verdict:
+        record, document, fields = page
         reason = KEPT if relevance >= RELEVANT else why_irrelevant(document.kind, document.language, self.options)
         if reason != KEPT and self.options.keep != "all":
             return Verdict(reason)

@@ -46,6 +46,7 @@ TOO_LARGE = "too large"
 TOO_DEEP = "nested too deeply"
 
 _NEVER_EMPTY = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet")
+_DECODER = json.JSONDecoder(strict=False)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _WARC = b"WARC/1."
@@ -304,7 +305,7 @@ def _json_lines(buffer: Buffer, path: str) -> InputRecords:
             yield BadRecord(where, TOO_LARGE)
         elif line := buffer.take(place + 1 or len(buffer.data)).strip(b" \t\r\n\x1a").removeprefix(codecs.BOM_UTF8):
             try:
-                yield _row(where, json.loads(text_of(line), strict=False), len(line))
+                yield _row(where, _DECODER.decode(line.decode() if line.isascii() else text_of(line)), len(line))
             except RecursionError:
                 yield BadRecord(where, TOO_DEEP)
             except ValueError:
@@ -326,7 +327,7 @@ def _end_of_value(text: str) -> int | None:
 
 def _json_values(buffer: Buffer, path: str) -> InputRecords:
     """Read an array, or objects that each take several lines. Nothing can be read after one that is not JSON."""
-    pieces, decoder = codecs.iterdecode(buffer.rest(), "utf-8-sig", "surrogateescape"), json.JSONDecoder(strict=False)
+    pieces = codecs.iterdecode(buffer.rest(), "utf-8-sig", "surrogateescape")
     text, number, is_in_array = "", 1, False
     while True:
         rest = text.lstrip(" \t\r\n\x1a[],")
@@ -334,9 +335,9 @@ def _json_values(buffer: Buffer, path: str) -> InputRecords:
             is_in_array = brackets[-1] == "["
         text, where = rest, f"{path}, entry {number}"
         try:
-            value, end = decoder.raw_decode(text)
+            value, end = _DECODER.raw_decode(text)
             if _ESCAPED_BYTE.search(text, 0, end):
-                value = decoder.decode(text_of(text[:end].encode(errors="surrogateescape")))
+                value = _DECODER.decode(text_of(text[:end].encode(errors="surrogateescape")))
             record = _row(where, value, end)
         except RecursionError:
             record, end = BadRecord(where, TOO_DEEP), _end_of_value(text) or 0

@@ -22,7 +22,7 @@ from focused.links.records import (
     PARENT_PAGE,
     VECTOR_SCALE,
 )
-from focused.relevance.features import PageFeatureExtractor, PageFeatures, Place, language_key
+from focused.relevance.features import PageFeatureExtractor, PageFeatures, Place, Range, language_key
 from focused.relevance.weights import Weights
 from focused.text.encoders import Embedder, Embeddings, EncoderKind
 from focused.text.tokens import url_words, words_of
@@ -266,10 +266,10 @@ class FeatureExtractor:
     """A page's features and its links'. Each needs the other: a link's third attribute is its parent's relevancy."""
 
     def __init__(
-        self, links: LinkFeatureExtractor, embeddings: Embeddings, weights: Weights, *, encodes_all: bool = False
+        self, links: LinkFeatureExtractor, embeddings: Embeddings, weights: Weights, *, encoded: Range
     ) -> None:
         self.links = links
-        self._page = PageFeatureExtractor(links.lexicon, embeddings, weights, encodes_all=encodes_all)
+        self._page = PageFeatureExtractor(links.lexicon, embeddings, weights, encoded=encoded)
 
     def extract(self, document: Document) -> tuple[PageFeatures, Records]:
         """Return the page's, and a record for each link, less what needs the page's verdict."""

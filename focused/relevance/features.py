@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress
-from math import log
+from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +51,8 @@ NEAR = 0.25  # a word nearer to the topic than this speaks for it
 TURN = 0.25
 # The encoder is spared a page with lower log-odds by its word vectors. About 1% of the relevant ones in the fit are.
 CLEARLY_OFF_TOPIC = -2.5
+Range = tuple[float, float]
+UNCLEAR, ALL_PAGES = (CLEARLY_OFF_TOPIC, inf), (-inf, inf)
 QUOTED_IN = 500_000  # characters
 
 _AFTER_NAME = re.compile(r" [-–—|·:] | \(")  # the site's name, or which of several so named
@@ -126,15 +128,15 @@ def opening_of(title: str, text: str) -> str:
 class PageFeatureExtractor:
     """Turns documents into numbers, for one topic."""
 
-    def __init__(
-        self, lexicon: Lexicon, embeddings: Embeddings, weights: Weights, *, encodes_all: bool = False
-    ) -> None:
+    def __init__(self, lexicon: Lexicon, embeddings: Embeddings, weights: Weights, *, encoded: Range = UNCLEAR) -> None:
+        """The encoder reads the pages whose log-odds by their word vectors are in the range `encoded`."""
         self.topic = topic = lexicon.topic
+        self._encoded_range = encoded
         self._lexicon = lexicon
         self._encoder = encoder = embeddings.encoder
         self._by_words = WordSimilarity(topic, embeddings, weights) if embeddings.has_word_vectors else None
         self._by_encoder = EncoderSimilarity(topic, embeddings, encoder, weights) if encoder else None
-        self._first_weights = None if encodes_all or not self._by_words else weights.alone[Recipe.STATIC]
+        self._first_weights = None if encoded == ALL_PAGES or not self._by_words else weights.alone[Recipe.STATIC]
         self._keyword_vectors = embeddings.words.embed(self._lexicon.keyword_words) if self._by_words else np.zeros(0)
         self._bits = np.arange(len(self._lexicon.keyword_words))
 
@@ -341,7 +343,7 @@ class PageFeatureExtractor:
         if self._first_weights is None:
             return document.kind not in (Kind.WALL, Kind.SPAM)
         log_odds = _row_of(features) @ self._first_weights[:-1] + self._first_weights[-1]
-        return document.kind == Kind.CONTENT and bool(log_odds > CLEARLY_OFF_TOPIC)
+        return document.kind == Kind.CONTENT and bool(self._encoded_range[0] < log_odds < self._encoded_range[1])
 
     def _encoded(self, text: _Text, topic: Floats) -> Floats:
         """Without word vectors, only the encoder can tell what the rest of a long page is about."""

@@ -23,21 +23,21 @@ class WordSimilarity:
         embed = Senses(topic.language, embeddings.words).vector
         self._background = _background_of(embeddings, weights, is_encoder=False)
         self.vector = _topic_vector(topic, embed)
-        self._spread = self._background.spread(self.vector)
+        self.spread = self._background.spread(self.vector)
+        self.usual = float(self._background.mean @ self.vector)
 
     def cosines(self, vectors: Floats) -> Floats:
         return np.asarray(self._background.centred(vectors) @ self.vector)
 
     def features(self, body: Floats, opening: Floats, title: Floats, passages: Floats) -> dict[str, float]:
-        usual = float(self._background.mean @ self.vector)
         return {
             "body_cosine": float(self.cosines(body)),
-            "body_z": (float(body @ self.vector) - usual) / self._spread,
+            "body_z": (float(body @ self.vector) - self.usual) / self.spread,
             "opening_cosine": float(self.cosines(opening)),
             "title_cosine": float((title if title.any() else opening) @ self.vector),
             "passage_cosine": float(np.median(self.cosines(passages))),
-            "vector_spread": self._spread,
-            "vector_generality": usual,
+            "vector_spread": self.spread,
+            "vector_generality": self.usual,
         }
 
 

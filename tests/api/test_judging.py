@@ -12,6 +12,7 @@ import pytest
 
 import focused
 from tests.running import ROOT, environment, read_lines
+from tests.texts import OWL
 from tests.web import page, prose
 
 
@@ -138,3 +139,14 @@ def test_the_datatrove_block_gives_the_scores_of_filter(command, tmp_path):
 def test_the_callers_nltk_is_left_whole():
     code = "import focused; focused.Judge('birds', embeddings='static').score(['owl']); import nltk, sklearn.svm as s"
     subprocess.run([sys.executable, "-c", f"{code}; nltk.SklearnClassifier(s.SVC())"], check=True)
+
+
+def test_clear_misses_are_rejected_early_and_a_batch_changes_no_score():
+    texts = [*OWL, *(prose(subject, n) for subject in ("birds", "tax", "cooking") for n in range(25)), "", "?"]
+    quick, whole = focused.Judge("birds"), focused.Judge("birds", without="prefilter")
+    scores, thorough = quick.score(texts), whole.score(texts)
+    assert scores != thorough
+    assert [score >= 0.5 for score in scores] == [score >= 0.5 for score in thorough]
+    assert scores == [quick.score([text])[0] for text in texts]
+    taught = focused.Judge("birds", examples=[prose("cooking", n) for n in range(90, 95)])
+    assert min(taught.score(texts[-27:-2])) > 0.5
