@@ -15,7 +15,7 @@ class Command(PlainCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument("-a", dest="topic", required=True, metavar="topic=TOPIC", help="the workers' topic")
+        parser.add_argument("--topic", "-a", dest="topic", required=True, help="the workers' topic")
         parser.add_argument("folder", nargs="?", help="default: JOBDIR, or a new folder under crawls/")
 
     def execute(self, opts: argparse.Namespace) -> None:
@@ -32,7 +32,7 @@ class Command(PlainCommand):
         store = SharedStore(configuration.shared_url, topic, bodies=configuration.focused_bodies, create=False)
         with storage_errors():
             folder, count = gather(store, opts.folder or self.settings["JOBDIR"], configuration.focused_formats)
-        print(f"Gathered {count} pages in {folder}: pages.json, pages.csv, report.html.")
+        print(f"Gathered {count} pages in {folder}: pages.json, pages.jsonl, pages.csv, report.html.")
         if store.bodies.missing:
             raise FocusedError(
                 f"{store.bodies.missing:,} files are missing from FOCUSED_BODIES, so some pages lack their text or"

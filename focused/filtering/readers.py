@@ -29,7 +29,7 @@ PARTLY_LOST = "is damaged, and part of it cannot be read"
 _GZIP = b"\x1f\x8b\x08"
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _DICTIONARY = b"\x5d\x2a\x4d\x18"  # the skippable frame in which a .warc.zst has its dictionary
-MAX_DICTIONARY_BYTES = 2**24  # the format's own limit is half of this
+MAX_DICTIONARY_BYTES = 2**24
 _PADDING = b"\0\r\n \x1a"
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"BZh": bz2.BZ2Decompressor,

@@ -54,6 +54,9 @@ def _first_completion(client: ChatClient, crawl: Crawl) -> Completion | None:
         except CallError as error:
             if error.trouble == Trouble.ADJUSTED:
                 continue
+            if error.trouble == Trouble.SLOW:  # this reply is by far the longest
+                say(f"{error} Going on without its description of the topic.")
+                return None
             failures += 1
             pause = _pause(error, failures)
             if error.trouble == Trouble.SPENT or (error.trouble == Trouble.BUSY and _after(pause) > deadline):

@@ -6,7 +6,7 @@ import json
 import pytest
 
 import focused
-from focused.llm import teacher
+from focused.llm import client, teacher
 from focused.runtime import llm_calls
 from tests.llm.conftest import KEY, refusal
 from tests.programs import free_port, needs_redis
@@ -198,3 +198,16 @@ def test_what_opts_out_is_never_sent_and_what_is_private_only_to_a_private_model
     sent = {name for name, url in seeds.items() if url in model.pages}
     linked = {name for name, url in seeds.items() if f"/birds/{url[7:10]}" in "".join(model.asked("links"))}
     assert sent == linked == ({"open", "login", "private"} if is_local else {"open"})
+
+
+def give_up_soon():
+    client.REPLY_SECONDS = 1.0
+
+
+def test_a_description_that_takes_too_long_is_done_without(web, model, crawl):
+    urls = web.add_site("a.test", 3)
+    model.interrupt = lambda kind, request: Answer(delay=3) if kind == "queries" else None
+    run = crawl(seeds=SEED, prepare=give_up_soon, **model.given)
+    assert "Going on without its description" in run.said
+    assert sorted(model.pages) == sorted(urls)
+    assert "<dt>Model calls</dt><dd>4 <small>of 1,000<" in (run.folder / "report.html").read_text()

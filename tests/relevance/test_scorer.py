@@ -92,7 +92,7 @@ def test_a_score_does_not_depend_on_the_other_pages():
 
 
 def test_the_encoder_reads_only_the_pages_whose_verdict_it_could_change(monkeypatch):
-    judge, read, encode_tokens = Judge("tidewater glaciers"), [], Encoder.encode_tokens
+    judge, read, encode_tokens = Judge("tidewater glaciers", without="prefilter"), [], Encoder.encode_tokens
     judge.score([HERON])
     monkeypatch.setattr(Encoder, "encode_tokens", lambda self, tokens: read.append(1) or encode_tokens(self, tokens))
     judge.score([f"{SOURDOUGH}\n{prose('cooking', 1, 400)}"])
