@@ -128,7 +128,7 @@ def memory(folder):
                     json.dumps({"url": f"http://shelf.test/{number}", "text": f"{word} {page['text'][:400]}"}),
                     file=file,
                 )
-        _, seconds, peak = run(folder / "in.jsonl", folder, "topic=grain")
+        _, seconds, peak = run(folder / "in.jsonl", folder, "topic=coffee")
         peaks.append(peak)
         print(f"{count:,} records: {peak:.0f} MB, {seconds:.0f} s", flush=True)
     print(f"{peaks[1] / peaks[0]:.2f}x")

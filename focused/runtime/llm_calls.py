@@ -99,6 +99,7 @@ class LlmCalls:
         self._at_once = 1
         self._failures = 0
         self._paused_until = self._answered_at = 0.0
+        self._latest_seconds = 0.0  # that an answer took
         self._ending_since: float | None = None
         self._has_told = False
 
@@ -115,7 +116,8 @@ class LlmCalls:
         """Ask the last questions of a crawl that would stop, and say whether their answers are still expected."""
         now = time.monotonic()
         since = self._ending_since = self._ending_since or now
-        if now > min(since + DUE_SECONDS, max(since, self._answered_at) + SILENT_SECONDS):
+        patience = max(SILENT_SECONDS, CALLS_AT_ONCE * self._latest_seconds)  # a local server answers them in turn
+        if now > min(since + DUE_SECONDS, max(since, self._answered_at) + patience):
             return False
         self.poll(then, is_last=True)
         if self._under_way and now > since + 3 and not self._has_told:
@@ -145,6 +147,7 @@ class LlmCalls:
         """Return what the teacher is to do. The first request has been counted."""
         teacher, deadline = self._teacher, _after(DUE_SECONDS)
         while True:
+            began = time.monotonic()
             try:
                 completion = await in_daemon_thread(partial(self._client.complete, question.prompt))
             except CallError as error:
@@ -153,6 +156,7 @@ class LlmCalls:
                     return partial(teacher.take, question, None)
             else:
                 self._at_once, self._failures, self._answered_at = CALLS_AT_ONCE, 0, time.monotonic()
+                self._latest_seconds = self._answered_at - began
                 return partial(teacher.take, question, completion)
             while teacher.is_asking and time.monotonic() < self._paused_until <= deadline:
                 await asyncio.sleep(self._paused_until - time.monotonic())
