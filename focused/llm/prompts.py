@@ -37,7 +37,7 @@ A page on another subject is not relevant, even if it mentions the topic."""
 # A small model answers the last thing that it has read. Without this, it sums up the page and calls it relevant.
 _PAGE_QUESTION = """
 That is the end of the page. Is it mainly about this topic: {topic}
-As the reason, say in one short sentence what the page is about, and how that fits the topic or differs from it.
+As the reason, say in one short sentence what the page is about, and whether that is a part of the topic.
 """
 _LINKS = """You choose links for a web crawler. Reply with one JSON object of this form:
 {{"links": [the numbers of the links worth fetching]}}
