@@ -2,6 +2,7 @@
 
 import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -23,7 +24,9 @@ def main() -> None:
     elif name.isidentifier() and any(find_spec(f"{package}.commands.{name}") for package in ("focused", "scrapy")):
         execute(["focused", *sys.argv[1:]])
     else:
-        print(f"Error: There is no command {name!r}. `focused --help` lists them.", file=sys.stderr)
+        close = get_close_matches(name, COMMANDS, 1)
+        advice = f"Did you mean {close[0]}?" if close else "`focused --help` lists them."
+        print(f"Error: There is no command {name!r}. {advice}", file=sys.stderr)
         sys.exit(2)
 
 

@@ -37,7 +37,7 @@ class Command(crawl.Command):
         args[:] = [*opts.words, *args]
         spider = args.pop(0) if args and args[0] in get_spider_loader(settings).list() else SPIDER
         if spider == SPIDER:
-            opts.spargs = [f"{name}={value}" for name, value in _arguments(args, opts.spargs).items()]
+            opts.spargs = [f"{name}={value}" for name, value in _arguments(args, opts).items()]
             args.clear()
         args.insert(0, spider)
         opts.set += [f"JOBDIR={opts.folder}"] * bool(opts.folder)
@@ -58,11 +58,11 @@ class Command(crawl.Command):
             self.exitcode = complain(error)
 
 
-def _arguments(words: list[str], pairs: list[str]) -> dict[str, str]:
+def _arguments(words: list[str], opts: argparse.Namespace) -> dict[str, str]:
     """Any word that is no option is the topic."""
     try:
         if flags := [word for word in words if word.startswith("-")]:
-            raise unknown_flag(flags[0])
-        return arguments_in(pairs, words)
+            raise unknown_flag(flags[0], opts)
+        return arguments_in(opts.spargs, words)
     except FocusedError as error:
         sys.exit(complain(error))

@@ -26,7 +26,7 @@ class PlainCommand(ScrapyCommand):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if args and args[0].startswith("-"):
-            self.exitcode = complain(unknown_flag(args[0]))
+            self.exitcode = complain(unknown_flag(args[0], opts))
             return
         if args:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}")
@@ -50,6 +50,7 @@ class PlainCommand(ScrapyCommand):
 
 def name_program(parser: argparse.ArgumentParser) -> None:
     """Have its usage begin with the program that the user ran."""
+    parser.formatter_class = argparse.HelpFormatter  # Scrapy's takes any line that ends in a colon for a heading
     parser.usage = program() + str(parser.usage).removeprefix("scrapy")
 
 

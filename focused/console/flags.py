@@ -2,12 +2,16 @@
 
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, get_args
 
 from focused.base import terminal
 from focused.base.errors import ArgumentError
 
+_OWN_FLAGS = {"folder", "max_files", "field", "port", "no_browser"}  # of commands, and no arguments
+_PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH", date: "DATE"}
 _SWITCH_VALUES = frozenset("true false yes no on off t f y n 1 0 auto".split())
 
 
@@ -35,18 +39,27 @@ def add_flags(parser: argparse.ArgumentParser, fields: Mapping[str, Any]) -> Non
     parser.add_argument("-a", dest="spargs", action=_Pair, metavar="NAME=VALUE", help="any option, as in Scrapy")
     groups: dict[str, Any] = {}
     for name, field in fields.items():
-        title, flag = field.title or "Options", name.replace("_", "-")
+        title, flag = field.title or "What to write", name.replace("_", "-")
         group = groups[title] = groups.get(title) or parser.add_argument_group(title)
         is_switch = bool in (field.annotation, *get_args(field.annotation))
         has_default = not field.is_required() and field.default not in (None, (), False)
         described = field.description + (f" (default: {str(field.default).lower()})" if has_default else "")
         shared: dict[str, Any] = {"action": _Argument, "dest": argparse.SUPPRESS, "const": name}
-        metavar = "true|false" if is_switch else name.rpartition("_")[2].upper()
+        metavar = "true|false" if is_switch else _placeholder(name, field.annotation)
         group.add_argument(f"--{flag}", nargs="?" if is_switch else None, metavar=metavar, help=described, **shared)
         if is_switch:
             group.add_argument(f"--no-{flag}", nargs=0, help=argparse.SUPPRESS, **shared)
     terminal.flag_names.update(fields)
     parser._action_groups.sort(key=lambda group: group.title == "Global Options")  # Scrapy's go last
+
+
+def _placeholder(name: str, annotation: Any) -> str:
+    kinds = [annotation]
+    for kind in kinds:
+        kinds += get_args(kind)
+    if choices := [kind for kind in kinds if isinstance(kind, str)]:
+        return "|".join(choices)
+    return next((word for kind, word in _PLACEHOLDERS.items() if kind in kinds), name.rpartition("_")[2].upper())
 
 
 def arguments_in(pairs: Iterable[str], topics: Sequence[str] = ()) -> dict[str, str]:
@@ -65,8 +78,10 @@ def arguments_in(pairs: Iterable[str], topics: Sequence[str] = ()) -> dict[str, 
     return arguments if first is None else arguments | {"topic": first}
 
 
-def unknown_flag(word: str) -> ArgumentError:
+def unknown_flag(word: str, opts: argparse.Namespace) -> ArgumentError:
+    if word == "-o" and "target" in opts:
+        return ArgumentError("Unknown option -o. Name the output with a capital: -O.")
     name = word.lstrip("-").partition("=")[0].replace("-", "_")
-    close = get_close_matches(name, terminal.flag_names, 1)
+    close = get_close_matches(name, terminal.flag_names | (vars(opts).keys() & _OWN_FLAGS), 1)
     advice = f"Did you mean --{close[0].replace('_', '-')}?" if close else "--help lists them."
     return ArgumentError(f"Unknown option {word.partition('=')[0]}. {advice}")

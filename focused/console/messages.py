@@ -48,7 +48,7 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
     yield _results_line(snapshot, run.folder)
     yield f"To make a corpus of them: {program()} export {shlex.quote(str(run.folder))} -O corpus.jsonl"
     yield f"To look through them and correct them: {program()} watch {shlex.quote(str(run.folder))}"
-    yield f"To carry on, add -s {shlex.quote(f'JOBDIR={run.folder}')}"
+    yield f"To carry on, run it again with -s {shlex.quote(f'JOBDIR={run.folder}')}"
 
 
 def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:

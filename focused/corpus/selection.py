@@ -4,6 +4,7 @@ import pickle
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from focused.base.files import pack, unpack
@@ -19,9 +20,9 @@ SAME_URL, DUPLICATE = "same URL", "duplicate"
 LOW_RELEVANCE, TOO_SHORT, UNDATED, TOO_OLD, TOO_NEW = "low relevance", "too short", "undated", "too old", "too new"
 
 _KEEP_BETTER = """
-INSERT INTO pages (id, is_relevant, fetched_at, source, size, cut, data) VALUES (?, ?, ?, ?, ?, ?, ?)
-ON CONFLICT (id) DO UPDATE SET (is_relevant, fetched_at, source, size, cut, data) = (?2, ?3, ?4, ?5, ?6, ?7)
-WHERE (?2, ?3) > (is_relevant, fetched_at)
+INSERT INTO pages (id, is_relevant, recency, source, size, cut, data) VALUES (?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (id) DO UPDATE SET (is_relevant, recency, source, size, cut, data) = (?2, ?3, ?4, ?5, ?6, ?7)
+WHERE (?2, ?3) > (is_relevant, recency)
 """
 
 
@@ -32,7 +33,7 @@ class Selection:
         self._sources = sources
         self._options = options
         self._db = sqlite3.connect("")  # on disk, and deleted when it is closed
-        self._db.execute("CREATE TABLE pages (id TEXT UNIQUE, is_relevant, fetched_at, source, size, cut, data)")
+        self._db.execute("CREATE TABLE pages (id TEXT UNIQUE, is_relevant, recency, source, size, cut, data)")
         self.removed = Counter[str]()  # by cause
 
     def read(self) -> None:
@@ -42,7 +43,7 @@ class Selection:
             for found in source.rows(with_markdown=options.text == "markdown" or bool(options.chunk_words)):
                 row, count = found.row, count + 1
                 cut, data = self._cut_of(row), pack(pickle.dumps(tuple(found)))
-                facts = (cut != LOW_RELEVANCE, str(row.get("fetched_at") or ""), place, len(text_in(row)), cut)
+                facts = (cut != LOW_RELEVANCE, _recency(row, source), place, len(text_in(row)), cut)
                 self._db.execute(_KEEP_BETTER, (str(row.get("id") or count), *facts, data))
         cuts = dict(self._db.execute("SELECT cut, count(*) FROM pages GROUP BY cut"))
         self.removed.update({SAME_URL: count - sum(cuts.values())} | {cut: n for cut, n in cuts.items() if cut})
@@ -90,6 +91,16 @@ class Selection:
         place, data = self._db.execute("SELECT source, data FROM pages WHERE rowid = ?", (number,)).fetchone()
         found = SourceRow(*pickle.loads(unpack(data)))
         return self._sources[place], found, document_in(found.row)
+
+
+def _recency(row: dict[str, Any], source: AnySource) -> int:
+    """Of two rows of one download, the crawl's ranks higher, since it has the page's markup too."""
+    try:
+        fetched_at = datetime.fromisoformat(str(row.get("fetched_at")))
+        milliseconds = round(1000 * fetched_at.replace(tzinfo=fetched_at.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError):
+        milliseconds = 0
+    return 2 * milliseconds + 1 if isinstance(source, CrawlSource) else 2 * milliseconds
 
 
 def _repeats(source: AnySource, found: SourceRow, document: Document, original: Document) -> bool:

@@ -118,12 +118,12 @@ class Options(BaseModel):
         default=None, title=_START, description="URLs to start from, or a file of them (default: found by search)"
     )
     search: Literal["wikipedia", "searxng", "brave"] | None = Field(
-        default=None, title=_START, description="wikipedia, searxng or brave"
+        default=None, title=_START, description="the search service (default: wikipedia)"
     )
     refresh: bool | Literal["auto"] = Field(
         default=False, title=_START, description="revisit a finished crawl; auto starts, resumes or refreshes"
     )
-    feedback: Path | None = Field(default=None, title=_START, description="a file of marks to apply first")
+    feedback: Path | None = Field(default=None, title=_TOPIC, description="a file of marks to apply first")
     max_pages: PositiveInt | None = Field(default=None, title=_BUDGET, description="pages to download (default: 200)")
     max_relevant: PositiveInt | None = Field(
         default=None, title=_BUDGET, description="stop when so many pages are kept"

@@ -16,6 +16,7 @@ from focused.filtering import remote
 from focused.filtering.readers import BadFile, InputRecord, InputRecords, records_in
 from focused.filtering.writers import STANDARD_OUTPUT
 from focused.sources.documents import documents_in
+from focused.store import mark_log
 from focused.store.sqlite.database import FILE_NAME
 
 OPENING_BYTES = 2**20  # more than a block of bzip2
@@ -154,7 +155,7 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
     files: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
-            raise FocusedError(f"There is no file {path}.")
+            raise FocusedError(f"There is no file {path}, and no such folder.")
         found = _record_files(path) if path.is_dir() else [path]
         if not found:
             raise FocusedError(f"{path} holds no WARC, WET, JSON Lines or Parquet files. Name any others one by one.")
@@ -178,9 +179,10 @@ def _under(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _is_wanted(file: Path) -> bool:
-    is_repeated = file.name == "pages.jsonl" and all(file.with_name(n).exists() for n in (FILE_NAME, "pages.warc.gz"))
+    is_repeated = file.name == "pages.jsonl" and file.with_name("pages.warc.gz").exists()
+    is_crawls = (is_repeated or file.name == mark_log.FILE_NAME) and file.with_name(FILE_NAME).exists()
     is_index = file.suffix in (".cdx", ".cdxj", ".idx", ".crc", ".md5", ".lock", ".tmp")
-    if not _NAME.fullmatch(file.name) or is_repeated or is_index:
+    if not _NAME.fullmatch(file.name) or is_crawls or is_index:
         return False
     if not file.exists():
         raise FocusedError(f"{file} is a link to a file that is not there.")

@@ -14,7 +14,7 @@ from scrapy.utils.defer import deferred_from_coro
 from focused.base.errors import FocusedError
 from focused.base.files import Spool
 from focused.base.pool import Pool, reading_and_export_pools
-from focused.base.terminal import printable, say
+from focused.base.terminal import counted, printable, say
 from focused.crawler.budget import RateLimit, Stop, nothing_downloaded
 from focused.crawler.crawl import Crawl, CrawlSettings
 from focused.crawler.inputs import LISTS, Inputs
@@ -267,6 +267,8 @@ def _begin(crawl: Crawl, inputs: Inputs, folder: Path) -> None:
     record.set_metadata(MetadataKey.GATHERED, None)
     crawl.trust(inputs.own_urls)
     crawl.take_documents(inputs.documents)
+    for is_on, documents in inputs.documents.items():
+        say(f"Read {counted(len(documents), 'example' if is_on else 'counterexample')} from your own files.")
     if crawl.options.feedback and counts[Count.PAGES]:
         for line in unknown_marks_lines(frontier, inputs.marks.keys() - {*inputs.own_urls}):
             say(printable(line))

@@ -35,6 +35,8 @@ def test_mistakes_in_the_command_line_get_one_line(command):
         "'African' and 'birds'": command("crawl", "African", "birds"),
         "'a' and 'b'": command("filter", "--topic", "a", "--topic", "b", "in.jsonl", "-O", "out.jsonl"),
         "Did you mean --max-pages?": command("crawl", "owls", "--max_pages", "5"),
+        "Did you mean --folder?": command("crawl", "owls", "--foldr", "x"),
+        "with a capital": command("export", "birds", "-o", "x.jsonl"),
         "--deny": command("crawl", "owls", "--deny", "("),
     }
     for cause, run in runs.items():

@@ -153,3 +153,14 @@ def test_bad_input_is_refused_and_no_file_is_touched(web, crawl, tmp_path):
         with pytest.raises(focused.FocusedError, match=cause):
             focused.export(tmp_path / source, tmp_path / target)
     assert files() == before
+
+
+def test_a_marked_crawl_can_be_filtered_and_its_own_rows_outrank_the_filtered_ones(web, crawl, command, tmp_path):
+    web.update({f"http://a.test/{n}": article(n) for n in range(2)})
+    run = crawl(seeds=list(web))
+    (tmp_path / "marks.csv").write_text(f"url,relevant\n{run.urls[0]},yes")
+    command("mark", run.folder, "marks.csv").wait()
+    assert "damaged" not in command("filter", "--topic", "birds", run.folder, "-O", "shards/").wait().said
+    exported = focused.export([tmp_path / "shards", run.folder], tmp_path / "out.jsonl", text="markdown")
+    assert exported.removed == {"same URL": 2}
+    assert all("## Nests" in row["text"] for row in read_lines(tmp_path / "out.jsonl"))
