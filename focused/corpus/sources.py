@@ -4,6 +4,7 @@ import csv
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,9 +24,11 @@ from focused.output.markdown import content_of, escaped
 from focused.output.offline import is_behind
 from focused.output.snapshot import StoredSnapshot
 from focused.relevance.labels import Source
+from focused.sources.seeds import DELIMITERS
 from focused.store.pages import Page, Row
 from focused.store.sqlite.database import FILE_NAME
 
+TITLE_LINES = 20
 FIRST_WITH_ROWS = 3  # of the folder's formats
 
 
@@ -164,6 +167,13 @@ def earlier_rows(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _csv_rows(path: Path) -> Iterator[dict[str, Any]]:
+    """A spreadsheet may have saved it with another separator, or with a title."""
     csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        yield from csv.DictReader(file)
+        for line, delimiter in ((line, each) for line in islice(file, TITLE_LINES) for each in DELIMITERS):
+            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter), ())]
+            if {"id", "content_hash"} <= set(names):
+                rows = csv.reader(file, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+                yield from (dict(zip(names, row, strict=False)) for row in rows if "".join(row).strip())
+                return
+    raise FocusedError(f"{path} is not an export: it has no columns id and content_hash.")

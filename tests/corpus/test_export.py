@@ -72,7 +72,9 @@ def test_after_a_refresh_the_changes_are_exactly_those_of_the_site(web, crawl, c
     web.update({changed: page("birds", "rewritten"), removed: Answer(status=410)})
     assert "Kept 4 of 5 pages" in crawl(refresh="true").said
 
-    for earlier in ("all.jsonl.gz", "all.csv", "all"):
+    table = pd.read_csv(tmp_path / "all.csv", dtype=str).rename(columns=str.upper).to_csv(sep=";", index=False)
+    (tmp_path / "saved.csv").write_text(f"My birds;;\n{table};;\n")
+    for earlier in ("all.jsonl.gz", "all.csv", "saved.csv", "all"):
         focused.export(run.folder, tmp_path / "changes.jsonl", changes_since=tmp_path / earlier)
         rows = {row["url"]: row for row in read_lines(tmp_path / "changes.jsonl")}
         assert {url: row["change"] for url, row in rows.items()} == {
