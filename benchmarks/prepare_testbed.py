@@ -3,6 +3,7 @@
 python -m benchmarks.prepare_testbed ../shared/testbed OUT
 
 Both have the topics of the test bed's topics.json and wide.json, but training.json lacks those that CI checks.
+broad.json has those of topics.json alone.
 """
 
 import argparse
@@ -74,6 +75,8 @@ def main():
             }
         )
     (args.out / "topics.json").write_text(json.dumps(labelled, indent=1))
+    broad = labelled[: len(json.loads((args.testbed / "topics.json").read_text()))]
+    (args.out / "broad.json").write_text(json.dumps(broad, indent=1))
     fitted = [topic for topic in labelled if topic["topic"] not in LEFT_OUT]
     (args.out / "training.json").write_text(json.dumps(fitted, indent=1))
     print(f"Wrote {len(urls)} pages and {len(labelled)} topics to {args.out}")

@@ -96,7 +96,8 @@ def test_web_text_cannot_make_a_line_of_its_own_and_prompts_stay_short():
     assert [line.split()[1] for line in prompt.data.splitlines()] == [url for url, _ in links[: count_fitting(links)]]
     assert "<|" not in prompt.data
     assert len(prompt.instructions + prompt.data) < 12_000
-    assert len(prompts.page("http://a.test/", evil, evil, [evil]).data.splitlines()) == 4
+    hostile, plain = (prompts.page("http://a.test/", text, text, [text]).data for text in (evil, "Owls"))
+    assert len(hostile.splitlines()) == len(plain.splitlines())
 
 
 def test_odd_answers_are_read_or_passed_over():

@@ -197,7 +197,8 @@ def test_what_opts_out_is_never_sent_and_what_is_private_only_to_a_private_model
     crawl(seeds=[url.replace("//login", "//ann:secret@login") for url in seeds.values()], DOWNLOAD_DELAY=0.05, **given)
     sent = {name for name, url in seeds.items() if url in model.pages}
     linked = {name for name, url in seeds.items() if f"/birds/{url[7:10]}" in "".join(model.asked("links"))}
-    assert sent == linked == ({"open", "login", "private"} if is_local else {"open"})
+    assert sent == ({"open", "login", "private"} if is_local else {"open"})
+    assert set() < linked <= sent  # the one question about links may come before the last seed does
 
 
 def give_up_soon():

@@ -141,7 +141,7 @@ def test_a_pipeline_that_only_looks_costs_no_result_and_one_that_fails_is_report
     assert "about tax" in gzip.decompress((run.folder / "pages.warc.gz").read_bytes()).decode()
     run = crawl(ITEM_PIPELINES=pipelines(Broken=300), max_pages=30, LOG_FILE="log")
     assert urls[3] not in run.urls
-    assert "An item pipeline failed on 1 pages" in run.said
+    assert "An item pipeline failed on 1 page;" in run.said
     assert urls[3] in crawl(ITEM_PIPELINES=pipelines(Broken=None)).urls
 
 
