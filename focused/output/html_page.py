@@ -37,7 +37,7 @@ CURVE_POINTS = 300
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-OFFERED = 30  # pages for review: those nearest to the line teach most, as docs/measurements.md shows
+OFFERED = 30  # pages for review: those whose relevance is nearest to 0.5
 
 _SCRIPTS = ("elements", "shell", "pending", "file", "live", "table", "links", "review", "main")
 _COMMAND = re.compile(r"`((?:focused|scrapy) [a-z]+)`")
