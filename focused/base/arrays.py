@@ -1,7 +1,7 @@
 """Array types, and the few operations that NumPy lacks."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -11,6 +11,8 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Records = NDArray[np.void]
+
+Amount = TypeVar("Amount", float, Floats)
 
 
 def key_of(text: str) -> int:
@@ -32,7 +34,7 @@ def logit(probability: ArrayLike) -> Floats:
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 
-def saturate(amount: float, half: float) -> float:
+def saturate(amount: Amount, half: float) -> Amount:
     """Map an amount to the range from 0 to 1, where `half` gives one half."""
     return amount / (amount + half)
 

@@ -66,10 +66,12 @@ def arguments_in(pairs: Iterable[str], topics: Sequence[str] = ()) -> dict[str, 
     """Return the arguments by name. The last of each wins, but two different topics are an error."""
     arguments, topics = {}, list(topics)
     for pair in pairs:
-        name, has_value, arguments[pair.partition("=")[0]] = pair.partition("=")
+        name, has_value, value = pair.partition("=")
         if not has_value:
             raise ArgumentError(f"-a {pair} has no value: write -a NAME=VALUE.")
-        topics += [arguments[name]] * (name == "topic")
+        arguments[name] = value
+        if name == "topic":
+            topics.append(value)
     first, *others = {" ".join(topic.split()).casefold(): topic for topic in topics}.values() or [None]
     if others:
         raise ArgumentError(

@@ -52,10 +52,10 @@ def export(paths: Sequence[Path], target: str, options: ExportOptions, embedding
         selection.read()
         exported.removed = dict(+selection.removed)
         shown = options.model_dump(exclude_defaults=True, exclude={"changes_since", "topic"})
-        card = DataCard(filter(None, (source.topic for source in sources)), shown)
+        card = DataCard(filter(None, (source.topic for source in sources)), shown) if to_folder else None
         rows = changes.among(_rows(selection, sources, options, embeddings, card, exported), exported.changes)
         with reserved(target):
-            if to_folder:
+            if card:
                 _write_folder(Path(target), rows, card, exported)
             else:
                 _write_file(target, rows, exported)
@@ -77,14 +77,15 @@ def _rows(
     sources: Sequence[AnySource],
     options: ExportOptions,
     embeddings: str,
-    card: DataCard,
+    card: DataCard | None,
     exported: Exported,
 ) -> Iterator[Row]:
     scorer_of = cache(lambda place: sources[place].scorer(embeddings))
     for place, found in selection:
         row = found.row
         exported.pages += 1
-        card.add(row, count_words(text_in(row)))
+        if card:
+            card.add(row, count_words(text_in(row)))
         if options.text == "markdown":
             row = row | {"text": found.markdown, "content_hash": content_hash(found.markdown)}
         if options.chunk_words:
@@ -97,12 +98,14 @@ def _chunks(found: SourceRow, most_words: int, scorer: PageScorer | None) -> Ite
     page, document = dict(found.row), document_in(found.row)
     for name in ("page_id", "headings"):
         set_aside(page, name)
-    for number, chunk in enumerate(chunks_of(document.text, found.markdown, most_words)):
+    chunks = chunks_of(document.text, found.markdown, most_words)
+    parts = [replace(document, title=" ".join(chunk.headings[-1:]), text=chunk.text) for chunk in chunks]
+    relevances = scorer.relevances(parts) if scorer else []
+    for number, chunk in enumerate(chunks):
         row = page | {"id": f"{page.get('id')}-{number}", "page_id": page.get("id"), "headings": chunk.headings}
         row |= {"text": chunk.text, "content_hash": content_hash(chunk.text)}
         if scorer:
-            (relevance,) = scorer.relevances([replace(document, title=" ".join(chunk.headings[-1:]), text=chunk.text)])
-            row |= {"relevance": relevance, "relevant": relevance >= RELEVANT}
+            row |= {"relevance": relevances[number], "relevant": relevances[number] >= RELEVANT}
         yield row
 
 

@@ -22,9 +22,11 @@ def day_of(given: Any, *, is_end: bool) -> Any:
     text = str(given)
     if not re.search(r"(?<!\d)\d{4}(?:\d{4})?(?!\d)", text):
         raise ValueError("it should be a date with a year of four digits, such as 2024-03-01")
-    default, orders = datetime(1, 12, 31) if is_end else datetime(1, 1, 1), (False, not _YEAR_FIRST.match(text))
+    default = datetime(1, 12, 31) if is_end else datetime(1, 1, 1)
     try:
-        first, second = (parse(text, default=default, dayfirst=order, ignoretz=True).date() for order in orders)
+        first = second = parse(text, default=default, dayfirst=False, ignoretz=True).date()
+        if not _YEAR_FIRST.match(text):
+            second = parse(text, default=default, dayfirst=True, ignoretz=True).date()
     except (ValueError, OverflowError):
         raise ValueError("it should be a date such as 2024-03-01 or '1 March 2024'") from None
     if first != second:

@@ -126,7 +126,7 @@ def source_at(path: Path, topic: str | None) -> AnySource:
     """Raise FocusedError if it is no crawl, and holds no rows."""
     if (path / FILE_NAME).exists():
         return CrawlSource(path)
-    return FileSource(files_in([path]), topic or (arguments_of(path) or {}).get("topic"))
+    return FileSource(files_in(path), topic or (arguments_of(path) or {}).get("topic"))
 
 
 def _rows_in(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -158,7 +158,7 @@ def _as_item(row: dict[str, Any], where: str) -> dict[str, Any]:
 
 def earlier_rows(path: Path) -> Iterator[dict[str, Any]]:
     """Yield the rows of an earlier export, in any of its formats."""
-    for file in files_in([path]):
+    for file in files_in(path):
         rows = _csv_rows(file) if file.suffix.lower() == ".csv" else (row for _, row in _rows_in(file))
         for row in rows:
             if not row.get("id") or not row.get("content_hash") or row.get("change"):

@@ -273,7 +273,7 @@ class Options(BaseModel):
 
 
 class JudgingOptions(Options):
-    labels: Path | None = Field(None, title="The topic", description="a crawl's folder, whose labels are applied")
+    labels: Path | None = Field(None, title=_TOPIC, description="a crawl's folder, whose labels are applied")
 
 
 def user_strategies(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import compress
 from typing import Any, Self
-from zlib import crc32
 
 import numpy as np
 
@@ -223,7 +222,7 @@ class PageReader:
 
 
 def text_key(document: Document) -> int:
-    return crc32(document.text.strip().encode(errors="replace"))
+    return key_of(document.text.strip())
 
 
 def _with_originals(links: Sequence[Link]) -> Collection[Link]:

@@ -71,7 +71,7 @@ def _pages_in(path: Path, field: str | None) -> list[Document]:
     if not os.path.exists(path):  # unlike Path.exists, it takes a long list of URLs for no name
         return []
     try:
-        files = list(map(LocalFile, files_in([path])))
+        files = list(map(LocalFile, files_in(path)))
         check_formats(files)
     except FocusedError:
         with suppress(FocusedError):

@@ -136,7 +136,7 @@ def _inputs_at(given: str, output: Path) -> Sequence[Input]:
     if remote.is_listing(given) and path.exists():
         return _listed(given)
     if not path.is_dir():
-        return list(map(LocalFile, files_in([path])))
+        return list(map(LocalFile, files_in(path)))
     files = [file for file in _record_files(path) if file.resolve().parent != output]
     is_output_alone = [file.resolve() for file in files] == [output]
     if (not files or is_output_alone) and (documents := documents_in(path)):
@@ -150,17 +150,17 @@ def _listed(listing: str) -> list[Download]:
     return [Download(url, is_listed=True) for url in remote.listed_in(listing)]
 
 
-def files_in(paths: Sequence[Path]) -> list[Path]:
+def files_in(path: Path) -> list[Path]:
     """A folder stands for the files under it that are named as ours. A crawl's folder has its pages several times."""
+    if not path.exists():
+        raise FocusedError(f"There is no file {path}, and no such folder.")
+    if not path.is_dir():
+        return [path]
     files: dict[Path, Path] = {}
-    for path in paths:
-        if not path.exists():
-            raise FocusedError(f"There is no file {path}, and no such folder.")
-        found = _record_files(path) if path.is_dir() else [path]
-        if not found:
-            raise FocusedError(f"{path} holds no WARC, WET, JSON Lines or Parquet files. Name any others one by one.")
-        for file in found:
-            files.setdefault(file.resolve(), file)
+    for file in _record_files(path):
+        files.setdefault(file.resolve(), file)
+    if not files:
+        raise FocusedError(f"{path} holds no WARC, WET, JSON Lines or Parquet files. Name any others one by one.")
     return list(files.values())
 
 

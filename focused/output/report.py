@@ -160,6 +160,8 @@ def _contents(snapshot: StoredSnapshot, summary: Summary, offered: list[int]) ->
     room = max(LEAST_TEXT, TEXT_CHARACTERS // max(len(summary.pages), 1))
     shown = (page.id for page in summary.pages if page.status != Status.OPTED_OUT)
     texts = {str(page_id): [text[:room], len(text) > room] for page_id, text in record.openings(shown, room + 1)}
-    for page_id, text in record.openings(offered if room < REVIEWED_TEXT else (), REVIEWED_TEXT + 1):
-        texts[str(page_id)] = [text[:REVIEWED_TEXT], len(text) > REVIEWED_TEXT]
-    return {"texts": texts, "passages": {str(n): highlighter.passages(record.page(n).text) for n in offered}}
+    passages, room = {}, max(room, REVIEWED_TEXT)
+    for page in map(record.page, offered):
+        texts[str(page.id)] = [page.text[:room], len(page.text) > room]
+        passages[str(page.id)] = highlighter.passages(page.text)
+    return {"texts": texts, "passages": passages}

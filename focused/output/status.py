@@ -64,7 +64,6 @@ def status_of(summary: Summary, phase: str) -> dict[str, Any]:
             if counts[name] > start:
                 seconds_left = min(seconds_left, seconds * (goal - counts[name]) / (counts[name] - start))
     return {
-        "phase": phase,
         "status": _fit_to_share(summary.ending(stop)) if stop else _STATUSES[phase],
         "advice": advice,
         "budget": None if options.page_budget == inf else int(options.page_budget),

@@ -9,7 +9,6 @@ from functools import cache
 from math import log
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from focused.base.arrays import Flags, Floats, Integers, reduce_runs, saturate, sigmoid, unit
 from focused.base.files import shipped
@@ -62,9 +61,9 @@ class Prefilter:
             keywords,
             lexicon.coverage[used[:, _TITLE] | used[:, _OPENING]] ** 2,
             lexicon.coverage[used[:, _TITLE] | used[:, _URL]] ** 2,
-            _saturated(opening_and_body(bits > 0)[1] * keywords**2, 0.01),
-            *(_saturated(terms[0], 2.0), _saturated(terms[1], 0.01)),
-            *(_saturated(near[0], 1.5), _saturated(near[1], 0.015)),
+            saturate(opening_and_body(bits > 0)[1] * keywords**2, 0.01),
+            *(saturate(terms[0], 2.0), saturate(terms[1], 0.01)),
+            *(saturate(near[0], 1.5), saturate(near[1], 0.015)),
             np.log(size),
             sizes[:, _TITLE] > 0,
             *self._cosines(numbers, lengths),
@@ -73,6 +72,8 @@ class Prefilter:
 
     def _cosines(self, numbers: Integers, lengths: Integers) -> list[Floats]:
         """Return those of the title, the opening and the whole text to the topic, each on several scales."""
+        from scipy.sparse import csr_array
+
         table, similarity = self._lexicon.vectors, self._similarity
         ends = np.append(0, np.cumsum(lengths))
         counts = csr_array((np.ones(len(numbers), np.float32), numbers, ends), (len(lengths), len(table)))
@@ -96,10 +97,6 @@ def _runs_of(document: Document) -> tuple[list[str], ...]:
     words = words_of(text if len(text) < READ_WHOLE else " ".join(passages_of(text)))
     url = list(filter(str.isalpha, url_words(document.url[:300].partition("//")[2])))
     return url, words_of(document.title[:200]), words[:OPENING_WORDS], words[OPENING_WORDS:]
-
-
-def _saturated(amounts: Floats, half: float) -> Floats:
-    return amounts / (amounts + half)
 
 
 @cache
