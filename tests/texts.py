@@ -22,6 +22,10 @@ def document(title, body):
     return f"<html><title>{title}</title><body><h1>{title}</h1>{body}"
 
 
+def manual(title, body):
+    return document(title, f"<link rel=up href=/manual>{body}")
+
+
 def _draw():
     return random.Random(0)
 
@@ -45,6 +49,9 @@ def entries(form, count=10):
     return "".join(form.format(n=n, sentence=OWL[n % 10], word=KEYWORDS[n % 12]) for n in range(count))
 
 
+CONTENTS = entries("<li><a href=/{n}>Section {n}: all that is known about the {word}</a>", 30)
+TERMS = sorted(f"{word}{number}" for word in KEYWORDS for number in range(20))
+
 PAGES = {
     "content": {
         "an article": document("Barn owls", ARTICLE),
@@ -55,6 +62,14 @@ PAGES = {
         "a table": document("Spans", "<table>" + entries("<tr><td><a href=/{n}>{word}</a><td>{n}0 cm<td>2{n} g", 20)),
         "a reference page": document(
             "Class Owl", "<pre>class Owl extends Bird</pre>" + entries("<p><code>hoot{n}()</code> Hoots {n} times.")
+        ),
+        "a manual's page on one variable": manual(
+            "OWL_HOME", "<p>The folder in which <code>owl</code> keeps its nests."
+        ),
+        "a chapter's opening above its contents": manual("Owls", f"<p>{OWL[0]} {OWL[1]}<ul>{CONTENTS}</ul>"),
+        "a manual's page that repeats its subject": manual("Cages", f"<p>{stuffed()}"),
+        "a page of signatures": document(
+            "Nest", entries("<p>Nest::lay_{word}(const Egg &first_egg, const Egg &last_egg, Tree<Oak> &in_tree{n})", 30)
         ),
         "a recipe for cookies": document(
             "Cookies",
@@ -70,6 +85,20 @@ PAGES = {
         "links": document("Birds", "<ul>" + entries("<li><a href=/{n}>All about the {word}</a>")),
         "teasers": document("Birds", entries("<h2><a href=/{n}>What we know of the {word} now</a></h2><p>{sentence}")),
         "teasers with short headlines": document("Birds", entries("<h3><a href=/{n}>{word}</a></h3><p>{sentence}</p>")),
+        "a chapter's bare contents": manual("Owls", f"<p>This chapter is about owls.<ul>{CONTENTS}</ul>"),
+        "a class hierarchy": document(
+            "Hierarchy",
+            "<ul>"
+            + entries(
+                "<li>org.birds.nest.<a href=/{n}>Nest{n}</a> (implements org.birds.Roost, org.birds.nest.Shelter)", 60
+            ),
+        ),
+        "a manual's index": manual(
+            "Index", "".join(f"<p>{word} of the northern forests, <a href=/{word}>Habitats</a>" for word in TERMS[::20])
+        ),
+        "a long index with summaries": manual(
+            "Index", "".join(f"<dt><a href=/{word}><code>{word}</code></a><dd>{OWL[0]}" for word in TERMS)
+        ),
         "a disambiguation": document(
             "Swift",
             "<p>Swift may mean:<ul>" + entries("<li><a href=/{n}>Swift {n}</a>, a {word} of the northern forests"),

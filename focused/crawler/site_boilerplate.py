@@ -7,7 +7,7 @@ from dataclasses import replace
 from focused.base.arrays import key_of
 from focused.extraction.boilerplate import KEY_SIZE, repeated_lines
 from focused.extraction.document import Document, Kind
-from focused.extraction.page_kind import LEAST_TEXT, LONG_PASSAGE
+from focused.extraction.page_kind import LEAST_DEFINITION, LEAST_TEXT, LONG_PASSAGE
 from focused.extraction.passages import size_of
 from focused.extraction.urls import host_of
 from focused.store.pages import Page, Status
@@ -99,7 +99,5 @@ class TemplatePages:
         self._seen.update(dict.fromkeys(keys))
         if not known:
             return False
-        return (
-            sum(size_of(line) for line in text.split("\n") if line not in known and line not in document.title)
-            < LEAST_TEXT
-        )
+        left = sum(size_of(line) for line in text.split("\n") if line not in known and line not in document.title)
+        return left < (LEAST_DEFINITION if document.is_manual else LEAST_TEXT)

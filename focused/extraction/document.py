@@ -82,6 +82,7 @@ class Document:
     own_text: str = ""  # without the lines that are little but links
     kind: Kind = Kind.CONTENT
     is_reference: bool = False  # it shows code
+    is_manual: bool = False  # it is a page of documentation, with or without code
     links: Sequence[Link] = ()
     language: str | None = None
     published: str | None = None

@@ -38,6 +38,8 @@ SHORT_TEXT = 600  # characters: above an error message or a script's placeholder
 TITLE_CHARACTERS = 500
 TABLE_CELLS = 12
 
+_IN_BOOK = "[rel=up], [rel=contents], a[accesskey=u]"  # how a page of a manual points to its chapter
+_CODE = re.compile(r"<(?:code|pre|tt|var|samp|dt)\b")
 _NOT_FOUND = re.compile(
     r"^\W*(?:error\W*)?404\W*(?:$|error|not|page|file)|(?:^|\b(?:page|file|article|404)\W+)not found\b"
     r"|\bpage\b[^.]{0,40}\b(?:(?:not|n.t|cannot) (?:be )?(?:found|exist)|no longer exists)|(?:not|n.t) find th\w+ page"
@@ -93,6 +95,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
     declared = tree.root and (tree.root.attributes.get("lang") or tree.root.attributes.get("xml:lang"))
     has_script = tree.css_first("script") is not None
     forwarding = Forwarding.of(tree, response.headers.get("refresh", ""))
+    is_in_book = tree.css_first(_IN_BOOK) is not None
     prepare(tree)
     shown = Dates() if about.published else dates_by_headline(tree, declared or "")
     heading = _text(tree, "h1")
@@ -104,6 +107,9 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
     text, links = passages.text, _placed(links, passages)
     hints = Hints(
         is_reference=content.is_reference,
+        is_manual=is_in_book or content.is_manual,
+        names_code=_CODE.search(content.markup) is not None,
+        list_items=content.markup.count("<li"),
         has_table=content.markup.count("<td") >= TABLE_CELLS,
         has_password=has_password,
     )
@@ -127,6 +133,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
         own_text=passages.own_text,
         kind=kind,
         is_reference=content.is_reference,
+        is_manual=hints.is_manual,
         links=links,
         language=language_of(passages.prose, passages.own_text, declared or response.headers.get("content-language")),
         **about._asdict(),

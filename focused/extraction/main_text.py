@@ -267,6 +267,7 @@ class Content:
     root: LexborNode | None
     markup: str
     is_reference: bool  # it shows code
+    is_manual: bool = False
     wider: str = ""  # the markup with all but boilerplate, if it may be a list's and not an article's
 
 
@@ -276,7 +277,7 @@ def main_content(tree: LexborHTMLParser, model: BlockModel | None = None) -> Con
         return Content(None, "", False)
     keeps_all = is_manual(tree)
     if keeps_all and (root := plain_manual(body)):
-        return Content(root, root.inner_html or "", _shows_code(root))
+        return Content(root, root.inner_html or "", _shows_code(root), is_manual=True)
     without_menus(body)
     if not keeps_all and (root := plain_article(body)):
         return Content(root, root.inner_html or "", _shows_code(root))
@@ -296,7 +297,7 @@ def main_content(tree: LexborHTMLParser, model: BlockModel | None = None) -> Con
         wider = body.inner_html or ""
     blocks.keep(chosen)
     _unlink_bylines(layout, chosen)
-    return Content(body, body.inner_html or "", _shows_code(body), wider)
+    return Content(body, body.inner_html or "", _shows_code(body), is_manual=keeps_all, wider=wider)
 
 
 def without_menus(body: LexborNode) -> LexborNode:

@@ -81,6 +81,17 @@ LEAST_ENTRIES = 5
 TEASER_SHARE = 0.6
 ARTICLE_PARAGRAPHS = 3  # in a row
 
+# Set by reading the kinds given to the pages of ten manuals.
+LEAST_DEFINITION = 30  # besides its heading: a signature and a few words
+LEAST_INTRODUCTION = 140  # of sentences above a chapter's table of contents: more than one that only announces it
+LIST_LINES = 3  # of links in a row
+INDEX_ENTRIES = 10
+INDEX_SHARE = 0.6  # of the text, in lines with links
+LONG_INDEX = 200  # entries
+INDEX_NOTES = 0.03  # of a long index's text may be sentences that belong to no entry
+IN_ORDER = 0.75  # of an index's entries sort after the one before; by chance half do
+OUTLINE_SHARE = 0.8  # of a hierarchy's lines are list items with links
+
 _PERSON = re.compile(r"/(?:u|users?|members?|memberlist|profiles?)[/.?]|/@[^/]+/?$", re.IGNORECASE)
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…)\W{0,3}(?:\w+ ?){0,3}\W{0,3}$")
 
@@ -187,6 +198,9 @@ class Hints:
     """What a page's markup says beyond its text."""
 
     is_reference: bool  # it shows code; such pages repeat themselves and are full of links by nature
+    is_manual: bool  # it is a page of documentation, with or without code
+    names_code: bool  # it marks up an identifier or a signature
+    list_items: int
     has_table: bool
     has_password: bool
 
@@ -195,17 +209,24 @@ def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], hin
     own, in_content = passages.own_text, [link for link in links if not link.in_menu]
     if is_link_farm(url, in_content):
         return Kind.SPAM
-    if not hints.is_reference:
+    is_documentation = hints.is_reference or hints.is_manual
+    if not is_documentation:
         is_placeholder = is_about_its_host(hostname_of(url), title, own)
         searches = sum("?" in link.url for link in in_content)
         if is_parked(title, passages.text) or (is_placeholder and searches >= LEAST_ENTRIES):
             return Kind.SPAM
         if is_placeholder or is_wall(title, own, has_password=hints.has_password):
             return Kind.LIST if is_placeholder and len(in_content) >= LEAST_ENTRIES else Kind.WALL
+    if _is_hierarchy(passages, hints) or _is_index(passages, hints):
+        return Kind.LIST
+    if hints.is_manual and _has_introduction(passages):
+        return Kind.CONTENT
     heading = next((line.size for line in passages.own[:3] if line.text in title), 0)
-    if passages.own_size - heading < LEAST_TEXT:
-        entries = max(len(in_content), len(passages.lines) - len(passages.own))
-        return Kind.LIST if entries >= LEAST_ENTRIES else Kind.THIN
+    body = passages.own_size - heading
+    if body < LEAST_TEXT:
+        if hints.is_manual and hints.names_code and body >= LEAST_DEFINITION and not _has_entries(passages):
+            return Kind.CONTENT
+        return Kind.LIST if len(in_content) >= LEAST_ENTRIES or _has_entries(passages) else Kind.THIN
     if _is_mostly_links(passages, is_spared=hints.is_reference or hints.has_table):
         return Kind.LIST
     if hints.is_reference:
@@ -216,7 +237,52 @@ def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], hin
         or _is_teasers(url, passages, in_content)
     ):
         return Kind.LIST
-    return Kind.SPAM if is_made_up(passages.prose) else Kind.CONTENT
+    return Kind.SPAM if not is_documentation and is_made_up(passages.sentences) else Kind.CONTENT
+
+
+def _has_entries(passages: Passages) -> bool:
+    return len(passages.lines) - len(passages.own) >= LEAST_ENTRIES
+
+
+def _has_introduction(passages: Passages) -> bool:
+    """Whether sentences of its own stand above its first list of links, as they do where a chapter opens."""
+    size = linked = 0
+    for line in passages.lines:
+        linked = 0 if line.is_own else linked + 1
+        if size and linked == LIST_LINES:
+            break
+        if line.is_sentence and not line.opens_with_link:
+            size += line.size
+        if size >= LEAST_INTRODUCTION:
+            return True
+    return False
+
+
+def _is_index(passages: Passages, hints: Hints) -> bool:
+    """Whether most of it is entries with links, in alphabetical order. In a long index each may have a summary."""
+    entries = [line for line in passages.lines if line.anchors and line.size > 1]  # a letter leads to its part
+    if len(entries) < INDEX_ENTRIES:
+        return False
+    if not hints.is_manual and 2 * sum(line.is_notation for line in entries) < len(entries):
+        return False  # it may be a table of facts
+    terms = [line.text.lower() for line in entries]
+    if sum(first <= second for first, second in pairwise(terms)) < IN_ORDER * (len(terms) - 1):
+        return False
+    total = sum(line.size for line in passages.lines)
+    if len(entries) >= LONG_INDEX:
+        apart = (line for before, line in pairwise(passages.lines) if not line.anchors and not before.anchors)
+        return sum(line.size for line in apart if line.is_sentence) < INDEX_NOTES * total
+    if _has_introduction(passages) or size_of(passages.sentences) >= SOME_PROSE:
+        return False
+    return sum(line.size for line in entries) > INDEX_SHARE * total
+
+
+def _is_hierarchy(passages: Passages, hints: Hints) -> bool:
+    """Whether nearly all is list items that name something and link to it, as in a tree of classes."""
+    entries = min(hints.list_items, sum(bool(line.anchors) for line in passages.lines))
+    if entries < max(LEAST_ENTRIES, OUTLINE_SHARE * len(passages.lines)):
+        return False
+    return not passages.sentences
 
 
 def _is_mostly_links(passages: Passages, *, is_spared: bool) -> bool:

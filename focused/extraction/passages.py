@@ -1,18 +1,23 @@
 """A page's own text: its main text without the lines that are little but links."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 OPEN, CLOSE = "\x02", "\x03"  # around each link's text; one byte each, since the extractor weighs links by their bytes
 SENTENCE_SIZE = 60  # a line with this much outside links is the page's own, however many links it has
+NOTATION_SHARE = 0.35  # of a line's words; signatures and formulas have more, and sentences about code fewer
+OPENING = 4_000  # characters of a page's prose that are looked at
+SAMPLE = 300  # characters that tell a text's script, or whether it is notation
 WIDE = 2.5  # a Chinese, Japanese or Korean character says about as much as this many letters
 
 _LINK = re.compile(r'(<a [^>]*?href="(?!#)[^>]*>)(.*?)</a>', re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _FIRST_TO_LAST = re.compile(r"((?:\s|<[^>]*>)*+)(.+)", re.DOTALL)
 _WIDE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_NOTATION = re.compile(r"[_=<>{}\[\]\\&*^]|::|\w[.(][A-Za-z]|[a-z][A-Z]")
 _ANCHOR = re.compile(f"{OPEN}([^{CLOSE}]*)")
 
 
@@ -20,7 +25,7 @@ def size_of(text: str) -> int:
     """Return the length of a text, alike for all scripts."""
     if text.isascii():
         return len(text)
-    sample = text[:300]
+    sample = text[:SAMPLE]
     return round(len(text) * (1 + (WIDE - 1) * len(_WIDE.findall(sample)) / len(sample)))
 
 
@@ -49,6 +54,17 @@ class Line(NamedTuple):
     anchors: tuple[str, ...] = ()
     is_own: bool = True
     opens_with_link: bool = False
+
+    @property
+    def is_sentence(self) -> bool:
+        """Whether it is running text of the page's own."""
+        return self.is_own and self.size >= SENTENCE_SIZE and not self.is_notation
+
+    @property
+    def is_notation(self) -> bool:
+        """Whether it is a signature, a formula or a list of identifiers."""
+        words = self.text[:SAMPLE].split()
+        return sum(_NOTATION.search(word) is not None for word in words) >= NOTATION_SHARE * len(words)
 
 
 @dataclass(frozen=True)
@@ -88,12 +104,22 @@ class Passages:
     @cached_property
     def prose(self) -> str:
         """The opening of the lines that are long enough to be sentences."""
-        chosen, room = [], 4_000
-        for line in self.own:
-            if line.size >= SENTENCE_SIZE and room > 0:
-                chosen.append(line.text[:room])
-                room -= len(line.text)
-        return "\n".join(chosen)
+        return _opening(line for line in self.own if line.size >= SENTENCE_SIZE)
+
+    @cached_property
+    def sentences(self) -> str:
+        """The opening of the prose, without signatures, formulas and lists of identifiers."""
+        return _opening(line for line in self.own if line.is_sentence)
+
+
+def _opening(lines: Iterable[Line]) -> str:
+    chosen, room = [], OPENING
+    for line in lines:
+        chosen.append(line.text[:room])
+        room -= len(line.text)
+        if room <= 0:
+            break
+    return "\n".join(chosen)
 
 
 def _unmarked(text: str) -> str:

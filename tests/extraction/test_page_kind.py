@@ -1,7 +1,8 @@
 import pytest
 
+from focused.crawler.site_boilerplate import TemplatePages
 from tests.extraction.test_html import document
-from tests.texts import ARTICLE, KEYWORDS, OWL, PAGES, entries
+from tests.texts import ARTICLE, KEYWORDS, OWL, PAGES, entries, manual
 
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind, pages in PAGES.items() for name in pages])
@@ -52,3 +53,13 @@ def test_one_word_repeated_beyond_reason_is_spam():
     assert (
         document("<p>" + " ".join(f"{word} casino" if n % 2 else word for n, word in enumerate(words))).kind == "spam"
     )
+
+
+def test_short_pages_of_a_manual_stay_content_when_they_share_a_line():
+    pages = TemplatePages()
+    for name in KEYWORDS[:3]:
+        found = document(
+            manual(name, f"<p>New in version 3.<p>The folder in which <code>{name}</code> keeps its nests.")
+        )
+        assert found.kind == "content"
+        assert not pages.is_template_page(found)
