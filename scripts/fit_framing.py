@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks.testbed import import_testbed
-from focused.topic import parser as framing
+from focused.topic import framing
 from focused.topic.names import _lands
 from focused.topic.wordnet_corpus import open_wordnet
 
@@ -46,7 +46,10 @@ CHOICES = {
     "|suitable for children|at an introductory level|in as much detail as possible|for a college class|if possible"
     "|please|thanks|and related topics|and similar things|in general|and anything related|for a book I am writing"
     "|to use in a dataset|aimed at non-experts|because I have a test next week|for teaching|in English|in depth"
-    "|for an online course|written for students|and nothing else|of any kind|from reliable sources|for my corpus",
+    "|for an online course|written for students|and nothing else|of any kind|from reliable sources|for my corpus"
+    "|for <work> <doing>|for <work> <doing>|as background for <work> <doing>|because <we> <make> <work>",
+    "doing": "I'm writing|I'm preparing|we're making|I have to give|that I'm putting together|we are giving|I'm doing"
+    "|we're planning|that is due soon|I'm working on|we're running|I'm teaching",
 }
 FRAMES = """<we> <want> <good> <pages> <about> {}
 <we> <want> <good> <pages> <about> {}
@@ -80,6 +83,9 @@ what are the most important things to <learn> {}
 how does {} work
 how do {} work
 why does {} matter
+<we> <want> <pages> <about> how {} works
+what should a newcomer know about {}
+what do we know about {}
 which <pages> are <about> {}
 are there any <good> <pages> <about> {}
 is there <pages> <about> {}
@@ -115,6 +121,14 @@ I am a teacher and <want> <pages> <about> {}
 hi , <get> <pages> <about> {}""".split("\n")
 ASKING = "how do I {}|how can I {}|how to {}|how do you {}|what is the best way to {}|I want to know how to {}"
 ASKING += "|<pages> <about> how to {}|how should we {}|can I {}|is it possible to {}|show me how to {}|how would one {}"
+# The topic's words need not stand together.
+IN_TWO_PARTS = """<we> <make> <work> <about> {} and <want> <pages> <about> {}
+<we> <want> <pages> <about> {} , and above all <pages> <about> {}
+I have {} and want to <learn> {}
+we use {} and <want> <good> <pages> <about> {}
+we are moving to {} , so <get> <pages> <about> {}
+I'm new to {} and would like to <learn> {}
+for {} , where can I <learn> {}""".split("\n")
 NO_TOPIC = """it is <aim>|this is <aim>|<we> <make> <work>|<we> <make> <work> <aim>
 |thanks|thank you|hello|thank you very much|thanks in advance
 |the <pages> should be reliable|longer <pages> are better|I prefer <good> <pages>|any level of detail is fine
@@ -126,7 +140,7 @@ _OPENING = re.compile(r"how (?:to|do i|can i|do you) (.{8,60}?)\??$", re.IGNOREC
 
 
 def filled(frame, draw):
-    return re.sub(r"<(\w+)>", lambda slot: draw.choice(CHOICES[slot[1]].split("|")), frame)
+    return re.sub(r"<(\w+)>", lambda slot: filled(draw.choice(CHOICES[slot[1]].split("|")), draw), frame)
 
 
 def split(text):
@@ -154,6 +168,8 @@ def topics_of(testbed):
     pairs += [f"{draw.choice(common)}s {draw.choice(joints[:2])} {draw.choice(places)}" for _ in range(600)]
     titles = [page["title"] for name in ("vital", "openstax") for page in sets[name] if page["title"]]
     tasks = [found[1] for page in sets["stackexchange"] if (found := _OPENING.match(page["title"]))]
+    works = CHOICES["work"].split("|")  # what frames one topic is another's subject
+    tasks += [f"{verb} {work}" for work in works for verb in ("write", "build", "train", "plan", "evaluate")]
     return [*names, *pairs, *draw.sample(titles, 1200), *draw.sample(sorted(nouns), 600)], tasks
 
 
@@ -165,11 +181,18 @@ def sentence(names, tasks, frames, draw):
         frame, topic = draw.choice(NO_TOPIC.split("|")) + " {}", ""
     elif kind > 0.85:
         frame, topic = draw.choice(ASKING.split("|")), draw.choice(tasks)
+    elif kind > 0.77:
+        frame = draw.choice(IN_TWO_PARTS)
     if topic and draw.random() < (0.1 if frame == "{}" else 0.35):
         frame += draw.choice([" , <aim>", " <aim>", " , <aim>", " <aim> , <aim>"])
-    before, after = (split(part) for part in filled(frame, draw).split("{}"))
-    own = split(topic.lower() if draw.random() < 0.6 else topic)
-    return [*before, *own, *after], [False] * len(before) + [True] * len(own) + [False] * len(after)
+    words, *later = (split(part) for part in filled(frame, draw).split("{}"))
+    labels = [False] * len(words)
+    for after in later:
+        own = split(topic.lower() if draw.random() < 0.6 else topic)
+        words += own + after
+        labels += [True] * len(own) + [False] * len(after)
+        topic = draw.choice(names)
+    return words, labels
 
 
 def fit(names, tasks, frames, out):
@@ -191,14 +214,14 @@ def main():
     args = parser.parse_args()
     names, tasks = topics_of(args.testbed)
     fit(*([one for n, one in enumerate(some) if n % 5] for some in (names, tasks, FRAMES)), args.out)
-    draw, right = random.Random(1), {"alone": [], "in a sentence": []}
+    draw, right = random.Random(1), {"topic words kept": [], "frame words weighed down": []}
     for _ in range(2000):
         words, labels = sentence(names[::5], tasks[::5], FRAMES[::5], draw)
-        if len(words) < 3:
+        if all(labels) or not words:
             continue
-        found = words[framing.topic_span(words)]
-        right["alone" if all(labels) else "in a sentence"].append(found == list(np.array(words)[labels]))
-    print({f"exactly right, {kind}": round(float(np.mean(rows)), 3) for kind, rows in right.items()})
+        for odds, is_topic in zip(framing.topic_odds(words), labels, strict=True):
+            right["topic words kept" if is_topic else "frame words weighed down"].append((odds >= 1) == is_topic)
+    print({kind: round(float(np.mean(rows)), 3) for kind, rows in right.items()})
     fit(names, tasks, FRAMES, args.out)
 
 

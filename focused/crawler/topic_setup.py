@@ -10,7 +10,7 @@ from focused.store.base import Store
 from focused.store.formats import MetadataKey
 from focused.text.encoders import ENGLISH, KEYWORDS, MULTILINGUAL, STATIC, load_embeddings
 from focused.topic.builder import TopicBuilder
-from focused.topic.senses import APART, Meaning
+from focused.topic.senses import LEAST_HITS, Meaning, rivals_of
 from focused.topic.topic import paraphrase
 
 SHOWN_TERMS = 60
@@ -102,20 +102,28 @@ class TopicSetup:
         return self.topic is not guess
 
     def _describe(self, meanings: Sequence[Meaning]) -> None:
-        topic, word = self.topic, self.builder.only_word
-        word = None if topic.exclusions else word
-        seen = [meaning.label for meaning in meanings if meaning.is_named or meaning.vector @ topic.vector < APART / 2]
-        ours = {topic.hint, *(m.label for m in meanings if m.sense in topic.senses)}
-        shown = {meaning.sense for meaning in meanings}
-        known = [sense.kind for sense in topic.other_senses if sense not in shown]
+        topic = self.topic
         terms = sorted(topic.terms, key=lambda term: -topic.terms[term])
         reading = {
             "lines": list(paraphrase(topic)),
-            "other_topics": list(
-                dict.fromkeys(f"{word} {label}" for label in seen + known if word and label not in ours)
-            ),
+            "other_topics": self._other_topics(meanings),
             "terms": terms[:SHOWN_TERMS],
             "term_count": len(terms),
             "vector": topic.vector.astype(float).round(3).tolist() if self._has_our_vectors else None,
         }
         self._store.record.set_metadata(MetadataKey.READING, reading)
+
+    def _other_topics(self, meanings: Sequence[Meaning]) -> list[str]:
+        """Return topics that ask for the other senses of a one-word topic, first those that the hits show."""
+        topic, word = self.topic, self.builder.only_word
+        if not word or topic.exclusions:
+            return []
+        rivals = rivals_of(topic.senses, topic.other_senses)
+        labels = []
+        for meaning in meanings:
+            is_likely = not meaning.sense or meaning.sense in rivals or meaning.hits >= LEAST_HITS
+            if meaning.is_named and is_likely and meaning.sense not in topic.senses:
+                labels.append(meaning.label)
+        seen = {meaning.sense for meaning in meanings}
+        labels += [sense.kind for sense in rivals if sense not in seen]
+        return [f"{word} {label}" for label in dict.fromkeys(labels) if label != topic.hint]

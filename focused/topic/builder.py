@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from focused.topic.names import (
     years_of,
 )
 from focused.topic.parser import Alternative, Parser, is_quoted
-from focused.topic.senses import LEAST_VOTES, Meaning, Senses, meanings_in
+from focused.topic.senses import LEAST_VOTES, Meaning, Senses, meanings_in, rivals_of, senses_of_kind
 from focused.topic.topic import Branch, Facet, Homonym, Topic
 from focused.topic.wordnet import Sense, is_known, senses_of, terms_beside, terms_under
 
@@ -39,8 +39,7 @@ BROAD_SUBJECTS = (
 
 HINT = "hint:"  # before a label, among the stored names of senses
 VOTED = "voted"  # among them, says that samples chose the sense of a word that has several
-MAX_KEYWORDS = 12
-USUAL_SENSE = 0.8  # of a word's uses; in a phrase, a rarer sense is too much of a guess to show
+MAX_KEYWORDS = 16  # the lexicon has a bit for each
 QUALIFIED_WORD = 0.5  # weight of the terms under one word of a longer phrase
 SURE_TERM = 0.4
 
@@ -52,8 +51,8 @@ TERMS_WEIGHT = 0.5
 @dataclass(frozen=True, slots=True)
 class _Clause:
     alternative: Alternative
-    subjects: list[str]  # without a word that only says which sense of another is meant
-    kind: str  # that word
+    things: list[str]  # its subjects, but for one that says which sense of the other is meant
+    kind: str  # that subject
 
 
 class TopicBuilder:
@@ -76,14 +75,17 @@ class TopicBuilder:
         self._clauses = [self._clause(alternative) for alternative in self.parsed_topic.alternatives]
         first = self._clauses[0]
         is_alone = len(self._clauses) == 1 == len(first.alternative.subjects) and not first.alternative.qualifiers
-        self.only_word = first.subjects[0] if is_alone else None  # nothing else in the phrase says which sense
+        self.only_word = first.things[0] if is_alone else None  # nothing else in the phrase says which sense
 
     def _clause(self, alternative: Alternative) -> _Clause:
         subjects = alternative.subjects
-        if self._uses_wordnet and (found := self._senses.apposition(subjects)):
-            thing, self._decided[thing] = found
-            self._candidates[thing] = senses_of(thing)
-            return _Clause(alternative, [thing], subjects[subjects[0] == thing])
+        if self._uses_wordnet and len(subjects) == 2:
+            for thing, kind in (subjects, subjects[::-1]):
+                senses = senses_of_kind(thing, kind)
+                # Only a name stands after its kind: "planet Mercury" is a planet, but "database indexes" no database.
+                if senses is not None and (thing == subjects[0] or any(sense.is_name for sense in senses)):
+                    self._candidates[thing], self._decided[thing] = senses_of(thing), senses
+                    return _Clause(alternative, [thing], kind)
         # Beside jargon, as in "kubernetes operators", a word is jargon too.
         if self._uses_wordnet and all(is_known(word) or entry_for(word) for word in subjects):
             nouns = [word for word in subjects if word == subjects[-1] or not is_adjective(word)]
@@ -92,13 +94,16 @@ class TopicBuilder:
 
     def choose_senses(self, samples: Sequence[str]) -> list[str]:
         """Return the names of the senses meant. The topic's other words decide if it has any; else the samples vote."""
-        context = " ".join(self._spoken(word) for clause in self._clauses for word in _all_of(clause.alternative))
+        context = " ".join(self._spoken(part) for clause in self._clauses for part in clause.alternative.parts)
         names = []
         for word, senses in self._candidates.items():
             votes = samples if self.only_word else ()
             excluded = self._exclusions if votes else ()  # elsewhere an exclusion must only lower scores
             chosen = self._decided.get(word)
-            chosen = self._senses.choose(word, senses, context, votes, excluded) if chosen is None else chosen
+            if chosen is None:
+                chosen = self._senses.choose(word, senses, context, votes, excluded)
+                if chosen and not self._is_supported(chosen[0], senses):
+                    chosen = []
             names += [sense.name for sense in chosen]
             if votes and chosen and any(sense.is_name for sense in senses if sense not in chosen):
                 names.append(VOTED)
@@ -107,6 +112,14 @@ class TopicBuilder:
             if not most.sense and most.is_named and (not names or 2 * most.hits > len(samples) > 4):
                 return self.names_for(most)
         return names
+
+    def _is_supported(self, sense: Sense, senses: Sequence[Sense]) -> bool:
+        """Whether the topic's other words allow a sense. Places and times say nothing against any."""
+        beside = (clause.alternative.parts for clause in self._clauses if sense.word in clause.alternative.parts)
+        others = [part for parts in beside for part in parts if part != sense.word]
+        if all(years_of(part) or place_named(part) for part in others):
+            return True
+        return self._senses.is_supported(sense, senses, " ".join(map(self._spoken, others)))
 
     def meanings(self, samples: Sequence[str]) -> list[Meaning]:
         """Return the meanings of a one-word topic that the samples show."""
@@ -123,7 +136,7 @@ class TopicBuilder:
         return [not is_other for is_other in homonym.is_other_sense(self._senses.vectors(samples, homonym.word))]
 
     def _homonym(self, senses: Sequence[Sense], hint: str, others: Sequence[Sense]) -> Homonym | None:
-        word, *more = (word for clause in self._clauses for word in clause.subjects)
+        word, *more = (word for clause in self._clauses for word in clause.things)
         if more or not others:
             return None
         meant = [sense.description for sense in senses] + [hint] * bool(hint)
@@ -149,13 +162,13 @@ class TopicBuilder:
         hints = [name.removeprefix(HINT) for name in names if name.startswith(HINT)]
         hint = " ".join(hints + [clause.kind for clause in self._clauses if clause.kind])
         of_word = {word: [sense for sense in senses if sense.word == word] for word in self._candidates}
-        alone = {clause.subjects[0] for clause in self._clauses if len(clause.subjects) == 1}
+        alone = {clause.things[0] for clause in self._clauses if len(clause.things) == 1}
         terms: dict[str, float] = {}
         for word, own in of_word.items():
             for term, share in terms_under(*own).items():
                 terms[term] = max(terms.get(term, 0.0), share * (1.0 if word in alone else QUALIFIED_WORD))
         firsts = [own[0] for word, own in of_word.items() if own and word in alone]
-        branches = [self._branch(clause, of_word) for clause in self._clauses]
+        branches = self._branches(of_word)
         exclusions = [self._exclusion(text, branches) for text in self._exclusions]
         vector = self._vector(senses, terms, hints)
         others = [sense for sense in everything.values() if sense not in senses]
@@ -174,7 +187,7 @@ class TopicBuilder:
             keyword_groups=self._keyword_groups(),
             sense_names=tuple(names),
             senses=senses,
-            glossed=[sense for sense in firsts if self._is_sure(sense)],
+            glossed=[sense for sense in firsts if self._is_homonym(sense.word, of_word[sense.word], names)],
             other_senses=others,
             hint=hint,
             sense_in_words=senses[0].description if senses and VOTED in names else " ".join(hints),
@@ -186,45 +199,59 @@ class TopicBuilder:
             uses_wordnet=self._uses_wordnet,
         )
 
-    def _is_sure(self, sense: Sense) -> bool:
-        if sense.word in self._decided or self.only_word or len(self._candidates[sense.word]) == 1:
-            return True
-        return sense.uses > USUAL_SENSE * sum(other.uses for other in self._candidates[sense.word])
+    def _is_homonym(self, word: str, chosen: Sequence[Sense], names: Sequence[str]) -> bool:
+        """Whether the phrase or the samples chose among senses that a user may well have meant."""
+        others = [sense for sense in self._candidates[word] if sense not in chosen]
+        if word in self._decided or VOTED in names:
+            return bool(others)
+        return word == self.only_word and bool(rivals_of(chosen, others))
 
     def _keyword_groups(self) -> list[list[str]]:
-        keyword_groups, room, small = [], MAX_KEYWORDS, stop_words(self._language)
+        """Return the words of each alternative that there is room for. Only the first is ever cut short."""
+        keyword_groups: list[list[str]] = []
+        room, small = MAX_KEYWORDS, stop_words(self._language)
         for clause in self._clauses:
             group = []
-            for words in map(words_of, clause.subjects):
+            for words in map(words_of, clause.alternative.parts):
                 group += [word for word in words if word.lower() not in small or word.isupper()] or words
-            keyword_groups += [group[:room]] * bool(room)
-            room -= len(group[:room])
+            if len(group) <= room or not keyword_groups:
+                keyword_groups.append(group[:room])
+                room -= len(keyword_groups[-1])
         return keyword_groups
 
-    def _branch(self, clause: _Clause, of_word: dict[str, list[Sense]]) -> Branch:
-        named = clause.alternative.qualifiers
-        subjects = [self._subject(word, of_word.get(word, [])) for word in clause.subjects]
-        quotes = [self._named([word]) for word in clause.subjects if is_quoted(word)]
-        quotes += [self._named(options) for options in named if all(map(is_quoted, options))]
-        return Branch(subjects=subjects, qualifiers=list(map(self._named, named)), quotes=quotes)
+    def _branches(self, of_word: dict[str, list[Sense]]) -> list[Branch]:
+        alternatives = self.parsed_topic.alternatives
+        named = {name: self._named(name) for one in alternatives for name in one.qualifiers}
+        wanted = {term for facet in named.values() for term in facet.expansions}
+        for name, facet in named.items():  # in "French and German wine", Germany does not count against French wine
+            named[name] = replace(facet, contrasts=[term for term in facet.contrasts if term not in wanted])
+        frame = [replace(self._subject(word, []), weight=weight) for word, weight in self.parsed_topic.frame.items()]
+        return [
+            Branch(
+                subjects=[*(self._subject(word, of_word.get(word, [])) for word in one.subjects), *frame],
+                qualifiers=[named[name] for name in one.qualifiers],
+                quotes=[self._named(part) for part in one.parts if is_quoted(part)],
+            )
+            for one in alternatives
+        ]
 
     def _subject(self, word: str, senses: Sequence[Sense]) -> Facet:
         expansions = [term for term, weight in terms_under(*senses).items() if weight >= SURE_TERM] if senses else []
         return Facet(shown=word, expansions=[_typed(word), *expansions], vector=self._texts.vector(self._spoken(word)))
 
-    def _named(self, options: Sequence[str]) -> Facet:
-        """Return the part that is any one of these places, times, names or quoted phrases."""
+    def _named(self, shown: str) -> Facet:
+        """Return the facet of a place, time, name or quoted phrase."""
         expansions: list[str] = []
         contrasts: list[str] = []
-        is_latin = any(text.lower().startswith("latin america") for text in options)  # WordNet's is Central America
-        for text in [*options, *["South America", "Mexico"] * is_latin]:
+        is_latin = shown.lower().startswith("latin america")  # WordNet's is Central America
+        for text in [shown, "South America", "Mexico"] if is_latin else [shown]:
             years, name = years_of(text), self._synset(text)
             own, others = expansions_of_years(years) if years else expansions_of(name) if name else ([], [])
             is_spelled = any(other.lower() == text.lower() for other in own)
             expansions, contrasts = expansions + own + [_typed(text)] * (not is_spelled), contrasts + others
-        vector = self._texts.vector(" ".join(map(self._spoken, options)))
+        vector = self._texts.vector(self._spoken(shown))
         return Facet(
-            shown=" or ".join(options),
+            shown=shown,
             expansions=expansions,
             contrasts=sorted(set(contrasts) - set(expansions)),
             vector=vector,
@@ -232,7 +259,7 @@ class TopicBuilder:
 
     def _exclusion(self, text: str, branches: Sequence[Branch]) -> Facet:
         if is_quoted(text) or years_of(text) or self._synset(text):
-            return self._named([text])
+            return self._named(text)
         senses = senses_of(text) if self._uses_wordnet else []
         chosen = (
             Senses(self._language, load_embeddings().words).choose(text, senses, self._phrase, ()) if senses else []
@@ -244,7 +271,13 @@ class TopicBuilder:
         return Facet(shown=text, expansions=expansions, contrasts=sorted(wanted - set(expansions)), vector=part.vector)
 
     def _synset(self, text: str) -> str | None:
-        return (place_named(text) or thing_named(text)) if self._uses_wordnet else None
+        """Return the place that the text names, or the person or thing if the topic's other words allow it."""
+        if not self._uses_wordnet:
+            return None
+        if place := place_named(text):
+            return place
+        name, senses = thing_named(text), senses_of(text)
+        return name if name and senses and self._is_supported(senses[0], senses) else None
 
     def _spoken(self, word: str) -> str:
         """Spell out IT and US, which the vectors take for small words."""
@@ -263,10 +296,6 @@ class TopicBuilder:
             strength = float(weights.max()) * len(sample) / (len(sample) + 10)  # a few terms say little
             vector = vector + TERMS_WEIGHT * strength * unit(weights @ unit(self._embedder.embed(sample)))
         return unit(vector).astype(np.float32)
-
-
-def _all_of(alternative: Alternative) -> list[str]:
-    return [*alternative.subjects, *(option for options in alternative.qualifiers for option in options)]
 
 
 def _typed(text: str) -> str:

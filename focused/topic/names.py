@@ -78,6 +78,14 @@ def _singular(word: str) -> list[str]:
     return [open_wordnet().morphy(word, "n") or word, word.removesuffix("s") if len(word) > 3 else word]
 
 
+def is_plural(text: str) -> bool:
+    word = text.split()[-1].lower()
+    forms = (open_wordnet().morphy(word, "n"), word.removesuffix("s"))
+    return not word.endswith("ss") and any(
+        form and form != word and "n" in open_wordnet().offsets(form) for form in forms
+    )
+
+
 def _other_spellings(word: str) -> list[str]:
     """WordNet has both "programme" and "program", but only one of them in its longer names."""
     names = (name for synset in open_wordnet().synsets(word, "n")[:2] for name in synset.lemma_names())

@@ -1,18 +1,20 @@
 """The topic parser: from a phrase or sentence to alternatives, each a subject with qualifiers, and exclusions."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
-from itertools import islice, product
+from itertools import pairwise, product
+from math import prod
 
 import numpy as np
 
-from focused.base.arrays import Floats, unit
-from focused.base.files import shipped
 from focused.text.encoders import load_embeddings
 from focused.text.tokens import STOP_WORDS, is_unspaced, stop_words, words_of
-from focused.topic.names import entry_for, has_instances, place_named, thing_named, years_of
+from focused.topic.framing import AUXILIARIES, PRONOUN, is_sentence, topic_odds
+from focused.topic.names import entry_for, has_instances, is_plural, place_named, thing_named, years_of
+from focused.topic.senses import are_alike
+from focused.topic.wordnet import may_be_name
 
 # Joiners; words that begin an exclusion; prepositions; words for "pages"; words for "about". "_" is a space.
 _WORDS = {
@@ -20,7 +22,8 @@ _WORDS = {
         "and or nor and/or as_well_as",
         "not but_not but_no and_not except except_for excepting excluding exclude without other_than apart_from"
         " aside_from rather_than instead_of but_without but_excluding but_nothing nothing_about nothing_on",
-        "of in from for on around near during about with at by within across throughout off under",
+        "of in from for on around near during about with at by within across throughout off under to into between"
+        " against using via such_as including especially",
         "",  # see framing.py
         "",
     ),
@@ -57,8 +60,6 @@ _WORDS = {
     "ar": ("و أو", "باستثناء ما_عدا بدون", "في من", "صفحات مقالات", "عن حول"),
     "zh": ("和 或", "不包括 不含 不要 但不是", "", "", ""),
 }
-# In English, a "not" after one of these belongs to its verb: "why does bread not rise".
-AUXILIARIES = frozenset("do does did is are was were can could will would should has have".split())
 # These begin an exclusion only at the start of a later sentence or clause.
 REFUSAL = re.compile(
     r"(?:(?:but|and|please) )*(?:no|nothing(?: about| on)?|skip|ignore|avoid|leave out"
@@ -66,15 +67,15 @@ REFUSAL = re.compile(
     re.IGNORECASE,
 )
 
-FILE_NAME = "framing.npz"
-DIMENSIONS = 96  # the leading ones of a word's vector
-DOUBT = 1.0  # log-odds; losing a word of the topic is worse than keeping one of the frame
-
 LONGEST_NAME = 5  # words
-LEAST_FRAMED = 3  # words; fewer are all topic
+LEAST_WEIGHT = 0.05  # a word with lower odds of being topic is all but surely frame
+MOST_ALTERNATIVES = 24  # from combining lists; a phrase with more is one topic
 QUERY_WORDS = 5  # a search that wants all its words finds little with more
 _QUOTED = r"""["“„«「][^"“”„«»「」]+["”“»」]|(?<!\S)['‘][^'‘’]+['’](?![^\s,;])"""
-_TOKEN = re.compile(rf"{_QUOTED}|[,;，；、]|[^\s,;，；、()]+")
+_TOKEN = re.compile(rf"{_QUOTED}|[,;，；、]|:(?= )|(?:[^\s,;，；、():]|:(?! ))+")
+_LAST_ASIDE = re.compile(r" \(([^()]+)\)$| [-–—] (?=\D)(.+)$")  # read as if it stood after a colon
+_REFERS_BACK = {"its", "their", "his", "her", "them", "it", "they", "how", "why", "what"}
+_ADDS = {"also", "too"}
 _SENTENCE_END = re.compile(r"(?:(?<=[^\W_]{2}[^\WA-Z_]\.)|(?<=[?!。])|(?<=[\"”)]\.)) (?=[^\W\d_])")  # not "U.S. law"
 _FULL_STOP = re.compile(r"(?<!\.\w)[.。]$")
 _LATER_REFUSAL = re.compile(rf"[,;] {REFUSAL.pattern}", re.IGNORECASE)
@@ -102,66 +103,36 @@ def grammar_of(language: str) -> Grammar:
     return Grammar(frozenset([*joiners, "&"]), frozenset(negations), frozenset(prepositions), re.compile(filler, re.I))
 
 
-def word_features(words: Sequence[str]) -> Floats:
-    """Return for each word its vector, its neighbours', the means of those before and after it, and its form."""
-    vectors = load_embeddings().words.embed([word.replace("'", " ") for word in words])
-    forms = [[word == ",", word[0].isupper() and place > 0, not word.isalpha()] for place, word in enumerate(words)]
-    own = np.column_stack([unit(vectors[:, :DIMENSIONS]), np.tanh(np.linalg.norm(vectors, axis=1)), forms])
-    padded, places = np.pad(own, ((2, 2), (0, 0))), np.arange(len(words))[:, None]
-    before, after = np.cumsum(own, axis=0) - own, np.cumsum(own[::-1], axis=0)[::-1] - own
-    around = [padded[1:-3], padded[3:-1], padded[:-4], padded[4:], unit(before), unit(after)]
-    return np.hstack([own, *around, 1 / (1 + places), 1 / (1 + places[::-1])]).astype(np.float32)
-
-
-def topic_span(words: Sequence[str]) -> slice:
-    """Return the run of words that names the topic. It is empty if the sentence names none."""
-    if not words:
-        return slice(0)
-    hidden, hidden_bias, output, output_bias = _weights()
-    log_odds = np.maximum(word_features(words) @ hidden + hidden_bias, 0) @ output + output_bias + DOUBT
-    sums = np.append(0, np.cumsum(np.clip(log_odds, -6, 6)))
-    end = int(np.argmax(sums - np.minimum.accumulate(sums)))
-    return slice(int(np.argmin(sums[: end + 1])), end)
-
-
-@cache
-def _weights() -> list[Floats]:
-    """Those of a network with one hidden layer, by scripts/fit_framing.py."""
-    with shipped(FILE_NAME).open("rb") as file, np.load(file) as stored:
-        return [stored[name].astype(np.float32) for name in ("hidden", "hidden_bias", "output", "output_bias")]
-
-
-@dataclass(kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Alternative:
-    """A page must be about all its subjects, and mention one option of each qualifier."""
+    """One of the things that a topic asks for. A page must meet all its parts."""
 
-    subjects: list[str] = field(default_factory=list)  # nouns, fixed phrases and the adjectives between them
-    qualifiers: list[list[str]] = field(default_factory=list)  # places, times, names and quoted phrases
-    typed: str = ""
-    _attached: int = 0  # how many of the qualifiers come before any preposition
-    _stem: list[str] | None = None  # the subjects before the first preposition; None if there is none
+    typed: str  # with the words that it shares with the other alternatives
+    parts: Sequence[str]  # its informative words and fixed phrases, in order
+    qualifiers: Sequence[str]  # the parts that are places, times, names or quoted phrases
 
     @property
-    def queries(self) -> list[str]:
-        """Return what to ask a search that wants all the words: as typed, with what it shares with its neighbours."""
-        typed = {word.casefold() for word in words_of(self.typed)}
-        if all(len(options) == 1 for options in self.qualifiers):
-            parts = [*self.subjects, *(options[0] for options in self.qualifiers)]
-            return [_shortened([*(p for p in parts if typed.isdisjoint(words_of(p.casefold()))), self.typed])]
-        return [_shortened([*self.subjects, *options]) for options in islice(product(*self.qualifiers), 6)]
+    def subjects(self) -> list[str]:
+        return [part for part in self.parts if part not in self.qualifiers]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ParsedTopic:
     alternatives: Sequence[Alternative]
     exclusions: Sequence[str]
-    wanted: str  # the phrase without its frame and exclusions
+    wanted: str  # the phrase without its exclusions, and without the words that are more likely frame than topic
+    frame: Mapping[str, float]  # the words that are probably frame, each with its weight, which is under 1
 
     def queries(self, *, apart: bool) -> list[str]:
-        """Return what to search for first. `apart` is for a service that wants all the words of a query."""
+        """Return what to search for first. `apart` is for a service that wants all the words of a query.
+
+        The first query has all the words. A long one is followed by its most telling words, in case it finds nothing.
+        """
         if not apart and len(self.wanted.split()) <= 3 * QUERY_WORDS:
             return [self.wanted]
-        return list(dict.fromkeys(query for one in self.alternatives for query in one.queries))
+        typed = [one.typed for one in self.alternatives]
+        whole = typed if apart else [self.wanted]
+        return list(dict.fromkeys([*whole, *map(_shortened, typed)]))
 
 
 def is_quoted(part: str) -> bool:
@@ -177,40 +148,84 @@ class Parser:
 
     def parse(self, phrase: str) -> ParsedTopic:
         text = " ".join(phrase.replace("’", "'").split())
+        has_frame = self._language == "en" and is_sentence(re.sub(_QUOTED, "quote", text))
         sentences = [self._sentence(sentence, is_first=not n) for n, sentence in enumerate(_SENTENCE_END.split(text))]
-        spans = (self._topic_in(tokens, is_alone=len(sentences) == 1) for tokens, _ in sentences)
-        named = list(filter(self._informative, spans))
-        wanted = _with_commas(list(map(self._without_apposition, named or [tokens for tokens, _ in sentences])))
+        asked = [tokens for tokens, _ in sentences]
+        unwanted = self._conjuncts(self._completed([token for _, tokens in sentences for token in (",", *tokens)]))
+        frame: dict[str, float] = {}
+        topics = asked
+        if has_frame:
+            unwanted = list(map(self._without_frame, unwanted))
+            if any(unframed := list(map(self._without_frame, asked))):
+                topics, frame = unframed, self._frame_weights(asked)
+        wanted = self._as_one_phrase(topics, asked)
         alternatives = self._alternatives(self._completed(wanted))
         if not alternatives:  # nothing but small words, as in "the who" or "to be or not to be"
-            return ParsedTopic(
-                alternatives=[Alternative(subjects=[f'"{text}"'], typed=text)], exclusions=[], wanted=text
-            )
-        unwanted = self._conjuncts(self._completed(_with_commas([tokens for _, tokens in sentences])))
-        exclusions = (" ".join(self._informative(self._topic_in(part))) for part, _ in unwanted)
+            whole = Alternative(typed=text, parts=[f'"{text}"'], qualifiers=[])
+            return ParsedTopic(alternatives=[whole], exclusions=[], wanted=text, frame={})
+        exclusions = [" ".join(words) for words in map(self._informative, unwanted) if words]
+        is_whole = not has_frame and not exclusions and not self._filler(text)
         return ParsedTopic(
-            alternatives=alternatives, exclusions=list(filter(None, exclusions)), wanted=_spelled(wanted)
+            alternatives=alternatives,
+            exclusions=exclusions,
+            wanted=text if is_whole else _spelled(wanted),
+            frame={word: weight for word, weight in frame.items() if word not in wanted},
         )
+
+    def _filler(self, text: str) -> str:
+        """Return the opening words that only ask for pages, in a language other than English."""
+        filler = self._grammar.filler.match(text)
+        return filler[0] if filler and words_of(text[filler.end() :]) else ""
 
     def _sentence(self, text: str, *, is_first: bool) -> tuple[list[str], list[str]]:
         """Return the tokens of what it asks for, and of what it excludes."""
         text = _FULL_STOP.sub("", text)
-        filler = self._grammar.filler.match(text)
-        if filler and words_of(text[filler.end() :]):
-            text = text[filler.end() :]
+        text = _LAST_ASIDE.sub(r": \1\2", text.removeprefix(self._filler(text)))
         if self._language == "en":
             if not is_first and (refusal := REFUSAL.match(text)):
                 return [], self._tokens(text[refusal.end() :])
             text = _LATER_REFUSAL.sub(", not ", text)
         return self._without_exclusions(self._tokens(text), is_first=is_first)
 
-    def _topic_in(self, tokens: list[str], *, is_alone: bool = True) -> list[str]:
-        """Leave out the words that only frame the topic. What the user has put in quotes always stays."""
-        is_english = self._language == "en" and all(re.search("[A-Za-z0-9,&]", token) for token in tokens)
-        if not is_english or (is_alone and len(tokens) < LEAST_FRAMED):
-            return tokens
-        kept = {*range(len(tokens))[topic_span(tokens)], *(n for n, token in enumerate(tokens) if is_quoted(token))}
-        return tokens[min(kept) : max(kept) + 1] if kept else []
+    def _weighed(self, tokens: Sequence[str]) -> dict[int, float]:
+        """Return the weight of each informative token, by its place: 1 if it is more likely topic than frame."""
+        informative = {word.casefold() for word in self._informative(tokens) if not PRONOUN.fullmatch(word)}
+        weights = {}
+        for place, (token, odds) in enumerate(zip(tokens, topic_odds(tokens), strict=True)):
+            if is_quoted(token) or (token.casefold() in informative and not token.isascii()):
+                weights[place] = 1.0
+            elif token.casefold() in informative and (token.lower() not in STOP_WORDS or odds >= 1):
+                weights[place] = min(float(odds), 1.0)
+        return weights
+
+    def _frame_weights(self, sentences: Sequence[Sequence[str]]) -> dict[str, float]:
+        weighed = ((tokens[place], weight) for tokens in sentences for place, weight in self._weighed(tokens).items())
+        return {word: weight for word, weight in weighed if LEAST_WEIGHT <= weight < 1}
+
+    def _without_frame(self, tokens: list[str]) -> list[str]:
+        """Return the words that are more likely topic than frame, with the small words that connect them."""
+        weights = self._weighed(tokens)
+        places = [place for place, weight in weights.items() if weight == 1]
+        kept = [tokens[place] for place in places[:1]]
+        for last, place in pairwise(places):
+            between = [token for token in tokens[last + 1 : place] if token != "I" and not PRONOUN.fullmatch(token)]
+            if any(last < other < place for other in weights):
+                between = [token for token in between if token.lower() in {*self._grammar.joiners, "its", "their"}]
+            kept += [*between, tokens[place]]
+        return kept
+
+    def _as_one_phrase(self, topics: Sequence[list[str]], sentences: Sequence[list[str]]) -> list[str]:
+        """Join the sentences' topics. A later one says more of the first, unless it is like it or has an "also"."""
+        phrase: list[str] = []
+        for topic, sentence in zip(topics, sentences, strict=True):
+            if not self._informative(topic):
+                continue
+            words = {token.lower() for token in sentence}
+            if phrase:
+                is_like = words.isdisjoint({"its", "their"}) and self._are_alike(phrase, topic)
+                phrase.append(";" if is_like or words & _ADDS else ":")
+            phrase += topic
+        return phrase
 
     def is_name(self, text: str) -> bool:
         return is_quoted(text) or bool(years_of(text) or (self._wordnet and place_named(text)))
@@ -230,7 +245,10 @@ class Parser:
             text = re.sub("|".join(["$", *sorted(grammar.negations)]), r" \g<0> ", text)
         for token in _TOKEN.findall(text):
             is_quote = re.fullmatch(_QUOTED, token) and words_of(token)
-            tokens.append(f'"{token[1:-1].strip()}"' if is_quote else re.sub("[;，；、]", ",", token).strip('"“”«»?!:'))
+            if is_quote:
+                tokens.append(f'"{token[1:-1].strip()}"')
+            else:
+                tokens.append(token if token == ":" else re.sub("[;，；、]", ",", token).strip('"“”«»?!:'))
         small = grammar.joiners | grammar.negations | grammar.prepositions
 
         def is_one(text: str) -> bool:
@@ -238,13 +256,14 @@ class Parser:
             has_joint = not small.isdisjoint(words[1:-1])
             return text.lower() in small or bool(years_of(text)) or (has_joint and self._is_entry(text))
 
-        return _joined([token for token in tokens if token == "," or token == "&" or words_of(token)], is_one)
+        return _joined([token for token in tokens if token in (",", ":", "&") or words_of(token)], is_one)
 
     def _without_exclusions(self, tokens: list[str], *, is_first: bool) -> tuple[list[str], list[str]]:
         wanted: list[str] = []
         unwanted: list[str] = []
         is_past = False
         for place, token in enumerate(tokens):
+            # The "not" of "why does bread not rise" belongs to its verb.
             is_of_verb = token == "not" and wanted[-1:] != [","] and not AUXILIARIES.isdisjoint(map(str.lower, wanted))
             is_negation = _is_word(token, self._grammar.negations) and not is_of_verb and place < len(tokens) - 1
             if is_negation and (self._informative(wanted) or not is_first):
@@ -257,13 +276,6 @@ class Parser:
             else:
                 (unwanted if is_past else wanted).append(token)
         return wanted, unwanted
-
-    def _without_apposition(self, tokens: list[str]) -> list[str]:
-        """Read "Mercury, the planet" as one thing, and not as a list of two."""
-        parts = list(self._conjuncts(tokens))
-        if len(parts) != 2 or parts[1][1] or [part[0].lower() == "the" for part, _ in parts] != [False, True]:
-            return tokens
-        return [*parts[0][0], *parts[1][0][1:]]
 
     def _completed(self, tokens: list[str]) -> list[str]:
         """Spell out "North and South Korea", "18th and 19th centuries" and "hepatitis B and C"."""
@@ -278,84 +290,118 @@ class Parser:
                 tokens[place + 1] = f"{tokens[place - 2]} {tokens[place + 1]}"
         return tokens
 
-    def _conjuncts(self, tokens: Sequence[str]) -> Iterator[tuple[list[str], bool]]:
-        """Yield the parts between joiners, and for each whether a word joins it to the last, and not a comma."""
-        part: list[str] = []
-        by_word = False
-        for token in [*tokens, ","]:
-            if token != "," and not _is_word(token, self._grammar.joiners):
-                part.append(token)
-                continue
-            if part:
-                yield part, by_word
-            part, by_word = [], token != ","
+    def _conjuncts(self, tokens: Sequence[str]) -> list[list[str]]:
+        """Return the parts between commas and joiners."""
+        return [part for part in _split(tokens, self._grammar.joiners | {","}) if self._informative(part)]
 
     def _alternatives(self, tokens: Sequence[str]) -> list[Alternative]:
-        found: list[Alternative] = []
-        for part, by_word in self._conjuncts(tokens):
-            new = self._alternative(part)
-            last = found[-1] if found else None
-            if not new.subjects and not new.qualifiers:
-                continue
-            if (
-                last
-                and last.subjects
-                and last._stem is not None
-                and last.qualifiers[last._attached :]
-                and not new.subjects
-            ):
-                # As in "of Peru and Chile".
-                last.qualifiers[-1] += [option for options in new.qualifiers for option in options]
-                continue
-            if last and last.subjects and not new.subjects and all(years_of(one[0]) for one in new.qualifiers):
-                last.qualifiers += new.qualifiers  # "the Thirty Years' War, 1618-1648"
-                continue
-            if last and by_word and new._stem is None and new.subjects and not new.qualifiers:
-                new.subjects = (last._stem if last._stem not in (None, last.subjects) else []) + new.subjects
-                new.qualifiers = last.qualifiers[: last._attached] if last.subjects else []  # "Swiss cheese and wine"
-            while found and not found[-1].subjects and new.subjects and new._attached:  # "French and German wine"
-                new.qualifiers[0] = [*found.pop().qualifiers[0], *new.qualifiers[0]]
-            found.append(new)
-        if found and (trailing := found[-1].qualifiers[found[-1]._attached :]):  # "tea and coffee from Kenya"
-            for other in found[:-1]:
-                other.qualifiers = other.qualifiers or (trailing if other._stem is None else [])
-        for one in found:
-            if not one.subjects:  # a name alone is the subject
-                one.subjects = [one.qualifiers.pop(0)[0]]
-        return list({(*one.subjects, str(one.qualifiers)): one for one in found}.values())
+        phrases = [phrase for sentence in _split(tokens, frozenset(";")) for phrase in self._phrases(sentence)]
+        found = {tuple(one.parts): one for one in map(self._alternative, phrases) if one.parts}
+        return list(found.values())
+
+    def _phrases(self, tokens: list[str]) -> list[list[str]]:
+        """Return a whole phrase for each alternative: "tea and rice from Kenya" gives "tea from Kenya" and another."""
+        conjuncts = self._conjuncts(tokens)
+        if ":" not in tokens and self._are_parallel(conjuncts):
+            return conjuncts
+        separators = self._grammar.prepositions | {":"}
+        openings = [[], *([token] for token in tokens if _is_word(token, separators))]
+        segments = []
+        for opening, stretch in zip(openings, _split(tokens, separators), strict=True):
+            options = [stretch] if opening == ["between"] else self._options(stretch)
+            segments.append([[*opening, *option] for option in options])
+        if len(segments) > 1 and prod(map(len, segments)) > MOST_ALTERNATIVES:
+            return [tokens]
+        return [[token for option in choice for token in option] for choice in product(*segments)]
+
+    def _are_parallel(self, conjuncts: Sequence[list[str]]) -> bool:
+        """Whether each is a whole phrase of one form, as in "birds of Kenya and mammals in Peru"."""
+        inner = [{token for token in one[1:-1] if _is_word(token, self._grammar.prepositions)} for one in conjuncts]
+        if len(conjuncts) < 2 or not all(inner) or any(map(_refers_back, conjuncts[1:])):
+            return False
+        return bool(set.intersection(*inner)) or all(self.is_name(one[-1]) for one in conjuncts)
+
+    def _options(self, tokens: list[str]) -> list[list[str]]:
+        """Return the items of a list, each with the words that they share. What is no list is its only item."""
+        items = self._conjuncts(tokens)
+        if len(items) < 2 or any(map(_refers_back, items[1:])):
+            return [tokens]
+        if self._language != "en":
+            return items
+        joiners = [token.lower() for token in tokens if _is_word(token, self._grammar.joiners)]
+        first, *rest = items
+        if tokens[len(first)] == "," and "or" not in joiners and self._is_heading(first, rest):
+            return [[*first, ",", *option] for option in self._options(tokens[len(first) + 1 :])]
+        if len(rest[-1]) > 1 and self._share_noun(first[-1], rest[-1]):
+            return [*([*item, rest[-1][-1]] for item in items[:-1]), rest[-1]]
+        before, items, after = self._shared(items)
+        is_list = len(joiners) < len(items) - 1 or not {"or", "nor", "and/or"}.isdisjoint(joiners)
+        if is_list or all(self._are_alike(*pair) for pair in pairwise(items)):
+            return [[*before, *item, *after] for item in items]
+        return [tokens]
+
+    def _share_noun(self, word: str, last: list[str]) -> bool:
+        """Whether the last item's noun makes a fixed phrase with this word too, as in "board and card games"."""
+        return self._is_entry(f"{word} {last[-1]}") and word != last[-1] and not is_plural(word)
+
+    def _is_heading(self, first: list[str], rest: Sequence[list[str]]) -> bool:
+        """Whether the rest says more of the first item, as in "Mercury, the planet" or "Rome, causes and effects"."""
+        if len(rest) == 1 and rest[0][0].lower() == "the" and first[0].lower() != "the":
+            return True
+        if all(years_of(item[0]) for item in rest):
+            return not years_of(first[-1])
+        is_named = any(map(self._may_be_name, first)) and not any(self._may_be_name(item[0]) for item in rest)
+        return is_named and not any(self._are_alike(first, item) for item in rest)
+
+    def _shared(self, items: list[list[str]]) -> tuple[list[str], list[list[str]], list[str]]:
+        """Return the words before a list that belong to all its items, the items without them, and those after it."""
+        if not self._wordnet:
+            return [], items, []
+        first, *middle, last = (_joined(_without_article(item), self._is_unit) for item in items)
+        before: list[str] = []
+        after: list[str] = []
+        is_whole = is_plural(first[-1]) or (self._may_be_name(first[-1]) and not self._may_be_name(last[0]))
+        if len(last) > 1 and not is_whole and all(len(item) == 1 for item in middle or [first]):
+            last, after = last[:1], last[1:]  # "reading and writing zip files"
+        if len(first) > 1 and not self._may_be_name(last[0]):
+            if len(last) == 1:
+                before, first = first[:-1], first[-1:]  # "image input and output"
+            elif self._may_be_name(first[0]):
+                before, first = first[:1], first[1:]  # "Django models and database migrations"
+        return before, [first, *middle, last], after
+
+    def _may_be_name(self, word: str) -> bool:
+        return self._wordnet and word.lower() not in STOP_WORDS and (self.is_name(word) or may_be_name(word))
+
+    def _are_alike(self, first: Sequence[str], second: Sequence[str]) -> bool:
+        if self._language != "en" or (self.is_name(first[-1]) and self.is_name(second[-1])):
+            return True
+        return are_alike(" ".join(first), " ".join(second), wordnet=self._wordnet)
 
     def _alternative(self, tokens: Sequence[str]) -> Alternative:
-        found = Alternative(typed=_spelled(tokens))
-        chunks: list[list[str]] = [[]]
-        for token in tokens:
-            if _is_word(token, self._grammar.prepositions) and self._informative(chunks[0]):
-                chunks.append([])
-            else:
-                chunks[-1].append(token)
-        for place, chunk in enumerate(chunks):
-            units = _joined(self._informative(chunk), self._is_unit)
-            for phrase in units:
-                name = _POSSESSIVE.sub("", phrase)
-                is_thing = (place or len(units) > 1) and self._wordnet and thing_named(name)
-                if self.is_name(name) or is_thing:
-                    found.qualifiers.append([name])
-                else:
-                    found.subjects.append(name)
-            if not place:
-                found._attached = len(found.qualifiers)
-                found._stem = list(found.subjects) if len(chunks) > 1 else None
-        return found
+        grammar = self._grammar
+        chunks = _split(tokens, grammar.prepositions | grammar.joiners | {",", ":"})
+        units = (unit for chunk in chunks for unit in _joined(self._informative(chunk), self._is_unit))
+        parts = list(dict.fromkeys(_POSSESSIVE.sub("", unit) for unit in units))
+        names = [part for part in parts if self.is_name(part) or (self._wordnet and thing_named(part))]
+        if names == parts:  # where there are only names, the first is the subject
+            names = names[1:]
+        return Alternative(typed=_spelled(tokens), parts=parts, qualifiers=names)
 
     def _informative(self, tokens: Sequence[str]) -> list[str]:
         """Drop the small words, but not the IT of "IT security" or the A of "vitamin A"."""
         kept: list[str] = []
         for place, token in enumerate(tokens):
             word = token.lower()
+            if token in (",", ":"):
+                continue
             if self._language != "en":  # their lists hold words that can be a subject
                 is_small = word in self._stop_words and len(word) < 4 and len(tokens) > 1 and not token.isupper()
-                kept += [re.sub(r"^[ld]'(?=\w)", "", token)] * (not is_small and token != ",")
+                if not is_small:
+                    kept.append(re.sub(r"^[ld]'(?=\w)", "", token))
             elif word not in self._stop_words:
-                kept += [token] * (token != "," and word not in _VAGUE)
+                if word not in _VAGUE:
+                    kept.append(token)
             elif (token.isupper() and len(token) > 1 and not "".join(tokens).isupper()) or (
                 (word in _ALSO_NOUNS and not kept and len(tokens) - place < 4 and tokens[0] != "The")
                 or (len(word) == 1 and kept and (token.isupper() or self._is_entry(f"{kept[-1]} {word}")))
@@ -375,20 +421,34 @@ def _joined(tokens: Sequence[str], is_one: Callable[[str], bool]) -> list[str]:
     end = len(tokens)
     while end:
         starts = range(max(0, end - LONGEST_NAME), end - 1)
-        plain = (start for start in starts if not any(is_quoted(t) or t == "," for t in tokens[start:end]))
+        plain = (start for start in starts if not any(is_quoted(t) or t in (",", ":") for t in tokens[start:end]))
         start = next((start for start in plain if is_one(" ".join(tokens[start:end]))), end - 1)
         units.insert(0, " ".join(tokens[start:end]))
         end = start
     return units
 
 
-def _with_commas(parts: Sequence[list[str]]) -> list[str]:
-    return [token for part in parts if part for token in (",", *part)][1:]
+def _split(tokens: Sequence[str], separators: frozenset[str]) -> list[list[str]]:
+    parts: list[list[str]] = [[]]
+    for token in tokens:
+        if _is_word(token, separators):
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
 
 
-def _shortened(parts: Sequence[str]) -> str:
-    """Join them. Of a long query, keep what is in quotes and the most telling words."""
-    tokens = _TOKEN.findall(query := " ".join(parts))
+def _without_article(tokens: list[str]) -> list[str]:
+    return tokens[1:] if tokens[0] in ("the", "The", "a", "an") and len(tokens) > 1 else tokens
+
+
+def _refers_back(tokens: Sequence[str]) -> bool:
+    return not _REFERS_BACK.isdisjoint(tokens)
+
+
+def _shortened(query: str) -> str:
+    """Return a long query's quoted phrases and most telling words, and a short query as it is."""
+    tokens = [token for token in _TOKEN.findall(query) if words_of(token)]
     informative = [token for token in tokens if token.lower() not in STOP_WORDS]
     if len(informative) <= QUERY_WORDS:
         return query
@@ -398,4 +458,4 @@ def _shortened(parts: Sequence[str]) -> str:
 
 
 def _spelled(tokens: Sequence[str]) -> str:
-    return " ".join(tokens).replace(" ,", ",").strip(", ")
+    return re.sub(r" ([,:;])(?= |$)", r"\1", " ".join(tokens)).strip(",: ")

@@ -8,10 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from focused.base.arrays import Floats, unit
-from focused.text.encoders import DIMENSIONS, Embedder, EncoderKind
-from focused.text.tokens import STOP_WORDS, stemmer, stop_words, words_of
-from focused.topic.names import entry_for, is_adjective, lemma_of
-from focused.topic.wordnet import Sense, has_named_members, is_known, kinds_above, senses_of, synsets_above
+from focused.text.encoders import DIMENSIONS, Embedder, EncoderKind, load_embeddings
+from focused.text.tokens import stemmer, stop_words, words_of
+from focused.topic.names import is_plural
+from focused.topic.wordnet import (
+    OFTEN,
+    Sense,
+    category_of,
+    has_named_members,
+    is_known,
+    kinds_above,
+    senses_of,
+    synsets_above,
+)
 
 # These were set by reading the senses chosen for the training topics and for a list of common homonyms.
 COMMONNESS = 0.2  # similarity granted to a sense that nearly all of a word's many tagged uses have
@@ -20,6 +29,13 @@ UNKNOWN_SENSE = 0.15  # samples that are together no nearer than this to any sen
 LEAST_VOTES = 5
 VOTE = 0.08  # so that a few samples do not outweigh a far commoner sense, and many do
 BREADTH = 0.02  # a sense with much under it is more likely to be a topic
+
+# These were set by reading some 150 model-written topics, a third of them on software.
+FITS = 0.18  # a sense this near to the topic's other words fits them
+USUAL_SHARE = 0.8  # of a word's tagged uses
+USUAL_USES = 3  # fewer say nothing of how a word is used
+STILL_USED = 0.35  # a word's vector is this near to a sense that the web still uses; python's is not near the snake
+ALIKE = 0.2  # phrases this near to each other are things of one kind
 
 MOST_HITS = 20
 TOGETHER = 0.2  # hits this alike on average are on one sense
@@ -68,27 +84,55 @@ class Senses:
         meant &= np.array([sense.is_name for sense in senses]) == senses[best].is_name
         return [senses[best], *(senses[index] for index in np.argsort(-support) if meant[index] and index != best)]
 
-    def apposition(self, subjects: Sequence[str]) -> tuple[str, list[Sense]] | None:
-        """If one of two subjects only says what kind of thing the other is, return that other and its sense.
+    def is_supported(self, sense: Sense, senses: Sequence[Sense], context: str) -> bool:
+        """Whether a sense fits the topic's other words, or is so usual that it needs no support.
 
-        So it is in "mercury planet", and in "python programming language", though WordNet lacks that sense.
+        The name of a product passes neither test, as the "apache" of "apache virtual hosts" does not.
         """
-        if len(subjects) != 2:
-            return None
-        for thing, kind in (subjects, subjects[::-1]):
-            for rank, sense in enumerate(senses_of(thing)):
-                names = kinds_above(sense, 20 if sense.is_name or not rank else 2)
-                if kind.lower() in names or (sense.is_name and kind.lower() in " ".join(kinds_above(sense, 2)).split()):
-                    return thing, [sense]
-        thing, kind = subjects
-        sorts = [sense for sense in senses_of(kind)[:1] if sense.is_concrete or " " in kind or kind == "language"]
-        is_one_of = entry_for(kind) == lemma_of(kind) and any(map(has_named_members, sorts))
-        may_be_name = " " in kind or not is_known(thing) or any(sense.is_name for sense in senses_of(thing))
-        is_noun = not is_adjective(thing) and thing.lower() not in STOP_WORDS
-        return (thing, []) if is_one_of and may_be_name and is_noun else None
+        signature = self.vector(sense.description, sense.word)
+        if signature @ self.vector(context, sense.word) >= FITS:
+            return True
+        if sense.uses < USUAL_SHARE * sum(other.uses for other in senses):
+            return False
+        if " " in sense.word or (is_plural(sense.word) and (sense.uses > 0 or len(senses) == 1)):
+            return True
+        return sense.uses >= USUAL_USES and bool(signature @ self.vector(sense.word) >= STILL_USED)
 
     def _describes(self, word: str, sense: Sense) -> bool:
         return self._stem(word) in map(self._stem, words_of(sense.description))
+
+
+def senses_of_kind(word: str, kind: str) -> list[Sense] | None:
+    """Return the sense of a word that `kind` names, as in "mercury planet". Return None if it names none.
+
+    The list is empty for a named thing that WordNet lacks, as in "python programming language".
+    """
+    senses = senses_of(word)
+    for rank, sense in enumerate(senses):
+        names = kinds_above(sense, 20 if sense.is_name or not rank else 2)
+        if kind.lower() in names or (sense.is_name and kind.lower() in " ".join(kinds_above(sense, 2)).split()):
+            return [sense]
+    is_class = " " in kind and not is_plural(kind) and any(map(has_named_members, senses_of(kind)[:1]))
+    return [] if senses and is_class else None
+
+
+def rivals_of(chosen: Sequence[Sense], others: Sequence[Sense]) -> list[Sense]:
+    """Return the other senses that a user may well have meant: things and names that are not much rarer."""
+    uses = max((sense.uses for sense in chosen), default=0)
+    return [sense for sense in others if (sense.is_name or sense.is_concrete) and uses < OFTEN * (sense.uses + 1)]
+
+
+def are_alike(first: str, second: str, *, wordnet: bool) -> bool:
+    """Whether two English phrases name things of one kind, as "bees" and "wasps" do."""
+    if wordnet and is_known(first.split()[-1]) != is_known(second.split()[-1]):
+        return False  # a product and one of its features are near each other, but not of one kind
+    reader = Senses("en", load_embeddings().words)
+    if reader.vector(first) @ reader.vector(second) >= ALIKE:
+        return True
+    if not wordnet:
+        return False
+    category = category_of(first)
+    return (is_plural(first) and is_plural(second)) or (category is not None and category == category_of(second))
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

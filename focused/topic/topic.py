@@ -27,6 +27,7 @@ class Facet:
     expansions: Sequence[str]  # what stands for it: Kenya for Africa, 1760 for the 18th century, an owl for birds
     contrasts: Sequence[str] = ()  # what stands for others of its kind
     vector: Floats
+    weight: float = 1.0  # under 1 for a word of a sentence that probably only frames the topic
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +90,7 @@ def _has_case_of(name: str, word: str) -> bool:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Branch:
-    """One of a topic's alternatives."""
+    """One of a topic's alternatives. Each of its informative words is in one subject or one qualifier."""
 
     subjects: Sequence[Facet]
     qualifiers: Sequence[Facet]  # they inform the scorer
@@ -98,7 +99,7 @@ class Branch:
 
 @dataclass(frozen=True, slots=True)
 class Homonym:
-    """A topic's only word, once its sense is known. The vectors describe senses without that word."""
+    """A topic's main word, once its sense is known. The vectors describe senses without that word."""
 
     word: str
     meant: Floats
@@ -113,16 +114,16 @@ class Homonym:
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Topic:
     phrase: str
-    wanted: str  # the phrase without its frame and exclusions
+    wanted: str  # the phrase without its exclusions, and without the words that are more likely frame than topic
     alternatives: Sequence[str]  # if it has several
     language: str
     encoder_kind: EncoderKind
     branches: Sequence[Branch]
     exclusions: Sequence[Facet]
-    keyword_groups: Sequence[Sequence[str]]  # the words of each branch's subjects
+    keyword_groups: Sequence[Sequence[str]]  # the words of each branch's subjects and qualifiers, but for the frame's
     sense_names: tuple[str, ...]  # all that was chosen in reading it: WordNet's senses, and any hint
     senses: Sequence[Sense]
-    glossed: Sequence[Sense]  # those that surely fit
+    glossed: Sequence[Sense]  # those that were chosen among a homonym's senses
     other_senses: Sequence[Sense]
     hint: str  # says which sense of a word is meant, where WordNet lacks it
     sense_in_words: str  # which sense is meant, where the hits or the first page have shown that
@@ -135,25 +136,14 @@ class Topic:
 
 
 def paraphrase(topic: Topic) -> Iterator[str]:
-    branches = [_branch(branch) for branch in topic.branches]
-    is_plain = len(branches) == 1 and branches[0] == _quoted(topic.phrase) and not topic.exclusions
-    is_none_known = is_plain and topic.other_senses and not topic.senses and not topic.hint
-    if is_none_known:
-        yield f"Reading {branches[0]} as the first pages use it, which is none of its senses in WordNet."
-    elif not is_plain or not (topic.glossed or topic.hint):
-        unwanted = f"; but not on {' or '.join(map(_with_kin, topic.exclusions))}" if topic.exclusions else ""
-        yield f"Looking for pages on {', or on '.join(branches)}{unwanted}."
+    """Yield the lines that tell the user how the topic was read."""
+    wanted = ", or on ".join(map(_quoted, topic.alternatives or [topic.wanted]))
+    unwanted = f"; but not on {' or '.join(map(_with_kin, topic.exclusions))}" if topic.exclusions else ""
+    yield f"Looking for pages on {wanted}{unwanted}."
     for sense in topic.glossed:
         yield f"Reading {_quoted(sense.word)} as: {sense.gloss}."
-    for branch in topic.branches if topic.hint and not topic.glossed else ():
-        yield f"Reading {_quoted(branch.subjects[0].shown)} in the sense of: {topic.hint}."
-
-
-def _branch(branch: Branch) -> str:
-    subjects = [part.shown for part in branch.subjects]
-    text = " with ".join(map(_quoted, subjects)) if len(subjects) < 3 else _quoted(" ".join(subjects))
-    qualifiers = [_with_kin(part) for part in branch.qualifiers if part.shown not in subjects]
-    return f"{text} that mention {' and '.join(qualifiers)}" if qualifiers else text
+    if topic.homonym and topic.hint and not topic.glossed:
+        yield f"Reading {_quoted(topic.homonym.word)} in the sense of: {topic.hint}."
 
 
 def _with_kin(part: Facet) -> str:

@@ -17,6 +17,7 @@ MAX_SIBLINGS = 40
 SIDEWAYS = 0.7  # what is left of a term's weight after a step that is not "is a kind of"
 LEAST_WEIGHT = 0.4  # two such steps
 LEAST_TERM_WEIGHT = 0.15
+OFTEN = 5  # uses in WordNet's tagged texts; "python" has 3 as a snake, and "bird" has 29
 CONCRETE = ("animal", "artifact", "body", "food", "location", "object", "person", "plant", "substance")
 
 
@@ -111,6 +112,21 @@ def has_named_members(sense: Sense) -> bool:
 
 def is_known(word: str) -> bool:
     return open_wordnet().morphy(word.lower()) is not None
+
+
+def may_be_name(word: str) -> bool:
+    """Whether WordNet lacks the word, or has it as a name that is not much rarer than its other senses."""
+    senses = senses_of(word)
+    has_name = (
+        any(sense.is_name for sense in senses) and sum(sense.uses for sense in senses if not sense.is_name) < OFTEN
+    )
+    return has_name or not (senses or is_known(word))
+
+
+def category_of(text: str) -> str | None:
+    """Return the broad class, such as noun.food, of the commonest sense of a noun or of a phrase's last word."""
+    senses = senses_of(text) or senses_of(text.split()[-1])
+    return str(open_wordnet().synset(senses[0].name).lexname()) if senses else None
 
 
 @lru_cache(maxsize=16)

@@ -135,6 +135,13 @@ def test_the_other_senses_of_the_hits_are_offered(split_search, crawl):
     assert "Type a number" not in run.said
 
 
+def test_a_word_with_one_usual_sense_brings_no_talk_of_senses(web, crawl):
+    said = crawl(topic="birds", seeds=web.add_site("a.test", 2)).said
+    assert 'Looking for pages on "birds".' in said
+    assert "Reading" not in said
+    assert "another sense" not in said
+
+
 @pytest.mark.parametrize(("label", "folder"), [("planet", "sky"), ("element", "metal")])
 def test_on_a_terminal_an_even_split_is_asked_about(split_search, web, tmp_path, label, folder):
     ours, theirs = pty.openpty()
