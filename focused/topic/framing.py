@@ -23,6 +23,7 @@ _PAGES = (
     "|posts|websites|sites|guides?|tutorials?|stories|discussions|details|facts|news|anything|everything|something"
     "|stuff|background|reading|introduction|overview"
 )
+_ABOUT = "on|that|which|where|related|explaining|describing|covering|discussing|dealing|introducing"
 _ASKING = "find|get|show|give|collect|gather|crawl|fetch|download|list|search for|look for"
 _DETERMINERS = "an?|the|all|any|some|good|best|recent|useful|reliable|detailed|introductory|in-depth|web"
 # Most signs count only at the start of a clause: "World War I", "SQL where clause" and "huge pages on Linux" have none.
@@ -31,7 +32,8 @@ _SIGN_OF_SENTENCE = re.compile(
         i\ |(?:how|why|what|please|want|need|looking\ for|interested\ in|thanks)\b
         |(?:where|when|which|who)\ (?:\S+\ ){{0,2}}(?:{_AUXILIARY}|to)\b
         |(?:is|are)\ there\b|(?:explain|describe)\ (?:the|how|why|what)\b|(?:learn|read|all)\ about\b
-        |(?:(?:{_ASKING})\ )?(?:(?:{_DETERMINERS})\ )*(?:{_PAGES})\ (?:on|to|of|that|which|where|related|\w+ing)\b
+        |(?:(?:{_ASKING})\ )?(?:(?:{_DETERMINERS})\ )*(?:{_PAGES})\ (?:{_ABOUT})\b
+        |(?:(?:{_DETERMINERS})\ )*(?:guide\ to|introduction\ to|overview\ of)\b
     )
     |\b(?:{_PAGES})\ (?:about|regarding|concerning)\b
     |\bi\ (?:{_AUXILIARY}|am|want|need)\b
@@ -43,7 +45,9 @@ _SIGN_OF_SENTENCE = re.compile(
 def is_sentence(text: str) -> bool:
     """Whether the text has a frame: a personal pronoun, a question word, or words that ask for pages."""
     has_pronoun = any(PRONOUN.fullmatch(word) for word in re.findall(r"[\w'-]+", text))
-    return has_pronoun or bool(_SIGN_OF_SENTENCE.search(text))
+    if has_pronoun and not text.istitle():  # "My Little Pony" is a name
+        return True
+    return bool(_SIGN_OF_SENTENCE.search(text))
 
 
 def topic_odds(words: Sequence[str]) -> Floats:

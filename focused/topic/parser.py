@@ -13,7 +13,7 @@ from focused.text.encoders import load_embeddings
 from focused.text.tokens import STOP_WORDS, is_unspaced, stop_words, words_of
 from focused.topic.framing import AUXILIARIES, PRONOUN, is_sentence, topic_odds
 from focused.topic.names import entry_for, has_instances, is_plural, place_named, thing_named, years_of
-from focused.topic.senses import are_alike
+from focused.topic.senses import are_alike, is_aspect
 from focused.topic.wordnet import may_be_name
 
 # Joiners; words that begin an exclusion; prepositions; words for "pages"; words for "about". "_" is a space.
@@ -334,6 +334,8 @@ class Parser:
             return [[*first, ",", *option] for option in self._options(tokens[len(first) + 1 :])]
         if len(rest[-1]) > 1 and self._share_noun(first[-1], rest[-1]):
             return [*([*item, rest[-1][-1]] for item in items[:-1]), rest[-1]]
+        if len(first) == 2 and all(len(item) == 1 for item in rest) and self._is_entry(f"{first[0]} {rest[0][0]}"):
+            return [first, *([first[0], *item] for item in rest)]  # "civil rights and liberties"
         before, items, after = self._shared(items)
         is_list = len(joiners) < len(items) - 1 or not {"or", "nor", "and/or"}.isdisjoint(joiners)
         if is_list or all(self._are_alike(*pair) for pair in pairwise(items)):
@@ -350,6 +352,8 @@ class Parser:
             return True
         if all(years_of(item[0]) for item in rest):
             return not years_of(first[-1])
+        if all(len(item) == 1 and is_aspect(item[0]) for item in rest):
+            return not is_aspect(first[-1])
         is_named = any(map(self._may_be_name, first)) and not any(self._may_be_name(item[0]) for item in rest)
         return is_named and not any(self._are_alike(first, item) for item in rest)
 

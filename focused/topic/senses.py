@@ -36,6 +36,11 @@ USUAL_SHARE = 0.8  # of a word's tagged uses
 USUAL_USES = 3  # fewer say nothing of how a word is used
 STILL_USED = 0.35  # a word's vector is this near to a sense that the web still uses; python's is not near the snake
 ALIKE = 0.2  # phrases this near to each other are things of one kind
+IS_ASPECT = 0.5  # a word this near to one of ASPECTS names a side of some subject, and no subject of its own
+ASPECTS = (
+    "causes effects consequences impact origins types uses benefits risks pros cons advantages symptoms diagnosis"
+    " treatment prevention solutions"
+).split()
 
 MOST_HITS = 20
 TOGETHER = 0.2  # hits this alike on average are on one sense
@@ -120,6 +125,12 @@ def rivals_of(chosen: Sequence[Sense], others: Sequence[Sense]) -> list[Sense]:
     """Return the other senses that a user may well have meant: things and names that are not much rarer."""
     uses = max((sense.uses for sense in chosen), default=0)
     return [sense for sense in others if (sense.is_name or sense.is_concrete) and uses < OFTEN * (sense.uses + 1)]
+
+
+def is_aspect(word: str) -> bool:
+    """Whether an English noun needs a subject to be of, as "consequences" does."""
+    reader = Senses("en", load_embeddings().words)
+    return bool((reader.vectors(ASPECTS) @ reader.vector(word)).max() >= IS_ASPECT)
 
 
 def are_alike(first: str, second: str, *, wordnet: bool) -> bool:

@@ -100,6 +100,8 @@ PLAIN = [
     "database indexes",
     "huge pages on Linux",
     "find command options",
+    "content caching in nginx",
+    "reading to children",
     "news sites in Germany",
     "Elizabeth I portraits",
     "Kafka consumer groups",
@@ -123,7 +125,7 @@ def test_a_plain_topic_loses_no_word(phrase):
         assert Parser("en", wordnet=True).parse(phrase).queries(apart=apart)[0] == phrase
 
 
-@pytest.mark.parametrize("phrase", [*PLAIN, "birds", "chemistry", "African birds"])
+@pytest.mark.parametrize("phrase", [*PLAIN, "My Little Pony", "birds", "chemistry", "African birds"])
 def test_a_plain_topic_is_shown_as_typed(phrase):
     assert lines(phrase) == f'Looking for pages on "{phrase}".'
 
@@ -135,6 +137,8 @@ def test_a_plain_topic_is_shown_as_typed(phrase):
         ("tea and rice from Kenya", ["tea from Kenya", "rice from Kenya"]),
         ("reading and writing CSV files in Go", ["reading CSV files in Go", "writing CSV files in Go"]),
         ("board and card games", ["board games", "card games"]),
+        ("civil rights and liberties", ["civil rights", "civil liberties"]),
+        ("air pollution, causes and effects", ["air pollution, causes", "air pollution, effects"]),
         ("video input and output", ["video input", "video output"]),
         ("postgres backup and restore", ["postgres backup", "postgres restore"]),
         ("Django models and database migrations", ["Django models", "Django database migrations"]),
@@ -155,6 +159,7 @@ def test_alternatives_keep_the_words_that_they_share(phrase, expected):
     "phrase",
     [
         "sleep and memory",
+        "asthma, diagnosis and consequences",
         "trade between China and Japan",
         "git rebase and merge conflicts",
         "install and configure nginx",
