@@ -11,6 +11,7 @@ from focused.base.arrays import Records, key_of
 from focused.base.limits import HOT_LINKS, MAX_REDIRECTS
 from focused.crawler.budget import Budget, Listings, RateLimit
 from focused.crawler.canonical_urls import HELD, VARIANT, ArchivedCopies, CanonicalLinks, UrlVariants
+from focused.crawler.language_twins import TWIN, LanguageTwins
 from focused.crawler.learner import RELEARNED_EXAMPLES, Learner
 from focused.crawler.options import Options
 from focused.crawler.page_reader import (
@@ -40,7 +41,7 @@ from focused.frontier.base import Ending, Entry, Precedence, Wait
 from focused.frontier.link_model import LinkRules
 from focused.links.examples import FetchOutcome, TrainingExample, inherit_path, inherit_relevance
 from focused.links.model_files import Model
-from focused.links.records import LINK_RECORD, PARENT_PAGE, pick
+from focused.links.records import LINK_RECORD, PARENT_PAGE, LanguageEvidence, pick, renew
 from focused.links.strategies.base import Strategy, StrategyContext
 from focused.relevance.features import language_key
 from focused.relevance.labels import Description, Label, Source, verdicts_in
@@ -115,6 +116,7 @@ class Crawl:
         self._copies = ArchivedCopies(store, self.scope)
         self._canonical_links = CanonicalLinks(store, self.scope)
         self._variants = UrlVariants(store)
+        self._twins = LanguageTwins(store.frontier, self.scope, options.wanted_languages)
         self._template_pages = TemplatePages()
         self._own_origins: set[str] = set()
         self._listings = Listings()
@@ -233,6 +235,7 @@ class Crawl:
 
     def offer_found(self, listing: Document, *, relevance: float = 0.0, forced: object = 0.0) -> None:
         """Queue the links of something that is not a page, such as search results."""
+        listing = replace(listing, links=self._twins.preferred(listing.links))
         link_features = self.reader.links_of(listing, self.topic_setup.topic)
         inherit_relevance(link_features, relevance, self.learner.count)
         link_features["forced"] = forced
@@ -255,6 +258,9 @@ class Crawl:
                 if lease.url in self.marks:
                     self.mark({other: self.marks[lease.url]})
                 self._skip_variant(lease, other)
+            elif not is_revisit and lease.url not in self.marks and (twin := self._twins.stand_in_for(lease)):
+                self._offer_twin(lease, twin)
+                self._complete(lease, Ending.SKIPPED, detail=f"{TWIN}, {twin}", counts=[Count.SKIPPED.by(TWIN)])
             else:
                 break
         return lease
@@ -407,6 +413,10 @@ class Crawl:
         if earlier:
             original = self._original_of(parsed) if earlier.status == Status.DUPLICATE else None
             return self._store_page(lease, parsed, terms, original=original, earlier=earlier)
+        self._twins.note_page(parsed.document)
+        if translation := self._twins.translation_of(parsed.document):
+            self._offer_twin(lease, translation)
+        parsed = replace(parsed, document=self._twins.with_claim(parsed.document))
         original, claim = self._original_of(parsed), self._canonical_links.claim_of(parsed.document)
         if original:
             self._variants.note_duplicate(parsed.document, original.url)
@@ -434,6 +444,13 @@ class Crawl:
         page = self._store_page(replace(own, link_features=lease.link_features), parsed, terms, earlier=earlier)
         self._skip_variant(lease, plain.url, terms.pause)
         return page
+
+    def _offer_twin(self, lease: Entry, url: str) -> None:
+        """Queue a page's URL in a wanted language, with all that spoke for the leased one."""
+        links, link_features = [Link(url, lease.anchor)], pick(lease.link_features, [0])
+        renew(link_features, self.reader.links_of(Document(url=lease.url, links=links), self.topic_setup.topic))
+        link_features["language"], link_features["says_language"] = 0, LanguageEvidence.PARENT
+        self.store.frontier.offer(links, lease.parent_url, link_features, self.learner.link_model.priorities)
 
     def _skip_variant(self, lease: Entry, other: str, pause: float = 0.0) -> None:
         counts = [Count.SKIPPED.by(VARIANT)]
@@ -491,7 +508,11 @@ class Crawl:
             )
         )
         learner.strategy.expect(lease.link_features)
-        terms.enqueue(self._links_of(example, parsed))
+        parent = example
+        if original:
+            _, its_example = next(iter(self.store.record.training_examples(original.id - 1)))
+            parent = example.as_copy_of(its_example, original.relevance)
+        terms.enqueue(self._links_of(parent, parsed))
         predicted = float(learner.strategy.probability(lease.link_features)[0])
         duplicate_of = original.url if original else None
         page = page_of(lease, parsed, relevance=example.relevance, predicted=predicted, duplicate_of=duplicate_of)
@@ -559,6 +580,7 @@ class Crawl:
         """Links that were put aside for this one are queued again first, so that a crash in between loses none."""
         score = self.learner.link_model.priorities
         self._variants.end(lease.url, ending, score)
+        self._twins.end(lease.url, ending, score)
         is_confirmed = self._canonical_links.check(lease.url, found, score)
         completed = self.store.record.complete(lease, Outcome(ending=ending, **outcome))
         if self.store.is_shared and not is_confirmed:  # another worker may have put one aside meanwhile
@@ -572,6 +594,7 @@ class Crawl:
         document, link_features = parsed.document, pick(parsed.features.links, slice(None))
         inherit_relevance(link_features, parent.value_as_parent, self.learner.count)
         inherit_path(link_features, parent)
+        self._twins.clear_languages(document, link_features)
         self._listings.promote(parent, document.links, link_features)
         self.learner.traps.mark(parent, link_features)
         self.learner.strategy.annotate(parent, document, link_features)

@@ -85,6 +85,7 @@ class Document:
     is_manual: bool = False  # it is a page of documentation, with or without code
     links: Sequence[Link] = ()
     language: str | None = None
+    translations: tuple[tuple[str, str], ...] = ()  # the language and URL of each other version that it names
     published: str | None = None
     modified: str | None = None
     author: str | None = None

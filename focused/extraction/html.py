@@ -14,7 +14,7 @@ from focused.extraction.directives import directives_of, opt_outs_of
 from focused.extraction.document import Cut, Document, Kind, Link, RawResponse
 from focused.extraction.dom import parse
 from focused.extraction.language import language_of
-from focused.extraction.links import extract_links
+from focused.extraction.links import extract_links, translations_of
 from focused.extraction.main_text import main_content, text_of
 from focused.extraction.page_kind import Hints, kind_of
 from focused.extraction.passages import Passages, mark_links
@@ -101,6 +101,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
     heading = _text(tree, "h1")
     title = _text(tree, "title") or heading
     links, too_many = extract_links(tree, base, response.url, encoding, to_follow=to_follow)
+    translations = translations_of(tree, base, response.url, links) if to_follow else ()
     has_password = tree.css_first("input[type=password]") is not None
     content = main_content(tree)
     passages = _passages(content.markup)
@@ -136,6 +137,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
         is_manual=hints.is_manual,
         links=links,
         language=language_of(passages.prose, passages.own_text, declared or response.headers.get("content-language")),
+        translations=translations,
         **about._asdict(),
         opt_outs=opt_outs_of(response, tags, directives),
         canonical=canonical.url if canonical else None,

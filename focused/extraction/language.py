@@ -2,7 +2,7 @@
 
 import re
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from focused.extraction.passages import size_of
 from focused.extraction.urls import WIKIMEDIA, host_of, operator_of
@@ -29,7 +29,7 @@ _CODES = _PLAIN_CODES | frozenset(
 _CODE = r"([a-z]{2})([-_](?:[A-Za-z]{2}|[Hh]an[st]))?"
 _PLACES = re.compile(
     rf"^https?://{_CODE}\.(?=[^/]+\.)|/{_CODE}(?=/|$)|[?&](?:lang|language|locale|hl|lng|uselang)={_CODE}(?=&|$)"
-    rf"|\.{_CODE}(?=\.html?$)|\.html\.{_CODE}(?=\.|$)"
+    rf"|\.{_CODE}(?=\.html?$)|(?<=\.html)\.{_CODE}(?=\.|$)"
 )
 
 
@@ -93,29 +93,67 @@ def _is_plainly_english(sample: str, least_share: float) -> bool:
     return is_typical and sum(map(_ENGLISH.__contains__, words)) >= least_share * len(words)
 
 
-def language_in_url(url: str, parent_url: str) -> str | None:
-    """Return the language that a link's URL names, if that is sure enough."""
-    code, is_sure, bare = _named_in(url)
-    return code if is_sure or (code and _switches(bare, parent_url)) else None
+class LanguagePlace(NamedTuple):
+    """Where a URL names a language: in its subdomain, a folder, a parameter or a suffix."""
+
+    language: str
+    is_sure: bool  # the code can mean little else there
+    before: str
+    tag: str  # as the URL spells it, such as pt-br
+    after: str
+    bare: str  # the URL without it
+    section: str  # alike for the URLs of a site that name their languages in the same place
+
+    def with_tag(self, tag: str) -> str:
+        """Return the URL with another language's tag, or with none if that is empty."""
+        return f"{self.before}{tag}{self.after}" if tag else self.bare
 
 
 @lru_cache(maxsize=30_000)
-def _named_in(url: str) -> tuple[str | None, bool, str]:
-    """Return a language that a URL may name, whether it surely does, and the URL without it."""
-    host = host_of(url)
-    if operator_of(host) == WIKIMEDIA:
-        label = host.partition(".")[0]
-        is_edition = label not in ("www", "api") and host.count(".") > 1
-        return "en" if label == "simple" else code_of(label) if is_edition else None, True, url
-    for place in _PLACES.finditer(url):
-        code, *region = filter(None, place.groups())
-        if code in _CODES:
-            is_sure = code in _PLAIN_CODES or bool(region) or place[0][0] in "?&"
-            return code_of(code), is_sure, url[: place.start()] + url[place.end() :]
-    return None, False, url
+def language_place(url: str) -> LanguagePlace | None:
+    """Return the first place where a URL may name a language. Wikimedia's editions name their pages apart."""
+    if operator_of(host_of(url)) == WIKIMEDIA:
+        return None
+    for found in _PLACES.finditer(url):
+        code, *region = filter(None, found.groups())
+        if code not in _CODES:
+            continue
+        tag, mark = code + "".join(region), found[0][0]
+        start = found.start(found.groups().index(code) + 1)
+        before, after = url[:start], url[start + len(tag) :]
+        if found.start() == 0:  # a subdomain
+            bare = before + after.removeprefix(".")
+        elif mark == "?" and after:
+            bare = f"{url[: found.start()]}?{after.removeprefix('&')}"
+        else:
+            bare = url[: found.start()] + after
+        section = before if mark == "/" else f"{host_of(bare)} {mark.replace('&', '?')}"
+        is_sure = code in _PLAIN_CODES or bool(region) or mark in "?&"
+        return LanguagePlace(code_of(code) or code, is_sure, before, tag, after, bare, section)
+    return None
 
 
-def _switches(bare: str, parent_url: str) -> bool:
+def language_in_url(url: str, parent_url: str) -> str | None:
+    """Return the language that a link's URL names, if that is sure enough."""
+    place = language_place(url)
+    if place is None:
+        return _edition_of(host_of(url))
+    return place.language if place.is_sure or is_language_switch(url, parent_url) else None
+
+
+@lru_cache(maxsize=1_000)
+def _edition_of(host: str) -> str | None:
+    """Return the language of one of Wikimedia's hosts."""
+    label = host.partition(".")[0]
+    if operator_of(host) != WIKIMEDIA or label in ("www", "api") or host.count(".") < 2:
+        return None
+    return "en" if label == "simple" else code_of(label)
+
+
+def is_language_switch(url: str, parent_url: str) -> bool:
     """Whether a URL is its parent's, but for the language. A home page's /it/ may be anything."""
-    code, _, bare_parent = _named_in(parent_url)
-    return bare == bare_parent and (code is not None or not bare.endswith(f"//{host_of(parent_url)}/"))
+    place, parent = language_place(url), language_place(parent_url)
+    bare = place.bare if place else url
+    if parent:
+        return bare == parent.bare
+    return bare == parent_url and not bare.endswith(f"//{host_of(parent_url)}/")

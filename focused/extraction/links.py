@@ -1,13 +1,13 @@
 """A page's links, each with its anchor text and the text around it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.base.limits import MAX_LINKS_PER_PAGE
 from focused.extraction.document import Link
-from focused.extraction.language import code_of, language_in_url
+from focused.extraction.language import code_of, is_language_switch, language_in_url
 from focused.extraction.urls import Target, normalise, resolver
 
 CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
@@ -46,10 +46,7 @@ def extract_links(
         nodes = ((url, node) for url, (node, _) in chosen.items())
         return [Link(url, _anchor_text(node), in_menu=node.mem_id in in_menus) for url, node in nodes], too_many
     contexts = _contexts(tree, [node for node, _ in chosen.values()])
-    translations = {
-        normalise(node.attributes["href"] or "", base): code_of(node.attributes["hreflang"])
-        for node in tree.css("link[hreflang][href]")[:MAX_TRANSLATIONS]
-    }
+    translations = _alternates(tree, base)
     links = []
     for url, (node, is_next) in chosen.items():
         attributes = node.attributes
@@ -72,6 +69,27 @@ def extract_links(
             )
         )
     return links, too_many
+
+
+def translations_of(
+    tree: LexborHTMLParser, base: str, own_url: str, links: Sequence[Link]
+) -> tuple[tuple[str, str], ...]:
+    """Return a language and a URL for each other version of the page, by its `hreflang` and its language switch."""
+    named = list(_alternates(tree, base).items())
+    named += [(link.url, link.language) for link in links if link.language and is_language_switch(link.url, own_url)]
+    versions: dict[str, str] = {}
+    for url, language in named:
+        if url and language and url != own_url:
+            versions.setdefault(language, url)
+    return tuple(versions.items())
+
+
+def _alternates(tree: LexborHTMLParser, base: str) -> dict[str | None, str | None]:
+    """Return the language of each URL that the page's head names as a version of it."""
+    return {
+        normalise(node.attributes["href"] or "", base): code_of(node.attributes["hreflang"])
+        for node in tree.css("link[hreflang][href]")[:MAX_TRANSLATIONS]
+    }
 
 
 def _one_node_per_url(

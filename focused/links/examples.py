@@ -3,7 +3,7 @@
 All that a crawl has learned can be rebuilt from its examples, in order.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -39,6 +39,11 @@ class TrainingExample:
     def value_as_parent(self) -> float:
         """What it counts for as a parent. A list of good links is worth following, though less than an article."""
         return max(self.relevance, HUB_SHARE * self.topicality * self.is_informative)
+
+    def as_copy_of(self, original: "TrainingExample", relevance: float) -> "TrainingExample":
+        """Return a duplicate with the verdict of its original, whose `relevance` may have been revised since."""
+        topicality = min(relevance / original.worth, 1.0) if original.worth else original.topicality
+        return replace(self, relevance=relevance, topicality=topicality, is_informative=original.is_informative)
 
 
 def inherit_relevance(link_features: Records, relevance: float, moment: int) -> None:

@@ -3,6 +3,7 @@
 Stored records are read by the names of their fields, so a field may be added, and is zero in an older crawl.
 """
 
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ LINK_RECORD = np.dtype(
         ("is_seed", "u1"),
         ("excluded", "u1"),
         ("trap", "u1"),
-        ("says_language", "u1"),  # or else it is only its parent's
+        ("says_language", "u1"),  # a LanguageEvidence
         ("doubt", "u1"),  # that it leads to content, by its form, times DOUBT_SCALE
         ("from_spam", "u1"),  # only spam links to it
         ("qualified", "i1"),  # what it says of the topic's qualifiers: 0, or one of the values below
@@ -64,6 +65,14 @@ _LOWEST = ("depth", "distance", "in_menu", "excluded", "trap", "doubt", "from_sp
 # These follow from a link's URL and anchor alone.
 _BY_NAME = ("key", "definition", "words", "vector", "lead", "shape", "doubt")
 _SUMMED = ("parents", "parent_relevance", "share")
+
+
+class LanguageEvidence(IntEnum):
+    """What a link's language goes by. A higher one outranks a lower. The values are stored."""
+
+    PARENT = 0  # a guess
+    LINK = 1  # its URL or its attributes
+    NEIGHBOUR = 2  # a page whose URL names the same language has proved to be in another
 
 
 def as_rows(link_features: Records) -> np.ndarray[tuple[int, int], np.dtype[np.uint8]]:
@@ -101,9 +110,11 @@ def merge(known: Records, new: Records) -> None:
     out_of_menu = known["in_menu"] > new["in_menu"]
     for name in ("groups", "words", "vector", "lead", "definition") if out_of_menu.any() else ():
         known[name][out_of_menu] = new[name][out_of_menu]
-    if (differs := known["language"] != new["language"]).any():  # what a link says outranks a guess; two guesses cancel
-        unsaid = differs & (known["says_language"] == 0)
-        known["language"][unsaid] = (new["language"] * new["says_language"])[unsaid]
+    if (differs := known["language"] != new["language"]).any():
+        is_outranked = differs & (known["says_language"] < new["says_language"])
+        known["language"][is_outranked] = new["language"][is_outranked]
+        are_guesses = np.maximum(known["says_language"], new["says_language"]) == LanguageEvidence.PARENT
+        known["language"][differs & are_guesses] = 0
     known["is_seed"] |= (new["forced"] > 0) & new["is_seed"]
     for name in _HIGHEST:
         known[name] = np.maximum(known[name], new[name])

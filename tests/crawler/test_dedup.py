@@ -3,6 +3,7 @@
 import itertools
 import random
 import uuid
+from contextlib import closing
 
 import pytest
 
@@ -202,3 +203,13 @@ def test_the_index_finds_the_earlier_page_that_a_page_repeats():
         document = Document(url=(lease := crawl.lease()).url, text=text)
         pages.append(crawl.take(lease, crawl.reader.parse(document, crawl.topic_setup.topic)))
     assert [page.duplicate_of for page in pages] == [None, None, "http://site0.test/"]
+
+
+def test_a_duplicates_links_count_as_those_of_its_original(web, crawl):
+    original, copy, onward = (f"http://a.test/{name}" for name in ("original", "copy", "onward"))
+    web[original] = page("birds", 1)
+    web[copy] = page("birds", 1, f"<nav><a href={onward}>More</a></nav>")
+    run = crawl(seeds=[original, copy], max_pages=2, CONCURRENT_REQUESTS=1)
+    with closing(LocalStore(run.folder)) as store:
+        assert store.record.page(2).duplicate_of == original
+        assert store.frontier.find(onward).link_features["best_parent"][0] >= 0.5

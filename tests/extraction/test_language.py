@@ -1,7 +1,7 @@
 import pytest
 
 from focused.crawler.options import Options
-from focused.extraction.language import language_in_url
+from focused.extraction.language import language_in_url, language_place
 from focused.extraction.urls import original_of, site_of
 from tests.extraction.test_html import document
 from tests.texts import ARTICLE
@@ -56,6 +56,21 @@ def test_the_text_overrules_the_declaration_only_when_it_is_clear(markup, langua
 )
 def test_a_url_names_a_language_only_where_it_can_mean_little_else(url, language):
     assert language_in_url(url, "http://a.test/en/owls") == language
+
+
+@pytest.mark.parametrize(
+    ("url", "english", "bare"),
+    [
+        ("http://a.test/docs/pt-br/x", "http://a.test/docs/en/x", "http://a.test/docs/x"),
+        ("http://fr.a.test/x", "http://en.a.test/x", "http://a.test/x"),
+        ("http://a.test/x?lang=de&y=1", "http://a.test/x?lang=en&y=1", "http://a.test/x?y=1"),
+        ("http://a.test/x.de.html", "http://a.test/x.en.html", "http://a.test/x.html"),
+        ("http://a.test/x.html.ja", "http://a.test/x.html.en", "http://a.test/x.html"),
+    ],
+)
+def test_a_urls_language_can_be_replaced_or_removed(url, english, bare):
+    place = language_place(url)
+    assert (place.with_tag("en"), place.with_tag("")) == (english, bare)
 
 
 def test_a_link_has_the_language_that_the_page_gives_it():
