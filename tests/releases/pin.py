@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from tests.programs import RedisServer
-from tests.releases.site import API, ARGUMENTS, PAGES, SEED, build, second_database
+from tests.releases.site import API, ARGUMENTS, CHUNKING, PAGES, SEED, build, second_database
 from tests.running import environment
 from tests.web import Web
 
@@ -57,8 +57,12 @@ def main(release, out):
         env = environment(web.url) | {"PYTHONPATH": str(release)}
         subprocess.run([sys.executable, "-c", SAVE_A_JUDGE, out / "judge.pickle"], env=env, cwd=scratch, check=True)
 
+        run("export", "folder", "-O", "exports/pages.jsonl")
+        run("export", "folder", *CHUNKING, "-O", "exports/chunks.jsonl")
+        run("filter", "--topic", "birds", "exports/pages.jsonl", "-O", "shards/")
+
         with tarfile.open(out / "folders.tar.xz", "w:xz") as tar:
-            for name in ("folder", "addon", "gathered/pages.json", "bodies"):
+            for name in ("folder", "addon", "gathered/pages.json", "bodies", "exports", "shards"):
                 tar.add(scratch / name, name, filter=lambda member: None if member.name.endswith(".log") else member)
 
 

@@ -7,6 +7,7 @@ from tests.web import Answer, link, page, prose, redirect
 SEED = "http://a.test/"
 API = "http://search.test/search"
 ARGUMENTS = {"topic": "birds", "search": "searxng", "seeds": SEED, "keep": "all", "prune": "false"}
+CHUNKING = ("--chunk-words", "100")
 PAGES = 16  # of the pinned crawls; the site has more
 
 

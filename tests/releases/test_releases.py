@@ -1,5 +1,6 @@
 """What each release stored opens whole. pin.py made the files, from the site in site.py."""
 
+import gzip
 import json
 import pickle
 import re
@@ -30,6 +31,8 @@ from tests.web import prose
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/dump.rdb"))
 FIRST = Path(__file__).with_name("b0e3414")
+THIRD = Path(__file__).with_name("dea2c0b")
+REDIS_FORMATS = {"b0e3414": b"1", "29672e9": b"2", "dea2c0b": b"3"}
 MARKED = "http://b.test/birds/1"
 LASTING = "url title text predicted attributes anchor_text parent_url depth is_seed fetched_at published".split()
 GIVEN = site.ARGUMENTS | {"FOCUSED_SEARCH_URL": site.API}
@@ -43,7 +46,10 @@ def release(request, tmp_path):
 
 
 only_first = pytest.mark.parametrize("release", [FIRST], indirect=True, ids=[FIRST.name])
-but_first = pytest.mark.parametrize("release", [path for path in RELEASES if path != FIRST], indirect=True)
+but_first = pytest.mark.parametrize(
+    "release", [path for path in RELEASES if path != FIRST], indirect=True, ids=lambda path: path.name
+)
+with_exports = pytest.mark.parametrize("release", [THIRD], indirect=True, ids=[THIRD.name])
 
 
 @pytest.fixture
@@ -76,7 +82,8 @@ def test_a_folder_is_shown_without_being_changed(release, command, tmp_path):
     state = tmp_path / "folder/state.sqlite"
     before = state.read_bytes()
     assert "a duplicate of http://a.test/" in command("explain", "folder", "http://a.test/birds/twin").wait().printed
-    assert "Waiting" in command("explain", "folder", "http://b.test/birds/9").wait().printed
+    waiting = "http://b.test/birds/14" if release == THIRD else "http://b.test/birds/9"
+    assert "Waiting" in command("explain", "folder", waiting).wait().printed
     (tmp_path / "folder/report.html").unlink()
     command("report", "folder").wait()
     assert "http://b.test/birds/19" in (tmp_path / "folder/report.html").read_text()
@@ -136,7 +143,7 @@ def test_a_crawl_in_redis_is_gathered_and_two_workers_carry_it_on(release, birds
     redis = RedisServer(tmp_path, durable=False)
     try:
         assert_holds(gather("before"), earlier, web)
-        assert redis.client.hget("focused:birds:memory", "format") == (b"1" if release == FIRST else b"2")
+        assert redis.client.hget("focused:birds:memory", "format") == REDIS_FORMATS[release.name]
         for worker in [start(**GIVEN, REDIS_URL=redis.url, JOBDIR=None) for _ in range(2)]:
             worker.wait()
         assert_holds(whole := gather("after"), earlier, web)
@@ -162,7 +169,8 @@ def test_the_add_ons_waiting_links_come_back_with_their_callbacks(release, birds
 def test_a_model_file_steers_a_crawl(release, birds, crawl):
     run = crawl(seeds=birds[1], model=release / "model.joblib", max_pages=10)
     assert set() < set(run.urls) < set(birds)
-    assert "Its link models are used, with the shipped page scorer" in run.said
+    if release != THIRD:  # whose model files hold no page weights
+        assert "Its link models are used, with the shipped page scorer" in run.said
 
 
 @but_first
@@ -212,3 +220,28 @@ def test_a_stored_crawl_exports_whole_with_no_upgrade(release, tmp_path):
     assert [(row["url"], row["text"]) for row in rows] == [(item["url"], item["text"]) for item in items]
     assert focused.export(folder, tmp_path / "out", text="markdown").pages == len(items)
     assert (folder / "state.sqlite").read_bytes() == before
+
+
+@with_exports
+@pytest.mark.parametrize(("name", "options"), [("pages.jsonl", ()), ("chunks.jsonl", site.CHUNKING)])
+def test_nothing_has_changed_since_an_export_of_the_same_crawl(release, command, tmp_path, name, options):
+    command("export", "folder", *options, "--changes-since", f"exports/{name}", "-O", "changes.jsonl").wait()
+    assert read_lines(tmp_path / "changes.jsonl") == []
+
+
+@with_exports
+def test_an_export_is_filtered_into_the_folder_of_earlier_shards(release, command, tmp_path):
+    (shard,) = (tmp_path / "shards").glob("*.jsonl.gz")
+    before = shard.read_bytes()
+    command("filter", "--topic", "birds", "exports/pages.jsonl", "-O", "shards/").wait()
+    assert len(list((tmp_path / "shards").glob("*.jsonl.gz"))) == 2  # an input that has moved counts as a new one
+    assert shard.read_bytes() == before
+
+
+@with_exports
+def test_shards_export_whole(release, tmp_path):
+    (shard,) = (tmp_path / "shards").glob("*.jsonl.gz")
+    earlier = [json.loads(line) for line in gzip.decompress(shard.read_bytes()).splitlines()]
+    focused.export(tmp_path / "shards", tmp_path / "out.jsonl")
+    rows = read_lines(tmp_path / "out.jsonl")
+    assert [(row["url"], row["text"]) for row in rows] == [(row["url"], row["text"]) for row in earlier]
