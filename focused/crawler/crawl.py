@@ -36,7 +36,7 @@ from focused.crawler.site_boilerplate import TemplatePages
 from focused.crawler.topic_setup import TopicSetup
 from focused.extraction.document import Document, Kind, Link, RawResponse
 from focused.extraction.strings import NO_ADDRESS
-from focused.extraction.urls import Target, distinct, host_of, locate, origin_of, shown
+from focused.extraction.urls import Target, distinct, host_of, locate, origin_of, shown, site_of
 from focused.frontier.base import Ending, Entry, Precedence, Wait
 from focused.frontier.link_model import LinkRules
 from focused.links.examples import FetchOutcome, TrainingExample, inherit_path, inherit_relevance
@@ -508,11 +508,7 @@ class Crawl:
             )
         )
         learner.strategy.expect(lease.link_features)
-        parent = example
-        if original:
-            _, its_example = next(iter(self.store.record.training_examples(original.id - 1)))
-            parent = example.as_copy_of(its_example, original.relevance)
-        terms.enqueue(self._links_of(parent, parsed))
+        terms.enqueue(self._links_of_copy(example, parsed, original) if original else self._links_of(example, parsed))
         predicted = float(learner.strategy.probability(lease.link_features)[0])
         duplicate_of = original.url if original else None
         page = page_of(lease, parsed, relevance=example.relevance, predicted=predicted, duplicate_of=duplicate_of)
@@ -601,6 +597,20 @@ class Crawl:
         batch = LinkBatch(document.links, shown(document.url, document.address), link_features)
         if self._model.own:
             self._model.own.read_texts(*batch)
+        return batch
+
+    def _links_of_copy(self, copy: TrainingExample, parsed: ParsedPage, original: Page) -> LinkBatch:
+        """Return a duplicate's links as its original's. On another site, that holds for those amid the text."""
+        _, its_example = next(iter(self.store.record.training_examples(original.id - 1)))
+        parent = copy.as_copy_of(its_example, original.relevance)
+        if site_of(host_of(original.url)) == site_of(host_of(copy.url)):
+            return self._links_of(parent, parsed)
+        batch = self._links_of(copy, parsed)
+        in_text = np.array([link.in_text for link in batch.links], bool)
+        inherited = pick(batch.features, in_text)
+        inherit_relevance(inherited, parent.value_as_parent, self.learner.count)
+        inherit_path(inherited, parent)
+        batch.features[in_text] = inherited
         return batch
 
     def _enqueue(self, batch: LinkBatch) -> None:

@@ -213,3 +213,14 @@ def test_a_duplicates_links_count_as_those_of_its_original(web, crawl):
     with closing(LocalStore(run.folder)) as store:
         assert store.record.page(2).duplicate_of == original
         assert store.frontier.find(onward).link_features["best_parent"][0] >= 0.5
+
+
+def test_a_copy_on_another_site_passes_its_originals_value_only_to_links_amid_its_text(web, crawl):
+    original, copy = "http://a.test/original", "http://b.test/copy"
+    text = page("birds", 1, link("/cited", "birds", "birds"))
+    web[original], web[copy] = text, f"{text}<nav><a href=/menu>More</a></nav>"
+    crawl(seeds=original, max_pages=1)
+    run = crawl(seeds=copy, max_pages=2)
+    with closing(LocalStore(run.folder)) as store:
+        cited, menu = (store.frontier.find(f"http://b.test/{name}").link_features[0] for name in ("cited", "menu"))
+    assert cited["best_parent"] >= 0.5 > menu["best_parent"]
