@@ -17,7 +17,7 @@ from benchmarks.testbed import import_testbed
 from focused.extraction.strings import document_of
 from focused.filtering.judge import PageScorer, options_for
 from focused.links.examples import RELEVANT
-from scripts.fit_scorer import kept_in
+from scripts.scorer_features import kept_in
 
 STRAYS = 40  # pages of other sets, for each topic
 LOST = 0.005  # the share of the scorer's kept pages that the threshold gives up

@@ -5,26 +5,38 @@ The pages and their labels are the test bed's. The topic phrases in this file ar
 
 import json
 import random
+import re
+import tomllib
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
 
+import numpy as np
+
+from benchmarks.prepare_testbed import LEFT_OUT
 from benchmarks.testbed import TESTBED, import_testbed
 from focused.extraction.document import Kind, RawResponse
 from focused.extraction.responses import extract
 from focused.extraction.strings import document_of
-from focused.links.model_files import load_model
-from focused.text.encoders import STATIC
-from focused.training.labelled_topics import read_topics
-from focused.training.replay import Recording, Replay, index_warcs
+from focused.relevance.page_text import opening_of
+from focused.text.encoders import ENGLISH, STATIC, load_embeddings
 from scripts.fit_framing import FRAMES, filled
+from scripts.manuals import MANUALS
+from scripts.searched_crawls import FOLDS, budget_for, crawl_for, key_of_page, labelled_topics
 
 MANY = {"vital": 110, "openstax": 80, "stackexchange": 110, "congress": 70, "debtags": 50}
+GROUPS = (*MANY, "reuters", "articles", "reviews", "ebola", "gnad", "masakhanews", "sib200", *MANUALS)
 MANY_FOR_MULTILINGUAL = 5  # of each set's topics, since that encoder is slow
 IN_SENTENCES = 6  # one topic in so many
 ARTICLES, LEAST_CATEGORY = 150, 15
+NEAREST, FURTHER = 30, slice(150, 350, 20)  # ranks of the articles in a narrow topic's pool
+NEGATED = 30  # topics of each set
+_PLAIN_NAME = re.compile(r"(?!.*([Bb]asics|[Oo]ther|General))\w+( \w+)?")
 STRAYS = 25  # pages of other sets, in each pool
-LEAST_CRAWL, LARGEST_CRAWL = 100, 200
+LARGEST_CRAWL, LARGEST_NARROW_CRAWL = 150, 80  # pages
+CRAWL_PARTS = 2  # which can be made at the same time
+INFORMATIVE_KINDS = (Kind.CONTENT, Kind.LIST, Kind.THIN)
 NEWS = (
     "crude=oil prices and production;grain=grain;trade=international trade;interest=interest rates;ship=shipping;"
     "wheat=wheat;corn=maize;sugar=sugar;gnp=economic growth;coffee=coffee;gold=gold;veg-oil=vegetable oils;"
@@ -60,7 +72,14 @@ class Pool:
     strays: int = 0  # so many of the last pages are of other sets, and are scored alone
     senses: tuple | None = None  # as a crawl has chosen them
     is_fitted: bool = True
+    weight: float = 1.0
     pages: list = field(default_factory=list)  # as the scorer takes them
+
+    @property
+    def fold(self):
+        """The fold that its group is in. A group whose name ends in a number is in that one."""
+        number = self.group.rpartition(" ")[2]
+        return int(number) if number.isdigit() else GROUPS.index(self.group) % FOLDS
 
 
 def many_pools(counts, *, is_fitted=True):
@@ -98,6 +117,49 @@ def article_pools():
         labels = [None if topic.lower() in f"{page['title']} {page['text']}".lower() else False for page in others]
         documents = [_plain(page["title"], page["text"]) for page in (own, *others)]
         yield Pool("vital", "articles", topic, documents, [True, *labels])
+
+
+def narrow_article_pools():
+    """Yield for each topic of articles.toml the articles that a crawl might fetch: the nearest, and a few others."""
+    import many
+
+    encode = load_embeddings(ENGLISH).encoder.encode
+    documents = list({page["title"]: _plain(page["title"], page["text"]) for page in many.load("vital")}.items())
+    vectors = np.array([encode(opening_of(page.title, page.judged_text)) for _, page in documents])
+    topics = tomllib.loads(Path(__file__).with_name("articles.toml").read_text())
+    for number, (topic, (on, *either)) in enumerate(topics.items()):
+        ranked = np.argsort(-(vectors @ encode(topic))).tolist()
+        chosen = [documents[place] for place in ranked[:NEAREST] + ranked[FURTHER]]
+        labels = [
+            True if re.match(on, title) else None if any(re.match(one, title) for one in either) else False
+            for title, _ in chosen
+        ]
+        yield Pool(f"narrow articles {number % FOLDS}", "narrow articles", topic, [page for _, page in chosen], labels)
+
+
+def negated_pools():
+    """Yield pools for a category without one of its parts. Half of the other pages are of that part."""
+    import many
+
+    draw = random.Random(0)
+    for name in ("vital", "openstax"):
+        parts = defaultdict(lambda: defaultdict(list))
+        for page in (pages := many.load(name)):
+            whole, _, part = page["labels"][0].rpartition("/")
+            parts[whole][part].append(page)
+        pairs = [
+            (whole, part)
+            for whole in sorted(parts)
+            for part, own in sorted(parts[whole].items())
+            if whole and len(parts[whole]) > 2 and len(own) >= 12 and _PLAIN_NAME.fullmatch(part)
+        ]
+        for whole, part in draw.sample(pairs, min(len(pairs), NEGATED)):
+            good = [page for other, own in parts[whole].items() if other != part for page in own]
+            good, excluded = (draw.sample(own, min(len(own), 25)) for own in (good, parts[whole][part]))
+            others = [page for page in draw.sample(pages, 25) if not page["labels"][0].startswith(whole)]
+            topic = draw.choice(NEGATIONS[:2]).format(whole.rpartition("/")[2], part).lower()
+            documents = [_plain(page["title"], page["text"]) for page in (*good, *excluded, *others)]
+            yield Pool(name, "many negated", topic, documents, [place < len(good) for place in range(len(documents))])
 
 
 @cache
@@ -161,36 +223,43 @@ def _more_topics(own):
     yield {"kind": "narrow", "set": "ebola", "topic": "Ebola", "all": ["ebola"]}
 
 
-def crawl_pools(prepared):
-    """The pages that crawls fetch: the default one, and for every other topic one that is breadth-first."""
-    recording, model = Recording(index_warcs([prepared])), load_model("nb")
-    for number, topic in enumerate(read_topics(prepared / "training.json")):
-        budget = min(max(topic.pages, LEAST_CRAWL), LARGEST_CRAWL)
-        for strategy in ("adaptive", "bfs")[: 1 + number % 2]:
-            given = {"strategy": strategy, "max_pages": budget if strategy == "adaptive" else LEAST_CRAWL}
-            replay = Replay(recording, topic, "near", model, encoder=STATIC, prune=False, **given)
-            documents = [recording.fetch(page.url) for page in replay if not page.duplicate_of]
-            documents = [page for page in documents if page.kind not in (Kind.WALL, Kind.SPAM)]
-            labels = [
-                page.url in topic.relevant if page.kind == Kind.CONTENT and page.url not in topic.unlabelled else None
-                for page in documents
-            ]
-            site = "articles" if "wikipedia" in topic.seeds[0] else "manuals"
-            senses = replay.crawl.topic_setup.topic.sense_names
-            yield Pool(f"{site} {number % 3}", f"{strategy} crawls", topic.topic, documents, labels, senses=senses)
+def crawl_pools(work, part):
+    """Yield the pages that crawls fetch from a topic alone, for every so-manyth topic.
+
+    Some of the test bed's broader topics are also crawled breadth-first, which meets far more that is unrelated.
+    """
+    for number, (web, topic) in list(enumerate(labelled_topics(work)))[part::CRAWL_PARTS]:
+        budget = min(budget_for(topic), LARGEST_CRAWL if topic.searched else LARGEST_NARROW_CRAWL)
+        for strategy in ("adaptive", "bfs") if topic.searched and number % 2 else ("adaptive",):
+            crawl = crawl_for(web, topic, STATIC, strategy=strategy, max_pages=budget, prune=False)
+            pages = (page for page in crawl.store.record.pages(whole=False) if not page.duplicate_of)
+            documents = [_without_menus(web.fetch(page.url)) for page in pages if page.kind in INFORMATIVE_KINDS]
+            documents = [page for page in documents if page.language in (None, "en")]
+            labels = [topic.label(key_of_page(page.url)) if page.kind == Kind.CONTENT else None for page in documents]
+            kind = topic.kind if strategy == "adaptive" else "breadth-first"
+            senses = crawl.topic_setup.topic.sense_names
+            is_fitted = not kind.startswith("narrow.json") and topic.phrase not in LEFT_OUT
+            yield Pool(topic.group, kind, topic.phrase, documents, labels, senses=senses, is_fitted=is_fitted)
 
 
-def sources(prepared):
+def _without_menus(document):
+    """Return the document with no more of its links than the scorer reads, since reading links takes longest."""
+    return replace(document, links=[link._replace(context="") for link in document.links if not link.in_menu])
+
+
+def sources(work):
     """Return for each part of the data a function that yields its pools."""
     import_testbed()
     import many
 
     return {
+        **{f"crawls-{part}": partial(crawl_pools, work, part) for part in range(CRAWL_PARTS)},
         "many": lambda: many_pools(MANY),
         "many-check": lambda: many_pools(many.TOPICS, is_fitted=False),
         "articles": article_pools,
+        "narrow-articles": narrow_article_pools,
+        "negated": negated_pools,
         "sets": lambda: (pool for pool in labelled_set_pools() if pool.language == "en"),
-        "crawls": lambda: crawl_pools(prepared),
         "multilingual-many": lambda: many_pools(dict.fromkeys(MANY, MANY_FOR_MULTILINGUAL)),
         "multilingual-sets": lambda: (pool for pool in labelled_set_pools() if pool.language != "en"),
     }

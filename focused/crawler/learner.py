@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from zlib import crc32
 
-import numpy as np
-
 from focused.base.checkpoints import Checkpoint, digest_of
 from focused.base.statistics import HashedCounter
 from focused.crawler.dedup import REMEMBERED_PAGES, Duplicates
@@ -20,7 +18,7 @@ from focused.links.examples import FetchOutcome, TrainingExample
 from focused.links.statistics import ContentPrior, LinkStatistics
 from focused.links.strategies.base import Strategy, StrategyContext
 from focused.links.strategies.loading import make_strategy
-from focused.relevance.context import Context, Neighbours, Pages
+from focused.relevance.context import Context, Pages
 from focused.relevance.correction import Correction
 from focused.relevance.distillation import Distillation
 from focused.relevance.features import PageFeatures, Sample
@@ -29,7 +27,7 @@ from focused.relevance.weights import Recipe, shipped_weights
 from focused.store.base import ReadableRecord, Store
 from focused.store.formats import CURRENT
 
-_PARTS = (Verdicts, Scorer, Recipe, Context, Neighbours, Pages, Correction, PageFeatures, Kind, HashedCounter)
+_PARTS = (Verdicts, Scorer, Recipe, Context, Pages, Correction, PageFeatures, Kind, HashedCounter)
 _MORE_PARTS = (Sample, Strategy, LinkStatistics, ContentPrior, Classifier, Duplicates, Traps, Family)
 
 RESCORED_LINKS = 4_000
@@ -71,7 +69,8 @@ class LearnerState:
 def judging_basis(context: StrategyContext, marks: Mapping[int, bool], languages: Collection[int]) -> str:
     """Return a digest of what verdicts depend on, besides the pages."""
     weights = shipped_weights()
-    numbers = np.concatenate([*weights.alone.values(), weights.context[context.recipe], weights.exclusion]).tobytes()
+    networks = (*weights.alone.values(), weights.context[context.recipe], weights.exclusion)
+    numbers = b"".join(network.linear.tobytes() for network in networks)
     return digest_of(numbers, sorted(marks.items()), sorted(languages), context.topic.sense_names, CURRENT)
 
 

@@ -169,7 +169,7 @@ class PageReader:
         page = self.features(self._with_followable_links(document), topic).page
         page = replace(page, key=(key := text_key(document)))
         if document.url == NO_ADDRESS:  # it has no folder in common with others
-            page = replace(page, folders=np.full(len(page.folders), key, np.uint32))
+            page = replace(page, folders=np.full(len(page.folders), key, np.uint32), prefixes=page.prefixes[:0])
         return TrainingExample(
             fetch_outcome=FetchOutcome.PAGE, url=document.url, link_features=_NO_LINK, page_features=page
         )

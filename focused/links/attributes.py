@@ -22,10 +22,10 @@ from focused.links.records import (
     PARENT_PAGE,
     VECTOR_SCALE,
 )
-from focused.relevance.features import PageFeatureExtractor, PageFeatures, Place, Range, language_key
+from focused.relevance.features import PREFIXES, PageFeatureExtractor, PageFeatures, Place, Range, language_key
 from focused.relevance.weights import Weights
 from focused.text.encoders import Embedder, Embeddings, EncoderKind
-from focused.text.tokens import url_words, words_of
+from focused.text.tokens import parts_of, url_words, words_of
 from focused.topic.lexicon import DEFINED, MAX_WORDS, Lexicon
 from focused.topic.topic import Topic
 from focused.topic.wordnet import definition_of
@@ -275,9 +275,14 @@ class FeatureExtractor:
         """Return the page's, and a record for each link, less what needs the page's verdict."""
         records = self.links.extract(document)
         name, rest, _, groups = self.links.facts(document.url)
+        host_words = url_words(host_of(document.url).rpartition(".")[0])
+        parts = [part for word in name for part in parts_of(word)]
+        prefixes = [key_of(f"{groups[1]} {parts[:length]}") for length in range(1, PREFIXES + 1)]
         place = Place(
-            url_words=[*name, *rest],
+            host_words=rest[: len(host_words)],
+            path_words=[*name, *rest[len(host_words) :]],
             folders=np.array(groups[1:4], np.uint32),
+            prefixes=np.array(prefixes[: len(parts)], np.uint32),
             links=records["key"][records["in_menu"] == 0],
             anchor_cosines=records["meaning"][np.array(own_links(document), bool), 0],
         )

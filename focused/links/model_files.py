@@ -166,6 +166,9 @@ def _migrated(stored: dict[str, Any]) -> Model:
 
 
 def _checked(stored: dict[str, Any]) -> Model:
-    if unknown := [each for part, names in stored["inputs"].items() for each in names if each not in INPUTS[part]]:
+    """Return the model, if this release has its inputs. Of the page features, it needs only those that it uses."""
+    of_pages = (parts for name, parts in stored["classifiers"].items() if name not in _LINK_CLASSIFIERS)
+    needed = stored["inputs"] | {"page": [name for parts in of_pages for name in parts["inputs"]]}
+    if unknown := [each for part, names in needed.items() for each in names if each not in INPUTS[part]]:
         raise _UnknownInputError(unknown[0])
     return _from_arrays(stored)

@@ -1,90 +1,57 @@
-"""How a page stands among the other pages of a crawl: its neighbours, its folder and its words."""
+"""How a page stands among the other pages of a crawl: against the best ones, and by its section, links and words."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from focused.base.arrays import Floats, Integers, logit, reduce_runs, sigmoid
+from focused.base.arrays import Floats, Integers, logit, reduce_runs, saturate, sigmoid
 from focused.base.statistics import HashedCounter, smoothed
-from focused.relevance.features import PageFeatures
+from focused.relevance.features import PAGE_FEATURES, PREFIXES, PageFeatures
+from focused.relevance.keywords import MET_BY_SITE
 from focused.text.encoders import DIMENSIONS
 
-NEIGHBOUR_FEATURES = (
-    *("like_best", "like_best_share", "like_best_z", "contrast", "contrast_z", "log_odds_z"),
-    *("neighbours_log_odds", "neighbours_belief", "like_neighbours"),
-    *("best_log_odds", "mean_log_odds", "log_odds_spread", "best_likeness"),
+OWN_FEATURES = (
+    *("weakest_met", "telling_met", "name_met", "title_met", "url_keywords", "keyword_pairs"),
+    *("term_density", "title_term", "qualifier_share", "encoded_cosine", "encoded_title", "weakest_gain"),
+    *("length", "topic_words", "is_plural", "has_name", "has_terms", "has_qualifiers", "has_vectors", "is_encoded"),
 )
-BEST, NEAREST = 9, 5
+CRAWL_FEATURES = (
+    *("maturity", "top_log_odds", "best_log_odds", "mean_log_odds", "log_odds_spread", "best_likeness"),
+    *("topic_found", "topic_met"),
+)
+NEIGHBOUR_FEATURES = ("like_best", "like_best_share", "contrast", "neighbours_log_odds", "like_neighbours")
+GROUP_FEATURES = ("section_log_odds", "section", "linked_from", "links_to", "words")
+KEYWORD_FEATURES = ("rare_keywords", "weakest_against_best", "site_keywords")
+CONTEXT_FEATURES = (
+    *("own_log_odds", *OWN_FEATURES, *CRAWL_FEATURES),
+    *(*NEIGHBOUR_FEATURES, *GROUP_FEATURES, *KEYWORD_FEATURES),
+)
+
+TOP, BEST, NEAREST = 3, 9, 5  # pages
 LATEST = 400
-YOUNG, MEASURED_EVERY = 50, 10  # pages; measuring what is usual with each one would take a tenth of a crawl's time
-# Added to standard deviations, so that pages that are all alike are not told apart by chance.
-LEAST_COSINE_SPREAD, LEAST_LOG_ODDS_SPREAD = 0.03, 0.5
+YOUNG = 10  # with this many pages, a crawl's maturity is one half
+PRIOR_PAGES = 2.0  # a group's mean starts from this many pages' worth of the wider one
 
-CONTEXT = ("own_log_odds", "folder", "words", *NEIGHBOUR_FEATURES)
-
-
-class Neighbours:
-    """A page's own part is taken out of all that is said of it."""
-
-    def __init__(self) -> None:
-        self._latest, self._best = Pages(LATEST), Pages(BEST)
-        self._count = 0
-        self._usual = np.zeros((2, 2))  # the mean and spread of `like_best` and of `contrast` among the latest
-
-    def add(self, key: int, vector: Floats, log_odds: float) -> None:
-        self._latest.put(self._count % LATEST, key, vector, log_odds)
-        worst = self._count if self._count < BEST else int(self._best.log_odds.argmin())
-        if self._count < BEST or log_odds > self._best.log_odds[worst]:
-            self._best.put(worst, key, vector, log_odds)
-        self._count += 1
-        if self._count < YOUNG or not self._count % MEASURED_EVERY:
-            latest, best = self._latest.first(self._count), self._best.first(self._count)
-            values = np.array(
-                [best.likeness(latest.keys, latest.vectors), latest.contrast(latest.keys, latest.vectors)]
-            )
-            self._usual = np.column_stack([values.mean(axis=1), values.std(axis=1)])
-
-    def features(self, keys: Sequence[int], vectors: Floats, log_odds: Floats) -> Floats:
-        """Return the columns named by NEIGHBOUR_FEATURES."""
-        if self._count < 2:
-            return np.zeros((len(keys), len(NEIGHBOUR_FEATURES)))
-        latest, best = self._latest.first(self._count), self._best.first(self._count)
-        asked = np.array(keys, np.uint32)
-        like_best, likeness = best.likeness(asked, vectors), float(best.likeness(best.keys, best.vectors).mean())
-        contrast = latest.contrast(asked, vectors)
-        alike = np.where(asked[:, None] == latest.keys, -np.inf, vectors @ latest.vectors.T)
-        nearest = np.argpartition(-alike, count := min(NEAREST, len(latest.keys) - 1), axis=1)[:, :count]
-        theirs = np.where(vectors.any(axis=1, keepdims=True), latest.log_odds[nearest], log_odds[:, None])
-        mean, spread = latest.log_odds.mean(), latest.log_odds.std()
-        columns = [
-            like_best,
-            like_best / (max(likeness, 0) + 0.05),
-            _z(like_best, self._usual[0, 0], self._usual[0, 1], LEAST_COSINE_SPREAD),
-            contrast,
-            _z(contrast, self._usual[1, 0], self._usual[1, 1], LEAST_COSINE_SPREAD),
-            _z(log_odds, mean, spread, LEAST_LOG_ODDS_SPREAD),
-            theirs.mean(axis=1),
-            sigmoid(theirs).mean(axis=1),
-            np.maximum(np.take_along_axis(alike, nearest, axis=1), 0).mean(axis=1),
-        ]
-        of_all = [best.log_odds.mean(), mean, spread, likeness]
-        return np.column_stack([*columns, np.tile(of_all, (len(keys), 1))])
+_OWN_COLUMNS = list(map(PAGE_FEATURES.index, OWN_FEATURES))
 
 
 class Pages:
-    """Some pages' keys, vectors and own scores."""
+    """Some pages' keys, vectors, own log-odds, and how well they meet each keyword."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, keywords: int) -> None:
         self.keys = np.zeros(size, np.uint32)
         self.vectors = np.zeros((size, DIMENSIONS), np.float32)
         self.log_odds = np.zeros(size, np.float32)
+        self.strengths = np.zeros((size, keywords), np.float32)
 
-    def put(self, slot: int, key: int, vector: Floats, log_odds: float) -> None:
-        self.keys[slot], self.vectors[slot], self.log_odds[slot] = key, vector, log_odds
+    def put(self, slot: int, page: PageFeatures, vector: Floats, log_odds: float) -> None:
+        self.keys[slot], self.vectors[slot], self.log_odds[slot] = page.key, vector, log_odds
+        self.strengths[slot] = page.strengths
 
     def first(self, count: int) -> "Pages":
-        part = Pages(0)
-        part.keys, part.vectors, part.log_odds = self.keys[:count], self.vectors[:count], self.log_odds[:count]
+        part = Pages(0, 0)
+        part.keys, part.vectors = self.keys[:count], self.vectors[:count]
+        part.log_odds, part.strengths = self.log_odds[:count], self.strengths[:count]
         return part
 
     def likeness(self, keys: Integers, vectors: Floats, weights: Floats | None = None) -> Floats:
@@ -101,62 +68,143 @@ class Pages:
         return self.likeness(keys, vectors, belief) - self.likeness(keys, vectors, 1 - belief)
 
 
-def _z(values: Floats, mean: float, spread: float, least_spread: float) -> Floats:
-    return np.asarray(np.clip((values - mean) / (spread + least_spread), -4, 4))
-
-
 class Context:
-    """Fed with the pages' own log-odds. Throughout, a page's own part is taken out of what is said of it."""
+    """The pages of a crawl, with their own log-odds. A page's own part is left out of what its groups say of it."""
 
     def __init__(self, *, by_encoding: bool) -> None:
         self._by_encoding = by_encoding
-        self._neighbours = Neighbours()
         self.count = 0
+        self._latest, self._best = Pages(0, 0), Pages(0, 0)
         self._sum = np.zeros(DIMENSIONS, np.float32)
         self._total = 0.0
-        self._folders, self._words = HashedCounter(), HashedCounter()
+        self._is_site_keyword = np.zeros(0, bool)
+        # Beliefs by the hash of a section, a word, a page that is linked to, and a page.
+        self._sections, self._words, self._linked, self._pages = (HashedCounter() for _ in range(4))
+        self._section_log_odds = HashedCounter()
 
     @property
     def centre(self) -> Floats:
         return self._sum / (self.count + 2)
 
     def folder_shares(self, folders: Integers) -> Floats:
-        return np.asarray(self._folders.read(folders)[1] / max(self.count, 1))
+        return np.asarray(self._sections.read(folders)[1] / max(self.count, 1))
 
     def add(self, page: PageFeatures, log_odds: float) -> None:
-        belief = float(sigmoid(log_odds))
-        self._sum += page.vector
+        if not self.count:
+            keywords = len(page.strengths)
+            self._latest, self._best = Pages(LATEST, keywords), Pages(BEST, keywords)
+            self._is_site_keyword = np.zeros(keywords, bool)
+        belief, vector = float(sigmoid(log_odds)), self._vectors_of([page])[0]
+        self._latest.put(self.count % LATEST, page, vector, log_odds)
+        worst = self.count if self.count < BEST else int(self._best.log_odds.argmin())
+        if self.count < BEST or log_odds > self._best.log_odds[worst]:
+            self._best.put(worst, page, vector, log_odds)
         self.count += 1
+        self._sum += page.vector
         self._total += belief
-        self._neighbours.add(page.key, self._vectors_of([page])[0], log_odds)
-        self._folders.add(page.folders, belief)
+        self._is_site_keyword |= page.strengths == MET_BY_SITE
+        sections = _sections_of([page])[0]
+        self._sections.add(sections, belief)
+        self._section_log_odds.add(sections, log_odds)
         self._words.add(page.words, belief)
+        self._linked.add(page.links, belief)
+        self._pages.add([page.key], belief)
 
     def features(self, pages: Sequence[PageFeatures], log_odds: Floats) -> Floats:
-        """Return the columns named by CONTEXT, but for the first."""
-        belief = sigmoid(log_odds)
-        usual = (self._total + 0.5) / (self.count + 1)
-        usual_odds = logit(usual)
-        vectors, keys = self._vectors_of(pages), [page.key for page in pages]
+        """Return the columns named by CONTEXT_FEATURES, for pages that have been added and have these own log-odds."""
+        latest, best = self._latest.first(self.count), self._best.first(self.count)
+        top = np.argsort(-best.log_odds)[:TOP]
+        of_crawl = [
+            saturate(float(min(self.count, LATEST)), YOUNG),
+            best.log_odds[top].mean(),
+            best.log_odds.mean(),
+            latest.log_odds.mean(),
+            latest.log_odds.std(),
+            best.likeness(best.keys, best.vectors).mean(),
+            best.strengths.max(axis=0).min(),
+            best.strengths.mean(axis=0).min(),
+        ]
+        return np.column_stack(
+            [
+                log_odds,
+                np.array([page.values for page in pages])[:, _OWN_COLUMNS],
+                np.tile(of_crawl, (len(pages), 1)),
+                *self._neighbour_features(pages, log_odds, latest, best),
+                *self._group_features(pages, log_odds, float(latest.log_odds.mean())),
+                *self._keyword_features(pages, latest, best),
+            ]
+        )
 
-        def lift(totals: Floats, counts: Floats, strength: float) -> Floats:
-            return np.asarray(logit(smoothed(totals, counts, usual, strength)) - usual_odds)
+    def _neighbour_features(
+        self, pages: Sequence[PageFeatures], log_odds: Floats, latest: Pages, best: Pages
+    ) -> list[Floats]:
+        """Return the columns named by NEIGHBOUR_FEATURES, which come from the pages nearest in meaning."""
+        keys, vectors = np.array([page.key for page in pages], np.uint32), self._vectors_of(pages)
+        like_best = best.likeness(keys, vectors)
+        among_best = max(float(best.likeness(best.keys, best.vectors).mean()), 0)
+        alike = np.where(keys[:, None] == latest.keys, -np.inf, vectors @ latest.vectors.T)
+        count = max(min(NEAREST, len(latest.keys) - 1), 1)
+        nearest = np.argpartition(-alike, count - 1, axis=1)[:, :count]
+        theirs = np.where(vectors.any(axis=1, keepdims=True), latest.log_odds[nearest], log_odds[:, None])
+        return [
+            like_best,
+            like_best / (among_best + 0.1),
+            latest.contrast(keys, vectors),
+            theirs.mean(axis=1),
+            np.maximum(np.take_along_axis(alike, nearest, axis=1), 0).mean(axis=1),
+        ]
 
-        folders = np.array([page.folders for page in pages])
-        totals, counts = self._folders.read(folders)
-        folder = np.full(len(pages), usual)
-        for level in (2, 1, 0):
-            folder = smoothed(totals[:, level] - belief, counts[:, level] - 1, folder, 2)
+    def _group_features(self, pages: Sequence[PageFeatures], log_odds: Floats, mean_log_odds: float) -> list[Floats]:
+        """Return the columns named by GROUP_FEATURES: how much better than usual the pages of each group are."""
+        belief, usual = sigmoid(log_odds), (self._total + 0.5) / (self.count + 1)
+
+        def lift(totals: Floats, counts: Floats) -> Floats:
+            return np.asarray(logit(smoothed(totals, counts, usual, PRIOR_PAGES)) - logit(usual))
+
+        sections = _sections_of(pages)
+        section_log_odds = _innermost_mean(self._section_log_odds, sections, log_odds, mean_log_odds)
+        section = logit(_innermost_mean(self._sections, sections, belief, usual)) - logit(usual)
+        linked_from = lift(*self._linked.read(np.array([page.key for page in pages], np.uint32)))
+        lengths = np.array([len(page.links) for page in pages])
+        targets = self._pages.read(np.concatenate([page.links for page in pages]))
+        links_to = lift(*(reduce_runs(np.add, part, lengths) for part in targets))
         lengths = np.array([len(page.words) for page in pages])
         totals, counts = self._words.read(np.concatenate([page.words for page in pages]))
-        words = reduce_runs(np.add, lift(totals - np.repeat(belief, lengths), counts - 1, 2), lengths) / (lengths + 10)
-        near = self._neighbours.features(keys, vectors, log_odds)
-        return np.column_stack([logit(folder) - usual_odds, words, near])
+        words = reduce_runs(np.add, lift(totals - np.repeat(belief, lengths), counts - 1), lengths) / (lengths + 10)
+        return [section_log_odds - mean_log_odds, section, linked_from, links_to, words]
+
+    def _keyword_features(self, pages: Sequence[PageFeatures], latest: Pages, best: Pages) -> list[Floats]:
+        """Return the columns named by KEYWORD_FEATURES. A keyword counts by its rarity among this crawl's pages."""
+        strengths = np.array([page.strengths for page in pages], np.float32)
+        rarity = -np.log((latest.strengths.sum(axis=0) + 0.5) / (len(latest.keys) + 1))
+        return [
+            strengths @ rarity / rarity.sum(),
+            np.minimum(strengths - best.strengths.mean(axis=0), 0).min(axis=1),
+            strengths.min(axis=1, where=self._is_site_keyword, initial=MET_BY_SITE),
+        ]
 
     def _vectors_of(self, pages: Sequence[PageFeatures]) -> Floats:
-        """A page that the encoder was spared has zeros."""
+        """Return a row for each page. One that the encoder was spared has zeros."""
         vectors = np.zeros((len(pages), DIMENSIONS), np.float32)
         for row, page in zip(vectors, pages, strict=True):
             own = page.encoding if self._by_encoding else page.vector
             row[: len(own)] = own
         return vectors
+
+
+def _sections_of(pages: Sequence[PageFeatures]) -> Integers:
+    """Return for each page the hashes of its folders and its name's prefixes, widest first. 0 stands for none."""
+    sections = np.zeros((len(pages), len(pages[0].folders) + PREFIXES), np.uint32)
+    for row, page in zip(sections, pages, strict=True):
+        own = np.concatenate([page.folders[::-1], page.prefixes])
+        row[: len(own)] = own
+    return sections
+
+
+def _innermost_mean(counter: HashedCounter, sections: Integers, own: Floats, usual: float) -> Floats:
+    """Return the mean of the other pages in each page's narrowest section, drawn towards those of the wider ones."""
+    totals, counts = counter.read(sections)
+    mean = np.full(len(sections), usual)
+    for level, is_known in enumerate(counts.T > 0):
+        mean = smoothed(totals[:, level] - own * is_known, counts[:, level] - is_known, mean, PRIOR_PAGES)
+    return mean

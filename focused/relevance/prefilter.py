@@ -13,7 +13,8 @@ import numpy as np
 from focused.base.arrays import Flags, Floats, Integers, reduce_runs, saturate, sigmoid, unit
 from focused.base.files import shipped
 from focused.extraction.document import Document
-from focused.relevance.features import FEW_WORDS, NEAR, OPENING, OPENING_WORDS, PASSAGE, PASSAGES, passages_of
+from focused.relevance.features import NEAR
+from focused.relevance.page_text import FEW_WORDS, OPENING, OPENING_WORDS, PASSAGE, PASSAGES, passages_of
 from focused.relevance.similarity import WordSimilarity
 from focused.relevance.weights import Weights
 from focused.text.encoders import Embeddings

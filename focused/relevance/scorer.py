@@ -5,25 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from focused.base.arrays import Floats, sigmoid
-from focused.relevance.context import CONTEXT, Context
+from focused.relevance.context import Context
 from focused.relevance.correction import Correction
 from focused.relevance.distillation import Distillation
 from focused.relevance.features import PAGE_FEATURES, PageFeatures, Sample
 from focused.relevance.weights import Recipe, Weights
 
-CONTEXT_PAGES = 10  # with this many pages seen, the context counts half
-MOST_LIFT = 2.0  # log-odds; good company alone must not carry a page whose own text is about something else
 MOST_LOG_ODDS = 7.0
 WITHOUT_QUOTE = 0.02  # what is left of the probability of a page that lacks a quoted phrase
 MAX_MARKS = 500
 
 _HAS_VECTORS, _IS_ENCODED = PAGE_FEATURES.index("has_vectors"), PAGE_FEATURES.index("is_encoded")
-
-
-def shift_of(features: Floats, weights: Floats) -> Floats:
-    """Return what the context adds to the log-odds. Where even the best pages are off topic, it raises none."""
-    most = np.clip(features[:, CONTEXT.index("best_log_odds")] + 0.5, 0, MOST_LIFT)
-    return np.asarray(np.minimum(features @ weights, most))
 
 
 class Scorer:
@@ -89,19 +81,12 @@ class Scorer:
         return self._distillation.gains(samples, self._in_context)
 
     def own_log_odds(self, pages: Sequence[PageFeatures]) -> Floats:
-        """Each page gets the recipe for what was read of it, since the encoder is spared the clear ones."""
+        """Return the log-odds that each page has by itself, under the recipe for what was read of it."""
         found = []
         for page in pages:
             recipe = Recipe.given(vectors=page.values[_HAS_VECTORS] > 0, encoder=page.values[_IS_ENCODED] > 0)
-            weights = self._weights.alone[recipe]
-            found.append(page.values @ weights[:-1] + weights[-1])
+            found.append(self._weights.alone[recipe].log_odds(page.values))
         return np.asarray(np.clip(found, -MOST_LOG_ODDS, MOST_LOG_ODDS))
-
-    def context_features(self, pages: Sequence[PageFeatures], own: Floats) -> Floats:
-        """Return the columns named by CONTEXT and a constant, all shrunk while few pages have been seen."""
-        context = self._context
-        features = np.column_stack([own, context.features(pages, own), np.ones(len(pages))])
-        return np.asarray(features * (context.count - 1) / (context.count - 1 + CONTEXT_PAGES))
 
     def _uncorrected(self, samples: Sequence[Sample]) -> Floats:
         log_odds = self._distillation.log_odds(samples, self._in_context)
@@ -111,12 +96,11 @@ class Scorer:
         log_odds = self.own_log_odds(pages)
         if self._is_alone:
             return log_odds
-        return log_odds + shift_of(self.context_features(pages, log_odds), self._weights.context[self._recipe])
+        return log_odds + self._weights.context[self._recipe].log_odds(self._context.features(pages, log_odds))
 
     def allowed(self, page: PageFeatures) -> float:
         """Return the chance that nothing which the user spelled out rules the page out."""
-        weights = self._weights.exclusion
-        allowed = float(sigmoid(-(page.exclusion @ weights[:-1] + weights[-1]))) if len(page.exclusion) else 1.0
+        allowed = float(sigmoid(-self._weights.exclusion.log_odds(page.exclusion))) if len(page.exclusion) else 1.0
         return allowed * WITHOUT_QUOTE if page.lacks_quote else allowed
 
 

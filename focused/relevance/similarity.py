@@ -8,11 +8,14 @@ import numpy as np
 from focused.base.arrays import Floats, unit
 from focused.relevance.weights import Background, Recipe, Weights
 from focused.text.encoders import Embeddings, Encoder, load_embeddings
+from focused.text.tokens import stop_words
 from focused.topic.senses import Senses
 from focused.topic.topic import Topic
 from focused.topic.wordnet_corpus import open_wordnet
 
 SHOWN_TERMS = 24  # of WordNet's, in the widened topic that the encoder reads
+FRAME_WEIGHT = 0.5  # of a frame word's vector, times the chance that it is part of the topic
+MOST_SHORTENED = 8  # words; a longer topic is a description, which no page is expected to meet word for word
 STAND_IN_PAGES, STAND_IN_DEFINITIONS = 200, 4
 
 Embed = Callable[[str], Floats]
@@ -44,7 +47,11 @@ class WordSimilarity:
 class EncoderSimilarity:
     def __init__(self, topic: Topic, embeddings: Embeddings, encoder: Encoder, weights: Weights) -> None:
         self._background = _background_of(embeddings, weights, is_encoder=True)
+        self.encode = encoder.encode
         self.vector = _topic_vector(topic, encoder.encode)
+        self._shortened = np.array(list(map(encoder.encode, _without_each_word(topic))))
+        exclusions = [encoder.encode(facet.shown.strip('"')) for facet in topic.exclusions]
+        self._exclusions = np.array(exclusions).reshape(-1, encoder.width)
         self._alternatives = np.array([self.vector, *map(encoder.encode, topic.alternatives)])
         self._siblings = np.array([self.vector, *map(encoder.encode, topic.siblings.contrasts)])
         terms = sorted(topic.terms, key=lambda term: -topic.terms[term])
@@ -52,28 +59,50 @@ class EncoderSimilarity:
         self._widened = encoder.encode(f"{topic.wanted}: {', '.join(sample)}") if sample else self.vector
         self._spread = self._background.spread(self.vector)
 
+    def exclusion_leads(self, passage: Floats) -> Floats:
+        """Return how much nearer the passage is to each of the topic's exclusions than to the topic."""
+        return np.asarray(self._exclusions @ passage - self.vector @ passage)
+
     def centred(self, passage: Floats) -> Floats:
         return self._background.centred(passage)
 
-    def features(self, passage: Floats, title: Floats) -> dict[str, float]:
+    def features(self, passage: Floats, title: str) -> dict[str, float]:
         cosine, usual = float(passage @ self.vector), float(self._background.mean @ self.vector)
         centred = self.centred(passage)
+        # A page that misses a part of the topic is nearer to the topic without that part.
+        weakest_gain = cosine - float((self._shortened @ passage).max()) if len(self._shortened) else 0.0
         return {
             "encoded_cosine": cosine,
             "encoded_centred": float(centred @ self.vector),
             "encoded_z": (cosine - usual) / self._spread,
-            "encoded_title": float(title @ self.vector) if title.any() else cosine,
+            "encoded_title": float(self.encode(title) @ self.vector) if title else cosine,
             "encoded_alternative": float((self._alternatives @ passage).max()) - cosine,
             "encoded_widened": float(centred @ self._widened),
             "encoded_sibling_lead": cosine - float((self._siblings @ passage).max()),
+            "weakest_gain": weakest_gain,
             "encoded_spread": self._spread,
             "encoded_generality": usual,
         }
 
 
 def _topic_vector(topic: Topic, embed: Embed) -> Floats:
+    """Return the vector of the words wanted, with their sense if that is known, and a little of the frame's words."""
     vector = embed(topic.wanted)
-    return unit(vector + embed(f"{topic.wanted}: {topic.sense_in_words}")) if topic.sense_in_words else vector
+    if topic.sense_in_words:
+        vector = unit(vector + embed(f"{topic.wanted}: {topic.sense_in_words}"))
+    for facet in topic.branches[0].subjects:
+        if facet.weight < 1:
+            vector = vector + FRAME_WEIGHT * facet.weight * embed(facet.shown)
+    return unit(vector)
+
+
+def _without_each_word(topic: Topic) -> list[str]:
+    """Return the topic once without each of its words that is no stop word. One with alternatives has none."""
+    words, small = topic.wanted.split(), stop_words(topic.language)
+    places = [place for place, word in enumerate(words) if word.lower() not in small]
+    if topic.alternatives or not 1 < len(places) <= MOST_SHORTENED:
+        return []
+    return [" ".join(words[:place] + words[place + 1 :]) for place in places]
 
 
 def _background_of(embeddings: Embeddings, weights: Weights, *, is_encoder: bool) -> Background:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -51,30 +51,50 @@ class Background:
         return np.asarray(unit(vectors - self.mean) * np.any(vectors, axis=-1, keepdims=True))
 
 
+class Network(NamedTuple):
+    """A logistic regression, with one small hidden layer beside it for the features that depend on one another."""
+
+    linear: Floats  # by feature
+    bias: Floats
+    hidden: Floats  # by feature and unit
+    hidden_bias: Floats
+    output: Floats  # by unit
+
+    def log_odds(self, features: Floats) -> Floats:
+        """Return the log-odds for one row of features, or for each."""
+        hidden = np.tanh(features @ self.hidden + self.hidden_bias)
+        return np.asarray(features @ self.linear + self.bias + hidden @ self.output)
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Weights:
-    """Each row of weights ends in its intercept."""
-
-    alone: Mapping[str, Floats]  # by recipe, over SIGNALS
-    context: Mapping[str, Floats]  # by recipe, over the context's features: what they add to the log-odds
-    exclusion: Floats  # over EXCLUSION_FEATURES: whether an exclusion that a page mentions applies to it
+    alone: Mapping[str, Network]  # by recipe, over PAGE_FEATURES
+    context: Mapping[str, Network]  # by recipe, over CONTEXT_FEATURES: what they add to the log-odds
+    exclusion: Network  # over EXCLUSION_FEATURES: whether an exclusion that a page mentions applies to it
     backgrounds: Mapping[str, Background]  # by the recipe whose own vectors they are
 
     def arrays(self) -> dict[str, Floats]:
-        arrays = {f"alone {name}": row for name, row in self.alone.items()}
-        arrays |= {f"context {name}": row for name, row in self.context.items()}
+        """Return all the numbers, by the names that they have in the file."""
+        networks = {f"alone {recipe}": network for recipe, network in self.alone.items()}
+        networks |= {f"context {recipe}": network for recipe, network in self.context.items()}
+        networks["exclusion"] = self.exclusion
+        arrays = {f"{name} {part}": getattr(one, part) for name, one in networks.items() for part in Network._fields}
         for name, background in self.backgrounds.items():
             arrays |= {f"mean {name}": background.mean, f"covariance {name}": background.covariance}
-        return arrays | {"exclusion": self.exclusion}
+        return arrays
 
 
 @cache
 def shipped_weights() -> Weights:
     with shipped(FILE_NAME).open("rb") as file, np.load(file) as stored:
+
+        def network(name: str) -> Network:
+            return Network(*(stored[f"{name} {part}"] for part in Network._fields))
+
         return Weights(
-            alone={recipe: stored[f"alone {recipe}"] for recipe in Recipe},
-            context={recipe: stored[f"context {recipe}"] for recipe in Recipe},
-            exclusion=stored["exclusion"],
+            alone={recipe: network(f"alone {recipe}") for recipe in Recipe},
+            context={recipe: network(f"context {recipe}") for recipe in Recipe},
+            exclusion=network("exclusion"),
             backgrounds={
                 recipe: Background(stored[f"mean {recipe}"], stored[f"covariance {recipe}"])
                 for recipe in Recipe

@@ -186,6 +186,7 @@ CURRENT = Layout(
     arrays=(
         *(("folders", "<u4"), ("signals", "<f4"), ("vector", "<f2")),
         *(("words", "<u4"), ("links", "<u4"), ("sketch", "<u4"), ("exclusion", "<f4"), ("encoding", "<f2")),
+        *(("prefixes", "<u4"), ("strengths", "<f2")),
     ),
     signals=PAGE_FEATURES,
     reading=READING_VERSION,

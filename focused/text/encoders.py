@@ -23,7 +23,7 @@ DIMENSIONS = 256
 _UNKNOWN = "[UNK]"
 # The vocabulary lacks these, and their halves mislead.
 _NEWER_NAMES = frozenset(
-    "JavaScript TypeScript CoffeeScript GitHub WordPress PowerPoint PowerShell StackOverflow".split()
+    "javascript typescript coffeescript github wordpress powerpoint powershell stackoverflow".split()
 )
 _NUMBERS = (np.column_stack(np.divmod(np.arange(256), 16)) - 7.5).astype(np.float32)  # the two that a byte holds
 
@@ -84,7 +84,7 @@ class WordVectors:
         return sum_runs(vectors, np.arange(len(rows)), lengths)
 
     def knows(self, word: str) -> bool:
-        return word in _NEWER_NAMES or len(self._split(word.lower())) == 1
+        return word.lower() in _NEWER_NAMES or len(self._split(word.lower())) == 1
 
 
 class Bert:

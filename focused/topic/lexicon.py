@@ -15,6 +15,7 @@ from focused.topic.topic import Facet, Finder, Topic
 from focused.topic.wordnet import definition_of
 
 DEFINED = "="  # before a name, makes one word that stands for WordNet's definition of the name
+LEAST_COMPOUND_PART = 4  # letters
 MAX_WORDS = 100_000  # 100 MB of vectors; then it starts afresh
 
 
@@ -36,6 +37,8 @@ class Lexicon:
         self.keyword_words: list[str] = []  # by bit
         self.group_bits: list[list[int]] = []
         self._keyword_bits, self.coverage = self._keywords()
+        stems = self._keyword_bits if topic.encoder_kind == EncoderKind.WORDS else ()  # others have no vocabulary
+        self._compound_parts = tuple(stem for stem in stems if len(stem) >= LEAST_COMPOUND_PART)
         self._terms: dict[str, float] = {}
         for term, weight in topic.terms.items():
             key = self._phrase_key(words_of(term))
@@ -131,6 +134,15 @@ class Lexicon:
         bits = reduce(or_, (self._keyword_bits.get(stem, 0) for stem in stems), 0)
         return " ".join(words), (bits, sum(self._terms.get(stem, 0.0) for stem in stems), 0)
 
+    def _bits_of_compound(self, word: str) -> int:
+        """Return the keywords that begin or end a word which is not in the vocabulary, as in "livepatch"."""
+        word, bits = word.lower(), 0
+        if word.startswith(self._compound_parts) or word.removesuffix("s").endswith(self._compound_parts):
+            for part in self._compound_parts:
+                if word.startswith(part) or word.removesuffix("s").endswith(part):
+                    bits |= self._keyword_bits[part]
+        return bits if bits and not self._embedder.knows(word) else 0
+
     def _add(self, words: list[str]) -> None:
         rows = slice(len(self._numbers), len(self._numbers) + len(words))
         spoken, facts = [], []
@@ -148,7 +160,7 @@ class Lexicon:
             # Most words are plain ones.
             if parts[0] is word and word.isascii() and word.isalpha() and word.lower() not in self._stop_words:
                 spoken.append(word)
-                facts.append((bits_of(stem, 0), weight_of(stem, 0.0), key_of(stem)))
+                facts.append((bits_of(stem) or self._bits_of_compound(word), weight_of(stem, 0.0), key_of(stem)))
                 continue
             if len(parts) > 1 and self._embedder.knows(word):  # JavaScript is not Java and Script
                 parts = [word]

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from focused import Judge
-from focused.relevance.features import OPENING, PAGE_FEATURES, PASSAGE, PASSAGES, passages_of
+from focused.relevance.context import CONTEXT_FEATURES
+from focused.relevance.features import PAGE_FEATURES
+from focused.relevance.page_text import OPENING, PASSAGE, PASSAGES, passages_of
 from focused.relevance.weights import Recipe, shipped_weights
 from focused.text.encoders import Encoder
 from focused.topic.parser import Parser
@@ -103,8 +105,8 @@ def test_the_encoder_reads_only_the_pages_whose_verdict_it_could_change(monkeypa
 
 def test_the_shipped_weights_are_those_of_todays_features():
     weights = shipped_weights()
-    assert {len(weights.alone[recipe]) for recipe in Recipe} == {len(PAGE_FEATURES) + 1}
-    assert all(np.any(weights.context[recipe]) for recipe in Recipe)
+    assert {len(weights.alone[recipe].linear) for recipe in Recipe} == {len(PAGE_FEATURES)}
+    assert {len(weights.context[recipe].linear) for recipe in Recipe} == {len(CONTEXT_FEATURES)}
 
 
 @pytest.mark.parametrize(
