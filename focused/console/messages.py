@@ -39,7 +39,7 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
     yield from summary.advice()
     yield from summary.llm_lines()
     yield summary.ending(reason)
-    yield summary.summary()
+    yield from summary.summary()
     yield from _not_kept(summary)
     if run.is_worker:
         yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
@@ -55,7 +55,7 @@ def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:
     summary = Summary(snapshot, listed=0)
     yield f"Judged all pages again with {counted(marks, 'mark')}. Nothing was downloaded."
     yield from summary.pending()
-    yield summary.summary()
+    yield from summary.summary()
     yield from _not_kept(summary)
     yield _results_line(snapshot, folder)
 

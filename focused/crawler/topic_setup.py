@@ -10,6 +10,7 @@ from focused.store.base import Store
 from focused.store.formats import MetadataKey
 from focused.text.encoders import ENGLISH, KEYWORDS, MULTILINGUAL, STATIC, load_embeddings
 from focused.topic.builder import TopicBuilder
+from focused.topic.lexicon import keywords_of
 from focused.topic.senses import LEAST_HITS, Meaning, rivals_of
 from focused.topic.topic import paraphrase
 
@@ -86,7 +87,7 @@ class TopicSetup:
         remembered = store.record.get_metadata(MetadataKey.SENSES)
         self.has_final_senses = remembered is not None
         self.topic = self.builder.topic(remembered if self.has_final_senses else self.builder.choose_senses([]))
-        if self.has_final_senses and "lines" not in (store.record.get_metadata(MetadataKey.READING) or {}):
+        if self.has_final_senses and "keywords" not in (store.record.get_metadata(MetadataKey.READING) or {}):
             self._describe([])
 
     def choose_senses(self, samples: Sequence[str], chosen: Meaning | None = None) -> bool:
@@ -106,6 +107,7 @@ class TopicSetup:
         terms = sorted(topic.terms, key=lambda term: -topic.terms[term])
         reading = {
             "lines": list(paraphrase(topic)),
+            "keywords": list(filter(None, keywords_of(topic))),
             "other_topics": self._other_topics(meanings),
             "terms": terms[:SHOWN_TERMS],
             "term_count": len(terms),

@@ -52,8 +52,8 @@ def status_of(summary: Summary, phase: str) -> dict[str, Any]:
     record, options, counts = summary.snapshot.record, summary.options, summary.counts
     stop, run = record.get_metadata(MetadataKey.STOP), RunTimes.of(record)
     advice = [*summary.advice(), *summary.llm_lines()]
-    if stop and summary.totals.pages and not summary.totals.kept:
-        advice.append(summary.summary())
+    if stop and summary.totals.pages:
+        advice.extend(summary.shortfall())
     last_page = summary.pages[-1].fetched_at if summary.pages else ""
     last_alive = datetime.fromtimestamp(run.alive_at, UTC).isoformat(timespec="seconds") if run else last_page
     rate, seconds_left = 0.0, inf

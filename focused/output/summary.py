@@ -15,6 +15,7 @@ from focused.extraction.pdf import NO_READER
 from focused.extraction.urls import folder_of, host_of, site_of
 from focused.frontier.base import Entry
 from focused.links.examples import RELEVANT
+from focused.output.coverage import Coverage
 from focused.output.snapshot import Snapshot
 from focused.relevance.labels import Source, verdicts_in
 from focused.store.edits import Pipelines
@@ -42,7 +43,6 @@ _STATUSES = {
 
 CLOSE, SURE = 0.2, 0.75
 LEAST_PAGES = 5
-POOR_SHARE = 0.15  # a crawl that keeps less of its pages says what to try
 NAMED = 2
 ADVICE = "mark a few pages with `{} watch` or in report.html, or give one as -a {}=URL."
 
@@ -113,6 +113,10 @@ def _titles(pages: list[tuple[float, str]]) -> str:
     return " and ".join(f'"{title[:50]}"' for _, title in pages)
 
 
+def _with_relevance(page: Page) -> str:
+    return f'"{(page.title or page.url)[:50]}" ({page.relevance:.2f})'
+
+
 @dataclass(slots=True)
 class Groups:
     """Pages, and the kept among them, by a name."""
@@ -142,6 +146,8 @@ class Totals:
     opt_outs: Counter[str] = field(default_factory=Counter)
     warnings: VerdictWarnings = field(default_factory=VerdictWarnings)
     best: list[Page] = field(default_factory=list)
+    least_sure: list[Page] = field(default_factory=list)  # of the kept
+    closest: list[Page] = field(default_factory=list)  # of the content that is not kept
     nearest: list[Page] = field(default_factory=list)  # to the line, and not marked
     hubs: Groups = field(default_factory=Groups)
     folders: Groups = field(default_factory=Groups)
@@ -170,6 +176,9 @@ class Totals:
             self.opting_out += bool(page.opt_outs)
             self.opt_outs.update(page.opt_outs)
             _compete(self.best, page, _by_relevance)
+            _compete(self.least_sure, page, _by_nearness)
+        elif reason == OFF_TOPIC and page.url not in marked:
+            _compete(self.closest, page, _by_nearness)
         if page.kind == Kind.CONTENT and not page.is_kept and not options.wants(page.language):
             self.other_languages[page.language or ""] += 1
         if page.kind == Kind.CONTENT and page.status == Status.PAGE and page.url not in marked and reason not in HELD:
@@ -290,13 +299,26 @@ class Summary:
         if stop == Stop.ENOUGH and counts[Count.KEPT] < (options.max_relevant or 0):
             yield f"Marks have left {kept:,} of {options.max_relevant:,} pages. Resume it to get the rest."
 
-    def summary(self) -> str:
-        kept, pages = self.totals.kept, self.totals.pages
-        if pages and not kept and HELD.isdisjoint(self.totals.spent):
-            what = "on topic" if set(self.totals.spent) == {OFF_TOPIC} else "content on the topic"
-            advice = what_to_try(self.totals.nearest)
-            return f"Nothing downloaded is {what}, so nothing was kept ({counted(pages, 'page')}). {advice}"
-        line = f"Kept {kept:,} of {counted(pages, 'page')} ({kept / max(pages, 1):.0%})."
-        if kept < POOR_SHARE * pages and HELD.isdisjoint(self.totals.spent):
-            return f"{line} Little on the topic was found. {what_to_try(())}"
-        return line
+    def summary(self) -> Iterator[str]:
+        """Yield how many pages were kept, and what lets the user judge whether they are the ones wanted."""
+        totals = self.totals
+        if not self._has_kept_nothing:
+            yield f"Kept {totals.kept:,} of {counted(totals.pages, 'page')}."
+        yield from self.shortfall()
+        if totals.kept > 1:
+            best, worst = map(_with_relevance, (totals.best[0], totals.least_sure[0]))
+            yield f"By the crawler's own verdicts, they range from {best} to {worst}."
+
+    def shortfall(self) -> Iterator[str]:
+        """Yield what the crawl has not found of its topic."""
+        totals, coverage = self.totals, Coverage(self.snapshot.record)
+        if self._has_kept_nothing:
+            what = "on topic" if set(totals.spent) == {OFF_TOPIC} else "content on the topic"
+            yield f"Nothing downloaded is {what}, so nothing was kept ({counted(totals.pages, 'page')})."
+            yield f"{coverage.why_none_kept()} {what_to_try(totals.closest)}".strip()
+        elif warning := coverage.partial_match():
+            yield warning
+
+    @property
+    def _has_kept_nothing(self) -> bool:
+        return self.totals.pages > 0 and not self.totals.kept and HELD.isdisjoint(self.totals.spent)

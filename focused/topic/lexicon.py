@@ -17,6 +17,17 @@ from focused.topic.wordnet import definition_of
 DEFINED = "="  # before a name, makes one word that stands for WordNet's definition of the name
 LEAST_COMPOUND_PART = 4  # letters
 MAX_WORDS = 100_000  # 100 MB of vectors; then it starts afresh
+MAX_KEYWORDS = 16  # a bit for each
+
+
+def keywords_of(topic: Topic) -> list[list[str]]:
+    """Return the words that pages are matched against, for each of the topic's alternatives."""
+    groups, room = [], MAX_KEYWORDS
+    for group in topic.keyword_groups:
+        words = [part for word in group for part in (parts_of(word) if is_unspaced(word) else [word])]
+        groups.append(words[:room])
+        room -= len(groups[-1])
+    return groups
 
 
 class Lexicon:
@@ -107,10 +118,9 @@ class Lexicon:
         bits: dict[str, int] = {}
         masks = []
         position = 0
-        for group in self.topic.keyword_groups:
-            words = [part for word in group for part in (parts_of(word) if is_unspaced(word) else [word])]
+        for group, words in zip(self.topic.keyword_groups, keywords_of(self.topic), strict=True):
             mask = 0
-            for word in words[: 16 - position]:
+            for word in words:
                 key = word if word in self._capitals else self.stem(word)
                 bits[key] = bits.get(key, 0) | 1 << position
                 mask |= 1 << position
