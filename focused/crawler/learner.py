@@ -19,7 +19,7 @@ from focused.links.statistics import ContentPrior, LinkStatistics
 from focused.links.strategies.base import Strategy, StrategyContext
 from focused.links.strategies.loading import make_strategy
 from focused.relevance.context import Context, Pages
-from focused.relevance.correction import Correction
+from focused.relevance.correction import Correction, Examples, Kernel
 from focused.relevance.distillation import Distillation
 from focused.relevance.features import PageFeatures, Sample
 from focused.relevance.scorer import Scorer
@@ -27,7 +27,7 @@ from focused.relevance.weights import Recipe, shipped_weights
 from focused.store.base import ReadableRecord, Store
 from focused.store.formats import CURRENT
 
-_PARTS = (Verdicts, Scorer, Recipe, Context, Pages, Correction, PageFeatures, Kind, HashedCounter)
+_PARTS = (Verdicts, Scorer, Recipe, Context, Pages, Correction, Examples, Kernel, PageFeatures, Kind, HashedCounter)
 _MORE_PARTS = (Sample, Strategy, LinkStatistics, ContentPrior, Classifier, Duplicates, Traps, Family)
 
 RESCORED_LINKS = 4_000

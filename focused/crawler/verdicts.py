@@ -74,7 +74,7 @@ class Verdicts:
 
     def is_ruled_out(self, example: TrainingExample) -> bool:
         """Whether an exclusion or a quote of the user's rules the page out."""
-        return example.page_features is None or self._scorer.allowed(example.page_features) < RELEVANT
+        return example.page_features is None or bool(self._scorer.allowed([example.page_features])[0] < RELEVANT)
 
     def _judged(self, example: TrainingExample, topicality: float | None) -> TrainingExample:
         if topicality is None or example.page_features is None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from focused.base.arrays import Floats, Integers, logit, reduce_runs, saturate, sigmoid
+from focused.base.arrays import Flags, Floats, Integers, logit, reduce_runs, saturate, sigmoid
 from focused.base.statistics import HashedCounter, smoothed
 from focused.relevance.features import PAGE_FEATURES, PREFIXES, PageFeatures
 from focused.relevance.keywords import MET_BY_SITE
@@ -31,6 +31,9 @@ TOP, BEST, NEAREST = 3, 9, 5  # pages
 LATEST = 400
 YOUNG = 10  # with this many pages, a crawl's maturity is one half
 PRIOR_PAGES = 2.0  # a group's mean starts from this many pages' worth of the wider one
+# What puts a page in the chapter of a quoted phrase. Both were set on 20 quoted topics of the training manuals.
+QUOTING_SHARE = 0.15  # of a section's pages, times the share of the crawl that is outside the section
+QUOTING_LINKS = 0.5  # pages, in each direction
 
 _OWN_COLUMNS = list(map(PAGE_FEATURES.index, OWN_FEATURES))
 
@@ -75,19 +78,32 @@ class Context:
         self._by_encoding = by_encoding
         self.count = 0
         self._latest, self._best = Pages(0, 0), Pages(0, 0)
+        self._latest_vectors = np.zeros((LATEST, DIMENSIONS), np.float16)  # `_latest` may hold encodings
         self._sum = np.zeros(DIMENSIONS, np.float32)
+        self._encoding_sum, self._encoded = np.zeros(DIMENSIONS, np.float32), 0
         self._total = 0.0
         self._is_site_keyword = np.zeros(0, bool)
         # Beliefs by the hash of a section, a word, a page that is linked to, and a page.
         self._sections, self._words, self._linked, self._pages = (HashedCounter() for _ in range(4))
         self._section_log_odds = HashedCounter()
+        # The part of those beliefs that comes from pages which lack a quoted phrase.
+        self._unquoted_sections, self._unquoted_linked, self._unquoted_pages = (HashedCounter() for _ in range(3))
 
     @property
     def centre(self) -> Floats:
         return self._sum / (self.count + 2)
 
-    def folder_shares(self, folders: Integers) -> Floats:
-        return np.asarray(self._sections.read(folders)[1] / max(self.count, 1))
+    @property
+    def encoding_centre(self) -> Floats:
+        return self._encoding_sum / (self._encoded + 2)
+
+    def latest(self) -> tuple[Integers, Floats, Floats]:
+        """Return the keys, the vectors and the own log-odds of the latest pages."""
+        latest = self._latest.first(self.count)
+        return latest.keys, self._latest_vectors[: self.count].astype(np.float32), latest.log_odds
+
+    def section_shares(self, sections: Integers) -> Floats:
+        return np.asarray(np.minimum(self._sections.read(sections)[1] / max(self.count, 1), 1))
 
     def add(self, page: PageFeatures, log_odds: float) -> None:
         if not self.count:
@@ -96,19 +112,42 @@ class Context:
             self._is_site_keyword = np.zeros(keywords, bool)
         belief, vector = float(sigmoid(log_odds)), self._vectors_of([page])[0]
         self._latest.put(self.count % LATEST, page, vector, log_odds)
+        self._latest_vectors[self.count % LATEST] = page.vector
         worst = self.count if self.count < BEST else int(self._best.log_odds.argmin())
         if self.count < BEST or log_odds > self._best.log_odds[worst]:
             self._best.put(worst, page, vector, log_odds)
         self.count += 1
         self._sum += page.vector
+        self._encoding_sum[: len(page.encoding)] += page.encoding
+        self._encoded += len(page.encoding) > 0
         self._total += belief
         self._is_site_keyword |= page.strengths == MET_BY_SITE
-        sections = _sections_of([page])[0]
+        sections = sections_of([page])[0]
         self._sections.add(sections, belief)
         self._section_log_odds.add(sections, log_odds)
         self._words.add(page.words, belief)
         self._linked.add(page.links, belief)
         self._pages.add([page.key], belief)
+        if page.lacks_quote:
+            self._unquoted_sections.add(sections, belief)
+            self._unquoted_linked.add(page.links, belief)
+            self._unquoted_pages.add([page.key], belief)
+
+    def in_quoted_chapter(self, pages: Sequence[PageFeatures]) -> Flags:
+        """Return which pages share a section with relevant ones that have the quoted phrase, or link to and from such.
+
+        Those count by their beliefs. A section counts the less, the more of the crawl it holds.
+        """
+
+        def quoting(everyone: HashedCounter, unquoted: HashedCounter, keys: Integers) -> Floats:
+            return np.asarray(everyone.read(keys)[0] - unquoted.read(keys)[0])
+
+        sections, keys = sections_of(pages), np.array([page.key for page in pages], np.uint32)
+        shares = quoting(self._sections, self._unquoted_sections, sections) / self._sections.read(sections)[1].clip(1)
+        by_section = (shares * (1 - self.section_shares(sections))).max(axis=1)
+        linked_from = quoting(self._linked, self._unquoted_linked, keys)
+        links_to = [quoting(self._pages, self._unquoted_pages, page.links).sum() for page in pages]
+        return np.asarray((by_section >= QUOTING_SHARE) | (np.minimum(linked_from, links_to) >= QUOTING_LINKS))
 
     def features(self, pages: Sequence[PageFeatures], log_odds: Floats) -> Floats:
         """Return the columns named by CONTEXT_FEATURES, for pages that have been added and have these own log-odds."""
@@ -161,7 +200,7 @@ class Context:
         def lift(totals: Floats, counts: Floats) -> Floats:
             return np.asarray(logit(smoothed(totals, counts, usual, PRIOR_PAGES)) - logit(usual))
 
-        sections = _sections_of(pages)
+        sections = sections_of(pages)
         section_log_odds = _innermost_mean(self._section_log_odds, sections, log_odds, mean_log_odds)
         section = logit(_innermost_mean(self._sections, sections, belief, usual)) - logit(usual)
         linked_from = lift(*self._linked.read(np.array([page.key for page in pages], np.uint32)))
@@ -185,14 +224,18 @@ class Context:
 
     def _vectors_of(self, pages: Sequence[PageFeatures]) -> Floats:
         """Return a row for each page. One that the encoder was spared has zeros."""
-        vectors = np.zeros((len(pages), DIMENSIONS), np.float32)
-        for row, page in zip(vectors, pages, strict=True):
-            own = page.encoding if self._by_encoding else page.vector
-            row[: len(own)] = own
-        return vectors
+        return encodings_of(pages) if self._by_encoding else np.array([page.vector for page in pages], np.float32)
 
 
-def _sections_of(pages: Sequence[PageFeatures]) -> Integers:
+def encodings_of(pages: Sequence[PageFeatures]) -> Floats:
+    """Return a row for each page. One that the encoder was spared has zeros."""
+    encodings = np.zeros((len(pages), DIMENSIONS), np.float32)
+    for row, page in zip(encodings, pages, strict=True):
+        row[: len(page.encoding)] = page.encoding
+    return encodings
+
+
+def sections_of(pages: Sequence[PageFeatures]) -> Integers:
     """Return for each page the hashes of its folders and its name's prefixes, widest first. 0 stands for none."""
     sections = np.zeros((len(pages), len(pages[0].folders) + PREFIXES), np.uint32)
     for row, page in zip(sections, pages, strict=True):

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from focused.base.arrays import Floats, Integers, key_of, sigmoid, unit
+from focused.relevance.context import encodings_of
 from focused.relevance.features import PageFeatures, Sample
-from focused.text.encoders import DIMENSIONS
 from focused.text.tokens import url_words
 
 MOST_LABELS = 500  # the latest; the fit takes time by their cube
@@ -155,7 +155,7 @@ class _Fit:
             bag.data = weights / np.sqrt(np.bincount(rows, weights**2, len(samples))[rows] + 0.1)
         meaning = unit(np.array([sample.page.vector for sample in samples], np.float32) - self._centre)
         start = MOST_SURE * np.tanh(log_odds / MOST_SURE) + DESCRIPTION_WEIGHT * leads
-        return _Described(start, leads, meaning, _encodings([sample.page for sample in samples]), bags)
+        return _Described(start, leads, meaning, encodings_of([sample.page for sample in samples]), bags)
 
 
 def _kernels(these: _Described, those: _Described) -> Floats:
@@ -169,16 +169,8 @@ def _kernels(these: _Described, those: _Described) -> Floats:
     )
 
 
-def _encodings(pages: Sequence[PageFeatures]) -> Floats:
-    """A page that the encoder was spared has zeros."""
-    encodings = np.zeros((len(pages), DIMENSIONS), np.float32)
-    for row, page in zip(encodings, pages, strict=True):
-        row[: len(page.encoding)] = page.encoding
-    return encodings
-
-
 def _joint_vectors(pages: Sequence[PageFeatures]) -> Floats:
-    return unit(np.hstack([np.array([page.vector for page in pages], np.float32), _encodings(pages)]))
+    return unit(np.hstack([np.array([page.vector for page in pages], np.float32), encodings_of(pages)]))
 
 
 def _bags(samples: Sequence[Sample]) -> list[Any]:
