@@ -37,8 +37,6 @@ CURVE_POINTS = 300
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-OFFERED = 30  # pages for review: those whose relevance is nearest to 0.5
-
 _SCRIPTS = ("elements", "shell", "pending", "file", "live", "table", "links", "review", "main")
 _COMMAND = re.compile(r"`((?:focused|scrapy) [a-z]+)`")
 
@@ -178,7 +176,7 @@ def state_of(
             for p in pages
         ],
         "marks": {str(page.id): marks[page.url] for page in pages if marks.get(page.url) is not None},
-        "review": [page.id for page in totals.nearest if marks.get(page.url) is None][:OFFERED],
+        "review": [page.id for page in summary.review if marks.get(page.url) is None],
         "changed": record.get_metadata(MetadataKey.CHANGED) if summary.marks or unread else None,
     }
 

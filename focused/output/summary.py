@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
+import numpy as np
+
 from focused.base.terminal import counted, program
 from focused.crawler.budget import Stop, in_words
 from focused.crawler.options import Options
@@ -17,7 +19,9 @@ from focused.frontier.base import Entry
 from focused.links.examples import RELEVANT
 from focused.output.coverage import Coverage
 from focused.output.snapshot import Snapshot
+from focused.relevance.correction import most_informative
 from focused.relevance.labels import Source, verdicts_in
+from focused.relevance.weights import Recipe, shipped_weights
 from focused.store.edits import Pipelines
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Page, Row, Status
@@ -47,6 +51,8 @@ NAMED = 2
 ADVICE = "mark a few pages with `{} watch` or in report.html, or give one as -a {}=URL."
 
 LEADING_PAGES = 60
+CANDIDATES = 300  # for review; choosing among them takes time by their square
+OFFERED = 30  # of those
 MOST_GROUPS = 20_000  # then the smaller three quarters are forgotten
 BINS = 10
 
@@ -148,7 +154,8 @@ class Totals:
     best: list[Page] = field(default_factory=list)
     least_sure: list[Page] = field(default_factory=list)  # of the kept
     closest: list[Page] = field(default_factory=list)  # of the content that is not kept
-    nearest: list[Page] = field(default_factory=list)  # to the line, and not marked
+    nearest: list[Page] = field(default_factory=list)  # to the line, and not marked: the candidates for review
+    marked: list[Page] = field(default_factory=list)  # the first few
     hubs: Groups = field(default_factory=Groups)
     folders: Groups = field(default_factory=Groups)
     anchors: Groups = field(default_factory=Groups)
@@ -183,7 +190,10 @@ class Totals:
             self.other_languages[page.language or ""] += 1
         if page.kind == Kind.CONTENT and page.status == Status.PAGE and page.url not in marked and reason not in HELD:
             self.warnings.add(page)
-            _compete(self.nearest, page, _by_nearness)
+            if reason != OTHER_LANGUAGE:
+                _compete(self.nearest, page, _by_nearness, CANDIDATES)
+        elif page.url in marked and len(self.marked) < LEADING_PAGES:
+            self.marked.append(page)
         if not page.is_seed:
             self.folders.add(f"{folder_of(page.url)}/", is_kept)
             self.anchors.add(page.anchor_text.lower(), is_kept)
@@ -199,10 +209,10 @@ def _by_nearness(page: Page) -> float:
     return abs(page.relevance - RELEVANT)
 
 
-def _compete(leaders: list[Page], page: Page, rank: Callable[[Page], float]) -> None:
-    if len(leaders) < LEADING_PAGES or rank(page) < rank(leaders[-1]):
+def _compete(leaders: list[Page], page: Page, rank: Callable[[Page], float], size: int = LEADING_PAGES) -> None:
+    if len(leaders) < size or rank(page) < rank(leaders[-1]):
         insort(leaders, page, key=rank)
-        del leaders[LEADING_PAGES:]
+        del leaders[size:]
 
 
 class Summary:
@@ -228,8 +238,27 @@ class Summary:
             if page.id > totals.last_id:
                 totals.add(page, self.options, self.marks)
             latest.append(page)
-        earlier = {page.id: page for page in totals.nearest if latest and page.id < latest[0].id}
+        is_cut = len(latest) > 0 and any(page.id < latest[0].id for page in totals.nearest)
+        earlier = {page.id: page for page in self.review if page.id < latest[0].id} if is_cut else {}
         self.pages = [*(earlier[page_id] for page_id in sorted(earlier)), *latest]  # with those worth a review
+
+    @cached_property
+    def review(self) -> list[Page]:
+        """The pages whose marks would teach most, best first. Any without stored features come last."""
+        record, totals = self.snapshot.record, self.totals
+        pages, features, others = [], [], []
+        for page in (*totals.marked, *totals.nearest):
+            page_id, example = next(record.training_examples(page.id - 1), (0, None))
+            if example and example.page_features and page_id == page.id:
+                pages.append(page)
+                features.append(example.page_features)
+            elif page.url not in self.marks:
+                others.append(page)
+        scores = np.array([page.relevance for page in pages])
+        marked = [place for place, page in enumerate(pages) if page.url in self.marks]
+        background = shipped_weights().backgrounds[Recipe.STATIC]
+        chosen = most_informative(features, scores, marked, OFFERED, background) if pages else []
+        return [*(pages[place] for place in chosen), *others][:OFFERED]
 
     def reason_of(self, page: Page) -> str:
         return drop_reason(page, self.options)

@@ -1,6 +1,8 @@
 // One doubtful page at a time, and what the marks have changed.
 const SHOWN_CHANGES = 5;
-const review = { current: null, drawn: undefined, skipped: new Set(), history: [], notice: "" };
+const SURE = 0.95; // as in correction.py
+const READING_TIME = 1000; // ms after a card has changed by itself, in which an answer is meant for the one before
+const review = { current: null, drawn: undefined, recalled: null, replacedAt: -Infinity, skipped: new Set(), history: [], notice: "" };
 
 // Shows a mark at once. `storing` says when the source has it, and the source reports its own failures.
 async function showMark(id, mark, storing) {
@@ -27,7 +29,7 @@ const isCardInView = () => isInView(byId("card").querySelector("h3") ?? byId("ca
 
 // A page whose title cannot be seen is not answered: it is brought into view.
 function canAnswer() {
-  if (isCardInView()) return review.current !== null;
+  if (isCardInView()) return review.current !== null && performance.now() > review.replacedAt + READING_TIME;
   goTo("review");
   return false;
 }
@@ -50,7 +52,7 @@ function undo() {
   lastButtons = () => document.querySelector(".choices");
   const { id } = step;
   review.skipped.delete(id);
-  review.current = id;
+  review.current = review.recalled = id;
   if (!("mark" in step)) return redraw();
   showMark(id, step.before, async () => {
     if (await source.undo(step)) return;
@@ -59,10 +61,20 @@ function undo() {
   });
 }
 
-// The page on show stays until it is answered, however the crawl's doubts change meanwhile.
+function isSure(id) {
+  const { relevance } = crawl.withId.get(id);
+  return Math.max(relevance, 1 - relevance) >= SURE;
+}
+
+// The page on show stays until it is answered. Only a sure one that no undo brought back gives way, to a doubtful one.
 function drawReview() {
   const isOpen = (id) => id !== null && !crawl.marks.has(id) && !review.skipped.has(id);
-  if (!isOpen(review.current)) review.current = crawl.review.find(isOpen) ?? null;
+  const next = crawl.review.find(isOpen) ?? null;
+  if (!isOpen(review.current)) {
+    review.current = next;
+  } else if (next !== null && review.current !== review.recalled && isSure(review.current) && !isSure(next)) {
+    Object.assign(review, { current: next, replacedAt: performance.now() });
+  }
   for (const id of ["on", "off", "skip"]) byId(id).disabled = review.current === null;
   byId("undo").disabled = !review.history.length;
   const marked = crawl.marks.size + crawl.unlistedMarks;

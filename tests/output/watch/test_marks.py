@@ -72,7 +72,7 @@ def test_marks_outlast_their_rows_and_the_folders_name(run, web, tab, apply, tmp
     for url in early:
         press(tab, url, "off")
     run.folder = run.folder.rename(tmp_path / 'it\'s  $(touch x) `y` \\ "50%" #1 é')
-    monkeypatch.setattr("focused.output.summary.LEADING_PAGES", 1)  # those for review are listed too
+    monkeypatch.setattr("focused.output.summary.OFFERED", 1)  # those for review are listed too
     with StoredSnapshot.of_folder(run.folder) as snapshot:
         write_report(run.folder, snapshot, listed=5)
     tab.goto(report_of(run.folder))

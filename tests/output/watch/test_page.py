@@ -148,6 +148,24 @@ def test_it_follows_a_running_crawl_which_takes_a_mark_and_is_then_killed(web, s
     assert (urls[0] in run.urls, len(run.urls) > 1) == (False, True)
 
 
+def test_a_sure_card_gives_way_to_a_doubtful_page_and_a_doubtful_card_stays(finished, tab):
+    def card_after(relevances):
+        """Let the crawl offer these pages, as a later state of a running one would."""
+        change = (
+            "for (const [id, p] of pairs) crawl.withId.get(id).relevance = p; crawl.review = pairs.map(([id]) => id)"
+        )
+        tab.evaluate(f"(pairs) => {{ {change}; redraw(); }}", list(map(list, relevances.items())))
+        return tab.inner_text("#card h3")
+
+    tab.goto((finished.folder / "report.html").as_uri())
+    first, second, third = tab.evaluate("crawl.review.slice(0, 3)")
+    shown = tab.inner_text("#card h3")
+    assert card_after({second: 0.98, first: 0.99}) == shown
+    doubtful = card_after({second: 0.7})
+    assert doubtful != shown
+    assert card_after({third: 0.5, second: 0.7}) == doubtful
+
+
 def test_twenty_thousand_rows_are_searched_and_sorted_with_few_on_show(web, crawl, command, tab):
     run = crawl(seeds=web.add_site("a.test", 5)[0])
     with sqlite3.connect(run.folder / "state.sqlite") as state:
