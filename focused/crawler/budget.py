@@ -19,7 +19,7 @@ from focused.frontier.base import LEAST_ORDINARY, LEAST_SEED, Entry, Precedence,
 from focused.links.examples import RELEVANT, TrainingExample
 from focused.links.strategies.base import Strategy
 from focused.store.base import Store
-from focused.store.formats import Count
+from focused.store.formats import Count, MetadataKey
 
 SEED_SECONDS = 45.0  # the end of the budget is kept for a seed whose host will be ready within this time
 # A link is middling if enough better ones wait to fill this share of the budget left, as those will lead to more.
@@ -63,6 +63,9 @@ class Budget:
     def lease(self, strategy: Strategy, floor: float, *, overdraft: int = 0) -> Entry | Wait:
         """Dropped links, at or below the `floor`, are tried only when nothing else is left or under way."""
         frontier, options, room = self._store.frontier, self._options, self.room()
+        is_running_dry = options.prune and strategy.raised_floor() > strategy.floor and self._has_searched()
+        if is_running_dry:
+            floor = max(floor, strategy.raised_floor())
         rule = Rule(
             floor=Tier.FORCED / 2 if options.prune and strategy.has_run_dry() else floor,
             margin=strategy.margin,
@@ -87,7 +90,7 @@ class Budget:
             self._note(lease, strategy, room)
         if isinstance(lease, Entry) or lease.seconds <= MAX_WAIT_SECONDS:
             return lease
-        last_resort = max(strategy.last_resort(), LEAST_ORDINARY) if options.prune else inf
+        last_resort = max(strategy.last_resort(), LEAST_ORDINARY) if options.prune and not is_running_dry else inf
         if last_resort < rule.floor < 0 and self._is_quiet():
             tunnel = frontier.lease(replace(rule, floor=last_resort))
             return tunnel if isinstance(tunnel, Entry) or tunnel.seconds < lease.seconds else lease
@@ -101,6 +104,9 @@ class Budget:
             frontier = self._store.frontier
             self._bar = frontier.score_at(round(min(1 + SHARE_IN_SIGHT * room, MOST_IN_SIGHT)))
             self._leases_to_look = LEASES_PER_LOOK + frontier.waiting() // 1_000  # a look takes time in proportion
+
+    def _has_searched(self) -> bool:
+        return bool(self._store.record.get_metadata(MetadataKey.SEARCHES))
 
     def _is_quiet(self) -> bool:
         return not self._store.record.counts()[Count.LEASED]

@@ -33,6 +33,10 @@ TUNNEL_FLOOR = -100.0  # dropped links that may be tunnelled through score above
 PATIENCE = 40  # irrelevant pages in a row, after which dropped links are no longer tried
 DRY_SPELL = 100  # the topic has run dry when this many pages in a row hold
 DRY_FINDS = 3  # fewer relevant ones than this
+# Set by crawls for the manuals' topics. After some off-topic pages in a row, each further one raises the floor.
+GRACE = 2  # pages
+PAGES_PER_RISE, MORE_PER_FIND = 1.5, 0.1  # the floor's logarithm rises by 1 for so many pages
+PAGES_PER_RISE_BEFORE_A_FIND = 4.0
 SEARCH_SPELL = 12  # new seeds are wanted when this many pages in a row hold
 SEARCH_HARVEST = 0.4  # a smaller share than this
 
@@ -58,6 +62,7 @@ class Adaptive(Strategy):
         self._count = 0
         self._recent: deque[bool] = deque(maxlen=DRY_SPELL)
         self._misses = 0
+        self._off_topic = 0.0  # pages in a row, each by how surely it is so; copies and spam do not count
         self._found = 0
         self._since_find = 0
         self._expected: Records | None = None
@@ -71,6 +76,10 @@ class Adaptive(Strategy):
             self._recent.append(is_relevant)
             self._misses = 0 if is_relevant else self._misses + 1
             self._found += is_relevant
+            if is_relevant:
+                self._off_topic = 0.0
+            elif example.is_informative:
+                self._off_topic += max(1 - example.topicality / RELEVANT, 0)
             self._since_find = 0 if example.topicality > SURE else self._since_find + 1
         if "learning" in self.context.without or ("negatives" in self.context.without and not is_relevant):
             return
@@ -137,9 +146,13 @@ class Adaptive(Strategy):
     def has_run_dry(self) -> bool:
         return len(self._recent) == DRY_SPELL and sum(self._recent) < DRY_FINDS and self._misses >= PATIENCE / 2
 
+    def raised_floor(self) -> float:
+        pages = PAGES_PER_RISE + MORE_PER_FIND * self._found if self._found else PAGES_PER_RISE_BEFORE_A_FIND
+        return self.floor + max(self._off_topic - GRACE, 0) / pages
+
     def reset_patience(self) -> None:
         self._recent.clear()
-        self._misses = 0
+        self._misses, self._off_topic = 0, 0.0
 
     def wants_seeds(self) -> bool:
         latest = list(self._recent)[-SEARCH_SPELL:]

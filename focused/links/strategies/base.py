@@ -70,6 +70,10 @@ class Strategy:
     def has_run_dry(self) -> bool:
         return False
 
+    def raised_floor(self) -> float:
+        """Return the floor for a crawl that can search again, and so need not try every link before it ends."""
+        return self.floor
+
     def reset_patience(self) -> None:
         """Forget any dry spell: there is new ground to try."""
 
