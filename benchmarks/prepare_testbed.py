@@ -1,9 +1,9 @@
 """Write the test bed as WARC files, with topics.json for `scrapy study` and training.json for `scrapy train`.
 
-python -m benchmarks.prepare_testbed ../shared/testbed OUT
+python -m benchmarks.prepare_testbed ../shared/testbed OUT --manuals WORK
 
-Both have the topics of the test bed's topics.json and wide.json, but training.json lacks those that CI checks.
-broad.json has those of topics.json alone.
+Both have the topics of the test bed's topics.json and wide.json, but training.json lacks two. With --manuals, it also
+has narrow topics from the manuals of scripts/manuals.toml, which WORK keeps. broad.json has those of topics.json alone.
 """
 
 import argparse
@@ -18,9 +18,12 @@ from benchmarks.testbed import import_testbed
 from focused.extraction.document import RawResponse
 from focused.extraction.responses import extract
 from focused.extraction.urls import normalise
+from scripts.manuals import manual_topics, open_manuals
 
-# No shipped weights are fitted on these, so that CI's crawl shows how new topics fare.
+# No shipped weights are fitted on these, so that a crawl for them shows how new topics fare.
 LEFT_OUT = ("dinosaurs", "explorers")
+NARROW, NARROW_STEP = range(4, 60), 3  # pages on a narrow topic; one in so many of those topics is taken
+SEEDS = 5
 
 
 def write_response(writer, url, status, header, body):
@@ -28,10 +31,31 @@ def write_response(writer, url, status, header, body):
     writer.write_record(writer.create_warc_record(url, "response", BytesIO(body), len(body), http_headers=headers))
 
 
+def write_manuals(work, out):
+    """Write the manuals as a WARC file, and return their narrow topics, with search hits as the seeds."""
+    from snapshot import search
+
+    db = open_manuals(work)
+    with (out / "manuals.warc").open("wb") as file:
+        writer = WARCWriter(file, gzip=False)
+        for key, body in db.execute("SELECT key, body FROM pages"):
+            write_response(writer, f"https://{key}", 200, "Content-Type: text/html", body)
+    return [
+        {
+            "topic": topic.phrase,
+            "seeds": [f"https://{key}" for key, _, _ in search(db, topic.phrase, SEEDS, "", 0)],
+            "relevant": sorted(f"https://{key}" for key in topic.on),
+            "unlabelled": sorted(f"https://{key}" for key in topic.either),
+        }
+        for topic in [topic for topic in manual_topics(db) if len(topic.on) in NARROW][::NARROW_STEP]
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("testbed", type=Path)
     parser.add_argument("out", type=Path)
+    parser.add_argument("--manuals", type=Path, metavar="WORK")
     args = parser.parse_args()
     import_testbed(args.testbed)
     from judge import link_lists, relevant_pages
@@ -78,6 +102,8 @@ def main():
     broad = labelled[: len(json.loads((args.testbed / "topics.json").read_text()))]
     (args.out / "broad.json").write_text(json.dumps(broad, indent=1))
     fitted = [topic for topic in labelled if topic["topic"] not in LEFT_OUT]
+    if args.manuals:
+        fitted += write_manuals(args.manuals, args.out)
     (args.out / "training.json").write_text(json.dumps(fitted, indent=1))
     print(f"Wrote {len(urls)} pages and {len(labelled)} topics to {args.out}")
 

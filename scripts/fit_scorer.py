@@ -34,7 +34,7 @@ FEATURES = {
 }
 # These draw the line for a topic, a crawl or a kind of page. Every other feature can only speak for a page.
 UNBOUND = {
-    *("topic_words", "is_plural", "has_name", "has_qualifiers", "has_terms", "has_title", "length"),
+    *("topic_words", "is_plural", "has_name", "has_qualifiers", "has_terms", "has_title", "has_chapter", "length"),
     *("vector_spread", "vector_generality", "encoded_spread", "encoded_generality", "has_vectors", "is_encoded"),
     *("maturity", "top_log_odds", "best_log_odds", "mean_log_odds", "log_odds_spread", "best_likeness"),
     *("own_log_odds", "like_neighbours"),
@@ -42,11 +42,11 @@ UNBOUND = {
 # The rest were set by the report's figures.
 SEEDS, UNITS = 4, 6  # so many networks are averaged, each with so many hidden units
 ALONE = {"penalty": 0.02, "hidden_penalty": 0.001}
-IN_CONTEXT = {"penalty": 0.01, "hidden_penalty": 0.0015}
+IN_CONTEXT = {"penalty": 0.022, "hidden_penalty": 0.003}
 EXCLUDING = {"penalty": 0.002, "hidden_penalty": 0.0}
 # A relevant page counts for this many others, which puts the best F1 at a probability of one half.
-RELEVANT_WEIGHT, RELEVANT_WEIGHT_IN_CONTEXT = 2.8, 1.9
-STRAY_WEIGHT = 3.0  # unrelated pages are far more common on the web than in a pool
+RELEVANT_WEIGHT, RELEVANT_WEIGHT_IN_CONTEXT = 2.8, 2.5
+STRAY_WEIGHT = 4.0  # unrelated pages are far more common on the web than in a pool
 # An error costs more F1 where few pages are relevant. So a page's weight is divided by their number, plus this.
 USUAL_RELEVANT, USUAL_RELEVANT_IN_CONTEXT = 80, 6
 OTHER_ENCODER_WEIGHT = 0.15  # of the English encoder's pools, in the multilingual recipe
@@ -54,7 +54,7 @@ OTHER_ENCODER_WEIGHT = 0.15  # of the English encoder's pools, in the multilingu
 POOL_WEIGHTS = {"many": 5, "wide.json": 3, "topics.json": 3, "manuals": 1.5, "absent": 1, "narrow articles": 1}
 POOL_WEIGHTS_IN_CONTEXT = {"many": 0.3, "articles": 1, "manuals": 3, "absent": 3, "wide.json": 8, "topics.json": 8}
 # A pool is also seen as it is when a crawl has just begun, and thinned to a share of relevant pages, at these weights.
-FIRST_PAGES, FIRST_WEIGHT = (1, 2, 5, 12, 25), 0.2
+FIRST_PAGES, FIRST_WEIGHT = (1, 3, 8, 15, 22, 30), 0.3
 SHARES, THINNED_WEIGHT = (0.0, 0.08, 0.85, 0.999), 0.05
 
 _FLAGS = [PAGE_FEATURES.index(name) for name in ("has_vectors", "is_encoded")]

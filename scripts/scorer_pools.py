@@ -20,7 +20,7 @@ from focused.extraction.document import Kind, RawResponse
 from focused.extraction.responses import extract
 from focused.extraction.strings import document_of
 from focused.relevance.page_text import opening_of
-from focused.text.encoders import ENGLISH, STATIC, load_embeddings
+from focused.text.encoders import ENGLISH, load_embeddings
 from scripts.fit_framing import FRAMES, filled
 from scripts.manuals import MANUALS
 from scripts.searched_crawls import FOLDS, budget_for, crawl_for, key_of_page, labelled_topics
@@ -231,7 +231,7 @@ def crawl_pools(work, part):
     for number, (web, topic) in list(enumerate(labelled_topics(work)))[part::CRAWL_PARTS]:
         budget = min(budget_for(topic), LARGEST_CRAWL if topic.searched else LARGEST_NARROW_CRAWL)
         for strategy in ("adaptive", "bfs") if topic.searched and number % 2 else ("adaptive",):
-            crawl = crawl_for(web, topic, STATIC, strategy=strategy, max_pages=budget, prune=False)
+            crawl = crawl_for(web, topic, strategy=strategy, max_pages=budget, prune=False)
             pages = (page for page in crawl.store.record.pages(whole=False) if not page.duplicate_of)
             documents = [_without_menus(web.fetch(page.url)) for page in pages if page.kind in INFORMATIVE_KINDS]
             documents = [page for page in documents if page.language in (None, "en")]

@@ -25,7 +25,7 @@ class Wait(NamedTuple):
     seconds: float
 
 
-CLOSE_CALL = (0.05, 0.8)  # later pages rarely turn the verdict on a relevance outside these
+CLOSE_CALL = (0.03, 0.9)  # later pages rarely turn the verdict on a relevance outside these
 CLEAR_WAIT = Wait(20, 5.0)  # for the pages that show what its site's boilerplate is
 CLOSE_CALL_WAIT = Wait(200, 30.0)
 UNHURRIED_SECONDS = 300.0  # in its place, when nothing but the folder's files gets the rows

@@ -83,6 +83,7 @@ class Document:
     kind: Kind = Kind.CONTENT
     is_reference: bool = False  # it shows code
     is_manual: bool = False  # it is a page of documentation, with or without code
+    chapters: tuple[str, ...] = ()  # the titles of the pages above it, by its breadcrumbs or its link "up"
     links: Sequence[Link] = ()
     language: str | None = None
     translations: tuple[tuple[str, str], ...] = ()  # the language and URL of each other version that it names

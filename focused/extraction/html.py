@@ -14,7 +14,7 @@ from focused.extraction.directives import directives_of, opt_outs_of
 from focused.extraction.document import Cut, Document, Kind, Link, RawResponse
 from focused.extraction.dom import parse
 from focused.extraction.language import language_of
-from focused.extraction.links import extract_links, translations_of
+from focused.extraction.links import chapters_of, extract_links, translations_of
 from focused.extraction.main_text import main_content, text_of
 from focused.extraction.page_kind import Hints, kind_of
 from focused.extraction.passages import Passages, mark_links
@@ -96,6 +96,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
     has_script = tree.css_first("script") is not None
     forwarding = Forwarding.of(tree, response.headers.get("refresh", ""))
     is_in_book = tree.css_first(_IN_BOOK) is not None
+    chapters = chapters_of(tree, base, response.url)
     prepare(tree)
     shown = Dates() if about.published else dates_by_headline(tree, declared or "")
     heading = _text(tree, "h1")
@@ -135,6 +136,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
         kind=kind,
         is_reference=content.is_reference,
         is_manual=hints.is_manual,
+        chapters=chapters,
         links=links,
         language=language_of(passages.prose, passages.own_text, declared or response.headers.get("content-language")),
         translations=translations,

@@ -13,6 +13,7 @@ from focused.extraction.urls import Target, normalise, resolver
 CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
 ANCHOR_CHARACTERS = 200
 MAX_TRANSLATIONS = 300
+MAX_CHAPTERS = 4
 
 _MENUS = (  # grouped, since that is matched more quickly
     "nav, aside, footer, body > header,"
@@ -24,6 +25,10 @@ _MARK = "\ufdd0"  # a noncharacter, which Unicode sets aside for a program's own
 _LINKS = (
     "a[href], area[href], frame[src], iframe[src], link[rel~=next][href],"
     " link[type='application/rss+xml'][href], link[type='application/atom+xml'][href]"
+)
+_UP = (
+    "link[rel=up], a[rel=up], a[accesskey=u i],"
+    " :is([class*=breadcrumb i], [aria-label*=breadcrumb i], [itemtype$=BreadcrumbList]) a:not([rel~=nofollow])"
 )
 _NEXT = re.compile(
     r"\W*(?:next|older|more results|weiter|nächste|suivante?|siguiente|próxima|successiva|volgende|далее|次へ|下一页)"
@@ -69,6 +74,17 @@ def extract_links(
             )
         )
     return links, too_many
+
+
+def chapters_of(tree: LexborHTMLParser, base: str, own_url: str) -> tuple[str, ...]:
+    """Return the titles of the pages that this one stands under, the widest first."""
+    titles: dict[str, str] = {}
+    for node in tree.css(_UP)[: 4 * MAX_CHAPTERS]:
+        url = normalise(node.attributes.get("href") or "", base)
+        title = node.attributes.get("title") or _anchor_text(node)  # the text may say only "Up"
+        if url and url != own_url and len(title) > len(titles.get(url, "")):
+            titles[url] = title[:ANCHOR_CHARACTERS]
+    return tuple(titles.values())[-MAX_CHAPTERS:]
 
 
 def translations_of(

@@ -277,12 +277,13 @@ class FeatureExtractor:
         name, rest, _, groups = self.links.facts(document.url)
         host_words = url_words(host_of(document.url).rpartition(".")[0])
         parts = [part for word in name for part in parts_of(word)]
-        prefixes = [key_of(f"{groups[1]} {parts[:length]}") for length in range(1, PREFIXES + 1)]
+        sections = [parts[:length] for length in range(1, min(len(parts), PREFIXES) + 1)]
+        prefixes = [key_of(f"{groups[1]} {section}") for section in (*sections, *document.chapters[-1:])]
         place = Place(
             host_words=rest[: len(host_words)],
             path_words=[*name, *rest[len(host_words) :]],
             folders=np.array(groups[1:4], np.uint32),
-            prefixes=np.array(prefixes[: len(parts)], np.uint32),
+            prefixes=np.array(prefixes, np.uint32),
             links=records["key"][records["in_menu"] == 0],
             anchor_cosines=records["meaning"][np.array(own_links(document), bool), 0],
         )

@@ -13,6 +13,7 @@ from focused.text.encoders import DIMENSIONS
 OWN_FEATURES = (
     *("weakest_met", "telling_met", "name_met", "title_met", "url_keywords", "keyword_pairs"),
     *("term_density", "title_term", "qualifier_share", "encoded_cosine", "encoded_title", "weakest_gain"),
+    *("chapter_keywords", "chapter_cosine", "has_chapter", "subject_met", "subject_title", "last_met"),
     *("length", "topic_words", "is_plural", "has_name", "has_terms", "has_qualifiers", "has_vectors", "is_encoded"),
 )
 CRAWL_FEATURES = (
@@ -20,7 +21,7 @@ CRAWL_FEATURES = (
     *("topic_found", "topic_met"),
 )
 NEIGHBOUR_FEATURES = ("like_best", "like_best_share", "contrast", "neighbours_log_odds", "like_neighbours")
-GROUP_FEATURES = ("section_log_odds", "section", "linked_from", "links_to", "words")
+GROUP_FEATURES = ("section_log_odds", "section", "linked_from", "listed_by", "links_to", "words")
 KEYWORD_FEATURES = ("rare_keywords", "weakest_against_best", "site_keywords")
 CONTEXT_FEATURES = (
     *("own_log_odds", *OWN_FEATURES, *CRAWL_FEATURES),
@@ -29,6 +30,7 @@ CONTEXT_FEATURES = (
 
 TOP, BEST, NEAREST = 3, 9, 5  # pages
 LATEST = 400
+FEW_LINKS = 10
 YOUNG = 10  # with this many pages, a crawl's maturity is one half
 PRIOR_PAGES = 2.0  # a group's mean starts from this many pages' worth of the wider one
 # What puts a page in the chapter of a quoted phrase. Both were set on 20 quoted topics of the training manuals.
@@ -86,6 +88,7 @@ class Context:
         # Beliefs by the hash of a section, a word, a page that is linked to, and a page.
         self._sections, self._words, self._linked, self._pages = (HashedCounter() for _ in range(4))
         self._section_log_odds = HashedCounter()
+        self._listed = HashedCounter()  # the odds of the pages that link to a page, each shared among its links
         # The part of those beliefs that comes from pages which lack a quoted phrase.
         self._unquoted_sections, self._unquoted_linked, self._unquoted_pages = (HashedCounter() for _ in range(3))
 
@@ -127,6 +130,7 @@ class Context:
         self._section_log_odds.add(sections, log_odds)
         self._words.add(page.words, belief)
         self._linked.add(page.links, belief)
+        self._listed.add(page.links, np.exp(log_odds) * FEW_LINKS / (len(page.links) + FEW_LINKS))
         self._pages.add([page.key], belief)
         if page.lacks_quote:
             self._unquoted_sections.add(sections, belief)
@@ -203,14 +207,15 @@ class Context:
         sections = sections_of(pages)
         section_log_odds = _innermost_mean(self._section_log_odds, sections, log_odds, mean_log_odds)
         section = logit(_innermost_mean(self._sections, sections, belief, usual)) - logit(usual)
-        linked_from = lift(*self._linked.read(np.array([page.key for page in pages], np.uint32)))
+        keys = np.array([page.key for page in pages], np.uint32)
+        linked_from, listed_by = lift(*self._linked.read(keys)), np.log1p(self._listed.read(keys)[0] * FEW_LINKS)
         lengths = np.array([len(page.links) for page in pages])
         targets = self._pages.read(np.concatenate([page.links for page in pages]))
         links_to = lift(*(reduce_runs(np.add, part, lengths) for part in targets))
         lengths = np.array([len(page.words) for page in pages])
         totals, counts = self._words.read(np.concatenate([page.words for page in pages]))
         words = reduce_runs(np.add, lift(totals - np.repeat(belief, lengths), counts - 1), lengths) / (lengths + 10)
-        return [section_log_odds - mean_log_odds, section, linked_from, links_to, words]
+        return [section_log_odds - mean_log_odds, section, linked_from, listed_by, links_to, words]
 
     def _keyword_features(self, pages: Sequence[PageFeatures], latest: Pages, best: Pages) -> list[Floats]:
         """Return the columns named by KEYWORD_FEATURES. A keyword counts by its rarity among this crawl's pages."""
@@ -236,8 +241,8 @@ def encodings_of(pages: Sequence[PageFeatures]) -> Floats:
 
 
 def sections_of(pages: Sequence[PageFeatures]) -> Integers:
-    """Return for each page the hashes of its folders and its name's prefixes, widest first. 0 stands for none."""
-    sections = np.zeros((len(pages), len(pages[0].folders) + PREFIXES), np.uint32)
+    """Return for each page the hashes of its folders, its name's prefixes and its chapter. 0 stands for none."""
+    sections = np.zeros((len(pages), len(pages[0].folders) + PREFIXES + 1), np.uint32)
     for row, page in zip(sections, pages, strict=True):
         own = np.concatenate([page.folders[::-1], page.prefixes])
         row[: len(own)] = own

@@ -32,13 +32,13 @@ WORD_FEATURES = (
     *KEYWORD_TOPIC_FEATURES,
     *("term_density", "opening_terms", "title_term", "no_sibling_title", "no_siblings"),
     *("qualifier_mention", "qualifier_share", "qualifier_title"),
-    *("has_qualifiers", "has_terms", "has_title", "length"),
+    *("has_qualifiers", "has_terms", "has_title", "has_chapter", "length"),
 )
 VECTOR_FEATURES = (
     *SOFT_KEYWORD_FEATURES,
     *("body_cosine", "body_z", "opening_cosine", "title_cosine", "passage_cosine"),
     *("widened_body", "widened_opening", "widened_title", "widened_url", "widened_links", "body_lead"),
-    *("near_words", "near_opening", "vector_spread", "vector_generality"),
+    *("near_words", "near_opening", "chapter_cosine", "vector_spread", "vector_generality"),
 )
 ENCODER_FEATURES = (
     *("encoded_cosine", "encoded_centred", "encoded_z", "encoded_title", "encoded_alternative", "encoded_widened"),
@@ -69,7 +69,7 @@ def _no_hashes() -> Integers:
 class PageFeatures:
     key: int  # the URL's hash
     folders: Integers  # hashes of its folder and the two above
-    prefixes: Integers = field(default_factory=_no_hashes)  # hashes of its file name's first words
+    prefixes: Integers = field(default_factory=_no_hashes)  # hashes of its file name's first words, and of its chapter
     values: Floats  # named by PAGE_FEATURES; none depends on any other page
     strengths: Floats = field(default_factory=_nothing)  # how well it meets each keyword
     lacks_quote: bool = False  # it does not contain what the topic has in quotes
@@ -194,6 +194,7 @@ class PageFeatureExtractor:
             "title_term": max(lexicon.phrase_weight(text.name), float(lexicon.wordnet[text.named[-1:]].sum())),
             "has_terms": saturate(len(self.topic.terms), 50.0),
             "has_title": bool(text.name),
+            "has_chapter": bool(text.chapters),
         }
         if self.topic.siblings.contrasts:
             siblings = lexicon.finder(self.topic.siblings).find(text.words, lexicon.stems(body)).contrast
@@ -251,6 +252,7 @@ class PageFeatureExtractor:
         lexicon = self._lexicon
         parts = (text.numbers[:OPENING_WORDS], text.url, text.named, text.defined)
         opening, url, title, defined = unit(np.array([lexicon.vectors[numbers].sum(axis=0) for numbers in parts]))
+        chapters = [unit(lexicon.vectors[numbers].sum(axis=0)) for numbers in text.chapters]
         widened = np.array([body, opening, unit(title + defined), url]) @ topic.vector
         towards = lexicon.towards[text.numbers] if topic is self.topic else lexicon.vectors[text.numbers] @ topic.vector
         near = np.maximum(towards / (lexicon.length[text.numbers] + 1e-6) - NEAR, 0)
@@ -263,6 +265,7 @@ class PageFeatureExtractor:
             "body_lead": widened[0] - (topic.contrasts @ body).max(initial=0),
             "near_words": saturate(near.sum() / text.size, 0.015),
             "near_opening": saturate(near[:OPENING_WORDS].sum(), 1.5),
+            "chapter_cosine": max([0.0, *(float(chapter @ similarity.vector) for chapter in chapters)]),
             "has_vectors": 1,
         }
 

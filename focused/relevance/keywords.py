@@ -21,18 +21,23 @@ KEYWORD_FEATURES = (
     *("keywords", "opening_keywords", "title_keywords", "url_keywords", "keyword_density", "rarest_keyword"),
     *("keyword_pairs", "keyword_spread", "title_met", "opening_met", "density_met"),
     *("mean_met", "weakest_met", "telling_met", "name_met", "first_met", "last_met"),
+    *("chapter_keywords", "subject_met", "subject_title"),
 )
 SOFT_KEYWORD_FEATURES = ("soft_keywords", "weakest_soft_keyword", "soft_title", "weakest_soft_title")
 KEYWORD_TOPIC_FEATURES = ("topic_words", "is_plural", "has_name")
 
 MET_BY_SITE = 1.0  # a page's own text always meets a keyword less than this
 # How far each kind of evidence alone meets a keyword.
-IN_TITLE, IN_URL, IN_OPENING, IN_TEXT = 0.6, 0.4, 0.4, 0.9
+IN_TITLE, IN_URL, IN_CHAPTER, IN_OPENING, IN_TEXT = 0.6, 0.4, 0.5, 0.4, 0.9
 HALF_DENSITY = 0.006  # uses for each word of the text, at which that evidence counts half
 LEAST_IMPORTANCE, MOST_IMPORTANCE = 0.1, 1.2  # a keyword's is the length of its vector: "set" 0.25, "mysql" 1.9
 LEAST_PREFIX = 5  # letters; "postgres" is met by the host postgresql.org
 
+LEAST_LIKENESS = 0.2  # cosine of an abbreviation to words with its initials; chance ones seldom reach it
+
 _WORD = re.compile(r"\w+")
+_ABBREVIATION = re.compile(r"([A-Z]{2,5}?)(I{2,3}|\d)?s?")
+_NUMERALS = {"I": "1", "II": "2", "III": "3"}
 
 
 class Match(NamedTuple):
@@ -55,6 +60,16 @@ class KeywordMatcher:
         self._is_name = np.array([topic.uses_wordnet and may_be_name(word) for word in words], bool)
         self._is_plural = np.array([topic.uses_wordnet and is_plural(word) for word in words], bool)
         facets = {id(facet): facet for one in topic.branches for facet in (*one.subjects, *one.qualifiers)}
+        self._is_subject = np.ones(len(words), bool)
+        for qualifier in (facet for branch in topic.branches for facet in branch.qualifiers):
+            own = self._keywords_in(qualifier)
+            self._is_subject &= ~own
+            self._importance[own] /= own.sum()  # "World War II" is one part of a topic, and not three
+        self._initials = {
+            bit: f"{found[1]}{_NUMERALS.get(found[2], found[2] or '')}".lower()
+            for bit, word in enumerate(words)
+            if (found := _ABBREVIATION.fullmatch(word))
+        }
         self._expanded = [(facet, self._keywords_in(facet)) for facet in facets.values() if len(facet.expansions) > 1]
 
     def met_by_site(self, text: PageText) -> Flags:
@@ -98,16 +113,18 @@ class KeywordMatcher:
 
         If the site's name is a whole alternative, it counts like the words of the page's URL.
         """
-        bits = self._lexicon.keywords[text.numbers]
+        bits = self._lexicon.keywords[text.numbers] | self._spelled_out(text)
         places = np.flatnonzero(bits)
         is_used = self._flags(bits[places])  # a row for each place
-        in_url = self._flags(np.bitwise_or.reduce(self._lexicon.keywords[text.url], keepdims=True))[0] | by_site
+        in_url = self._used_in(text.url) | by_site
+        in_chapters = np.array([np.zeros_like(in_url), *map(self._used_in, text.chapters)])
         if self.is_whole_topic(by_site):
             by_site = np.zeros_like(by_site)
         own = _Uses.at(places, is_used, text)
         met = own.joined(self._uses_of_expansions(text)) if self._expanded else own
         met_density = saturate(met.counts / text.size, HALF_DENSITY)
         unmet = (1 - IN_TITLE * met.in_title) * (1 - IN_URL * in_url) * (1 - IN_OPENING * met.in_opening)
+        unmet *= 1 - IN_CHAPTER * in_chapters.any(axis=0)
         strengths = np.where(by_site, MET_BY_SITE, 1 - unmet * (1 - IN_TEXT * met_density))
 
         groups = [[bit for bit in group if not by_site[bit]] for group in self._lexicon.group_bits]
@@ -119,6 +136,7 @@ class KeywordMatcher:
         passages = np.searchsorted(np.cumsum(text.lengths), places, side="right")
         in_passages = (passages == np.arange(1, len(text.lengths))[:, None]) @ is_used
         lacks = (1 - strengths[group]) * self._importance[group] / self._importance[group].max()
+        subject = [bit for bit in group if self._is_subject[bit]] or group
         features = {
             "keywords": presence,
             "opening_keywords": max(
@@ -139,6 +157,9 @@ class KeywordMatcher:
             "name_met": strengths[group].min(where=self._is_name[group], initial=1),
             "first_met": strengths[group[0]],
             "last_met": strengths[group[-1]],
+            "chapter_keywords": (in_chapters @ weights).max() ** 2,
+            "subject_met": np.average(strengths[subject], weights=weights[subject]),
+            "subject_title": np.average(met.in_title[subject], weights=weights[subject]),
             "topic_words": log(min(len(group), 8)),
             "is_plural": self._is_plural[group].any(),
             "has_name": self._is_name[group].any(),
@@ -165,6 +186,22 @@ class KeywordMatcher:
             "soft_title": float(weights @ in_title),
             "weakest_soft_title": in_title.min(),
         }
+
+    def _spelled_out(self, text: PageText) -> Integers:
+        """Return for each word the bits of the abbreviations whose long form begins there."""
+        bits = np.zeros(len(text.words), np.uint16)
+        if not self._initials or self._vectors is None:
+            return bits
+        initials = "".join(_NUMERALS.get(word) or word[0].lower()[0] for word in text.words)
+        for bit, wanted in self._initials.items():
+            for found in re.finditer(f"(?={wanted})", initials):
+                long_form = self._lexicon.vectors[text.numbers[found.start() :][: len(wanted)]].sum(axis=0)
+                if unit(long_form) @ unit(self._vectors[bit]) >= LEAST_LIKENESS:
+                    bits[found.start()] |= 1 << bit
+        return bits
+
+    def _used_in(self, numbers: Integers) -> Flags:
+        return np.asarray(self._flags(self._lexicon.keywords[numbers]).any(axis=0))
 
     def _uses_of_expansions(self, text: PageText) -> "_Uses":
         """Return the uses of what stands for each keyword: an owl for birds, and Kenya for Africa."""

@@ -41,6 +41,7 @@ class PageText(NamedTuple):
     named: Integers
     defined: Integers  # one word that stands for WordNet's definition of the name
     url: Integers  # the words of its path
+    chapters: list[Integers]  # the words of each title above it
     site: list[str]  # the words of its host, and of the site's name in its title
 
     @property
@@ -50,6 +51,14 @@ class PageText(NamedTuple):
     @property
     def passage_numbers(self) -> list[Integers]:
         return np.split(self.numbers, np.cumsum(self.lengths)[:-1])[1:]
+
+
+class _Around(NamedTuple):
+    """The words that say where a page stands."""
+
+    path: list[str]
+    chapters: list[list[str]]
+    site: list[str]
 
 
 def passages_of(text: str) -> list[str]:
@@ -99,11 +108,13 @@ class TextReader:
         opening, passages = opening_of(title, document.judged_text), passages_of(document.judged_text)
         if "." in host:  # every page of a site may bear its name
             title, *passages = (part.replace(host, " ") for part in (title, *passages))
-        text = self._numbered(title, passages, opening, path, site)
+        around = _Around(path, [words_of(chapter)[:20] for chapter in document.chapters], site)
+        text = self._numbered(title, passages, opening, around)
         if self._has_other_sense(text):
             title, opening, *passages = map(self._without_keywords, (title, opening, *passages))
             path, site = (list(filter(self._without_keywords, words)) for words in (path, site))
-            text = self._numbered(title, passages, opening, path, site)
+            around = _Around(path, [], site)
+            text = self._numbered(title, passages, opening, around)
         if len(passages) < PASSAGES // 2:
             return text
         nearness = self._nearness(text)
@@ -111,7 +122,7 @@ class TextReader:
         if typical - nearness[0] < TURN:
             return text
         later = list(compress(passages, nearness > nearness[0] + TURN / 2))
-        return self._numbered("", later, opening_of("", " ".join(later)), path, site)
+        return self._numbered("", later, opening_of("", " ".join(later)), around)
 
     def _has_other_sense(self, text: PageText) -> bool:
         lexicon = self._lexicon
@@ -124,15 +135,16 @@ class TextReader:
         stems = set(map(self._lexicon.stem, self._lexicon.keyword_words))
         return _WORD.sub(lambda word: "" if self._lexicon.stem(word[0]) in stems else word[0], text)
 
-    def _numbered(
-        self, title: str, passages: Sequence[str], opening: str, path: list[str], site: list[str]
-    ) -> PageText:
+    def _numbered(self, title: str, passages: Sequence[str], opening: str, around: _Around) -> PageText:
         name = words_of(_AFTER_NAME.split(title, 1)[0])[:20]
         parts = [words_of(title)[:20], *map(words_of, passages)]
-        numbers, lengths = self._lexicon.number([[DEFINED + " ".join(name[:5])], name, path, *parts])
-        defined, named, in_url, body = np.split(numbers, np.cumsum(lengths[:3]))
-        words = list(chain(*parts))
-        return PageText(title, passages, opening, words, body, lengths[3:], name, named, defined, in_url, site)
+        labels = [[DEFINED + " ".join(name[:5])], name, around.path, *around.chapters]
+        numbers, lengths = self._lexicon.number([*labels, *parts])
+        defined, named, url, *chapters, body = np.split(numbers, np.cumsum(lengths[: len(labels)]))
+        words, lengths = list(chain(*parts)), lengths[len(labels) :]
+        return PageText(
+            title, passages, opening, words, body, lengths, name, named, defined, url, chapters, around.site
+        )
 
     def _nearness(self, text: PageText) -> Floats:
         """Return how near each passage is to the topic, by word vectors or else by keywords."""

@@ -1,6 +1,5 @@
 """The scorer through `focused.Judge`, on texts written for these tests."""
 
-import numpy as np
 import pytest
 
 from focused import Judge
