@@ -10,6 +10,7 @@ import argparse
 import json
 from io import BytesIO
 from pathlib import Path
+from urllib.parse import quote
 
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
@@ -39,7 +40,7 @@ def write_manuals(work, out):
     with (out / "manuals.warc").open("wb") as file:
         writer = WARCWriter(file, gzip=False)
         for key, body in db.execute("SELECT key, body FROM pages"):
-            write_response(writer, f"https://{key}", 200, "Content-Type: text/html", body)
+            write_response(writer, f"https://{quote(key)}", 200, "Content-Type: text/html", body)
     return [
         {
             "topic": topic.phrase,

@@ -1,8 +1,13 @@
 """The scorer through `focused.Judge`, on texts written for these tests."""
 
+from dataclasses import replace
+
 import pytest
 
 from focused import Judge
+from focused.extraction.document import Kind, RawResponse
+from focused.extraction.responses import extract
+from focused.filtering.judge import PageScorer, options_for
 from focused.relevance.context import CONTEXT_FEATURES
 from focused.relevance.features import PAGE_FEATURES
 from focused.relevance.page_text import OPENING, PASSAGE, PASSAGES, passages_of
@@ -121,3 +126,27 @@ def test_the_topics_word_in_another_sense_is_no_evidence(topic, kept):
 
 def test_a_name_is_one_subject_in_either_spelling():
     assert Parser("en", wordnet=True).parse("Apollo programme").alternatives[0].subjects == ["Apollo programme"]
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        '<link rel="up" href="/4" title="4. Glaciers">',
+        '<nav aria-label="Breadcrumb"><a href="/">Home</a> <a href="/4">Glaciers</a></nav>',
+    ],
+)
+def test_a_page_meets_the_topic_by_the_title_of_its_chapter(above):
+    markup = "<html><title>Crevasses</title>{}<p>Where the ice flows over a step, it cracks. Snow may hide the cracks."
+    pages = [RawResponse(url="http://a.test/9", body=markup.format(part).encode()) for part in (above, "")]
+    within, alone = map(extract, pages)
+    assert (within.chapters[-1].endswith("Glaciers"), alone.chapters) == (True, ())
+    scorer = PageScorer(options_for({"topic": "glaciers", "without": "prefilter"}), "")
+    with_chapter, without = scorer.relevances([replace(page, kind=Kind.CONTENT) for page in (within, alone)])
+    assert with_chapter > without
+
+
+def test_an_abbreviation_is_met_by_its_long_form_and_not_by_chance_initials():
+    text = "Farm subsidies\n\nThe {} pays farmers for each hectare, and sets quotas for milk and sugar each year."
+    spelled, chance = Judge("EU farm subsidies").score(map(text.format, ("European Union", "end user")))
+    assert spelled >= 0.5
+    assert spelled > chance + 0.1
