@@ -1,4 +1,4 @@
-"""Crawls for a few narrow topics that no shipped weights were fitted on. Fails if the figures fall well below today's."""
+"""Crawls for a few narrow topics that no weights were fitted on. Fails if the figures fall well below today's."""
 
 import os
 import re
