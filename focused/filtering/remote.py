@@ -19,6 +19,7 @@ from focused.base.terminal import say
 from focused.base.version import __version__
 from focused.politeness.backoff import retry_after
 from focused.sources.service import SystemTrust
+from focused.text import model_hub
 
 TIMEOUT = (15, 60)
 TRIES = 12  # in a row with no progress, which is about six minutes
@@ -28,6 +29,7 @@ LONGEST_RETRY_AFTER = 900.0
 COMMON_CRAWL = "https://data.commoncrawl.org"
 
 _ANSWERED: set[str] = set()  # the hosts that are known to exist
+_HUB = "hf://"
 _URL = re.compile(r"[a-z][a-z\d+.-]+://", re.IGNORECASE)
 _HTTP = re.compile("https?://", re.IGNORECASE)
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)?")
@@ -114,6 +116,8 @@ class RemoteFile(io.RawIOBase):
                 raise DownloadError(f"cannot be downloaded ({type(error).__name__})") from None
             except Exception as error:  # each library of fsspec has its own kinds
                 self._disconnect()
+                if self._url.startswith(_HUB) and model_hub.status_of(error) in (401, 403, 404):
+                    raise DownloadError(f"cannot be downloaded ({model_hub.cause_of(error)})") from None
                 if not was_connected:
                     self._pause(self._as_passing(error), failures := failures + 1)
         return b""
@@ -206,9 +210,11 @@ def urls_at(url: str) -> list[str]:
         raise FocusedError(f"{shown(url)} needs another package: {error}.") from None
     except Exception as error:  # each library of fsspec has its own kinds
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        cause = model_hub.cause_of(error) if url.startswith(_HUB) else cause
         raise FocusedError(f"Cannot list {shown(url)}: {cause.replace(url, shown(url))}") from None
     if not (names := sorted(name for name, facts in found.items() if facts["type"] == "file")):
-        raise FocusedError(f"There is no file at {shown(url)}, or it may not be read.")
+        advice = f" {model_hub.ASK_FOR_TOKEN}." if url.startswith(_HUB) else ""
+        raise FocusedError(f"There is no file at {shown(url)}, or it may not be read.{advice}")
     return [name if is_url(name) else f"{url.partition('://')[0]}://{name}" for name in names]
 
 

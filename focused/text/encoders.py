@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
@@ -290,15 +290,18 @@ def _load(name: str) -> Embeddings:
     if name in (STATIC, KEYWORDS):
         return Embeddings(name, BuiltIn() if name == STATIC else NoEmbeddings(EncoderKind.KEYWORDS))
     try:
-        folder = model_hub.fetch(source_of(name))
-        if "num_hidden_layers" not in json.loads((folder / "config.json").read_bytes()):
-            return Embeddings(name, Model2Vec(folder))
-        encoder = Encoder(folder)
-        return Embeddings(name, _load(STATIC).words if name == ENGLISH else Sentences(encoder), encoder)
+        return model_hub.load(source_of(name), partial(_read, name))
     except FocusedError:
         raise
     except Exception as error:  # the file readers each raise their own kinds
         raise FocusedError(f"Cannot load the model2vec model or sentence encoder {name!r}: {error}.") from None
+
+
+def _read(name: str, folder: Path) -> Embeddings:
+    if "num_hidden_layers" not in json.loads((folder / "config.json").read_bytes()):
+        return Embeddings(name, Model2Vec(folder))
+    encoder = Encoder(folder)
+    return Embeddings(name, _load(STATIC).words if name == ENGLISH else Sentences(encoder), encoder)
 
 
 def fitted(vectors: Floats) -> Floats:

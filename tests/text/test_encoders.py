@@ -1,20 +1,18 @@
 """The sentence encoder: its fetching against a stand-in hub, and the real one if `focused download de` has run."""
 
-import json
 import os
 from hashlib import sha256
 
 import numpy as np
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
-from safetensors.numpy import save
-from tokenizers import Tokenizer, models, pre_tokenizers
 
 from focused.text import model_hub
 from focused.text.encoders import ENGLISH, MULTILINGUAL, Encoder, load_embeddings, source_of
 from tests.probes import forge
 from tests.programs import certified
 from tests.running import ENGLISH_SAFETENSORS
+from tests.text.tiny_model import tiny_encoder
 from tests.web import Answer
 
 PAGES = {
@@ -37,18 +35,6 @@ def german(web):
             f"<html lang=de><title>{title}</title><p>{text}<p>Mehr dazu steht in der nächsten Ausgabe, Heft {number}."
         )
     return {"topic": "Vögel", "language": "de", "seeds": list(web)}
-
-
-def tiny_encoder():
-    tokenizer = Tokenizer(models.WordLevel({"[UNK]": 0, "Vögel": 1}, "[UNK]"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    shapes = {f"{name}_embeddings.weight": (128, 8) for name in ("word", "position", "token_type")}
-    shapes |= {"LayerNorm.weight": 8, "LayerNorm.bias": 8}
-    draw = np.random.default_rng(0)
-    weights = {f"embeddings.{name}": draw.random(shape, "f") for name, shape in shapes.items()}
-    config = {"model_type": "bert", "num_hidden_layers": 0, "num_attention_heads": 1, "hidden_size": 8}
-    files = {"config.json": json.dumps(config).encode(), "tokenizer.json": tokenizer.to_str().encode()}
-    return files | {"model.safetensors": save(weights)}
 
 
 @pytest.fixture
