@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from focused.base.errors import ArgumentError
 
+_YEAR_AND_MONTH = re.compile(r"\s*(?:(\d{4})\W+(\d\d?)|(\d\d?)\W+(\d{4}))\W*")
 _YEAR_FIRST = re.compile(r"\s*\d{4}")
 
 
@@ -19,11 +20,15 @@ def day_of(given: Any, *, is_end: bool) -> Any:
 
     if isinstance(given, date | None):
         return given.date() if isinstance(given, datetime) else given
+    if isinstance(given, float):
+        raise ValueError("it should be text, since as a number 2024.10 is 2024.1")
     text = str(given)
     if not re.search(r"(?<!\d)\d{4}(?:\d{4})?(?!\d)", text):
         raise ValueError("it should be a date with a year of four digits, such as 2024-03-01")
     default = datetime(1, 12, 31) if is_end else datetime(1, 1, 1)
     try:
+        if numbers := _YEAR_AND_MONTH.fullmatch(text):  # dateutil takes 2024.03 for one number, and 2024-13 for a day
+            text = f"{date(int(numbers[1] or numbers[4]), int(numbers[2] or numbers[3]), 1):%Y-%m}"
         first = second = parse(text, default=default, dayfirst=False, ignoretz=True).date()
         if not _YEAR_FIRST.match(text):
             second = parse(text, default=default, dayfirst=True, ignoretz=True).date()

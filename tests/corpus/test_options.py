@@ -34,6 +34,8 @@ def test_a_year_or_a_month_counts_whole():
         ({"since": "03/04/2024"}, "could be 2024-03-04 or 2024-04-03"),
         ({"until": "1/2/24"}, "a year of four digits"),
         ({"since": "2024-13-01"}, "should be a date"),
+        ({"since": "2024.13"}, "should be a date"),
+        ({"until": 2024.10}, "should be text"),
         ({"since": "2025", "until": "2024"}, "swap the dates"),
         ({"min_relevance": "80"}, "less than or equal to 1"),
         ({"chunk_words": "0"}, "greater than 0"),
@@ -43,3 +45,9 @@ def test_a_year_or_a_month_counts_whole():
 def test_a_bad_option_is_refused_with_its_cause(given, cause):
     with pytest.raises(FocusedError, match=cause):
         ExportOptions.parse(given)
+
+
+@pytest.mark.parametrize("typed", ["2024.03", "2024.3", "03.2024", "2024. 03.", "2024/03", "2024-03", "3/2024"])
+def test_a_year_and_a_month_in_figures_are_that_month(typed):
+    options = ExportOptions.parse({"since": typed, "until": typed})
+    assert (options.since, options.until) == (date(2024, 3, 1), date(2024, 3, 31))
