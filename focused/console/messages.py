@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from focused.base.terminal import counted, program
-from focused.crawler.budget import Stop
+from focused.crawler.budget import FINISHED
 from focused.output.snapshot import Snapshot
 from focused.output.summary import KEPT, Summary
 from focused.runtime.run import Run
@@ -34,7 +34,7 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
         yield f"Refreshed: {told}, {unchanged} unchanged; see changes.json."
     elif options.feedback:
         yield f"Judged all pages again with {options.feedback}; {run.at_start[Count.KEPT]} were kept before."
-    elif counts[Count.PAGES] == run.at_start[Count.PAGES] and reason not in (Stop.INTERRUPTED, Stop.HOSTS):
+    elif counts[Count.PAGES] == run.at_start[Count.PAGES] and reason in FINISHED:
         yield "This crawl had already finished."
     yield from summary.advice()
     yield from summary.llm_lines()

@@ -142,7 +142,8 @@ _WORDS: Mapping[str, str] = {
     "closespider_errorcount": "it reached CLOSESPIDER_ERRORCOUNT; the log has the errors",
 }
 FINISHED = (Stop.BUDGET, Stop.ENOUGH, Stop.DRY, Stop.NO_LINKS)
-_FAILURES = (Stop.HOSTS, Stop.NETWORK, Stop.FAILURES, Stop.ERROR, "memusage_exceeded", "closespider_errorcount")
+UNANSWERED = (Stop.HOSTS, Stop.NETWORK, Stop.FAILURES)
+_FAILURES = (*UNANSWERED, Stop.ERROR, "memusage_exceeded", "closespider_errorcount")
 
 
 def in_words(reason: str) -> str:

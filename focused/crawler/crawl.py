@@ -204,9 +204,9 @@ class Crawl:
             self._private_hosts.add(host)
             self.store.record.set_metadata(MetadataKey.PRIVATE.of(host), True)
 
-    def begin_refresh(self) -> None:
+    def begin_refresh(self, last_stop: str | None) -> None:
         note_alteration(self.store.record)
-        self.refresh = Refresh(self.store, self.learner, self._variants.without_session)
+        self.refresh = Refresh(self.store, self.learner, self._variants.without_session, last_stop)
         self.budget.page_budget += self.refresh.pages_before
 
     def rescore(self) -> None:

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from focused.base.arrays import Integers
-from focused.crawler.budget import FINISHED
+from focused.crawler.budget import FINISHED, UNANSWERED, Stop
 from focused.crawler.dedup import SHAPE, TEXT, TITLE, share_kept, similarity
 from focused.crawler.learner import Learner
 from focused.crawler.page_reader import ParsedPage
@@ -85,11 +85,14 @@ def _is_same(one: Integers, other: Integers) -> bool:
 
 
 def is_due(folder: Path) -> bool:
-    """Whether the crawl in a folder has finished, so that `refresh=auto` refreshes it or carries a refresh on."""
+    """Whether `refresh=auto` refreshes the crawl in a folder, or carries a refresh on.
+
+    A crawl that waits only for hosts that do not answer is due, as they may never do so.
+    """
     with closing(connect(folder)) as db:
         record = ReadableSqliteRecord(db, layout_of(db), Counts(db))
         has_refreshed = record.get_metadata(MetadataKey.JOB).get("refresh") or record.get_metadata(MetadataKey.REFRESH)
-        has_ended = has_refreshed or record.get_metadata(MetadataKey.STOP) in FINISHED
+        has_ended = has_refreshed or record.get_metadata(MetadataKey.STOP) in (*FINISHED, Stop.HOSTS)
         return bool(has_ended and record.counts()[Count.PAGES])
 
 
@@ -108,7 +111,10 @@ class Refresh:
     cost no budget. An interrupted refresh carries on; a finished one starts over.
     """
 
-    def __init__(self, store: Store, learner: Learner, without_session: Callable[[str], str]) -> None:
+    def __init__(
+        self, store: Store, learner: Learner, without_session: Callable[[str], str], last_stop: str | None
+    ) -> None:
+        """If the last run stopped for want of answers, the links that it could not fetch are followed too."""
         self._record = record = store.record
         self._frontier = store.frontier
         self._score = learner.link_model.priorities
@@ -127,7 +133,10 @@ class Refresh:
         start = record.get_metadata(MetadataKey.REFRESH)
         if start is None:
             self._reopen(versions, without_session)
-            start = {"lessons": learner.count, "last_page": max(self._ids.values(), default=0)}
+            if last_stop not in UNANSWERED:
+                record.set_metadata(MetadataKey.FOUND_AFTER, learner.count)
+            found_after = record.get_metadata(MetadataKey.FOUND_AFTER) or 0
+            start = {"lessons": found_after, "last_page": max(self._ids.values(), default=0)}
             start = record.set_metadata(MetadataKey.REFRESH, start | {"pages": record.counts()[Count.PAGES]})
         self._last_page: int = start["last_page"]
         self.pages_before: int = start["pages"]

@@ -262,6 +262,7 @@ def _begin(crawl: Crawl, inputs: Inputs, folder: Path) -> None:
     counts = record.counts()
     if crawl.options.refresh and not counts[Count.PAGES]:
         raise FocusedError("-a refresh=true needs an earlier crawl: name its folder with -s JOBDIR=.")
+    last_stop = record.get_metadata(MetadataKey.STOP)
     record.set_metadata(MetadataKey.STOP, None)
     record.set_metadata(MetadataKey.TROUBLE, None)
     record.set_metadata(MetadataKey.GATHERED, None)
@@ -282,7 +283,7 @@ def _begin(crawl: Crawl, inputs: Inputs, folder: Path) -> None:
         if inputs.lists[name]:
             crawl.seed(inputs.lists[name], precedence)
     if crawl.options.refresh:
-        crawl.begin_refresh()
+        crawl.begin_refresh(last_stop)
 
 
 def launch(crawler: Crawler, options: Options, job_id: str) -> Job:

@@ -53,6 +53,7 @@ class MetadataKey(StrEnum):
     READING = "reading"  # how the topic was read, for showing
     SEARCHES = "searches"  # each query with its next page, or 0 if it has no more
     REFRESH = "refresh"  # where an unfinished refresh began
+    FOUND_AFTER = "found_after"  # the latest refresh left out the links found before so many fetches
     GONE = "gone"  # the URLs that a refresh has reported as gone
     FEEDS = "feeds"  # where this crawl's rows begin in each
     COPIES = "copies"  # of a host: the archived copies that wait for its pages to prove dead

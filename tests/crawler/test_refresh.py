@@ -1,6 +1,7 @@
 """A refresh keeps a page until it is known to be gone, and finds it again when it comes back."""
 
 import json
+import time
 
 from tests.running import wait_until
 from tests.web import Answer, in_turn, link, page, prose, redirect
@@ -8,6 +9,11 @@ from tests.web import Answer, in_turn, link, page, prose, redirect
 NO_CHANGES = {"new": [], "changed": [], "gone": []}
 NOTICE = "<title>Sorry</title><p>This site is down for maintenance while we move it to a new server. Thank you."
 UNWORDED = "<title>Club</title><p>Our volunteers are moving the shelves this weekend, and the doors open on Monday. {}"
+
+
+def next_day():
+    now = time.time
+    time.time = lambda: now() + 24 * 3600
 
 
 def rows(run):
@@ -95,3 +101,14 @@ def test_auto_carries_on_a_refresh_that_was_killed(web, start, crawl):
     run.kill()
     assert changes(crawl(refresh="auto")) == NO_CHANGES | {"changed": [urls[0]]}
     assert 16 <= len(web.fetched) <= 17
+
+
+def test_auto_refreshes_while_a_linked_host_is_down_and_fetches_its_links_when_it_is_back(web, start):
+    (hub,), (other,) = web.add_site("a.test", 1), web.add_site("b.test", 1)
+    web[hub] += link(other, "birds", "birds")
+    web["http://b.test/robots.txt"] = Answer(status=503, headers={"Retry-After": "3600"})
+    assert "hosts_unavailable" in start(seeds=hub, refresh="auto").wait(1).said
+    web[hub] += "<p>The herons have come back to the old nest by the mill."
+    assert changes(start(refresh="auto").wait(1)) == NO_CHANGES | {"changed": [hub]}
+    del web["http://b.test/robots.txt"]
+    assert changes(start(refresh="auto", prepare=next_day).wait()) == NO_CHANGES | {"new": [other]}
