@@ -1,9 +1,11 @@
 """What Python callers pass, and the command line's errors in their terms."""
 
+import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
+from typing import Any
 
 from focused.base.errors import ArgumentError, FocusedError
 
@@ -20,6 +22,16 @@ def refuse_table(value: object, name: str) -> None:
     """Iterating over a data frame or a dict gives its column names or keys, which would pass for its values."""
     if isinstance(value, Mapping) or hasattr(type(value), "columns"):
         raise ArgumentError(f"{name} takes a list or one column, not a whole {type(value).__name__}.")
+
+
+def plain_path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def plain(value: Any) -> Any:
+    """Return a path as text, and any iterable as a list, which can be read again and pickled."""
+    is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return list(map(plain_path, value)) if is_several else plain_path(value)
 
 
 def for_python(error: FocusedError) -> FocusedError:

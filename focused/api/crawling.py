@@ -10,12 +10,12 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from focused.api.arguments import for_python, refuse_table
+from focused.api.arguments import for_python, plain, plain_path, refuse_table
 from focused.base.errors import ArgumentError, FocusedError
 
 POLL_SECONDS = 0.02
@@ -36,10 +36,10 @@ def crawl(
     """
     for name, value in arguments.items():
         refuse_table(value, name)
-    given = {name: _plain(value) for name, value in {"topic": topic, **arguments}.items() if value is not None}
+    given = {name: plain(value) for name, value in {"topic": topic, **arguments}.items() if value is not None}
     if settings is not None and not isinstance(settings, Mapping):
         raise ArgumentError('settings should be a dict, as in {"DOWNLOAD_DELAY": 2}.')
-    settings = {name: _plain_path(value) for name, value in (settings or {}).items()}
+    settings = {name: plain_path(value) for name, value in (settings or {}).items()}
     try:
         order = pickle.dumps((given, settings | ({"JOBDIR": os.fspath(folder)} if folder else {})))
     except Exception as error:  # pickling raises several kinds
@@ -47,15 +47,6 @@ def crawl(
             f"A value cannot be sent to the crawl's process ({error}): name a class by its path."
         ) from None
     return Crawling(order)
-
-
-def _plain_path(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-def _plain(value: Any) -> Any:
-    is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-    return list(map(_plain_path, value)) if is_several else _plain_path(value)
 
 
 class _Lines:

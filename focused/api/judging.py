@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-from focused.api.arguments import for_judge, is_missing, refuse_table
+from focused.api.arguments import for_judge, is_missing, plain, refuse_table
 from focused.base.errors import ArgumentError, FocusedError
 
 if TYPE_CHECKING:
@@ -37,8 +37,7 @@ class Judge:
         self._arguments = {name: value for name, value in {"topic": topic, **arguments}.items() if value is not None}
         for name, value in self._arguments.items():
             refuse_table(value, name)
-        for name in _MARKED.keys() & self._arguments.keys():
-            self._arguments[name] = _texts(self._arguments[name], name)
+            self._arguments[name] = _texts(value, name) if name in _MARKED else plain(value)
         with _LOCK:
             self._scorer: PageScorer | None = self._open()
 
@@ -76,10 +75,12 @@ class Judge:
         given = self._arguments
         marked = [(_document(text, name), mark) for name, mark in _MARKED.items() for text in given.get(name, ())]
         marked = [(document, mark) for document, mark in marked if document.text.strip()]  # or empty cells would match
-        plain = {name: str(value) if name == "model" else value for name, value in given.items() if name not in _MARKED}
-        embeddings = str(plain.pop("embeddings", ""))
+        others = {
+            name: str(value) if name == "model" else value for name, value in given.items() if name not in _MARKED
+        }
+        embeddings = str(others.pop("embeddings", ""))
         try:
-            scorer = PageScorer(options_for(plain), embeddings, marked)
+            scorer = PageScorer(options_for(others), embeddings, marked)
         except FocusedError as error:
             raise for_judge(error) from None
         for line in scorer.notices:

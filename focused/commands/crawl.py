@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from typing import Any
 
 from scrapy.commands import crawl
 from scrapy.settings import SETTINGS_PRIORITIES
@@ -36,13 +37,15 @@ class Command(crawl.Command):
         assert settings is not None
         args[:] = [*opts.words, *args]
         spider = args.pop(0) if args and args[0] in get_spider_loader(settings).list() else SPIDER
+        arguments = {}
         if spider == SPIDER:
-            opts.spargs = [f"{name}={value}" for name, value in _arguments(args, opts).items()]
+            arguments = _arguments(args, opts)
             args.clear()
         args.insert(0, spider)
         opts.set += [f"JOBDIR={opts.folder}"] * bool(opts.folder)
         compressors = name_feed_formats(settings, opts.output or opts.overwrite_output or [])
         super().process_options(args, opts)
+        opts.spargs |= arguments  # of a repeated one, Scrapy keeps only the last
         for target, plugins in compressors.items():
             settings["FEEDS"][target].setdefault("postprocessing", plugins)
         priorities = [settings.getpriority(name) or 0 for name in ("LOG_LEVEL", "LOG_ENABLED")]
@@ -58,11 +61,13 @@ class Command(crawl.Command):
             self.exitcode = complain(error)
 
 
-def _arguments(words: list[str], opts: argparse.Namespace) -> dict[str, str]:
+def _arguments(words: list[str], opts: argparse.Namespace) -> dict[str, Any]:
     """Any word that is no option is the topic."""
+    from focused.crawler.options import Options
+
     try:
         if flags := [word for word in words if word.startswith("-")]:
             raise unknown_flag(flags[0], opts)
-        return arguments_in(opts.spargs, words)
+        return arguments_in(opts.spargs, Options.model_fields, words)
     except FocusedError as error:
         sys.exit(complain(error))

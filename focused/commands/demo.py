@@ -23,5 +23,5 @@ class Command(PlainCommand):
     def execute(self, opts: argparse.Namespace) -> None:
         from focused.console.demo import run_demo
 
-        topic = arguments_in(opts.arguments, [" ".join(opts.topic)] if opts.topic else []).get("topic", "email")
+        topic = arguments_in(opts.arguments, {}, [" ".join(opts.topic)] if opts.topic else []).get("topic", "email")
         self.exitcode = run_demo(topic, opts.arguments, opts.set)

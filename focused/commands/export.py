@@ -6,7 +6,7 @@ from pathlib import Path
 from focused.base.errors import FocusedError
 from focused.base.terminal import counted, say
 from focused.console.command import PlainCommand
-from focused.console.flags import add_flags, arguments_in
+from focused.console.flags import Once, add_flags, arguments_in
 from focused.console.process import ending_tidily, use_one_thread
 
 
@@ -27,6 +27,7 @@ class Command(PlainCommand):
         parser.add_argument(
             "-O",
             dest="target",
+            action=Once,
             metavar="OUT",
             help=".jsonl, .jsonl.gz, .parquet, .json, .csv, -, or DIR/ for a dataset",
         )
@@ -41,7 +42,7 @@ class Command(PlainCommand):
 
         if not opts.inputs or not opts.target:
             raise FocusedError("Give crawls' folders and an output, as in: export crawls/birds -O birds.jsonl")
-        options = ExportOptions.parse(arguments_in(opts.spargs))
+        options = ExportOptions.parse(arguments_in(opts.spargs, ExportOptions.model_fields))
         use_one_thread()
         from focused.corpus.export import export
 

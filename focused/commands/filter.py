@@ -4,7 +4,7 @@ import argparse
 
 from focused.base.errors import FocusedError
 from focused.console.command import PlainCommand
-from focused.console.flags import add_flags, arguments_in
+from focused.console.flags import Once, add_flags, arguments_in
 from focused.console.process import use_one_thread
 
 
@@ -23,12 +23,13 @@ class Command(PlainCommand):
         parser.add_argument(
             "-O",
             dest="target",
+            action=Once,
             metavar="OUT",
             help=".jsonl, .jsonl.gz, .parquet, .json, .csv, -, or DIR/ for shards that resume",
         )
         parser.add_argument("--max-files", metavar="N", help="read only the first so many files")
         parser.add_argument(
-            "--field", help="the field that holds each record's text or HTML (default: text or the like)"
+            "--field", action=Once, help="the field that holds each record's text or HTML (default: text or the like)"
         )
         fields = JudgingOptions.model_fields
         add_flags(parser, {name: fields[name] for name in fields if name in (*JUDGING_ARGUMENTS, *FILTER_ARGUMENTS)})
@@ -44,10 +45,11 @@ class Command(PlainCommand):
             raise FocusedError(f"--max-files {opts.max_files}: give a whole number from 1 on.")
         use_one_thread()
         from focused.console.filter_run import run_filter
+        from focused.crawler.options import JudgingOptions
 
         assert self.settings is not None
         run_filter(
-            arguments_in(opts.spargs),
+            arguments_in(opts.spargs, JudgingOptions.model_fields),
             opts.files,
             opts.target,
             field=opts.field,

@@ -32,7 +32,7 @@ NAMED_LOSSES = 10
 
 
 def run_filter(
-    arguments: Mapping[str, str],
+    arguments: Mapping[str, Any],
     places: Sequence[str],
     target: str,
     *,
@@ -45,7 +45,7 @@ def run_filter(
         shards = Shards(Path(target), _judged_by(options, field, embeddings))
     else:
         format_of(target)
-    named = (options.examples, options.counterexamples, options.feedback, options.model)
+    named = (*(options.examples or ()), *(options.counterexamples or ()), options.feedback, options.model)
     inputs = inputs_at(places, target, [Path(os.path.expanduser(name)) for name in named if name])[:max_files]
     with ending_tidily(), reserved(str(Path(target).resolve()) if shards else target):
         left = [each for each in inputs if not (shards and shards.has(each))]
@@ -81,7 +81,8 @@ def _judged_by(options: JudgingOptions, field: str | None, embeddings: str) -> d
     given = options.model_dump(mode="json", exclude_defaults=True)
     given.update(field=field, embeddings=embeddings)
     for name in given.keys() & {"examples", "counterexamples", "feedback", "labels", "model", "embeddings"}:
-        given[name] = Path(given[name]).name.rpartition("@")[2]
+        places = given[name] if isinstance(given[name], list) else [given[name]]
+        given[name] = Path(",".join(places)).name.rpartition("@")[2]
     return {name: value for name, value in given.items() if value}
 
 

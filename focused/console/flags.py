@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from focused.base import terminal
-from focused.base.errors import ArgumentError
+from focused.base.errors import ArgumentError, complain
 
 _OWN_FLAGS = {"folder", "max_files", "field", "port", "no_browser"}  # of commands, and no arguments
 _PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH", date: "DATE"}
@@ -16,7 +16,7 @@ _SWITCH_VALUES = frozenset("true false yes no on off t f y n 1 0 auto".split())
 
 
 class _Argument(argparse.Action):
-    """Adds to the arguments of `-a`, so that the last of either form wins. Its `const` is the name."""
+    """Adds to the arguments of `-a`, so that both forms can be mixed. Its `const` is the name."""
 
     def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
         if self.nargs == 0:
@@ -31,6 +31,19 @@ class _Pair(argparse.Action):
     def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
         namespace.spargs = [*namespace.spargs, value]
         terminal.flag_names.clear()  # this user knows the arguments by these names
+
+
+class Once(argparse.Action):
+    """Stores a flag's value, and refuses a second one that differs."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        if (earlier := getattr(namespace, self.dest)) not in (None, value):
+            parser.exit(complain(_given_twice(str(flag), earlier, value)))
+        setattr(namespace, self.dest, value)
+
+
+def _given_twice(flag: str, first: str, second: str) -> ArgumentError:
+    return ArgumentError(f"{flag} takes one value, and was given {first!r} and {second!r}: give one.")
 
 
 def add_flags(parser: argparse.ArgumentParser, fields: Mapping[str, Any]) -> None:
@@ -53,31 +66,54 @@ def add_flags(parser: argparse.ArgumentParser, fields: Mapping[str, Any]) -> Non
     parser._action_groups.sort(key=lambda group: group.title == "Global Options")  # Scrapy's go last
 
 
-def _placeholder(name: str, annotation: Any) -> str:
+def _kinds_in(annotation: Any) -> list[Any]:
+    """Return a type, and all that it is made of."""
     kinds = [annotation]
     for kind in kinds:
         kinds += get_args(kind)
+    return kinds
+
+
+def _placeholder(name: str, annotation: Any) -> str:
+    kinds = _kinds_in(annotation)
     if choices := [kind for kind in kinds if isinstance(kind, str)]:
         return "|".join(choices)
     return next((word for kind, word in _PLACEHOLDERS.items() if kind in kinds), name.rpartition("_")[2].upper())
 
 
-def arguments_in(pairs: Iterable[str], topics: Sequence[str] = ()) -> dict[str, str]:
-    """Return the arguments by name. The last of each wins, but two different topics are an error."""
-    arguments, topics = {}, list(topics)
+def arguments_in(pairs: Iterable[str], fields: Mapping[str, Any], topics: Sequence[str] = ()) -> dict[str, Any]:
+    """Return the arguments by name, given pydantic's fields for them. Two different topics are an error."""
+    given: dict[str, list[str]] = {}
     for pair in pairs:
         name, has_value, value = pair.partition("=")
         if not has_value:
             raise ArgumentError(f"-a {pair} has no value: write -a NAME=VALUE.")
-        arguments[name] = value
-        if name == "topic":
-            topics.append(value)
+        given.setdefault(name, []).append(value)
+    topics = [*topics, *given.pop("topic", ())]
+    arguments = {name: _combined(name, values, fields.get(name)) for name, values in given.items()}
     first, *others = {" ".join(topic.split()).casefold(): topic for topic in topics}.values() or [None]
     if others:
         raise ArgumentError(
             f"Two topics were given, {first!r} and {others[0]!r}: give one, in quotes if it has several words."
         )
     return arguments if first is None else arguments | {"topic": first}
+
+
+def _combined(name: str, values: list[str], field: Any) -> str | list[str]:
+    """Return one argument's values as one: lists add up, two files are an error, and otherwise the last counts."""
+    first, *others = distinct = list(dict.fromkeys(values))
+    if not others or field is None:
+        return values[-1]
+    from focused.crawler.options import COMMA_SEPARATED
+
+    kinds = _kinds_in(field.annotation)
+    if COMMA_SEPARATED in field.metadata:
+        return ",".join(distinct)
+    if any(get_origin(kind) is tuple for kind in kinds):
+        return distinct
+    if Path in kinds:
+        raise _given_twice(f"-a {name}", first, others[0])
+    return values[-1]
 
 
 def unknown_flag(word: str, opts: argparse.Namespace) -> ArgumentError:

@@ -61,11 +61,15 @@ class Inputs:
         self.documents: dict[bool, list[Document]] = {}  # the user's own, by their verdict
         self.credentials: dict[str, str] = {}
         for name in LISTS:
-            value = getattr(options, name)
-            if documents := read_examples(value, name) if value and name != "seeds" else []:
-                self.documents[name == "examples"] = documents
-            self.lists[name], credentials = ([], {}) if value is None or documents else read_urls(value, name)
-            self.credentials |= credentials
+            self.lists[name] = []
+            for place in getattr(options, name) or ():
+                if documents := read_examples(place, name) if place and name != "seeds" else []:
+                    self.documents.setdefault(name == "examples", []).extend(documents)
+                else:
+                    urls, credentials = read_urls(place, name)
+                    self.lists[name] += urls
+                    self.credentials |= credentials
+            self.lists[name] = [target.address or target.url for target in distinct(self.lists[name])]
         self.marks: dict[str, bool | None] = {
             target.url: name == "examples"
             for name in ("examples", "counterexamples")

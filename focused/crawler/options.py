@@ -3,12 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import regex
 from ada_url import idna
 from pydantic import (
     BaseModel,
@@ -70,24 +71,38 @@ def _numbers(value: Any) -> Any:
     return re.findall(r"[^\s,\[\]]+", value) if isinstance(value, str) else value
 
 
-def _patterns(value: Any) -> Any:
-    """A text is one regular expression, since it may hold commas."""
-    given: Any = value if isinstance(value, list | tuple) else [value]
-    patterns = [getattr(each, "pattern", each) for each in given]
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+
+
+def _patterns(value: Any) -> tuple[str, ...]:
+    """Return each regular expression as text. A text is one, since it may hold commas."""
+    patterns = list(map(_with_flags, _several(value)))
     for pattern in patterns:
         try:
-            re.compile(pattern)
-        except (re.error, TypeError, RecursionError, OverflowError) as error:
+            regex.compile(pattern)
+        except (regex.error, TypeError, RecursionError, OverflowError) as error:
             raise ValueError(f"it is no regular expression ({error})") from None
     return tuple(filter(None, patterns))
 
 
-def _joined(value: Any) -> Any:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+def _with_flags(pattern: Any) -> Any:
+    """Return a compiled pattern as text that begins with its flags, and anything else as it is."""
+    if not isinstance(pattern, re.Pattern | regex.Pattern):
+        return pattern
+    module = re if isinstance(pattern, re.Pattern) else regex
+    letters = "".join(letter for letter in "aimsx" if pattern.flags & getattr(module, letter.upper()))
+    return f"(?{letters}){pattern.pattern}" if letters else pattern.pattern
 
 
-Words = Annotated[tuple[str, ...], BeforeValidator(split)]
-Urls = Annotated[str, BeforeValidator(_joined)]
+def _places(value: Any) -> tuple[str, ...]:
+    """Return each path or list of URLs as text. If all are blank, one stays, for its reader to refuse."""
+    return tuple(place for place in map(str, _several(value)) if place.strip()) or ("",)
+
+
+COMMA_SEPARATED = BeforeValidator(split)
+Words = Annotated[tuple[str, ...], COMMA_SEPARATED]
+Urls = Annotated[tuple[str, ...], BeforeValidator(_places)]
 Patterns = Annotated[tuple[str, ...], BeforeValidator(_patterns)]
 _TOPIC, _START, _BUDGET, _SCOPE = "The topic", "Where to start", "When to stop", "Where to go"
 _RESULTS, _LLM, _METHOD = "What to keep", "A language model", "For experiments"

@@ -74,9 +74,21 @@ def with_remembered(arguments: Mapping[str, Any], settings: Any) -> dict[str, An
     merged = {name: job[name] for name in (Options.model_fields.keys() & job.keys()) - left_out} | dict(arguments)
     service = merged.get("search") or "wikipedia"
     if job:
+        _tell_replaced(job, arguments)
         _restore(job, settings, service)
     settings.set(REMEMBERED, _to_store(settings, service), settings.maxpriority())
     return merged
+
+
+def _tell_replaced(job: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
+    """Name each stored `deny` that this run lifts, since giving a further one reads like adding it."""
+    if "deny" in arguments:
+        from focused.crawler.options import Options
+
+        given = Options.parse({"topic": job["topic"], "deny": arguments["deny"]}).deny
+        for pattern in job.get("deny", ()):
+            if pattern not in given:
+                say(f"The crawl's earlier -a deny={pattern} no longer holds. To keep it, give it too.")
 
 
 def _is_given(settings: Any, name: str) -> bool:

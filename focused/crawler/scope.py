@@ -1,6 +1,5 @@
 """Which URLs a crawl may ask for, and which private hosts a folder from elsewhere may not let it reach."""
 
-import re
 import socket
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +9,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
+import regex
 
 from focused.base.errors import FocusedError
+from focused.base.limits import MAX_MATCH_SECONDS
 from focused.extraction.urls import host_of, hostname_of, is_media, normalise, origin_of, repeats_itself
 from focused.frontier.base import Precedence
 
@@ -54,7 +55,7 @@ class Scope:
         allow: Sequence[str] = (),
         deny: Sequence[str] = (),
     ) -> None:
-        self._allow, self._deny = (list(map(re.compile, patterns)) for patterns in (allow, deny))
+        self._allow, self._deny = (list(map(regex.compile, patterns)) for patterns in (allow, deny))
         self._max_length = max_length
         self._suffixes = tuple(f".{domain}" for domain in domains)
         self._allow_private = allow_private
@@ -102,13 +103,19 @@ class Scope:
         return _objection_to_path(url) or self._objection_by_pattern(url, needs_allow=needs_allow)
 
     def _objection_by_pattern(self, url: str, *, needs_allow: bool) -> str | None:
-        def matches(pattern: re.Pattern[str]) -> bool:
-            return bool(pattern.search(url) or pattern.search(unquote(url)))
+        def matches(pattern: regex.Pattern[str]) -> bool:
+            # With the GIL held, since the time of other threads would count towards the limit.
+            return any(
+                pattern.search(form, concurrent=False, timeout=MAX_MATCH_SECONDS) for form in {url, unquote(url)}
+            )
 
-        if denied := next(filter(matches, self._deny), None):
-            return f"matches deny={denied.pattern}"
-        if self._allow and needs_allow and not any(map(matches, self._allow)):
-            return f"does not match allow={'|'.join(pattern.pattern for pattern in self._allow)}"
+        try:
+            if denied := next(filter(matches, self._deny), None):
+                return f"matches deny={denied.pattern}"
+            if self._allow and needs_allow and not any(map(matches, self._allow)):
+                return f"does not match allow={'|'.join(pattern.pattern for pattern in self._allow)}"
+        except TimeoutError:
+            return "allow or deny takes too long to match"
         return None
 
     def objection_to_link(self, url: str, link: np.void) -> str | None:

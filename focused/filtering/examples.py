@@ -28,13 +28,12 @@ def marked_pages(options: Options, inputs: Sequence[Input], field: str | None) -
     given = read_feedback(options.feedback) if options.feedback else {}
     wanted = {url: verdict for url, verdict in given.items() if verdict is not None}
     for name, verdict in (("examples", True), ("counterexamples", False)):
-        if (value := getattr(options, name)) is None:
-            continue
-        with _rereadable(value) as source:
-            if pages := _pages_in(Path(source).expanduser(), field):
-                marked += [(page, verdict) for page in pages]
-            else:
-                wanted |= {target.url: verdict for target in distinct(read_urls(source, name)[0])}
+        for place in getattr(options, name) or ():
+            with _rereadable(place) as source:
+                if pages := _pages_in(Path(source).expanduser(), field):
+                    marked += [(page, verdict) for page in pages]
+                else:
+                    wanted |= {target.url: verdict for target in distinct(read_urls(source, name)[0])}
     if wanted and (others := [each.name for each in inputs if not os.path.isfile(each.name)]):
         raise FocusedError(
             f"{others[0]} is a pipe, a URL or a folder, and marked URLs are looked for in local files only:"

@@ -25,6 +25,15 @@ def test_texts_and_html_are_scored_whatever_their_company_and_after_pickling():
     assert judge.score(iter([])) == []
 
 
+def test_an_iterator_of_exclusions_outlives_pickling():
+    judge = pickle.loads(pickle.dumps(focused.Judge("birds", exclude=(word for word in ["penguin"]))))
+    birds = prose("birds", 1)
+    assert [score >= 0.5 for score in judge.score([birds, f"Penguin. {birds.replace('bird', 'penguin')}"])] == [
+        True,
+        False,
+    ]
+
+
 def test_missing_cells_score_nothing_and_are_no_examples():
     column = pandas.Series([prose("birds", 0), None], dtype="string")
     scores = focused.Judge("birds", examples=column).score([*column, pandas.NaT, np.float32("nan"), ""])

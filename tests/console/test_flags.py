@@ -1,8 +1,13 @@
 import shlex
 
+import pytest
+
 from focused.__main__ import COMMANDS
+from focused.base.errors import ArgumentError
+from focused.console.flags import arguments_in
 from focused.crawler.options import Options
 from tests.running import ROOT, read_lines
+from tests.web import link, page, prose
 
 QUICK = ("-s", "DOWNLOAD_DELAY=0", "-s", "FOCUSED_EMBEDDINGS=static")
 
@@ -37,7 +42,42 @@ def test_mistakes_in_the_command_line_get_one_line(command):
         "Did you mean --max-pages?": command("crawl", "owls", "--max_pages", "5"),
         "Did you mean --folder?": command("crawl", "owls", "--foldr", "x"),
         "with a capital": command("export", "birds", "-o", "x.jsonl"),
+        "'a.csv' and 'b.csv'": command("export", "birds", "-O", "a.csv", "-O", "b.csv"),
         "--deny": command("crawl", "owls", "--deny", "("),
     }
     for cause, run in runs.items():
         assert cause in run.error
+
+
+def test_repeated_flags_all_hold_in_a_crawl_and_a_resume_names_a_lifted_deny(web, command, tmp_path):
+    paths = ("private/1", "logout/", "birds")
+    web["http://a.test/*"] = lambda visit: page("birds", visit.url, *(link(f"/{p}", "birds", "birds") for p in paths))
+    (tmp_path / "seeds.txt").write_text("http://a.test/second")
+    (tmp_path / "own.md").write_text(prose("birds", 0))
+    (tmp_path / "more.md").write_text(prose("birds", 1))
+    words = ["--deny", "/private/", "-a", "deny=/logout/", "--seeds", "http://a.test/first", "--seeds", "seeds.txt"]
+    words += ["--examples", "own.md", "--examples", "more.md", "--examples", "http://a.test/third"]
+    assert "Read 2 examples" in command("crawl", "birds", *words, "--folder", "job", *QUICK).wait().said
+    assert sorted(web.fetched) == [f"http://a.test/{name}" for name in ("birds", "first", "second", "third")]
+    said = command("crawl", "--folder", "job", "--deny", "/logout/", *QUICK).wait().said
+    assert ("--deny /private/ no longer holds" in said, "/logout/ no longer" in said) == (True, False)
+
+
+def test_repeated_lists_add_up_and_two_files_are_refused():
+    pairs = [
+        "topic=birds",
+        "exclude=owl, hen",
+        "exclude=duck",
+        "allow=a{1,2}",
+        "allow=b",
+        "languages=en",
+        "languages=de",
+    ]
+    options = Options.parse(arguments_in(pairs, Options.model_fields))
+    assert (options.exclude, options.allow, options.languages) == (
+        ("owl", "hen", "duck"),
+        ("a{1,2}", "b"),
+        ("en", "de"),
+    )
+    with pytest.raises(ArgumentError, match=r"feedback takes one value, and was given 'a\.csv' and 'b\.csv'"):
+        arguments_in(["feedback=a.csv", "feedback=b.csv"], Options.model_fields)
