@@ -56,6 +56,7 @@ _FROM_ENVIRONMENT = (
     "FOCUSED_SEARCH_KEY",
     "FOCUSED_LLM_URL",
     "FOCUSED_LLM_KEY",
+    "FOCUSED_LLM_PARAMETERS",
     "FOCUSED_CONTACT",
     "FOCUSED_REDIS_URL",
     "FOCUSED_BODIES",
@@ -332,6 +333,7 @@ class Configuration(BaseModel):
     focused_search_key: str = Field("", repr=False)
     focused_llm_url: str = Field("", repr=False)
     focused_llm_key: str = Field("", repr=False)
+    focused_llm_parameters: Any = Field(None, repr=False)
     focused_contact: str = Field("", pattern=r"^[ -~]*$")
     focused_trust_model: bool = False
     focused_allow_private: bool = False

@@ -1,6 +1,5 @@
 """One request to an OpenAI-compatible chat endpoint, and what its failures mean."""
 
-import json
 import re
 import time
 from collections.abc import Mapping
@@ -16,16 +15,18 @@ from urllib3.exceptions import HTTPError, ReadTimeoutError
 from focused.base.errors import FocusedError
 from focused.base.terminal import printable
 from focused.base.version import __version__
+from focused.llm.parameters import SETTING, Parameters
 from focused.llm.prompts import Prompt
+from focused.llm.replies import Choice, Complaint, has_error, is_completion, json_in, object_in, tokens_in
 from focused.politeness.backoff import retry_after
 from focused.sources.service import SystemTrust
 
 CONNECT_SECONDS = 5.0
 REPLY_SECONDS = 120.0  # a local model may have to be loaded first
 MAX_REPLY_BYTES = 2**20
-THINKING_TOKENS = 4_000  # added to each limit once the model has been seen to think
+LONGEST_CAUSE = 300  # characters of a server's own message
+CHARACTERS_PER_TOKEN = 8  # at most; a cut text that is longer than that allows is a model repeating itself
 _SPENT = re.compile(r"insufficient.(?:quota|credit|balance)|credit.balance|spend.limit|usage.limits", re.IGNORECASE)
-_THINKING = re.compile(r"^.*</think(?:ing)?>|<think(?:ing)?>.*", re.DOTALL)
 
 
 class Trouble(Enum):
@@ -36,7 +37,7 @@ class Trouble(Enum):
     SLOW = auto()  # the request may have been paid for
     SPENT = auto()  # no credit is left
     REFUSED = auto()  # this request, for instance as too long
-    MISCONFIGURED = auto()  # a wrong key, model or URL
+    MISCONFIGURED = auto()  # a wrong key, model or URL; not once the server has answered with them
 
 
 class CallError(Exception):
@@ -48,17 +49,19 @@ class CallError(Exception):
         self.seconds = seconds  # that the server asks us to wait
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Completion:
     fields: Mapping[str, Any]  # empty if the reply is unreadable
-    prompt_tokens: int
-    completion_tokens: int
+    fault: str  # a sentence for the user, should the fields hold no answer
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    is_worth_repeating: bool = False  # it was cut, and the next request has more room
 
 
 class ChatClient:
     """It never retries by itself, since every request counts against `llm_calls`. Threads may share it."""
 
-    def __init__(self, model: str, url: str, key: str) -> None:
+    def __init__(self, model: str, url: str, key: str, parameters: object = None) -> None:
         self.url, self._model, self._key = url.strip(), model, key.strip()
         if not self.url:
             raise FocusedError(
@@ -78,42 +81,43 @@ class ChatClient:
         self._where = parts.netloc.rpartition("@")[2]  # the rest of the URL may hold a secret
         self._secrets = [secret for secret in (self._key, parts.password, parts.query) if secret]
         self._is_loopback = _is_loopback(parts.hostname or "")
-        self._refused: set[str] = set()
-        self._thinks = False
+        self._parameters = Parameters(parameters)
+        self._has_answered = False
+        self.reply_seconds = REPLY_SECONDS  # after which a request is given up
+        self.latest_seconds = 0.0  # that a reply took
 
     def complete(self, prompt: Prompt) -> Completion:
         """Make one request, or raise CallError. This blocks."""
-        body = self._body(prompt)
-        status, headers, reply = self._post(body)
-        if status != 200 or (isinstance(reply, dict) and reply.get("error")):
-            raise self._refusal(status, headers, reply, body)
-        try:
-            choice = reply["choices"][0]
-            message, usage = choice["message"], reply.get("usage") or {}
-            content = _text_of(message.get("content"))
-            tokens = [int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens")]
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise self._error(Trouble.MISCONFIGURED, "sends no chat completions. Check FOCUSED_LLM_URL") from None
-        said = _THINKING.sub("", content)
-        has_thought = said != content or message.get("reasoning") or message.get("reasoning_content")
-        self._thinks |= bool(has_thought) or (choice.get("finish_reason") == "length" and not said.strip())
-        return Completion(_object_in(self._without_secrets(said), prompt.schema["required"]), *tokens)
-
-    def _body(self, prompt: Prompt) -> dict[str, Any]:
-        limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
-        schema = {"name": "answer", "strict": True, "schema": prompt.schema}
-        optional = {
-            limit: prompt.reply_tokens + THINKING_TOKENS * self._thinks,
-            "temperature": 0,
-            "response_format": {"type": "json_schema", "json_schema": schema},
-        }
         messages = [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": prompt.data}]
-        accepted = {name: value for name, value in optional.items() if name not in self._refused}
-        return {"model": self._model, "messages": messages, **accepted}
+        sent, began = self._parameters.fields(prompt), time.monotonic()
+        status, headers, reply = self._post({"model": self._model, "messages": messages, **sent})
+        if status != 200 or has_error(reply):
+            complaint = Complaint.of(reply)
+            if status == 200:
+                status = complaint.status or 500
+            if status in (400, 403) and complaint.is_moderation:
+                fault = f"declines to answer ({self._cause(status, complaint)})"
+                return Completion(fields={}, fault=self._sentence(fault))
+            raise self._refusal(status, _seconds_in(headers), complaint, prompt, sent)
+        if not is_completion(reply):
+            raise self._error(Trouble.MISCONFIGURED, "sends no chat completions. Check FOCUSED_LLM_URL")
+        self._has_answered, self.latest_seconds = True, time.monotonic() - began
+        choice = Choice.of(reply)
+        if choice.has_thought:
+            self._parameters.note_thinking()
+        fields = object_in(self._without_secrets(choice.text), prompt.schema["required"])
+        lacks_room = choice.is_cut and not fields and len(choice.text) < CHARACTERS_PER_TOKEN * prompt.reply_tokens
+        return Completion(
+            fields=fields,
+            fault=self._sentence(choice.fault),
+            prompt_tokens=tokens_in(reply, "prompt_tokens"),
+            completion_tokens=tokens_in(reply, "completion_tokens"),
+            is_worth_repeating=lacks_room and self._parameters.lengthen(prompt, sent),
+        )
 
     def _post(self, body: Mapping[str, Any]) -> tuple[int, Mapping[str, str], Any]:
         """It follows no redirect, and asks no proxy for this machine, so that the key goes nowhere else."""
-        deadline, data = time.monotonic() + REPLY_SECONDS, b""
+        deadline, data = time.monotonic() + self.reply_seconds, b""
         try:
             with requests.Session() as session:
                 session.mount("https://", SystemTrust())
@@ -123,7 +127,7 @@ class ChatClient:
                     headers={"User-Agent": f"focused/{__version__}"},
                     auth=self._authorise if self._key else None,
                     proxies=dict.fromkeys(("http", "https", "all"), "") if self._is_loopback else None,
-                    timeout=(CONNECT_SECONDS, REPLY_SECONDS),
+                    timeout=(CONNECT_SECONDS, self.reply_seconds),
                     allow_redirects=False,
                     stream=True,
                 )
@@ -132,48 +136,58 @@ class ChatClient:
                         if len(data := data + chunk) > MAX_REPLY_BYTES or time.monotonic() > deadline:
                             raise self._error(Trouble.SLOW, "sends an endless reply")
         except (requests.ReadTimeout, ReadTimeoutError):
-            raise self._error(Trouble.SLOW, f"gave no reply in {REPLY_SECONDS:.0f} s") from None
+            raise self._error(Trouble.SLOW, f"gave no reply in {self.reply_seconds:.0f} s") from None
         except requests.exceptions.SSLError:
             fault = "has no certificate that can be verified. Check FOCUSED_LLM_URL, or set REQUESTS_CA_BUNDLE"
             raise self._error(Trouble.MISCONFIGURED, fault) from None
         except (OSError, HTTPError, ValueError):
             fault = "cannot be reached. Check that it runs, and FOCUSED_LLM_URL"
             raise self._error(Trouble.UNREACHABLE, fault) from None
-        try:
-            return response.status_code, response.headers, json.loads(data)
-        except (ValueError, RecursionError):
-            return response.status_code, response.headers, None
+        reply = json_in(data)
+        if reply is None and response.status_code != 200 and not data.lstrip().startswith(b"<"):
+            reply = data.decode(errors="replace")  # an error in plain text
+        return response.status_code, response.headers, reply
 
     def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         """As a plain header, it would give way to an entry in .netrc."""
         request.headers["Authorization"] = f"Bearer {self._key}"
         return request
 
-    def _refusal(self, status: int, headers: Mapping[str, str], reply: Any, body: Mapping[str, Any]) -> CallError:
-        error = reply.get("error", reply) if isinstance(reply, dict) else {}
-        error = error if isinstance(error, dict) else {"message": error}
-        if status == 200:
-            status = error["code"] if isinstance(error.get("code"), int) else 500
-        said = " ".join(self._without_secrets(str(error.get("message") or error.get("detail") or "")).split())
-        cause = f"HTTP {status}: {said[:200].rstrip('.')}" if said else f"HTTP {status}"
-        if status == 402 or _SPENT.search(f"{error.get('type')} {error.get('code')} {said}"):
+    def _refusal(
+        self, status: int, seconds: float | None, complaint: Complaint, prompt: Prompt, sent: Mapping[str, Any]
+    ) -> CallError:
+        cause, seconds = self._cause(status, complaint), complaint.seconds if seconds is None else seconds
+        if status == 402 or _SPENT.search(f"{complaint.kind} {complaint.message}"):
             return self._error(Trouble.SPENT, f"has no credit left ({cause})")
-        if status in (400, 422) and (name := _refused_parameter(f"{error.get('param')} {said}", body)):
-            self._refused.add(name)
-            return self._error(Trouble.ADJUSTED, f"refuses {name} ({cause})")
+        if status in (400, 422):
+            said = f"{complaint.parameter} {complaint.message}"
+            if name := self._parameters.leave_out(said, prompt, sent, has_worked=self._has_answered):
+                return self._error(Trouble.ADJUSTED, f"refuses {name} ({cause})")
         if status == 429:
-            return self._error(Trouble.BUSY, f"is limiting requests ({cause})", _seconds_in(headers))
+            return self._error(Trouble.BUSY, f"is limiting requests ({cause})", seconds)
         if status >= 500 or status in (408, 409):
-            return self._error(Trouble.AWAY, f"is failing ({cause})", _seconds_in(headers))
-        if status in (401, 403):
+            return self._error(Trouble.AWAY, f"is failing ({cause})", seconds)
+        if status == 401:
             return self._error(Trouble.MISCONFIGURED, f"refuses the key ({cause}). Check FOCUSED_LLM_KEY")
+        if status == 403:  # which may be about the key, or about this one input
+            return self._error(Trouble.REFUSED, f"refuses the key or the request ({cause}). Check FOCUSED_LLM_KEY")
         if status in (400, 413, 422):
-            return self._error(Trouble.REFUSED, f"refuses the request ({cause}). Check -a llm={self._model}")
+            others = f" and {SETTING}" if self._parameters.has_users else ""
+            return self._error(Trouble.REFUSED, f"refuses the request ({cause}). Check -a llm={self._model}{others}")
         fault = f"was not found ({cause}). Check -a llm={self._model} and FOCUSED_LLM_URL, which usually ends in /v1"
         return self._error(Trouble.MISCONFIGURED, fault)
 
+    def _cause(self, status: int, complaint: Complaint) -> str:
+        said = self._without_secrets(complaint.message)[:LONGEST_CAUSE].rstrip(".")
+        return f"HTTP {status}: {said}" if said else f"HTTP {status}"
+
     def _error(self, trouble: Trouble, what: str, seconds: float | None = None) -> CallError:
-        return CallError(trouble, printable(f"The language model at {self._where} {what}."), seconds)
+        if trouble == Trouble.MISCONFIGURED and self._has_answered:
+            trouble = Trouble.REFUSED
+        return CallError(trouble, self._sentence(what), seconds)
+
+    def _sentence(self, what: str) -> str:
+        return printable(f"The language model at {self._where} {what}.")
 
     def _without_secrets(self, text: str) -> str:
         """A key of a few letters is a placeholder for a local server, and may be part of any word."""
@@ -189,12 +203,6 @@ def _is_loopback(name: str) -> bool:
         return f".{name}".endswith(".localhost")
 
 
-def _refused_parameter(complaint: str, body: Mapping[str, Any]) -> str | None:
-    complaint = re.sub("json_schema|structured output", "response_format", complaint, flags=re.IGNORECASE)
-    names = [name for name in body if name not in ("model", "messages") and name in complaint]
-    return min(names, key=complaint.index, default=None)
-
-
 def _seconds_in(headers: Mapping[str, str]) -> float | None:
     milliseconds = headers.get("retry-after-ms", "")
     return (
@@ -202,20 +210,3 @@ def _seconds_in(headers: Mapping[str, str]) -> float | None:
         if re.fullmatch(r"[0-9]{1,9}", milliseconds)
         else retry_after(headers.get("retry-after"))
     )
-
-
-def _text_of(content: Any) -> str:
-    return "".join(part.get("text", "") for part in content) if isinstance(content, list) else content or ""
-
-
-def _object_in(text: str, keys: list[str]) -> Mapping[str, Any]:
-    """Return the first JSON object that has one of the keys, whatever stands around it."""
-    decoder = json.JSONDecoder(strict=False)
-    for start in re.finditer(r'\{\s*"', text[:20_000]):
-        try:
-            found = decoder.raw_decode(text, start.start())[0]
-        except (ValueError, RecursionError):
-            continue
-        if not found.keys().isdisjoint(keys):
-            return dict(found)
-    return {}

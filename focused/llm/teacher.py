@@ -85,6 +85,7 @@ class Teacher:
         self._links_looked_at = -1
         self._asks_all = True
         self.is_asking = True
+        self.has_withheld = False  # a private page, from a model that is not private
         rows.patience = self._patience
 
     def questions(self, most: int, *, is_last: bool = False) -> list[Question]:
@@ -101,12 +102,11 @@ class Teacher:
             questions += self._link_questions()
         return questions + self._page_questions(most - len(questions), is_last=is_last)
 
-    def take(self, question: Question, completion: Completion | None) -> None:
-        """Take the answer to a question, or None if there will be none."""
+    def take(self, question: Question, completion: Completion | None) -> bool:
+        """Take the reply to a question, or None if there will be none. Return whether it held an answer."""
         self._under_way.discard(question.page_id)
         if completion is None:
-            return
-        count_tokens(self._record, completion)
+            return False
         labels: dict[str, Label] = {}
         if question.source == Source.LLM and (label := label_in(completion.fields)):
             labels = {question.urls[0]: label}
@@ -119,6 +119,7 @@ class Teacher:
             self._crawl.teach(labels, question.source)
         else:
             self._record.increment(Count.LLM_UNREADABLE)
+        return bool(labels)
 
     def withdraw(self, question: Question) -> None:
         """Take back a question that the model never worked on, so that a later run may ask it."""
@@ -155,7 +156,10 @@ class Teacher:
         is_content = page.status == Status.PAGE and page.kind == Kind.CONTENT and crawl.options.wants(page.language)
         if not is_content or page.url in crawl.marks or page.url in crawl.llm_labels or _opts_out(page):
             return False
-        return self._may_send(page.url) and not crawl.learner.is_ruled_out(page.id)
+        if not self._may_send(page.url):
+            self.has_withheld = True
+            return False
+        return not crawl.learner.is_ruled_out(page.id)
 
     def _may_send(self, url: str) -> bool:
         if self._is_model_private:

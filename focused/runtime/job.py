@@ -73,8 +73,8 @@ class Job:
         self._is_finishing = False
         self._job_id = job_id
         self.fatal_errors = FatalErrors(self._stop_for_error)
-        llm_address = configuration.focused_llm_url, configuration.focused_llm_key
-        client = ChatClient(options.llm, *llm_address) if options.llm else None
+        endpoint = configuration.focused_llm_url, configuration.focused_llm_key, configuration.focused_llm_parameters
+        client = ChatClient(options.llm, *endpoint) if options.llm else None
         inputs = Inputs(options, configuration)
         options = inputs.options
         crawl_settings = _crawl_settings(configuration, user_strategy(options, user_strategies(crawler.settings)))

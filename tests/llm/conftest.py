@@ -14,6 +14,10 @@ def refusal(status, message="", headers=None, **more):
     return Answer(json.dumps({"error": {"message": message, **more}}), status, headers or {})
 
 
+def completion(content, finish_reason="stop", **more):
+    return Answer(json.dumps({"choices": [{"message": {"content": content}, "finish_reason": finish_reason}], **more}))
+
+
 class Model:
     def __init__(self, server):
         self.server = server
