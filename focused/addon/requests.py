@@ -1,16 +1,13 @@
 """A spider's requests for links, as the JSON in which they wait in the frontier."""
 
 import json
-import re
 import sys
 
 from scrapy import Request, Spider
 from scrapy.utils.request import request_from_dict
 
 from focused.base.errors import FocusedError
-
-_SECRET_HEADER = re.compile(b"auth|cookie|api[-_]?key|token|secret|password", re.IGNORECASE)
-_SECRET_META = {"proxy", "http_user", "http_pass"}
+from focused.runtime.logins import has_login
 
 
 def why_unordered(request: Request, *, is_on_page: bool) -> str | None:
@@ -24,7 +21,7 @@ def why_unordered(request: Request, *, is_on_page: bool) -> str | None:
 
 def payload_of(request: Request, spider: Spider) -> str | None:
     """Return None for a request that must stay in memory: it holds a secret, or JSON would change it."""
-    if request.cookies or request.meta.keys() & _SECRET_META or any(map(_SECRET_HEADER.search, request.headers)):
+    if has_login(request) or "proxy" in request.meta or "Proxy-Authorization" in request.headers:
         return None
     try:
         fields = request.to_dict(spider=spider)

@@ -10,7 +10,7 @@ from scrapy.http import Request, Response
 
 from focused.crawler.page_reader import ExtractedPage, Failure, ParsedPage
 from focused.frontier.base import Entry
-from focused.runtime.defaults import COMPONENTS
+from focused.runtime.logins import has_login
 from focused.runtime.page_pool import UNPROCESSED, PageLinks
 from focused.runtime.requests import info_of
 from focused.runtime.signals import page_judged
@@ -30,7 +30,6 @@ class AttributesMiddleware:
     def __init__(self, crawler: Crawler, job: "Job") -> None:
         self._crawler = crawler
         self._job = job
-        self._has_own_cookies = _has_own_cookies(crawler)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -61,25 +60,13 @@ class AttributesMiddleware:
         job, scheduler = self._job, self._crawler.engine.scheduler
         if job.fatal_errors.error:
             return
-        has_login = request is None or _has_login(request, self._has_own_cookies)
-        if has_login or not job.crawl.scope.is_public(lease.url):
+        is_private = request is None or has_login(request) or not job.crawl.scope.is_public(lease.url)
+        if is_private:
             job.crawl.note_private(lease.url)
         page = job.fetcher.leases.complete(lease, parsed, enqueue=scheduler.enqueue_links)  # type: ignore[union-attr]
         if page is None:
             return
-        if not has_login:
+        if not is_private:
             job.search_plan.note(page)
         job.executor.on_reactor(partial(self._crawler.signals.send_catch_log, page_judged, page=page))
         job.rows.buffer.add(page)
-
-
-def _has_own_cookies(crawler: Crawler) -> bool:
-    """Whether cookies may come from the user, and not only from the sites."""
-    headers = map(str.lower, crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"))
-    table = "DOWNLOADER_MIDDLEWARES"
-    return "cookie" in headers or bool(crawler.settings.getdict(table).keys() - COMPONENTS[table].keys())
-
-
-def _has_login(request: Request, has_own_cookies: bool) -> bool:
-    has_cookies = bool(request.cookies) or (has_own_cookies and "Cookie" in request.headers)
-    return has_cookies or "Authorization" in request.headers

@@ -31,6 +31,7 @@ from focused.politeness.opt_outs import SharedCache, TdmRules
 from focused.politeness.robots import Robots
 from focused.runtime.executor import Executor
 from focused.runtime.leases import Leases
+from focused.runtime.logins import SITE_COOKIES
 from focused.runtime.requests import (
     READ_BYTES,
     REDIRECTS,
@@ -254,7 +255,7 @@ class Fetcher:
             dont_filter=True,
         )
         if cookies := self.leases.chains.cookies(info.lease.url if info.is_page else normalise(url) or url, url):
-            request.headers["Cookie"] = cookies
+            request.headers["Cookie"] = request.meta[SITE_COOKIES] = cookies
         self.retries.outages.asking(url)
         self.slow_downloads.began(request)
         return request
