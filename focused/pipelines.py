@@ -20,6 +20,9 @@ class ResultsPipeline:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler.spider.job)  # type: ignore[union-attr]
 
+    async def remove_quotations(self, item: Any) -> None:
+        await self._job.rows.remove_quotations(item)
+
     async def send_last_rows(self) -> None:
         await self._job.send_last_rows()
 
@@ -32,17 +35,20 @@ class ItemProcessor(ItemPipelineManager):
     """Sends the last items while every pipeline is still open, however the crawl ends."""
 
     async def process_item_async(self, item: Any) -> Any:
-        """The hash follows a text that the pipelines have changed."""
+        """The hash follows a text that the pipelines have changed, and the fields that may quote it are blanked."""
         from focused.output.items import content_hash
 
         before = ItemAdapter(item).get("content_hash") if is_item(item) else None
         item = await super().process_item_async(item)
         if before and is_item(item) and (fields := ItemAdapter(item)).get("content_hash") == before:
             fields["content_hash"] = content_hash(str(fields.get("text") or ""))
+        await self._results.remove_quotations(item)
         return item
 
     async def close_spider_async(self) -> None:
-        for pipeline in self.middlewares:
-            if isinstance(pipeline, ResultsPipeline):
-                await pipeline.send_last_rows()
+        await self._results.send_last_rows()
         await super().close_spider_async()
+
+    @property
+    def _results(self) -> ResultsPipeline:
+        return next(pipeline for pipeline in self.middlewares if isinstance(pipeline, ResultsPipeline))

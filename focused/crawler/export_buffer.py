@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from focused.crawler.crawl import Crawl
 from focused.crawler.site_boilerplate import SiteBoilerplate, without_boilerplate
+from focused.extraction.urls import normalise
 from focused.links.examples import RELEVANT
 from focused.relevance.labels import Source
 from focused.store.base import ReadableRecord
@@ -178,7 +179,18 @@ class ExportBuffer:
         ids = list(filter(has_waited, self._open))
         for page_id, relevance in self._crawl.learner.final_scores.judge(ids).items():
             self._open[page_id] = relevance, self._open[page_id][1]
-        return list(filter(has_waited, ids))
+        ids = list(filter(has_waited, ids))
+        return self._not_before_parents(set(ids)) if ids and self._receivers.pipelines else ids
+
+    def _not_before_parents(self, ids: set[int]) -> list[int]:
+        """Leave out the pages whose parents stay open. What the pipelines do to a parent bears on the anchor text."""
+        ready, staying = [], set()
+        for page in self._record.some(sorted(self._open), whole=False):
+            if page.id in ids and normalise(page.parent_url or "") not in staying:
+                ready.append(page.id)
+            else:
+                staying.add(page.url)
+        return ready
 
     def _finalise(self, ids: Sequence[int]) -> None:
         for start in range(0, len(ids), BATCH):

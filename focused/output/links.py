@@ -1,7 +1,7 @@
 """The table of links: a row for each link that a crawl has seen, with its four attributes and what became of it."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from math import exp
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from focused.base.arrays import sigmoid
 from focused.base.limits import MAX_REDIRECTS
-from focused.extraction.urls import normalise, shown
+from focused.extraction.urls import shown
 from focused.frontier.base import Ending, Entry, Tier
 from focused.links.examples import RELEVANT
 from focused.links.model_files import Model, load_model
@@ -26,7 +26,6 @@ FETCHED, WAITING, DROPPED, FAILED = "fetched", "waiting", "dropped", "failed"
 
 
 class _Download(NamedTuple):
-    id: int
     predicted: float
     is_relevant: bool
 
@@ -39,11 +38,10 @@ class LinkTable:
         self._floor = snapshot.floor
         self._options = snapshot.options
         self._downloads = {
-            page.url: _Download(page.id, page.predicted, page.relevance >= RELEVANT)
+            page.url: _Download(page.predicted, page.relevance >= RELEVANT)
             for page in snapshot.downloads.pages(whole=False)
             if page.status not in (Status.REPLACED, Status.GONE)
         }
-        self._may_quote = lru_cache(maxsize=1_000)(self._is_unedited)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         entries = self._snapshot.links.entries()
@@ -53,11 +51,11 @@ class LinkTable:
     def _row(self, entry: Entry, predicted: float) -> dict[str, Any]:
         attributes = entry.link_features["attributes"][0].tolist()
         state, is_relevant = self._outcome(entry)
-        has_anchor = not self._snapshot.rows.pipelines.names or self._may_quote(entry.parent_url)
+        is_blank = not entry.anchor and self._snapshot.rows.pipelines.names
         return {
             "url": shown(entry.url, entry.address),
             "parent_url": entry.parent_url,
-            "anchor_text": self._anchor_of(entry) if has_anchor else None,
+            "anchor_text": None if is_blank else without_controls(entry.anchor),
             **{name: round(value, 6) for name, value in zip(ATTRIBUTE_COLUMNS, attributes, strict=True)},
             "predicted": round(predicted, 6),
             "state": state,
@@ -95,15 +93,3 @@ class LinkTable:
     @cached_property
     def _model(self) -> Model:
         return load_model(self._options.model)
-
-    def _anchor_of(self, entry: Entry) -> Any:
-        if self._snapshot.rows.pipelines.names and (download := self._downloads.get(entry.url)):
-            return self._snapshot.rows.item(self._snapshot.downloads.page(download.id)).get("anchor_text")
-        return without_controls(entry.anchor)
-
-    def _is_unedited(self, parent_url: str | None) -> bool:
-        """An anchor is a piece of its page's text, which the item pipelines may have dropped or edited."""
-        parent = self._downloads.get(normalise(parent_url or "") or "")
-        if parent is None:
-            return not parent_url or not self._snapshot.rows.pipelines.filtered
-        return self._snapshot.rows.is_original(self._snapshot.downloads.page(parent.id, whole=False))

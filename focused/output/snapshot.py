@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +14,8 @@ from focused.base.files import unpack
 from focused.crawler.options import Options
 from focused.crawler.site_boilerplate import without_boilerplate
 from focused.extraction.document import RawResponse
-from focused.frontier.base import Links
+from focused.extraction.urls import normalise
+from focused.frontier.base import Entry, Links
 from focused.output.items import FIELDS, item_of
 from focused.store.base import Bodies, ReadableRecord, Store
 from focused.store.edits import CONTENT_FIELDS, Edits, Pipelines
@@ -23,6 +25,12 @@ from focused.store.schema import version_of
 from focused.store.sqlite.database import Counts, connect, layout_of
 from focused.store.sqlite.links import StoredLinks
 from focused.store.sqlite.record import ReadableSqliteRecord, SqliteBodies
+
+REMEMBERED_PARENTS = 1_000  # links are stored parent by parent
+
+# The fields of a row that results also read from its page, each with the page's name for it.
+_PAGE_FIELDS = {"url": "address"} | {name: name for name in ("title", "text", "author", "anchor_text", "reason")}
+_BLANK = Page(url="")
 
 
 class Rows:
@@ -54,18 +62,62 @@ class Rows:
         return not self.is_withheld(page) and CONTENT_FIELDS.isdisjoint(page.edited)
 
     def shown(self, page: Page) -> Page:
-        """Return the page with the title, text and URL that results show. A model's reason may quote any of them."""
-        if page.reason and (not self.is_original(page) or "reason" in page.edited):
-            page = replace(page, reason=None)
+        """Return the page with the texts and URLs that results show."""
         if self.is_withheld(page):
             has_title = page.row == Row.FINAL and "title" not in self.pipelines.filtered
-            return replace(page, title=page.title if has_title else "", text="", author=None, boilerplate=())
-        if CONTENT_FIELDS.isdisjoint(page.edited):
-            return without_boilerplate(page)
-        own = {"url": page.address, "title": page.title, "text": without_boilerplate(page).text, "author": page.author}
+            page = replace(page, title=page.title if has_title else "", anchor_text="", reason=None)
+            return replace(page, text="", author=None, boilerplate=())
+        page = without_boilerplate(page)
+        if _PAGE_FIELDS.keys().isdisjoint(page.edited):
+            return page
+        own = {name: getattr(page, attribute) for name, attribute in _PAGE_FIELDS.items()}
         left = Edits.load(self._bodies, page.edits_key).applied_to(own)
-        url, title, text, author = (left[name] if isinstance(left.get(name), str) else "" for name in own)
-        return replace(page, address=url or None, title=title, text=text, author=author or None, boilerplate=())
+        values: dict[str, Any] = {
+            attribute: left[name] if isinstance(left.get(name), str) else getattr(_BLANK, attribute)
+            for name, attribute in _PAGE_FIELDS.items()
+        }
+        return replace(page, **values, boilerplate=())
+
+
+class PagesByUrl:
+    """Finds the latest download of a URL in a record that may be growing."""
+
+    def __init__(self, record: ReadableRecord) -> None:
+        self._record = record
+        self._ids: dict[str, int] = {}
+        self._last_id = 0
+
+    def find(self, url: str | None) -> Page | None:
+        """Take a normalised URL. The page may lack its text and headers."""
+        for page_id, page_url, _, _ in self._record.verdicts(self._last_id):
+            self._ids[page_url] = self._last_id = page_id
+        return self._record.page(self._ids[url], whole=False) if url in self._ids else None
+
+
+class ShownLinks(StoredLinks):
+    """`Links` whose anchor texts are as results show them. Each is a piece of its parent's text."""
+
+    def __init__(self, db: sqlite3.Connection, layout: Layout, downloads: ReadableRecord, rows: Rows) -> None:
+        super().__init__(db, layout)
+        self._rows = rows
+        self._pages = PagesByUrl(downloads)
+        self._may_quote = lru_cache(REMEMBERED_PARENTS)(self._is_unedited)
+
+    def _select(self, where: str, *values: object) -> Iterator[Entry]:
+        entries = super()._select(where, *values)
+        return map(self._shown, entries) if self._rows.pipelines.names else entries
+
+    def _shown(self, entry: Entry) -> Entry:
+        if not self._may_quote(entry.parent_url):
+            return replace(entry, anchor="")
+        if (page := self._pages.find(entry.url)) and "anchor_text" in page.edited:
+            return replace(entry, anchor=self._rows.shown(page).anchor_text)
+        return entry
+
+    def _is_unedited(self, parent_url: str | None) -> bool:
+        if parent := self._pages.find(normalise(parent_url or "")):
+            return self._rows.is_original(parent)
+        return not parent_url or not self._rows.pipelines.filtered
 
 
 class ShownRecord(ReadableSqliteRecord):
@@ -150,9 +202,9 @@ class StoredSnapshot(Snapshot):
         with closing(connect(folder)) as db:
             db.execute("BEGIN")
             layout = layout_of(db)
-            links = StoredLinks(db, layout)
             downloads, bodies = ReadableSqliteRecord(db, layout, Counts(db)), SqliteBodies(db)
             rows = Rows(downloads, bodies)
+            links = ShownLinks(db, layout, downloads, rows)
             snapshot = cls(ShownRecord(db, layout, Counts(db), rows), links, bodies, downloads, rows, version_of(db))
             if snapshot.record.get_metadata(MetadataKey.FLOOR) is None:
                 raise FocusedError(f"The crawl in {folder} has not begun: run it first.")

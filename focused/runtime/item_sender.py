@@ -20,7 +20,9 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 from focused.base.errors import FocusedError
 from focused.crawler.crawl import Crawl
 from focused.crawler.export_buffer import ExportBuffer, Receivers
+from focused.extraction.urls import normalise
 from focused.output.items import item_of
+from focused.output.quotations import Quotations
 from focused.output.snapshot import Rows
 from focused.runtime.defaults import COMPONENTS, DEFAULTS, has_audience
 from focused.runtime.executor import Executor
@@ -37,11 +39,14 @@ TAKEOVER_POLL_SECONDS = 0.25
 
 @dataclass(slots=True)
 class _Outcome:
+    page: Page
+    parent_done: asyncio.Event | None  # if its parent's row was under way when it began
     row: Row = Row.FAILED
     item: Any = None
 
 
-_outcome: ContextVar[_Outcome] = ContextVar("outcome")  # of the row under way; a pipeline may return another object
+# That of the row under way, since a pipeline may return another object.
+_outcome: ContextVar[_Outcome | None] = ContextVar("outcome")
 
 
 def pipelines_in(settings: BaseSettings) -> dict[str, bool]:
@@ -92,6 +97,8 @@ class ItemSender:
         self._fatal_errors = fatal_errors
         self._rows = Rows(crawl.store.record, crawl.store.bodies)
         self._known = self._rows.pipelines
+        self._quotations = Quotations(crawl.store.record, crawl.store.bodies)
+        self._under_way: dict[str, asyncio.Event] = {}  # by URL; each is set when its row is recorded
         self._ready: deque[Page] = deque()
         self._contested: list[int] = []  # that another worker was sending
         self._clock: Any = None
@@ -110,9 +117,23 @@ class ItemSender:
         with self._fatal_errors.guarded():
             while due := await self._executor.run(self._next):
                 page, item = due
-                _outcome.set(outcome := _Outcome())
-                await self._crawler.engine.scraper.start_itemproc_async(item, response=None)
-                await self._executor.run(partial(self._record, page, outcome))
+                _outcome.set(outcome := _Outcome(page, self._under_way.get(normalise(page.parent_url or "") or "")))
+                self._under_way[page.url] = done = asyncio.Event()
+                try:
+                    await self._crawler.engine.scraper.start_itemproc_async(item, response=None)
+                    await self._executor.run(partial(self._record, page, outcome))
+                finally:
+                    _outcome.set(None)
+                    self._under_way.pop(page.url, None)
+                    done.set()
+
+    async def remove_quotations(self, item: Any) -> None:
+        """Take the row that the last pipeline has left, and see that no field brings back what they took out."""
+        if self._has_pipelines and (outcome := _outcome.get(None)) and is_item(item):
+            if outcome.parent_done:
+                await outcome.parent_done.wait()
+            replacements = partial(self._quotations.replacements, outcome.page, _as_json(item))
+            ItemAdapter(item).update(await self._executor.run(replacements))
 
     async def close(self, *, is_finished: bool) -> None:
         """Send the last rows. When a shared crawl is finished, those of dead workers are among them."""
@@ -184,7 +205,7 @@ class ItemSender:
         """Store the pipelines' edits, and return the page with what it must know of them."""
         item = item_of(page)
         edits = Edits.between(item, outcome.item) if outcome.row == Row.SENT else Edits()
-        edited = tuple(name for name in item if name in edits.changed or name in edits.removed)
+        edited = tuple(filter(edits.touches, item))
         added = [name for name in edits.changed if name not in item]
         filtered = {"text"} if outcome.row == Row.DROPPED else CONTENT_FIELDS.intersection(edited)
         if self._known.having(added, filtered) != self._known:

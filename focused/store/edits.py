@@ -41,8 +41,17 @@ class Edits:
         bodies.put(key := f"edits-{blake2b(data, digest_size=16).hexdigest()}", pack(data))
         return key
 
+    def touches(self, name: str) -> bool:
+        return name in self.changed or name in self.removed
+
+    @property
+    def withholds_reason(self) -> bool:
+        """Whether a language model's reason must go, since it may quote the content as it was before."""
+        return any(map(self.touches, CONTENT_FIELDS)) and not self.touches("reason")
+
     def applied_to(self, item: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in {**item, **self.changed}.items() if name not in self.removed}
+        left = {name: value for name, value in {**item, **self.changed}.items() if name not in self.removed}
+        return left | {"reason": None} if self.withholds_reason else left
 
 
 @dataclass(frozen=True, slots=True)
