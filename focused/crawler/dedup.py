@@ -25,6 +25,8 @@ TEMPLATE_WORDS = 20  # that any template may add: a byline, or a note on printin
 # The share of words that a template may add to a longer text, and the most. Another site has its own small print.
 ADDED_ON_SITE, MOST_ADDED_ON_SITE = 0.05, 50
 ADDED_ELSEWHERE, MOST_ADDED_ELSEWHERE = 0.12, 100
+SHORT = 120  # words; in a shorter text, those that take the place of others are what it says
+OPENING = 20  # words of its first line, which stand in for the title of a text that has none
 MOST_NEW = 0.3  # of a copy's words, whatever they replace
 PROSE_EDITS = 2  # places amid one site's article: a corrected word, an advertisement
 COUNTERS = 4  # places amid the text where only a number or date differs; more are data
@@ -59,17 +61,17 @@ _WIDE_LEAD = 0xE5  # begins many Chinese characters in UTF-8, and so stands in f
 
 class _Text:
     def __init__(self, title: str, text: str) -> None:
-        self.title = set(_WORD.findall(title.lower()))
         self.lines = [line for line in text.lower().split("\n") if line.strip()]
         self.by_line = [_WORD.findall(line) for line in self.lines]
         self.words = [word for line in self.by_line for word in line]
         self.line_of = np.repeat(np.arange(len(self.lines)), [len(line) for line in self.by_line])
         self.counts = Counter(self.words)
+        opening = next(filter(None, self.by_line), [])[:OPENING]
+        self.title = set(_WORD.findall(title.lower())) or {word for word in opening if not _is_number(word)}
 
     @cached_property
     def is_number(self) -> Flags:
-        """Dates and ids count as numbers."""
-        numbers = {word for word in self.counts if word in DATE_WORDS or _DIGIT.search(word)}
+        numbers = set(filter(_is_number, self.counts))
         return np.array([word in numbers for word in self.words], bool)
 
     @cached_property
@@ -90,9 +92,18 @@ class _Text:
     def _without_numbers(self) -> list[str]:
         return [word for word, is_number in zip(self.words, self.is_number.tolist(), strict=True) if not is_number]
 
+    def among(self, flags: Flags) -> set[str]:
+        """Return the flagged words."""
+        return {self.words[place] for place in np.flatnonzero(flags).tolist()}
+
     def names_beside(self, other: "_Text") -> set[str]:
         """Return the words that only this title has, and that this text uses more than the other."""
         return {word for word in self.title - other.title if self.counts[word] > other.counts[word]}
+
+
+def _is_number(word: str) -> bool:
+    """Dates and ids count as numbers."""
+    return word in DATE_WORDS or _DIGIT.search(word) is not None
 
 
 def is_copy(document: Document, original: Document | Page) -> bool:
@@ -108,26 +119,30 @@ def is_copy(document: Document, original: Document | Page) -> bool:
         return False
     is_same_site = site_of(host_of(document.url)) == site_of(host_of(original.url))
     is_prose = not document.is_reference and new.in_sentence[is_own].mean() >= 0.5
-    names = new.names_beside(old)
-    if names and old.names_beside(new) and (is_same_site or (not is_prose and names & set(new.by_line[0]))):
-        return False
-
     is_missing = _missing(new.words, old.words)
     changed, is_inner = is_missing & is_own, _is_inner(is_own & ~is_missing)
+    names = new.names_beside(old)
+    if names and old.names_beside(new):
+        is_named = (not is_prose and names & set(new.by_line[0])) or names & new.among(_in_common_line(new, changed))
+        if is_same_site or is_named:
+            return False
     if changed.sum() > MOST_NEW * size or _places(changed & new.is_number & is_inner) > COUNTERS:
         return False
-    if any(new.words[place] in names for place in np.flatnonzero(changed & is_inner).tolist()):
+    if names & new.among(changed & is_inner):
         return False
 
     added = new.missing_from(old) & is_own
-    if is_same_site:
-        edits = _places(added & (is_inner | _in_common_line(new, added)))
-        room = max(min(ADDED_ON_SITE * size, MOST_ADDED_ON_SITE), TEMPLATE_WORDS)
-        return edits <= (PROSE_EDITS if is_prose else 0) and int(added.sum()) <= room
-    if not is_prose and (added & is_inner).any():
+    if not added.any():
+        return True
+    if size < SHORT and old.missing_from(new).any():
         return False
-    replaced = old.missing_from(new) & old.in_sentence
-    return int(added.sum() - replaced.sum()) <= max(min(ADDED_ELSEWHERE * size, MOST_ADDED_ELSEWHERE), TEMPLATE_WORDS)
+    if is_same_site or not is_prose:
+        is_edit = (is_inner | _in_common_line(new, added)) if is_same_site else is_inner
+        room = max(min(ADDED_ON_SITE * size, MOST_ADDED_ON_SITE), TEMPLATE_WORDS)
+        return _places(added & is_edit) <= (PROSE_EDITS if is_prose else 0) and int(added.sum()) <= room
+    lost = old.missing_from(new)
+    reworded = _in_common_line(old, lost) & old.in_sentence  # the original's own paragraphs make up for nothing
+    return int(added.sum() - reworded.sum()) <= max(min(ADDED_ELSEWHERE * size, MOST_ADDED_ELSEWHERE), TEMPLATE_WORDS)
 
 
 def share_kept(earlier: str, later: str) -> float:
@@ -152,8 +167,8 @@ def _is_inner(is_common: Flags) -> Flags:
 
 
 def _in_common_line(text: _Text, added: Flags) -> Flags:
-    """Flag the words of lines that are mostly not new."""
-    return np.asarray((2 * np.bincount(text.line_of, added) < np.bincount(text.line_of))[text.line_of])
+    """Flag the added words that stand in lines which are mostly not new."""
+    return np.asarray(added & (2 * np.bincount(text.line_of, added) < np.bincount(text.line_of))[text.line_of])
 
 
 def _places(flags: Flags) -> int:

@@ -48,6 +48,15 @@ def small_print(seed):
     return f"<p>{prose('tax', seed, 40)}</p>"
 
 
+def stub(name, words):
+    return f"<p>The {name} is a species of moth in the family Erebidae. {prose('birds', 'stub', words)}"
+
+
+def quoting(seed):
+    rows = "".join(f"<tr><td>{prose('birds', n, 16)}<td>{n}" for n in range(60))
+    return document("Counts", f"<p>{prose('birds', seed, 115)}<table>{rows}</table>")
+
+
 OWLS = document("Owls", STORY)
 COUNTS = table("Counts", lambda n: n)
 COPIES = {
@@ -60,6 +69,7 @@ COPIES = {
     ),
     "another template": (OWLS + small_print(1), document("All about them", STORY + small_print(2)), "b.test"),
     "another date and counter": (dated("Monday 3 May 2021", 17), dated("Friday 11 June 2022", "1,204"), "a.test"),
+    "an untitled stub with a note": (stub("ash tiger", 50), stub("ash tiger", 50) + "<p>Printed today.", "b.test"),
     "an excerpt": (OWLS, document("Owls", "".join(PARAGRAPHS[:7])), "a.test"),
 }
 DIFFERENT = {
@@ -73,6 +83,15 @@ DIFFERENT = {
         "a.test",
     ),
     "other figures": (COUNTS, table("Counts", lambda n: n + 100), "a.test"),
+    "one table amid other words": (quoting("one"), quoting("other"), "b.test"),
+    "one article amid other words": (
+        OWLS + f"<p>{prose('birds', 'one', 115)}",
+        OWLS + f"<p>{prose('birds', 'other', 115)}",
+        "b.test",
+    ),
+    "a stub under the same title": (*(document("Moths", stub(name, 50)) for name in ("ash", "elm")), "a.test"),
+    "a long untitled stub": (stub("ash tiger", 200), stub("elm footman", 200), "a.test"),
+    "a long stub elsewhere": (*(document(name, stub(name, 200)) for name in ("Ash tiger", "Elm footman")), "b.test"),
     "a sibling class": (reference("Nest"), reference("Perch"), "a.test"),
 }
 
@@ -110,6 +129,11 @@ def test_a_page_that_names_a_different_page_as_canonical_keeps_its_own_url(web, 
     firsts.remove("http://fuller.test/first")  # an excerpt of its canonical page
     assert texts.keys() == {*firsts, "http://other.test/second", "http://fuller.test/second"}
     assert all(text[-100:] in web[url] for url, text in texts.items())
+
+
+def test_two_sites_that_quote_one_table_are_both_kept(web, crawl):
+    web.update({url: quoting(url) for url in (SEED, "http://b.test/")})
+    assert len(crawl(seeds=list(web), keep="all").items) == 2
 
 
 def test_the_last_page_of_the_budget_is_not_given_up_for_its_canonical_url(web, crawl):
