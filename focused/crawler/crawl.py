@@ -286,6 +286,9 @@ class Crawl:
                 return self._record_page(lease, self.with_final_senses(parsed), terms)
             case Redirect() as redirect:
                 self._record_redirect(lease, redirect, pause)
+            case Unchanged(response) if self.refresh and self.refresh.needs_whole(response):
+                self._complete(lease, Ending.FETCHED, pause=pause)
+                self.store.frontier.reopen([lease.url], [Precedence.FOUND.value], self.learner.link_model.priorities)
             case Unchanged():
                 self._record_unchanged(lease, pause)
             case Failure() as failure:

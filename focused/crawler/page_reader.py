@@ -116,6 +116,8 @@ class Redirect:
 class Unchanged:
     """The answer to a conditional request."""
 
+    response: RawResponse
+
 
 Result = ParsedPage | Failure | Redirect | Unchanged
 

@@ -14,8 +14,8 @@ from focused.crawler.budget import FINISHED, UNANSWERED, Stop
 from focused.crawler.dedup import SHAPE, TEXT, TITLE, share_kept, similarity
 from focused.crawler.learner import Learner
 from focused.crawler.page_reader import ParsedPage
-from focused.extraction.directives import TDMREP_UNKNOWN
-from focused.extraction.document import Document, Kind
+from focused.extraction.directives import TDMREP_UNKNOWN, directives_of, opt_outs_of
+from focused.extraction.document import Document, Kind, RawResponse
 from focused.extraction.urls import host_of, normalise
 from focused.frontier.base import Ending, Entry, Precedence
 from focused.links.examples import RELEVANT
@@ -127,6 +127,7 @@ class Refresh:
                 self._duplicates[page.duplicate_of].append(page.url)
         self._placeholders = Placeholders()
         self._doubted: set[str] = set()
+        self._needed_whole: set[str] = set()
         self._answered: set[str] = set()  # the URLs that have given a page, or said that they have none
         self._redirected: defaultdict[str, dict[str, bool]] = defaultdict(dict)  # by target: who, and whether for good
         self._retried: set[str] = set()
@@ -185,11 +186,21 @@ class Refresh:
     def validators(self, url: str) -> dict[str, str]:
         """Return the headers that make a request conditional. A duplicate is needed whole, to compare it again."""
         page = self.earlier(url)
-        if page is None or page.status == Status.DUPLICATE:
+        if page is None or page.status == Status.DUPLICATE or url in self._needed_whole:
             return {}
         names = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
         stated = {asked: page.headers.get(given, "").partition("\n")[0] for given, asked in names.items()}
         return {asked: value for asked, value in stated.items() if value}
+
+    def needs_whole(self, response: RawResponse) -> bool:
+        """Whether to ask again without validators, since a 304 or its site states a new opt-out or `noindex`."""
+        page, directives = self.earlier(response.url), directives_of(response, {})
+        if page is None or page.url in self._needed_whole:
+            return False
+        gained = set(opt_outs_of(response, {}, directives)) - {TDMREP_UNKNOWN, *page.opt_outs}
+        if gained or ("noindex" in directives and page.status != Status.NOINDEX):
+            self._needed_whole.add(page.url)
+        return page.url in self._needed_whole
 
     def classify(self, lease: Entry, parsed: ParsedPage, relevance: Callable[[], float]) -> Answer:
         """Tell a new version from what a site shows while it is down, there or at the end of a redirect."""
@@ -282,6 +293,8 @@ class Refresh:
 
 def says_the_same(earlier: Page, document: Document) -> bool:
     if (earlier.title, earlier.text) != (document.title, "" if document.noindex else document.text):
+        return False
+    if (earlier.license, earlier.author, earlier.published) != (document.license, document.author, document.published):
         return False
     if TDMREP_UNKNOWN in document.opt_outs:  # what was known stands
         return True

@@ -195,7 +195,7 @@ class Fetcher:
         if status in _PAGE_STATUSES:
             return lease, raw
         if status == 304 and self._crawl.refresh:
-            self.leases.complete(lease, Unchanged())
+            self.leases.complete(lease, Unchanged(raw))
         elif status not in REDIRECTS or not self._configuration.redirect_enabled:
             self.leases.complete(lease, Failure(f"HTTP {status}", is_gone=status in (404, 410)))
         elif (target := location_of(response)) is None:
