@@ -40,15 +40,29 @@ NOTHING: Extent = (0, 0)
 
 @contextmanager
 def replacing(path: Path, *, is_contested: bool = False) -> Iterator[BinaryIO]:
-    """Write beside `path`, and take its place only when all went well. `is_contested` if others may write it too."""
+    """Write beside `path`, and take its place and permissions only when all went well.
+
+    `is_contested` if others may write it too.
+    """
     partial = path.with_name(f".{path.name}.{os.getpid() if is_contested else ''}partial")
     try:
         partial.unlink(missing_ok=True)  # in someone else's folder, it could be a link to any file
         with partial.open("xb") as file:
+            copy_permissions(path, partial)
             yield file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def copy_permissions(earlier: Path, new: Path) -> None:
+    """Give a file the mode and group of the one that it replaces, if there is one and the file system has them."""
+    with suppress(OSError):
+        if earlier.is_file():
+            status = earlier.stat()
+            new.chmod(status.st_mode & 0o777)
+            if status.st_gid != new.stat().st_gid:
+                os.chown(new, -1, status.st_gid)
 
 
 def shipped(name: str) -> Traversable:

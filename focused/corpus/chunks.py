@@ -16,6 +16,8 @@ _PARAGRAPHS, _LINES = re.compile(r"\n\s*\n"), re.compile("\n")
 _SENTENCES = re.compile(r"[.!?][\"')\]]*\s+|[。！？]")
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 
+LISTED_CHARACTERS = 2**22  # a list of a text's words takes ten times its memory
+
 Span = tuple[int, int]
 
 
@@ -35,6 +37,8 @@ class _Block(NamedTuple):
 
 def count_words(text: str) -> int:
     """In a script without spaces, each character counts as one."""
+    if len(text) > LISTED_CHARACTERS:
+        return sum(1 for _ in _WORD.finditer(text))
     return len(text.split()) if text.isascii() else len(_WORD.findall(text))
 
 

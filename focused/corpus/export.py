@@ -1,20 +1,24 @@
 """Making an export: from the chosen pages to its rows, and from those to a file or a folder."""
 
+import errno
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from focused.base.errors import FocusedError
+from focused.corpus.card import DataCard
+from focused.corpus.changes import Changes
 from focused.corpus.chunks import chunks_of, count_words
-from focused.corpus.dataset import CARD, DataCard, check_replaceable, replacing_folder, write_shards
+from focused.corpus.dataset import CARD, card_in, check_replaceable, replacing_export, write_shards
 from focused.corpus.options import ExportOptions
-from focused.corpus.selection import Selection, document_in, text_in
-from focused.corpus.sources import AnySource, CrawlSource, SourceRow, earlier_rows, source_at
+from focused.corpus.selection import SAME_URL, Selection, document_in, text_in
+from focused.corpus.sources import AnySource, CrawlSource, SourceRow, source_at
 from focused.filtering.judge import PageScorer
 from focused.filtering.writers import format_of, is_folder, open_output, reserved, set_aside
 from focused.links.examples import RELEVANT
@@ -23,6 +27,9 @@ from focused.output.parquet import ParquetRows, need_parquet
 from focused.store.folders import is_own_file
 
 Row = dict[str, Any]
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SQLITE_CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_CANTOPEN")
 
 
 @dataclass(kw_only=True, slots=True)
@@ -48,12 +55,18 @@ def export(paths: Sequence[Path], target: str, options: ExportOptions, embedding
     if to_folder:
         check_replaceable(Path(target))
     exported = Exported()
-    with closing(Selection(sources, options)) as selection, closing(_Changes(options)) as changes:
+    with _explaining_full_disk(target), ExitStack() as stack:
+        changes = None
+        if options.changes_since:
+            changes = stack.enter_context(closing(Changes(options.changes_since, are_chunks=bool(options.chunk_words))))
+        selection = stack.enter_context(closing(Selection(sources, options)))
         selection.read()
-        exported.removed = dict(+selection.removed)
+        exported.removed = dict(sorted(selection.removed.items(), key=lambda pair: (pair[0] != SAME_URL, pair[0])))
         shown = options.model_dump(exclude_defaults=True, exclude={"changes_since", "topic"})
         card = DataCard(filter(None, (source.topic for source in sources)), shown) if to_folder else None
-        rows = changes.among(_rows(selection, sources, options, embeddings, card, exported), exported.changes)
+        rows = _rows(selection, sources, options, embeddings, card, exported)
+        if changes:
+            rows = changes.among(rows, exported.changes)
         with reserved(target):
             if card:
                 _write_folder(Path(target), rows, card, exported)
@@ -61,6 +74,23 @@ def export(paths: Sequence[Path], target: str, options: ExportOptions, embedding
                 _write_file(target, rows, exported)
     exported.notes = list(dict.fromkeys(note for source in sources for note in source.notes))
     return exported
+
+
+@contextmanager
+def _explaining_full_disk(target: str) -> Iterator[None]:
+    """Neither SQLite nor a failed write names its file, and the temporary files may be on another disk."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        if isinstance(error, OSError):
+            cause = os.strerror(error.errno) if error.errno in _NO_ROOM else ""
+        else:
+            cause = str(error) if error.sqlite_errorname.startswith(_SQLITE_CANNOT_WRITE) else ""
+        if not cause:
+            raise
+        raise FocusedError(
+            f"Cannot write {target} or its temporary files ({cause}): free some space, or set TMPDIR to another disk."
+        ) from None
 
 
 def _refuse_inputs(target: Path, sources: Sequence[AnySource], earlier: Path | None) -> None:
@@ -109,39 +139,6 @@ def _chunks(found: SourceRow, most_words: int, scorer: PageScorer | None) -> Ite
         yield row
 
 
-class _Changes:
-    """Compares rows with those of an earlier export, if there is one, by their ids and hashes."""
-
-    def __init__(self, options: ExportOptions) -> None:
-        self._is_wanted = options.changes_since is not None
-        self._db = sqlite3.connect("")
-        self._db.execute("CREATE TABLE earlier (id TEXT PRIMARY KEY, url, hash)")
-        for row in earlier_rows(options.changes_since.expanduser()) if options.changes_since else ():
-            if ("page_id" in row and "headings" in row) != bool(options.chunk_words):
-                raise FocusedError(f"{options.changes_since} was made with another -a chunk_words: give the same.")
-            self._db.execute(
-                "REPLACE INTO earlier VALUES (?, ?, ?)", (str(row["id"]), row.get("url"), row["content_hash"])
-            )
-
-    def among(self, rows: Iterable[Row], counts: Counter[str]) -> Iterator[Row]:
-        if not self._is_wanted:
-            yield from rows
-            return
-        for row in rows:
-            query = "DELETE FROM earlier WHERE id = ? RETURNING hash"
-            before = [found for (found,) in self._db.execute(query, (str(row.get("id")),))]
-            if before != [row.get("content_hash")]:
-                counts[change := "changed" if before else "added"] += 1
-                set_aside(row, "change")
-                yield {"change": change} | row
-        for row_id, url in self._db.execute("SELECT id, url FROM earlier ORDER BY rowid"):
-            counts["removed"] += 1
-            yield {"change": "removed", "id": row_id, "url": url}
-
-    def close(self) -> None:
-        self._db.close()
-
-
 def _write_file(target: str, rows: Iterable[Row], exported: Exported) -> None:
     with open_output(target, {}, FIELDS) as output:
         for row in rows:
@@ -150,10 +147,11 @@ def _write_file(target: str, rows: Iterable[Row], exported: Exported) -> None:
 
 
 def _write_folder(folder: Path, rows: Iterable[Row], card: DataCard, exported: Exported) -> None:
-    with replacing_folder(folder) as partial:
+    with replacing_export(folder) as partial:
         table = ParquetRows(None, FIELDS)
         for row in rows:
             table.write(row)
             exported.rows += 1
-        write_shards(partial, table)
-        (partial / CARD).write_text(card.text(exported.rows, exported.removed), encoding="utf-8")
+        digest = write_shards(partial, table)
+        text = card.filled_in(card_in(folder), rows=exported.rows, removed=exported.removed, digest=digest)
+        (partial / CARD).write_text(text, "utf-8", "surrogateescape")

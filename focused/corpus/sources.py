@@ -1,15 +1,14 @@
-"""The rows that go into an export: those of crawls' folders and of filter's output, and an earlier export's."""
+"""The rows that go into an export: those of crawls' folders and of filter's output."""
 
-import csv
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from focused.base.errors import FocusedError
-from focused.crawler.options import JudgingOptions
+from focused.corpus.versions import UNKNOWN_TIME
+from focused.crawler.options import JudgingOptions, Options
 from focused.crawler.site_boilerplate import SiteBoilerplate
 from focused.extraction.document import Document, UnreadableError
 from focused.extraction.responses import extract
@@ -19,23 +18,38 @@ from focused.filtering.judge import PageScorer
 from focused.filtering.readers import BadFile, BadRecord, records_in
 from focused.filtering.shards import arguments_of
 from focused.filtering.writers import set_aside
-from focused.output.items import content_hash, page_id
+from focused.frontier.base import Ending
+from focused.output.items import ID_DIGITS, content_hash, page_id
 from focused.output.markdown import content_of, escaped
 from focused.output.offline import is_behind
 from focused.output.snapshot import StoredSnapshot
-from focused.relevance.labels import Source
-from focused.sources.seeds import DELIMITERS
-from focused.store.pages import Page, Row
+from focused.output.status import RunTimes
+from focused.relevance.labels import Source, verdicts_in
+from focused.store.pages import Page, Row, Status
 from focused.store.sqlite.database import FILE_NAME
 
-TITLE_LINES = 20
 FIRST_WITH_ROWS = 3  # of the folder's formats
+MAX_ROW_BYTES = 2**29  # filter writes a record's text beside its own fields, so its rows outgrow those that it reads
+
+OFF_TOPIC, DUPLICATE, GONE = "off topic", "duplicate", "gone"
+_CAUSES = {Status.DUPLICATE: DUPLICATE, Status.NOINDEX: "noindex", Status.OPTED_OUT: "opted out", Status.GONE: GONE}
+_NOT_FOUND = ("HTTP 404", "HTTP 410", "soft 404")
 
 
 class SourceRow(NamedTuple):
     row: dict[str, Any]
     markdown: str  # empty unless it was asked for
     number: int = 0  # of a crawl's page whose download may be read again
+
+
+class Download(NamedTuple):
+    """What a source has for a URL: a row, or the cause that it has none."""
+
+    url: str  # as it was recorded, whatever the item pipelines made of it
+    time: int  # in milliseconds
+    found: SourceRow | None = None
+    cause: str = ""
+    is_marked: bool = False
 
 
 @dataclass(slots=True)
@@ -58,16 +72,31 @@ class CrawlSource:
             if is_behind(self.folder, record):
                 self.notes.append(f"The crawl in {self.folder} has not yet applied its latest marks.")
 
-    def rows(self, *, with_markdown: bool) -> Iterator[SourceRow]:
-        """Yield the rows as the item pipelines left them."""
-        waiting = 0
+    def downloads(self, *, with_markdown: bool) -> Iterator[Download]:
+        """Yield each URL's last download, kept or not, with its row as the item pipelines left it."""
+        waiting, times = 0, dict[str, int]()
         with StoredSnapshot.of_folder(self.folder) as snapshot:
-            keep = snapshot.options.keep
+            options, marks = snapshot.options, verdicts_in(snapshot.record.labels())
+            run = RunTimes.of(snapshot.record)
+            run_began = round(1000 * run.began_at) if run else UNKNOWN_TIME
             for page in _with_rows(snapshot) if snapshot.format < FIRST_WITH_ROWS else snapshot.downloads.pages():
-                if page.has_row(keep):
+                time = times[page.url] = _milliseconds(page.fetched_at)
+                if page.status == Status.DUPLICATE:  # or two crawls could each drop a page for the other's duplicate
+                    time = times.get(page.duplicate_of or "", time)
+                elif page.status == Status.GONE and snapshot.job.get("refresh"):  # each refresh asks for it again
+                    time = max(time, run_began)
+                download = Download(page.shown_url, time, is_marked=page.url in marks)
+                if page.has_row(options.keep):
                     markdown = content_of(page, snapshot) if with_markdown else ""
-                    yield SourceRow(snapshot.rows.item(page), markdown, page.id * snapshot.rows.is_original(page))
-                waiting += page.is_exported(keep) and page.row in (Row.OPEN, Row.WAITING)
+                    number = page.id if snapshot.rows.is_original(page) else 0
+                    yield download._replace(found=SourceRow(snapshot.rows.item(page), markdown, number))
+                elif cause := _why_left_out(page, options):
+                    yield download._replace(cause=cause)
+                waiting += page.is_exported(options.keep) and page.row in (Row.OPEN, Row.WAITING)
+            began = min(filter(None, [*times.values(), run_began]), default=UNKNOWN_TIME)  # a failure has no time
+            for link in snapshot.links.entries(Ending.FAILED):
+                if link.detail in _NOT_FOUND and link.url not in times:
+                    yield Download(link.url, began, cause=GONE)
         if waiting:
             self.notes.append(
                 f"{waiting:,} pages of {self.folder} have no final row yet: let the crawl end, or resume it."
@@ -94,11 +123,12 @@ class FileSource:
     topic: str | None
     notes: list[str] = field(default_factory=list)
 
-    def rows(self, *, with_markdown: bool) -> Iterator[SourceRow]:
+    def downloads(self, *, with_markdown: bool) -> Iterator[Download]:
         for path in self.files:
-            for where, row in _rows_in(path):
-                row = _as_item(row, where)
-                yield SourceRow(row, escaped(row["text"]) if with_markdown else "")
+            for where, record in rows_in(path):
+                row = _as_item(record, where)
+                found = SourceRow(row, escaped(row["text"]) if with_markdown else "")
+                yield Download(url_in(record), _milliseconds(row.get("fetched_at")), found)
 
     def as_crawled(self, number: int, document: Document) -> Document:
         return document
@@ -111,6 +141,27 @@ class FileSource:
 
 
 AnySource = CrawlSource | FileSource
+
+
+def _why_left_out(page: Page, options: Options) -> str:
+    """Return why a page has no row, or nothing if that does not count against the rows of other inputs.
+
+    It does not if the page has been replaced, is past the budget, is not final yet, or is in another language.
+    """
+    if page.status != Status.PAGE:
+        return _CAUSES.get(page.status, "")
+    if not page.is_exported(options.keep):
+        wanted = options.wanted_languages
+        return "" if wanted and page.language and page.language not in wanted else OFF_TOPIC
+    return "dropped by a pipeline" if page.row in (Row.DROPPED, Row.FAILED) else ""
+
+
+def _milliseconds(moment: object) -> int:
+    try:
+        parsed = datetime.fromisoformat(str(moment))
+        return round(1000 * parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError):
+        return UNKNOWN_TIME
 
 
 def _with_rows(snapshot: StoredSnapshot) -> Iterator[Page]:
@@ -129,9 +180,10 @@ def source_at(path: Path, topic: str | None) -> AnySource:
     return FileSource(files_in(path), topic or (arguments_of(path) or {}).get("topic"))
 
 
-def _rows_in(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def rows_in(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield a file's rows, each with its place. Raise FocusedError at the first that cannot be read."""
     with path.open("rb") as file:
-        for record in records_in(file, str(path), {}):
+        for record in records_in(file, str(path), {}, MAX_ROW_BYTES):
             if isinstance(record, BadFile):
                 raise FocusedError(f"{path} {record.fault}: write it again, or leave it out.")
             if isinstance(record, BadRecord):
@@ -150,30 +202,13 @@ def _as_item(row: dict[str, Any], where: str) -> dict[str, Any]:
         raise FocusedError(f"{where} has no text or no relevance: give a crawl's folder, or the output of filter.")
     url = url_in(row)
     ours = {"id": page_id(url, text), "content_hash": content_hash(text)}
-    for name, value in ours.items():
-        if row.get(name) != value:
-            set_aside(row, name)
+    if row.get("id") != ours["id"] and row.get("id") != part_id(ours["id"], text):
+        set_aside(row, "id")
+    if row.get("content_hash") != ours["content_hash"]:
+        set_aside(row, "content_hash")
     return {"url": url or None} | row | ours | {"text": text}
 
 
-def earlier_rows(path: Path) -> Iterator[dict[str, Any]]:
-    """Yield the rows of an earlier export, in any of its formats."""
-    for file in files_in(path):
-        rows = _csv_rows(file) if file.suffix.lower() == ".csv" else (row for _, row in _rows_in(file))
-        for row in rows:
-            if not row.get("id") or not row.get("content_hash") or row.get("change"):
-                raise FocusedError(f"{path} is not a whole export: its rows need id and content_hash, and no change.")
-            yield row
-
-
-def _csv_rows(path: Path) -> Iterator[dict[str, Any]]:
-    """A spreadsheet may have saved it with another separator, or with a title."""
-    csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        for line, delimiter in ((line, each) for line in islice(file, TITLE_LINES) for each in DELIMITERS):
-            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter), ())]
-            if {"id", "content_hash"} <= set(names):
-                rows = csv.reader(file, delimiter=delimiter, skipinitialspace=delimiter != "\t")
-                yield from (dict(zip(names, row, strict=False)) for row in rows if "".join(row).strip())
-                return
-    raise FocusedError(f"{path} is not an export: it has no columns id and content_hash.")
+def part_id(page: str, text: str) -> str:
+    """Return the id of one of several rows with the id `page`."""
+    return content_hash(f"{page} {text}")[:ID_DIGITS]

@@ -222,8 +222,9 @@ class InputRecord:
 InputRecords = Iterator[InputRecord | BadRecord | BadFile]
 
 
-def records_in(file: IO[bytes], path: str, types: dict[str, list[Any]]) -> InputRecords:
+def records_in(file: IO[bytes], path: str, types: dict[str, list[Any]], max_row_bytes: int = 0) -> InputRecords:
     """Tell the format by the content, or raise FocusedError at once. A Parquet file adds its columns to `types`."""
+    limit = max_row_bytes or MAX_RECORD_BYTES
     opening = file.peek(4)[:4]  # type: ignore[attr-defined]
     if not opening and path.lower().endswith(_NEVER_EMPTY):
         return iter([BadFile(path, "is empty")])
@@ -231,9 +232,9 @@ def records_in(file: IO[bytes], path: str, types: dict[str, list[Any]]) -> Input
         if not file.seekable():
             raise FocusedError(f"{path} is a pipe, and Parquet is read from its end: save it as a file first.")
         need_parquet()
-        return _parquet_rows(file, path, types)
+        return _parquet_rows(file, path, types, limit)
     stream = Stream(file)
-    return _with_one_loss(_parsed(Buffer(stream.chunks()), path), stream, path)
+    return _with_one_loss(_parsed(Buffer(stream.chunks()), path, limit), stream, path)
 
 
 def _with_one_loss(records: InputRecords, stream: Stream, path: str) -> InputRecords:
@@ -247,7 +248,7 @@ def _with_one_loss(records: InputRecords, stream: Stream, path: str) -> InputRec
         yield BadFile(path, fault)
 
 
-def _parsed(buffer: Buffer, path: str) -> InputRecords:
+def _parsed(buffer: Buffer, path: str, limit: int) -> InputRecords:
     buffer.fill(CHUNK)
     if buffer.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         buffer = Buffer(text.encode() for text in codecs.iterdecode(buffer.rest(), "utf-16", "replace"))
@@ -260,9 +261,9 @@ def _parsed(buffer: Buffer, path: str) -> InputRecords:
     ):
         return _warc_records(buffer, path)
     if re.match(rb"\[\s*(?:\{|\]\s*$)", opening) or re.match(rb'\{\s*\n\s*"', opening):
-        return _json_values(buffer, path)
+        return _json_values(buffer, path, limit)
     if not opening or re.search(rb'^\s*\{"|\A\s*(?:[{\0]|\[\[)', opening, re.MULTILINE) or opening.endswith(DAMAGE):
-        return _json_lines(buffer, path)
+        return _json_lines(buffer, path, limit)
     raise FocusedError(
         f"{path} is not a WARC, WET, JSON Lines or Parquet file: convert it, or for loose documents give their folder."
     )
@@ -293,13 +294,13 @@ def _warc_records(buffer: Buffer, path: str) -> InputRecords:
             yield BadFile(path, CUT_SHORT if is_unfinished else "holds no WARC record")
 
 
-def _json_lines(buffer: Buffer, path: str) -> InputRecords:
+def _json_lines(buffer: Buffer, path: str, limit: int) -> InputRecords:
     buffer.fill(CHUNK)
-    is_old_mac = buffer.find(b"\n", MAX_RECORD_BYTES) < 0 and b"\r" in buffer.data
+    is_old_mac = buffer.find(b"\n", limit) < 0 and b"\r" in buffer.data
     end, number = b"\r" if is_old_mac else b"\n", 0
     while buffer.fill(1):
-        where, place = f"{path}, line {(number := number + 1)}", buffer.find(end, MAX_RECORD_BYTES)
-        if place < 0 and len(buffer.data) >= MAX_RECORD_BYTES:
+        where, place = f"{path}, line {(number := number + 1)}", buffer.find(end, limit)
+        if place < 0 and len(buffer.data) >= limit:
             buffer.skip_to(end)
             buffer.take(1)
             yield BadRecord(where, TOO_LARGE)
@@ -325,7 +326,7 @@ def _end_of_value(text: str) -> int | None:
     return None
 
 
-def _json_values(buffer: Buffer, path: str) -> InputRecords:
+def _json_values(buffer: Buffer, path: str, limit: int) -> InputRecords:
     """Read an array, or objects that each take several lines. Nothing can be read after one that is not JSON."""
     pieces = codecs.iterdecode(buffer.rest(), "utf-8-sig", "surrogateescape")
     text, number, is_in_array = "", 1, False
@@ -348,12 +349,12 @@ def _json_values(buffer: Buffer, path: str) -> InputRecords:
             text, number = text[end:], number + 1
             continue
         more = io.StringIO()
-        while more.tell() <= len(text) < MAX_RECORD_BYTES and (piece := next(pieces, None)) is not None:
+        while more.tell() <= len(text) < limit and (piece := next(pieces, None)) is not None:
             more.write(piece)
         if not more.tell():
             break
         text += more.getvalue()
-    if len(text) >= MAX_RECORD_BYTES or _end_of_value(text):
+    if len(text) >= limit or _end_of_value(text):
         yield BadFile(path, f"cannot be read from entry {number} on, which is not JSON or is too large")
     elif text or is_in_array:
         yield BadFile(path, CUT_SHORT)
@@ -365,7 +366,7 @@ def _row(where: str, value: object, size: int) -> InputRecord | BadRecord:
     return InputRecord(where, value, size) if depth_of(value) <= MAX_DEPTH else BadRecord(where, TOO_DEEP)
 
 
-def _parquet_rows(file: IO[bytes], path: str, types: dict[str, list[Any]]) -> InputRecords:
+def _parquet_rows(file: IO[bytes], path: str, types: dict[str, list[Any]], limit: int) -> InputRecords:
     from pyarrow import ArrowException, parquet
 
     try:
@@ -381,13 +382,13 @@ def _parquet_rows(file: IO[bytes], path: str, types: dict[str, list[Any]]) -> In
     for index in range(table.num_row_groups):
         group = table.metadata.row_group(index)
         number, start = start, start + group.num_rows
-        if group.num_rows == 1 and group.total_byte_size > MAX_RECORD_BYTES:
+        if group.num_rows == 1 and group.total_byte_size > limit:
             yield BadRecord(f"{path}, row {start}", TOO_LARGE)
             continue
         at_once = min(PARQUET_ROWS, PARQUET_BYTES // (group.total_byte_size + 1) + 1)
         try:
             for batch in table.iter_batches(at_once, [index], use_threads=False):
-                for row in _batch_rows(batch):
+                for row in _batch_rows(batch, limit):
                     where = f"{path}, row {(number := number + 1)}"
                     yield (
                         BadRecord(where, row)
@@ -401,14 +402,14 @@ def _parquet_rows(file: IO[bytes], path: str, types: dict[str, list[Any]]) -> In
         yield BadFile(path, PARTLY_LOST)
 
 
-def _batch_rows(batch: Any) -> list[dict[str, Any] | str]:
+def _batch_rows(batch: Any, limit: int) -> list[dict[str, Any] | str]:
     """Return each row, or why it cannot be read."""
     import pyarrow as pa
 
     size = sum((c.dictionary_decode() if pa.types.is_dictionary(c.type) else c).nbytes for c in batch.columns)
-    if size <= MAX_RECORD_BYTES:
+    if size <= limit:
         with suppress(ValueError, OverflowError):  # such as text that is not UTF-8, or a year past 9999
             return list(batch.to_pylist())
     if len(batch) == 1:
-        return [TOO_LARGE if size > MAX_RECORD_BYTES else "not readable as Parquet"]
-    return [row for place in range(len(batch)) for row in _batch_rows(batch.slice(place, 1))]
+        return [TOO_LARGE if size > limit else "not readable as Parquet"]
+    return [row for place in range(len(batch)) for row in _batch_rows(batch.slice(place, 1), limit)]

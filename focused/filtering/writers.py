@@ -156,6 +156,8 @@ def open_output(target: str, types: Mapping[str, list[Any]], if_empty: Sequence[
             rows = _Csv(file, if_empty) if form == ".csv" else _Json(file, is_array=form == ".json")
         yield rows
         rows.close()
+        if target == STANDARD_OUTPUT:
+            file.flush()  # so that a full disk is reported
 
 
 def _sync(file: IO[bytes]) -> None:

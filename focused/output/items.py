@@ -25,6 +25,8 @@ ID_DIGITS = 24
 REPLACEMENT = "\ufffd"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ABSOLUTE = re.compile(r"\s*https?://", re.IGNORECASE)
+_LINE_BREAKS = {"\x85": r"\u0085", "\u2028": r"\u2028", "\u2029": r"\u2029"}
 
 FIELDS = (
     *("url", "title", "relevant", "relevance", "predicted", "attributes", "anchor_text", "parent_url", "depth"),
@@ -74,7 +76,14 @@ def jsonable(value: Any) -> Any:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(jsonable(value), ensure_ascii=False)
+    return on_one_line(json.dumps(jsonable(value), ensure_ascii=False))
+
+
+def on_one_line(encoded: str) -> str:
+    """Escape the characters that JSON allows in a string, but at which `str.splitlines` and editors end a line."""
+    for character, escape in _LINE_BREAKS.items():
+        encoded = encoded.replace(character, escape)
+    return encoded
 
 
 def depth_of(value: Any) -> int:
@@ -86,9 +95,20 @@ def depth_of(value: Any) -> int:
     return depth
 
 
+def real_url(url: str) -> str | None:
+    """Return a row's URL normalised, or None if it is no web address, such as `unknown` or a path."""
+    return normalise(url) if _ABSOLUTE.match(url) else None
+
+
 def page_id(url: str, text: str = "") -> str:
-    """Return the id that a URL has in every crawl. A page with no URL is known by its text."""
-    return content_hash((normalise(url) or url) if url else text)[:ID_DIGITS]
+    """Return the id that a URL has in every crawl.
+
+    A fragment names a part of the page, such as a post, which has its own id. A row with no real URL goes by its text.
+    """
+    if not (page := real_url(url)):
+        return content_hash(text or url)[:ID_DIGITS]
+    fragment = url.strip().partition("#")[2]
+    return content_hash(f"{page}#{fragment}" if fragment else page)[:ID_DIGITS]
 
 
 def content_hash(text: str) -> str:
@@ -128,7 +148,7 @@ def item_of(page: Page) -> dict[str, Any]:
 
 def as_json_line(item: Mapping[str, Any]) -> bytes:
     try:
-        return orjson.dumps(item)
+        return on_one_line(orjson.dumps(item).decode()).encode()
     except orjson.JSONEncodeError:  # a pipeline left a very large integer, or half a surrogate pair
         return json.dumps(item).encode()
 

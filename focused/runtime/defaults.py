@@ -55,6 +55,7 @@ COMPONENTS: Mapping[str, Mapping[str, int | str | None]] = {
     "FEED_EXPORTERS": {
         "csv": "focused.runtime.feeds.SafeCsvExporter",
         "parquet": "focused.runtime.feeds.ParquetExporter",
+        **dict.fromkeys(("jsonlines", "jsonl", "jl"), "focused.runtime.feeds.SafeJsonLinesExporter"),
     },
 }
 # The frontier does these three for links. Set to true, each also switches on Scrapy's own, for the user's requests.

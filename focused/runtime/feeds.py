@@ -9,13 +9,13 @@ import shutil
 from pathlib import Path
 from typing import IO, Any
 
-from scrapy.exporters import BaseItemExporter, CsvItemExporter
+from scrapy.exporters import BaseItemExporter, CsvItemExporter, JsonLinesItemExporter
 from scrapy.settings import BaseSettings
 from w3lib.url import file_uri_to_path
 
 from focused.base.errors import FocusedError
 from focused.base.files import replacing
-from focused.output.items import FIELDS
+from focused.output.items import FIELDS, on_one_line
 from focused.output.json_and_csv import cell, with_csv_cut
 from focused.output.parquet import ParquetRows, need_parquet
 from focused.store.base import Store
@@ -38,6 +38,14 @@ class SafeCsvExporter(CsvItemExporter):
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         is_json = isinstance(value, dict | list) and "serializer" not in field  # as in pages.csv
         return cell(value if is_json else super().serialize_field(field, name, value))
+
+
+class SafeJsonLinesExporter(JsonLinesItemExporter):
+    """Writes each item on one line, whatever a reader takes for a line break."""
+
+    def export_item(self, item: Any) -> None:
+        line = on_one_line(self.encoder.encode(dict(self.get_serialized_fields(item))))
+        self.file.write(f"{line}\n".encode(self.encoding or "utf-8"))
 
 
 class ParquetExporter(BaseItemExporter):

@@ -1,5 +1,7 @@
 import hashlib
 import json
+import os
+import resource
 from collections import defaultdict
 
 import duckdb
@@ -166,3 +168,46 @@ def test_a_marked_crawl_can_be_filtered_and_its_own_rows_outrank_the_filtered_on
     exported = focused.export([tmp_path / "shards", run.folder], tmp_path / "out.jsonl", text="markdown")
     assert exported.removed == {"same URL": 2}
     assert all("## Nests" in row["text"] for row in read_lines(tmp_path / "out.jsonl"))
+
+
+def test_a_file_that_is_written_again_keeps_its_mode(tmp_path):
+    source, target = write_rows(tmp_path / "in.jsonl", {"text": "Owls hoot."}), tmp_path / "out.jsonl"
+    target.touch(0o600)
+    focused.export(source, target)
+    assert (len(read_lines(target)), target.stat().st_mode & 0o777) == (1, 0o600)
+
+
+def fill_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+
+@pytest.mark.parametrize(("target", "rows"), [("out.jsonl", 5), ("out/", 5), ("out.jsonl", 200)])
+def test_a_full_disk_is_one_line_and_the_earlier_export_stays(command, tmp_path, target, rows):
+    """With more rows, it is the temporary database that cannot be written."""
+    focused.export(write_rows(tmp_path / "in.jsonl", {"text": "Owls hoot."}), f"{tmp_path}/{target}")
+    write_rows(tmp_path / "in.jsonl", *({"text": os.urandom(20_000).hex()} for _ in range(rows)))
+    error = command("export", "in.jsonl", "-O", target, prepare=fill_disk).error
+    assert all(part in error for part in ("Cannot write", "out", "free some space"))
+    assert focused.export(tmp_path / target, tmp_path / "read.jsonl").rows == 1
+    assert not list(tmp_path.glob(".out*"))
+
+
+def test_a_row_larger_than_filter_reads_is_exported(tmp_path):
+    source = write_rows(tmp_path / "in.jsonl", {"text": "Owls hoot.", "html": "x" * 70 * 2**20})
+    focused.export(source, tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").stat().st_size > 70 * 2**20
+
+
+class Separating:
+    def process_item(self, item):
+        return item | {"text": item["text"] + "\u2028one\u2029two\x85three"}
+
+
+def test_no_writer_of_json_lines_leaves_a_line_break_in_a_row(web, crawl, command, tmp_path):
+    pipelines = json.dumps({f"{__name__}.Separating": 1})
+    run = crawl("-O", "feed.jsonl", seeds=web.add_site("a.test", 1), ITEM_PIPELINES=pipelines)
+    focused.export(run.folder, tmp_path / "export.jsonl")
+    command("filter", "--topic", "birds", "--keep", "all", "export.jsonl", "-O", "filter.jsonl").wait()
+    for name in ("job/pages.jsonl", "feed.jsonl", "export.jsonl", "filter.jsonl"):
+        (line,) = (tmp_path / name).read_text().splitlines()
+        assert "\u2028one\u2029two" in json.loads(line)["text"]
