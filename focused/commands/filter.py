@@ -48,6 +48,10 @@ class Command(PlainCommand):
         from focused.crawler.options import JudgingOptions
 
         assert self.settings is not None
+        try:
+            allow_private = self.settings.getbool("FOCUSED_ALLOW_PRIVATE")
+        except ValueError:
+            raise FocusedError("Bad value for -s FOCUSED_ALLOW_PRIVATE: it should be true or false.") from None
         run_filter(
             arguments_in(opts.spargs, JudgingOptions.model_fields),
             opts.files,
@@ -55,4 +59,5 @@ class Command(PlainCommand):
             field=opts.field,
             max_files=opts.max_files and int(opts.max_files),
             embeddings=self.settings.get("FOCUSED_EMBEDDINGS", ""),
+            allow_private=allow_private,
         )

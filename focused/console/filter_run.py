@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from functools import partial
 from itertools import accumulate, takewhile
@@ -19,11 +19,12 @@ from focused.console.messages import reading_lines
 from focused.console.process import collect_less_garbage, ending_tidily, import_nltk_alone
 from focused.crawler.options import FILTER_ARGUMENTS, JudgingOptions
 from focused.crawler.page_reader import load_for
-from focused.filtering.examples import marked_pages
-from focused.filtering.inputs import Input, check_formats, inputs_at
+from focused.filtering.examples import digest_of_marks, marked_pages
+from focused.filtering.inputs import InputFinder, check_formats
 from focused.filtering.judge import PageScorer, options_for
 from focused.filtering.pipeline import DAMAGED, NO_PAGE, FilterCounts, FilterPipeline, RecordFilter
 from focused.filtering.shards import Shards
+from focused.filtering.sources import Input
 from focused.filtering.writers import format_of, is_folder, open_output, reserved
 from focused.output.summary import KEPT
 
@@ -39,6 +40,7 @@ def run_filter(
     field: str | None,
     max_files: int | None,
     embeddings: str,
+    allow_private: bool,
 ) -> None:
     options, shards = options_for(arguments, also=FILTER_ARGUMENTS), None
     if is_folder(target):
@@ -46,34 +48,62 @@ def run_filter(
     else:
         format_of(target)
     named = (*(options.examples or ()), *(options.counterexamples or ()), options.feedback, options.model)
-    inputs = inputs_at(places, target, [Path(os.path.expanduser(name)) for name in named if name])[:max_files]
+    finder = InputFinder(target, allow_private=allow_private)
+    inputs = finder.inputs_at(places, [Path(os.path.expanduser(name)) for name in named if name], max_files)
     with ending_tidily(), reserved(str(Path(target).resolve()) if shards else target):
-        left = [each for each in inputs if not (shards and shards.has(each))]
-        if len(left) < len(inputs):
-            say(f"{len(inputs) - len(left):,} of {len(inputs):,} inputs are already finished in {target}.")
-        if not left:
-            return
-        check_formats(left)
-        import_nltk_alone()
-        scorer = PageScorer(options, embeddings, marked_pages(options, inputs, field))
-        for line in (*scorer.notices, *reading_lines(scorer.reading)):
-            say(line)
-        collect_less_garbage()
-        with closing(Pool(partial(load_for, options, scorer.encoder), cores())) as pool, _progress(left) as show:
-            pipeline = FilterPipeline(RecordFilter(scorer, options, field), pool, show)
-            if shards:
-                _write_shards(pipeline, left, shards)
-            else:
-                with open_output(target, pipeline.types) as rows:
-                    pipeline.run(left, rows)
-                    _refuse_if_unread(pipeline.counts)
-    counts = pipeline.counts
-    for line in _closing_lines(counts, target, is_all=options.keep == "all"):
+        if not shards:
+            check_formats(inputs)
+        marked = marked_pages(options, inputs, field, finder)
+        left = _unfinished(inputs, shards, digest_of_marks(options, marked), target) if shards else inputs
+        counts = FilterCounts()
+        if left:
+            import_nltk_alone()
+            scorer = PageScorer(options, embeddings, marked)
+            for line in (*scorer.notices, *reading_lines(scorer.reading)):
+                say(line)
+            counts = _judge(RecordFilter(scorer, options, field), left, shards or target)
+    for line in finder.lines():
+        say(line)
+    if shards and (outdated := shards.outdated()):
+        shown = f"{counted(len(outdated), 'shard')}, such as {outdated[0]}"
+        say(f"Earlier marks still decide {shown}: give the inputs again, or delete the shards.")
+    for line in _closing_lines(counts, target, is_all=options.keep == "all") if left else ():
         say(line)
     if counts.losses and shards:
-        raise FocusedError(f"{_losses(counts)} Such inputs have no shard: the same command tries them again.")
+        raise FocusedError(f"{_losses(counts)} Such inputs are not finished: the same command tries them again.")
     if counts.losses:
         raise FocusedError(f"{_losses(counts)} The results lack what could not be read: fetch it again, and rerun.")
+
+
+def _unfinished(inputs: Sequence[Input], shards: Shards, marks: str, target: str) -> list[Input]:
+    """Return the inputs that need a shard, and tell of the others."""
+    shards.load(marks)
+    left: list[Input] = []
+    finished: list[Input] = []
+    for each in inputs:
+        (finished if shards.has(each) else left).append(each)
+    check_formats(left)
+    if finished:
+        say(f"{len(finished):,} of {len(inputs):,} inputs are already finished in {target}.")
+    if damaged := shards.damaged_in(finished):
+        say(f"Their shards lack {counted(damaged, 'damaged record')}. Delete a shard to have its input read again.")
+    return left
+
+
+def _judge(record_filter: RecordFilter, inputs: Sequence[Input], output: Shards | str) -> FilterCounts:
+    collect_less_garbage()
+    prepare = partial(load_for, record_filter.options, record_filter.scorer.encoder)
+    with closing(Pool(prepare, cores())) as pool, _progress(inputs) as show:
+        pipeline = FilterPipeline(record_filter, pool, show)
+        if isinstance(output, Shards):
+            _write_shards(pipeline, inputs, output)
+        else:
+            with open_output(output, pipeline.types) as rows:
+                pipeline.run(inputs, rows)
+                counts = pipeline.counts
+                if counts.losses and counts.reasons[DAMAGED] == counts.reasons.total():  # an earlier output stays
+                    raise FocusedError(f"No record could be read. {_losses(counts)}")
+    return pipeline.counts
 
 
 def _judged_by(options: JudgingOptions, field: str | None, embeddings: str) -> dict[str, Any]:
@@ -94,25 +124,17 @@ def _write_shards(pipeline: FilterPipeline, inputs: Sequence[Input], shards: Sha
     shards.claim()
     counts = pipeline.counts
     for each in takewhile(lambda _: not counts.has_given_up, inputs):
-        reasons, opt_outs, losses = counts.reasons.copy(), counts.opt_outs, len(counts.losses)
-        with suppress(_UnfinishedError), open_output(str(shards.path_of(each)), {}) as rows:
-            pipeline.run([each], rows)
-            if counts.losses[losses:]:
-                counts.reasons, counts.opt_outs = reasons, opt_outs
-                raise _UnfinishedError
-            _refuse_if_unread(counts)
-    _refuse_if_unread(counts)
-
-
-def _refuse_if_unread(counts: FilterCounts) -> None:
-    if counts.reasons[DAMAGED] < counts.reasons.total():
-        return
-    if counts.losses:
-        raise FocusedError(f"No record could be read. {_losses(counts)}")
-    if counts.damage:
-        first = counts.damage[0]
-        advice = " Name the text's field with --field." if first.cause.startswith("no text") else ""
-        raise FocusedError(f"No record could be read. {first.where}: {first.cause}.{advice}")
+        reasons, opt_outs, damage = counts.reasons.copy(), counts.opt_outs, counts.damage.copy()
+        losses = len(counts.losses)
+        try:
+            with open_output(str(shards.path_of(each)), {}) as rows:
+                pipeline.run([each], rows)
+                if counts.losses[losses:] or counts.has_given_up:
+                    raise _UnfinishedError
+        except _UnfinishedError:
+            counts.reasons, counts.opt_outs, counts.damage = reasons, opt_outs, damage
+        else:
+            shards.add(each, counts.reasons[DAMAGED] - reasons[DAMAGED])
 
 
 def _losses(counts: FilterCounts) -> str:
@@ -167,6 +189,9 @@ def _closing_lines(counts: FilterCounts, target: str, *, is_all: bool) -> Iterat
         yield f"Skipped {counted(damaged, 'damaged record')}. {places}"
     if no_pages:
         yield f"Passed over {no_pages:,} records that hold no page, such as pictures, redirects and errors."
+    if counts.withheld:
+        causes = ", ".join(f"{count:,} {cause}" for cause, count in counts.withheld.most_common())
+        yield f"Passed over {counted(counts.withheld.total(), 'crawled page')}: {causes}."
     pages = kept + reasons.total()
     yield f"{'On topic:' if is_all else 'Kept'} {kept:,} of {pages:,} pages ({kept / max(pages, 1):.1%})."
     if reasons:

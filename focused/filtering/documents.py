@@ -17,6 +17,7 @@ from focused.extraction.document import Cut, Document, RawResponse, UnreadableEr
 from focused.extraction.responses import extract, is_pdf
 from focused.extraction.strings import document_of, within_limit
 from focused.extraction.urls import locate
+from focused.filtering.readers import Content, CrawledPage
 from focused.output.warc import OPT_OUTS
 from focused.sources.documents import read_document
 from focused.sources.seeds import url_in_row
@@ -53,10 +54,12 @@ class NoPageError(Exception):
     """A sound record that holds no page, such as a picture or a redirect."""
 
 
-def url_in(content: bytes | Mapping[str, Any] | Path) -> str:
-    """Return the URL of a WARC record or a row, or nothing."""
+def url_in(content: Content | Mapping[str, Any]) -> str:
+    """Return the URL of a record, or nothing."""
     if isinstance(content, Path):
         return ""
+    if isinstance(content, CrawledPage):
+        return content.url
     if isinstance(content, bytes):
         found = _TARGET.search(content, 0, content.find(b"\r\n\r\n"))
         return found[1].decode(errors="replace") if found else ""
@@ -87,6 +90,12 @@ def in_file(path: Path) -> tuple[Document, dict[str, Any]]:
         ) from None
 
 
+def in_crawl(page: CrawledPage) -> tuple[Document, dict[str, Any]]:
+    """Return the page, and the fields of its download."""
+    document = _page_in(page.stored) if isinstance(page.stored, RawResponse) else page.stored
+    return document, {"url": page.url, "fetched_at": page.fetched_at}
+
+
 def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
     """Return the page, and the record's own fields."""
     record = next(iter(ArchiveIterator(io.BytesIO(data + b"\r\n\r\n"))))
@@ -110,12 +119,16 @@ def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
     response = RawResponse(
         url=target.url, address=target.address, headers=headers, body=body, opt_outs=opt_outs, cuts=cuts + more_cuts
     )
+    return _page_in(response), fields
+
+
+def _page_in(response: RawResponse) -> Document:
     try:
         document = extract(response, to_follow=False)
     except UnreadableError:
         if is_pdf(response):  # a page that is lost, unlike a picture
             raise
         raise NoPageError from None
-    if document.is_listing or document.refresh_to or document.is_not_found or target.url.endswith("/robots.txt"):
+    if document.is_listing or document.refresh_to or document.is_not_found or response.url.endswith("/robots.txt"):
         raise NoPageError
-    return document, fields
+    return document

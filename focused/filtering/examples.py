@@ -1,28 +1,34 @@
 """The pages that `filter` is given as examples, counterexamples and feedback."""
 
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from hashlib import file_digest, sha256
 from itertools import islice
 from pathlib import Path
 
 from focused.base.errors import FocusedError
 from focused.crawler.marks import read_feedback
-from focused.crawler.options import Options
+from focused.crawler.options import JudgingOptions, Options
 from focused.extraction.document import Document, UnreadableError
 from focused.extraction.urls import distinct, normalise
+from focused.filtering.crawl_labels import read_crawl_labels
 from focused.filtering.documents import NoPageError, url_in
-from focused.filtering.inputs import Input, LocalFile, check_formats, files_in
+from focused.filtering.inputs import InputFinder, check_formats
 from focused.filtering.pipeline import read_record
 from focused.filtering.readers import BadFile, InputRecord
+from focused.filtering.sources import Input, Local, records_of
 from focused.relevance.scorer import MAX_MARKS
-from focused.sources.documents import documents_in, read_document
+from focused.sources.documents import read_document
 from focused.sources.seeds import read_urls
 
 
-def marked_pages(options: Options, inputs: Sequence[Input], field: str | None) -> list[tuple[Document, bool]]:
+def marked_pages(
+    options: Options, inputs: Sequence[Input], field: str | None, finder: InputFinder
+) -> list[tuple[Document, bool]]:
     """A file gives its own pages. URLs are looked for in the input, which costs a quick pass over it."""
     marked: list[tuple[Document, bool]] = []
     given = read_feedback(options.feedback) if options.feedback else {}
@@ -30,13 +36,13 @@ def marked_pages(options: Options, inputs: Sequence[Input], field: str | None) -
     for name, verdict in (("examples", True), ("counterexamples", False)):
         for place in getattr(options, name) or ():
             with _rereadable(place) as source:
-                if pages := _pages_in(Path(source).expanduser(), field):
+                if pages := _pages_in(Path(source).expanduser(), field, finder):
                     marked += [(page, verdict) for page in pages]
                 else:
                     wanted |= {target.url: verdict for target in distinct(read_urls(source, name)[0])}
-    if wanted and (others := [each.name for each in inputs if not os.path.isfile(each.name)]):
+    if wanted and (others := [each.name for each in inputs if not isinstance(each, Local) or each.is_pipe]):
         raise FocusedError(
-            f"{others[0]} is a pipe, a URL or a folder, and marked URLs are looked for in local files only:"
+            f"{others[0]} is a pipe or a URL, and marked URLs are looked for in local files only:"
             " save it as a file, or give the examples as a file of pages."
         )
     for record in _records(inputs) if wanted else ():
@@ -52,6 +58,19 @@ def marked_pages(options: Options, inputs: Sequence[Input], field: str | None) -
     return marked
 
 
+def digest_of_marks(options: JudgingOptions, marked: Sequence[tuple[Document, bool]]) -> str:
+    """Return a digest of the marked pages, and of the labels and model file that `options` name, or "" for none."""
+    parts: list[object] = [(page.url, page.title, page.text, verdict) for page, verdict in marked]
+    if options.labels:
+        taught = read_crawl_labels(options.labels, options.topic)
+        parts += [(page.url, page.title, page.text, label) for page, label in taught.pages]
+        parts += [taught.description, taught.senses]
+    if os.path.isfile(model := os.path.expanduser(options.model)):
+        with open(model, "rb") as file:
+            parts.append(file_digest(file, "sha256").hexdigest())
+    return sha256(json.dumps(parts).encode()).hexdigest()[:16] if parts else ""
+
+
 @contextmanager
 def _rereadable(value: str) -> Iterator[str]:
     """Copy a pipe to a file, since telling pages from a list of URLs takes several readings."""
@@ -65,26 +84,31 @@ def _rereadable(value: str) -> Iterator[str]:
         yield str(copy)
 
 
-def _pages_in(path: Path, field: str | None) -> list[Document]:
+def _pages_in(path: Path, field: str | None, finder: InputFinder) -> list[Document]:
     """Return none if it is no file, or a list of URLs."""
     if not os.path.exists(path):  # unlike Path.exists, it takes a long list of URLs for no name
         return []
     try:
-        files = list(map(LocalFile, files_in(path)))
+        files = list(finder.at(str(path)))
         check_formats(files)
     except FocusedError:
         with suppress(FocusedError):
             read_urls(str(path), "examples")
             return []
-        return list(map(read_document, documents_in(path)[:MAX_MARKS] if path.is_dir() else [path]))
+        if path.is_dir():
+            raise
+        return [read_document(path)]
     pages = []
     for record in islice(_records(files), MAX_MARKS):
         if isinstance(record, BadFile):
             raise FocusedError(f"{record.path} {record.fault}.")
+        if isinstance(record.content, Path):  # one that cannot be read is an error
+            pages.append(read_document(record.content))
+            continue
         with suppress(NoPageError, UnreadableError):
             pages.append(read_record(record, field)[0])
     return pages
 
 
 def _records(inputs: Sequence[Input]) -> Iterator[InputRecord | BadFile]:
-    return (record for each in inputs for record in each.records({}) if isinstance(record, InputRecord | BadFile))
+    return (record for each in inputs for record in records_of(each, {}) if isinstance(record, InputRecord | BadFile))

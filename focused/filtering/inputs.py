@@ -4,150 +4,155 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from glob import glob
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Protocol
-from urllib.parse import quote_plus
+from typing import Any
 
 from focused.base.errors import FocusedError
+from focused.base.terminal import counted
 from focused.filtering import remote
-from focused.filtering.readers import BadFile, InputRecord, InputRecords, records_in
+from focused.filtering.readers import InputRecord, records_in
+from focused.filtering.sources import CrawlFolder, Documents, Download, Input, LocalFile
 from focused.filtering.writers import STANDARD_OUTPUT
-from focused.sources.documents import documents_in
+from focused.sources.documents import is_document
 from focused.store import mark_log
+from focused.store.folders import is_own_file
 from focused.store.sqlite.database import FILE_NAME
 
 OPENING_BYTES = 2**20  # more than a block of bzip2
-REMOTE_BUFFER, PARQUET_BUFFER = 2**17, 2**24  # Parquet's reader goes to and fro within a row group
+MAX_INPUTS = 1_000_000  # ten whole crawls of Common Crawl, in about 0.5 GiB of memory
+NAMED_FILES = 3
 
 _NAME = re.compile(
     r"[^.].*\.(?:(?:warc|wet|jsonl|ndjson|jl|parquet)(?:\.\w{2,4})?|json\.(?:gz|bz2|xz|zstd?))", re.IGNORECASE
 )
+_CARD = re.compile(r"(?:readme|licen[sc]e)\.\w+", re.IGNORECASE)
+_OTHERS_OF_A_CRAWL = re.compile(r"state\.sqlite.*|report\.html|crawl\.log|model\.joblib")
 _ALWAYS_WRITTEN = frozenset("title text kind language published author modified license opt_outs".split())
+_OTHER_FORMAT, _HIDDEN, _ABOUT_DATA = "not named as a format that filter reads", "hidden", "a data set's description"
 
 
-Types = dict[str, list[Any]]  # of the columns read from Parquet
+class InputFinder:
+    """Finds the inputs that paths, globs, folders and listings stand for, and counts the files that it passes over."""
 
+    def __init__(self, target: str = "", *, allow_private: bool = False) -> None:
+        """`target` is the output, which is never an input."""
+        self._target, self._allow_private = target, allow_private
+        self._output, self._output_status = Path(target).resolve() if target else None, _status_of(target)
+        self._passed_over: defaultdict[str, dict[str, None]] = defaultdict(dict)  # the names, by cause
+        self._past_limit = 0
 
-class Input(Protocol):
-    name: str  # as it is shown
-    identity: str  # the same wherever a run is started
-    size: int  # 0 while it is not known
-    position: int  # how much of that has been read
+    def inputs_at(self, places: Sequence[str], others: Sequence[Path], max_files: int | None) -> list[Input]:
+        """Return each input once, without an earlier output in a folder. Refuse an output that is any other input.
 
-    def records(self, types: Types) -> InputRecords:
-        """Raise FocusedError if it is in no format of ours, or cannot be downloaded."""
+        `others` are the files and folders that arguments name.
+        """
+        named = [Path(given) for given in places if not remote.is_url(given)]
+        if self._output and any(path.resolve().is_relative_to(self._output) for path in named):
+            raise self._refusal()
+        files = (file for path in others for file in (_under(path, set()) if os.path.isdir(path) else [path]))
+        if any(map(self._is_output, chain(named, files))):
+            raise self._refusal()
+        inputs: dict[str, Input] = {}
+        for count, each in enumerate((each for given in places for each in self.at(given)), 1):
+            if isinstance(each, LocalFile) and self._is_output(each.path):
+                if not _is_earlier_output(each.path):
+                    raise self._refusal()
+            elif len(inputs) == max_files:
+                self._past_limit += 1
+                if self._past_limit == MAX_INPUTS:
+                    break
+            elif count > MAX_INPUTS:
+                raise FocusedError(f"The inputs name over {MAX_INPUTS:,} files: give --max-files, or a part of them.")
+            else:
+                inputs.setdefault(each.identity, each)
+        if not inputs:
+            raise self._refusal()
+        return list(inputs.values())
 
-    def changed_at(self) -> float:
-        """Return when it was last changed, or 0 if that is not known."""
+    def lines(self) -> Iterator[str]:
+        """Yield a line for each cause of passing files over."""
+        for cause, names in self._passed_over.items():
+            shown = [*islice(names, NAMED_FILES), "..."] if len(names) > NAMED_FILES else names
+            yield f"Passed over {counted(len(names), 'file')} ({cause}): {', '.join(shown)}"
+        if self._past_limit:
+            least = "at least " if self._past_limit == MAX_INPUTS else ""
+            yield f"Passed over {least}{counted(self._past_limit, 'file')} (past --max-files)."
 
+    def at(self, given: str) -> Iterator[Input]:
+        """Yield the inputs at one place."""
+        path = Path(given := given.removeprefix("file://"))
+        if remote.is_url(given):
+            yield from self._at_url(given)
+        elif not path.exists() and (matches := sorted(glob(given, recursive=True))):
+            yield from (each for match in matches for each in self.at(match))
+        elif remote.is_listing(given) and path.exists():
+            yield from self._listed(given)
+        elif path.is_dir():
+            yield from self._in_folder(path)
+        else:
+            yield from map(LocalFile, files_in(path))
 
-class LocalFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.name, self.identity, self.size, self.position = str(path), str(path.resolve()), path.stat().st_size, 0
+    def _at_url(self, given: str) -> Iterator[Download]:
+        urls = remote.urls_at(given, allow_private=self._allow_private)
+        wanted = {url for url in urls if _NAME.fullmatch(url.rpartition("/")[2])} or set(urls)
+        for url in urls:
+            if url not in wanted:
+                self._passed_over[_OTHER_FORMAT][remote.shown(url)] = None
+        for url in filter(wanted.__contains__, urls):
+            yield from self._listed(url) if remote.is_listing(url) else [Download(url, False, self._allow_private)]
 
-    def records(self, types: Types) -> InputRecords:
-        with self.path.open("rb") as file:
-            is_seekable = file.seekable()
-            for record in records_in(file, self.name, types):
-                self.position = file.tell() if is_seekable else 0
-                yield record
+    def _listed(self, listing: str) -> Iterator[Download]:
+        urls = remote.listed_in(listing, allow_private=self._allow_private)
+        return (Download(url, True, self._allow_private) for url in urls)
 
-    def changed_at(self) -> float:
-        return _changed_at(self.path)
+    def _in_folder(self, folder: Path) -> list[Input]:
+        files = sorted(_under(folder, set()))
+        crawls = dict.fromkeys(file.parent for file in files if file.name == FILE_NAME)
+        records, documents = [], []
+        for file in files:
+            if _is_of_crawl(file, crawls):
+                if self._is_output(file):
+                    raise self._refusal()
+                continue
+            if file.resolve().parent == self._output:
+                continue
+            if _is_wanted(file):
+                records.append(file)
+            elif any(part.startswith(".") for part in file.relative_to(folder).parts):
+                if is_document(Path(file.name.lstrip("."))):  # the others are those of programs, such as git
+                    self._passed_over[_HIDDEN][str(file)] = None
+            elif is_document(file) and file.is_file():
+                documents.append(file)
+            elif file.resolve() != self._output:
+                self._passed_over[_OTHER_FORMAT][str(file)] = None
+        has_records = any(file.resolve() != self._output for file in records)
+        if has_records and documents and all(_CARD.fullmatch(file.name) for file in documents):
+            self._passed_over[_ABOUT_DATA] |= dict.fromkeys(map(str, documents))
+            documents = []
+        if not (crawls or records or documents):
+            raise FocusedError(f"{folder} holds no WARC, WET, JSON Lines, Parquet, Markdown, text, HTML or PDF files.")
+        loose = [Documents(folder, documents)] if documents else []
+        return [*loose, *map(CrawlFolder, crawls), *map(LocalFile, records)]
 
+    def _refusal(self) -> FocusedError:
+        return FocusedError(f"-O {self._target} is also an input, and would be lost: name another.")
 
-class Documents:
-    """A folder of Markdown, text, HTML or PDF files, each of which is a record."""
-
-    def __init__(self, folder: Path, files: Sequence[Path]) -> None:
-        self._folders, self._files = {folder, *(file.parent for file in files)}, files
-        self.name, self.identity = str(folder), str(folder.resolve())
-        self.size, self.position = sum(file.stat().st_size for file in files), 0
-
-    def records(self, types: Types) -> InputRecords:
-        self.position = 0
-        for file in self._files:
-            self.position += (size := file.stat().st_size)
-            yield InputRecord(str(file), file, size)
-
-    def changed_at(self) -> float:
-        return max(map(_changed_at, (*self._folders, *self._files)))
-
-
-class Download:
-    def __init__(self, url: str, *, is_listed: bool = False) -> None:
-        self._url, self._is_listed = url, is_listed
-        self.name, self.size, self.position = remote.shown(url), 0, 0
-        self.identity = f"{self.name}.{quote_plus(url.partition('?')[2])}"
-
-    def records(self, types: Types) -> InputRecords:
-        raw = remote.RemoteFile(self._url, is_listed=self._is_listed)
-        with io.BufferedReader(raw, PARQUET_BUFFER if ".parquet" in self.name else REMOTE_BUFFER) as file:
-            for record in records_in(file, self.name, types):
-                self.size, self.position = raw.size or 0, raw.tell()
-                yield record
-
-    def changed_at(self) -> float:
-        return 0
-
-
-def _changed_at(path: Path) -> float:
-    """A download may bring an old time of modification with it."""
-    return max(path.stat().st_mtime, path.stat().st_ctime)
-
-
-def inputs_at(places: Sequence[str], target: str, others: Sequence[Path]) -> list[Input]:
-    """Return each input once, without an earlier output in a folder. Refuse a `target` that is any other input.
-
-    `others` are the files and folders that arguments name.
-    """
-    output, place = _status_of(target), Path(target).resolve()
-    refusal = FocusedError(f"-O {target} is also an input, and would be lost: name another.")
-
-    def is_output(path: Path) -> bool:
+    def _is_output(self, path: Path) -> bool:
         with suppress(OSError, ValueError):
-            return output is not None and path.is_file() and os.path.samestat(path.stat(), output)
+            status = self._output_status
+            return status is not None and path.is_file() and os.path.samestat(path.stat(), status)
         return False
 
-    named = [Path(given) for given in places if not remote.is_url(given)]
-    if any(path.resolve().is_relative_to(place) or is_output(path) for path in named):
-        raise refusal
-    if any(is_output(file) for path in others for file in (_under(path, set()) if os.path.isdir(path) else [path])):
-        raise refusal
-    inputs = list({each.identity: each for given in places for each in _inputs_at(given, place)}.values())
-    same = [each for each in inputs if isinstance(each, LocalFile) and is_output(each.path)]
-    if same and (len(same) == len(inputs) or not _is_earlier_output(same[0].path)):
-        raise refusal
-    return [each for each in inputs if each not in same]
 
-
-def _inputs_at(given: str, output: Path) -> Sequence[Input]:
-    if remote.is_url(given := given.removeprefix("file://")):
-        urls = remote.urls_at(given)
-        urls = [url for url in urls if _NAME.fullmatch(url.rpartition("/")[2])] or urls
-        return [each for url in urls for each in (_listed(url) if remote.is_listing(url) else [Download(url)])]
-    path = Path(given)
-    if not path.exists() and (matches := sorted(glob(given, recursive=True))):
-        return [each for match in matches for each in _inputs_at(match, output)]
-    if remote.is_listing(given) and path.exists():
-        return _listed(given)
-    if not path.is_dir():
-        return list(map(LocalFile, files_in(path)))
-    files = [file for file in _record_files(path) if file.resolve().parent != output]
-    is_output_alone = [file.resolve() for file in files] == [output]
-    if (not files or is_output_alone) and (documents := documents_in(path)):
-        return [Documents(path, documents), *map(LocalFile, files)]
-    if not files:
-        raise FocusedError(f"{path} holds no WARC, WET, JSON Lines, Parquet, Markdown, text, HTML or PDF files.")
-    return list(map(LocalFile, files))
-
-
-def _listed(listing: str) -> list[Download]:
-    return [Download(url, is_listed=True) for url in remote.listed_in(listing)]
+def _is_of_crawl(file: Path, crawls: Container[Path]) -> bool:
+    """Whether one of these crawls wrote it."""
+    tops = (path for path in (file, *file.parents) if path.parent in crawls)
+    return any(is_own_file(top) or _OTHERS_OF_A_CRAWL.fullmatch(top.name) for top in tops)
 
 
 def files_in(path: Path) -> list[Path]:
@@ -194,15 +199,6 @@ def check_formats(inputs: Sequence[Input]) -> None:
     for path in (each.path for each in inputs if isinstance(each, LocalFile) and each.path.is_file()):
         with path.open("rb") as file:
             records_in(io.BufferedReader(io.BytesIO(file.read(OPENING_BYTES))), str(path), {})
-
-
-def records_of(each: Input, types: Types) -> InputRecords:
-    """An input that turns out to be unreadable is no reason to discard the work on those before it."""
-    try:
-        yield from each.records(types)
-    except FocusedError as error:
-        fault = str(error).removeprefix(f"{each.name} ").rstrip(".")
-        yield BadFile(each.name, fault, is_download=isinstance(error, remote.DownloadError))
 
 
 def _status_of(target: str) -> os.stat_result | None:

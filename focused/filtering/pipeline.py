@@ -4,7 +4,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +11,10 @@ from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS
 from focused.base.pool import AbandonedError, Pool
 from focused.crawler.options import Options
 from focused.extraction.document import Document, UnreadableError
-from focused.filtering.documents import NoPageError, in_file, in_row, in_warc, url_in
-from focused.filtering.inputs import Input, Types, records_of
+from focused.filtering.documents import NoPageError, in_crawl, in_file, in_row, in_warc, url_in
 from focused.filtering.judge import PageScorer
-from focused.filtering.readers import BadFile, BadRecord, InputRecord
+from focused.filtering.readers import BadFile, BadRecord, CrawledPage, InputRecord
+from focused.filtering.sources import Download, Input, Types, Withheld, records_of
 from focused.filtering.writers import Rows, joined
 from focused.links.examples import RELEVANT
 from focused.output.items import content_hash, page_id, without_controls
@@ -48,6 +47,8 @@ def read_record(record: InputRecord, field: str | None) -> tuple[Document, dict[
     """Return its page, and the fields that its own row does not give."""
     if isinstance(record.content, Path):
         return in_file(record.content)
+    if isinstance(record.content, CrawledPage):
+        return in_crawl(record.content)
     return in_warc(record.content) if isinstance(record.content, bytes) else (in_row(record.content, field), {})
 
 
@@ -107,6 +108,7 @@ class FilterCounts:
     opt_outs: int = 0  # among the kept
     damage: list[BadRecord] = field(default_factory=list)  # the first
     losses: list[BadFile] = field(default_factory=list)
+    withheld: Counter[str] = field(default_factory=Counter)  # pages of crawls, by cause
     inputs: int = 0  # that have been read
     has_given_up: bool = False
 
@@ -115,64 +117,105 @@ class FilterCounts:
         self.damage += [damage][: SHOWN_DAMAGE - len(self.damage)]
 
 
+@dataclass(slots=True)
+class _Reading:
+    """How the reading of one input has gone."""
+
+    input: Input
+    has_record: bool = False  # that could be read
+    damage: BadRecord | None = None  # the first
+    loss: BadFile | None = None
+
+
+class _Batch(NamedTuple):
+    reading: _Reading
+    records: list[InputRecord]
+    is_last: bool = False
+
+
 class FilterPipeline:
     def __init__(self, record_filter: RecordFilter, pool: Pool, show: Callable[[FilterCounts], object]) -> None:
         self._filter = record_filter
         self._pool = pool
         self._show = show
-        self._failed_downloads = 0  # in a row
+        self._latest: deque[_Reading] = deque(maxlen=MOST_FAILED_DOWNLOADS)
         self.counts = FilterCounts()
         self.types: Types = {}
 
     def run(self, inputs: Sequence[Input], rows: Rows) -> None:
-        under_way: deque[tuple[list[InputRecord], Future[Judged]]] = deque()
+        """Write the rows. Each input that is not read whole, or has only damaged records, is in `counts.losses`."""
+        under_way: deque[tuple[_Batch, Future[Judged]]] = deque()
         for batch in self._batches(inputs):
-            under_way.append((batch, self._submit(batch)))
+            under_way.append((batch, self._submit(batch.records)))
             while len(under_way) > BATCHES_A_WORKER * self._pool.size:
-                self._write(*under_way.popleft(), rows)
-                self._show(self.counts)
+                self._finish(*under_way.popleft(), rows)
         while under_way:
-            self._write(*under_way.popleft(), rows)
-            self._show(self.counts)
+            self._finish(*under_way.popleft(), rows)
 
-    def _batches(self, inputs: Sequence[Input]) -> Iterator[list[InputRecord]]:
-        batch: list[InputRecord] = []
-        size, counts = 0, self.counts
-        for each in takewhile(lambda _: not counts.has_given_up, inputs):
-            failures, self._failed_downloads = self._failed_downloads, 0
+    def _batches(self, inputs: Sequence[Input]) -> Iterator[_Batch]:
+        for each in inputs:
+            if sum(bool(past.loss and past.loss.is_download) for past in self._latest) == MOST_FAILED_DOWNLOADS:
+                self.counts.has_given_up = True
+                return
+            self._latest.append(reading := _Reading(each))
+            batch: list[InputRecord] = []
+            size = 0
             for record in records_of(each, self.types):
                 if isinstance(record, BadFile):
-                    counts.losses.append(record)
-                    self._failed_downloads = failures + 1 if record.is_download else 0
+                    reading.loss = record
                 elif isinstance(record, BadRecord):
-                    counts.add_damage(record)
+                    self._add_damage(reading, record)
+                elif isinstance(record, Withheld):
+                    self.counts.withheld[record.cause] += 1
                 else:
                     batch.append(record)
                     if (size := size + record.size) >= BATCH_BYTES or len(batch) == BATCH_RECORDS:
-                        yield batch
+                        yield _Batch(reading, batch)
                         batch, size = [], 0
-            counts.inputs += 1
-            counts.has_given_up = self._failed_downloads >= MOST_FAILED_DOWNLOADS
-        if batch:
-            yield batch
+            self.counts.inputs += 1
+            yield _Batch(reading, batch, is_last=True)
 
     def _submit(self, batch: list[InputRecord]) -> Future[Judged]:
         return self._pool.submit(self._filter, batch, seconds=MAX_READING_SECONDS + MAX_PDF_SECONDS + len(batch))
 
-    def _write(self, batch: list[InputRecord], future: Future[Judged], rows: Rows) -> None:
+    def _finish(self, batch: _Batch, future: Future[Judged], rows: Rows) -> None:
+        reading = batch.reading
+        self._write(reading, batch.records, future, rows)
+        if batch.is_last:
+            if reading.damage and not reading.has_record and not reading.loss:
+                reading.loss = _unreadable(reading.input, reading.damage)
+            if reading.loss:
+                self.counts.losses.append(reading.loss)
+        self._show(self.counts)
+
+    def _write(self, reading: _Reading, batch: list[InputRecord], future: Future[Judged], rows: Rows) -> None:
         try:
             verdicts = future.result()
         except (AbandonedError, RuntimeError) as error:
-            if len(batch) > 1:  # find the one to blame
+            if len(batch) != 1:  # find the one to blame
                 for record in batch:
-                    self._write([record], self._submit([record]), rows)
+                    self._write(reading, [record], self._submit([record]), rows)
                 return
             verdicts = [BadRecord(batch[0].where, str(error).strip().rpartition("\n")[2])]
         for record, verdict in zip(batch, verdicts, strict=True):
             if isinstance(verdict, BadRecord):
-                self.counts.add_damage(verdict)
+                self._add_damage(reading, verdict)
                 continue
+            reading.has_record = True
             self.counts.reasons[verdict.reason] += 1
             if verdict.added is not None:
-                self.counts.opt_outs += verdict.reason == KEPT and bool(verdict.added["opt_outs"])
+                if verdict.reason == KEPT and verdict.added["opt_outs"]:
+                    self.counts.opt_outs += 1
                 rows.write(joined(record.content if isinstance(record.content, dict) else {}, verdict.added))
+
+    def _add_damage(self, reading: _Reading, damage: BadRecord) -> None:
+        reading.damage = reading.damage or damage
+        self.counts.add_damage(damage)
+
+
+def _unreadable(each: Input, first: BadRecord) -> BadFile:
+    """Return the loss of an input that has only damaged records, as a server's error message has."""
+    fault = f"has no record that can be read: {first.where.removeprefix(f'{each.name}, ')}: {first.cause}"
+    if first.cause.startswith("no text"):
+        fault += ". Name the text's field with --field, if it has one"
+    return BadFile(each.name, fault, is_download=isinstance(each, Download))

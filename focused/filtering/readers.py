@@ -17,6 +17,7 @@ from typing import IO, Any
 from focused.base.errors import FocusedError
 from focused.base.files import text_of, zstd
 from focused.base.limits import MAX_BODY_BYTES, MAX_HEADER_BYTES
+from focused.extraction.document import Document, RawResponse
 from focused.output.items import depth_of
 from focused.output.parquet import need_parquet
 
@@ -213,9 +214,19 @@ class BadFile:
 
 
 @dataclass(frozen=True, slots=True)
+class CrawledPage:
+    url: str
+    fetched_at: str
+    stored: RawResponse | Document  # the second where only its text may be used
+
+
+Content = bytes | dict[str, Any] | Path | CrawledPage  # the first is a whole WARC record, and the path a document's
+
+
+@dataclass(frozen=True, slots=True)
 class InputRecord:
     where: str
-    content: bytes | dict[str, Any] | Path  # a whole WARC record, a row, or a document's file
+    content: Content
     size: int
 
 

@@ -4,19 +4,21 @@ import gzip
 import io
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
-from typing import Any
-from urllib.parse import urlsplit
+from functools import cache, partial
+from typing import Any, NamedTuple
+from urllib.parse import urljoin, urlsplit
 
 import requests
 from urllib3.exceptions import MaxRetryError
 
 from focused.base.errors import FocusedError
-from focused.base.files import MAX_FILE_BYTES
+from focused.base.limits import MAX_URL_LENGTH
 from focused.base.terminal import say
 from focused.base.version import __version__
+from focused.crawler.scope import first_private
+from focused.extraction.urls import host_of, normalise
 from focused.politeness.backoff import retry_after
 from focused.sources.service import SystemTrust
 from focused.text import model_hub
@@ -45,6 +47,38 @@ class _PassingError(Exception):
         self.tries, self.seconds = tries, seconds
 
 
+class Version(NamedTuple):
+    """What a server says of a file. It may leave out any part."""
+
+    size: int | None = None
+    tag: str | None = None
+    modified: str | None = None
+
+    @classmethod
+    def in_headers(cls, headers: Mapping[str, str], size: int | None = None) -> "Version":
+        return cls(size, headers.get("ETag"), headers.get("Last-Modified"))
+
+    @classmethod
+    def in_info(cls, info: Mapping[str, Any]) -> "Version":
+        """Take fsspec's facts on a file, which each file system names in its own way."""
+        tag, modified = (
+            next((str(info[name]) for name in names if info.get(name)), None)
+            for names in (("ETag", "etag", "blob_id"), ("mtime", "modify"))
+        )
+        return cls(info.get("size"), tag, modified)
+
+    def differs_from(self, other: "Version") -> bool:
+        """Whether they may be of different contents. A strong tag outranks the date, as in HTTP."""
+        if None not in (self.size, other.size) and self.size != other.size:
+            return True
+        has_tags = bool(self.tag and other.tag)
+        if has_tags and (self.tag != other.tag or not str(self.tag).startswith("W/")):
+            return self.tag != other.tag
+        if self.modified and other.modified:
+            return self.modified != other.modified
+        return not has_tags and self.size != other.size
+
+
 def is_url(given: str) -> bool:
     return bool(_URL.match(given))
 
@@ -60,15 +94,30 @@ class RemoteFile(io.RawIOBase):
     HTTP is read with requests, since fsspec's reader reports a busy server as a missing file and cannot resume.
     """
 
-    def __init__(self, url: str, *, is_listed: bool = False) -> None:
-        self._url = url
+    def __init__(self, url: str, *, is_listed: bool = False, allow_private: bool = False) -> None:
+        self._url, self._allow_private = url, allow_private
         self._host = urlsplit(url).hostname or ""
         self._is_common_crawl = is_listed or self._host.endswith(".commoncrawl.org")  # there, 403 means "slow down"
         self._stream: Any = None
         self._read: Callable[[int], bytes] = bytes
         self._position = 0
-        self._version: object = None
-        self.size: int | None = None
+        self.version: Version | None = None  # from the first answer on
+
+    @property
+    def size(self) -> int | None:
+        return self.version.size if self.version else None
+
+    def has_changed_from(self, version: Version) -> bool:
+        """Ask once, for no content. A file with no tag or date is not asked for, and no answer counts as no change."""
+        if self._is_common_crawl or not (version.tag or version.modified):
+            return False
+        with suppress(Exception):  # each library of fsspec has its own kinds
+            if not _HTTP.match(self._url):
+                system, path = _file_system(self._url)
+                return version.differs_from(Version.in_info(system.info(path)))
+            with self._request("HEAD", {}) as response:
+                return response.ok and version.differs_from(Version.in_headers(response.headers, version.size))
+        return False
 
     def readable(self) -> bool:
         return True
@@ -140,9 +189,17 @@ class RemoteFile(io.RawIOBase):
             say(f"{shown(self._url)}: {error}. Trying again in {seconds:.0f} s.")
         time.sleep(seconds)
 
+    def _request(self, method: str, headers: Mapping[str, str]) -> requests.Response:
+        hooks = {} if self._allow_private else {"response": self._check_redirect}
+        return _session().request(method, self._url, headers=headers, stream=True, timeout=TIMEOUT, hooks=hooks)
+
+    def _check_redirect(self, response: requests.Response, **_: Any) -> None:
+        if location := _session().get_redirect_target(response):
+            _refuse_private(self._url, urljoin(response.url, requests.utils.requote_uri(location)))
+
     def _connect(self) -> None:
         headers = {"Range": f"bytes={self._position}-"} if self._position else {}
-        response = self._stream = _session().get(self._url, headers=headers, stream=True, timeout=TIMEOUT)
+        response = self._stream = self._request("GET", headers)
         _ANSWERED.add(self._host)
         status, said = response.status_code, response.headers
         if status in (403, 408, 429) or status >= 500:
@@ -152,7 +209,7 @@ class RemoteFile(io.RawIOBase):
         if status != 200 and not (part and int(part[1]) <= self._position):
             raise DownloadError(f"cannot be downloaded (HTTP {status})")
         size = part[2] if part else said.get("Content-Length")
-        self._take_version(int(size) if size else None, said.get("ETag"))
+        self._take_version(Version.in_headers(said, int(size) if size else None))
         self._read = response.raw.read1
         unwanted = self._position - (int(part[1]) if part else 0)  # a server may ignore the range
         while unwanted:
@@ -163,14 +220,15 @@ class RemoteFile(io.RawIOBase):
     def _open(self) -> None:
         system, path = _file_system(self._url)
         self._stream = system.open(path, "rb", block_size=2**24)
-        self._take_version(self._stream.seek(0, io.SEEK_END), None)
+        self._take_version(Version.in_info({**system.info(path), "size": self._stream.seek(0, io.SEEK_END)}))
         self._stream.seek(self._position)
         self._read = self._stream.read
 
-    def _take_version(self, size: int | None, tag: str | None) -> None:
-        if self._version not in (None, (size, tag)):
+    def _take_version(self, version: Version) -> None:
+        earlier = self.version or version
+        if earlier.differs_from(version):
             raise DownloadError("changed while it was being read")
-        self.size, self._version = size, (size, tag)
+        self.version = earlier if version.size is None else earlier._replace(size=version.size)
 
     def _disconnect(self) -> None:
         stream, self._stream = self._stream, None
@@ -187,23 +245,46 @@ def _session() -> requests.Session:
     return session
 
 
-def _file_system(url: str) -> tuple[Any, str]:
+def _refuse_private(given: str, target: str) -> None:
+    """Raise DownloadError if a redirect leads to a private address, other than the host and port that were `given`."""
+    here, there = (normalise(urljoin(url, "/")) or "" for url in (given, target))  # a signed URL may be too long for it
+    if not (here and there and host_of(here) == host_of(there)) and first_private([there or target]):
+        raise DownloadError("redirects to a private address, which needs -s FOCUSED_ALLOW_PRIVATE=true")
+
+
+def _file_system(url: str, *, allow_private: bool = False) -> tuple[Any, str]:
     from fsspec.core import url_to_fs
 
-    options = {"client_kwargs": {"trust_env": True}} if _HTTP.match(url) else {}  # for the proxy variables
+    options = {"client_kwargs": _client_options(url, allow_private=allow_private)} if _HTTP.match(url) else {}
     system, path = url_to_fs(url, **options)
     return system, path
 
 
-def urls_at(url: str) -> list[str]:
+def _client_options(url: str, *, allow_private: bool) -> dict[str, Any]:
+    """Return those of the aiohttp session in which fsspec lists a server's files."""
+    from aiohttp import TraceConfig
+
+    async def check(session: Any, context: Any, step: Any) -> None:
+        headers = step.response.headers
+        _refuse_private(url, urljoin(str(step.url), headers.get("Location") or headers.get("URI", "")))
+
+    trace = TraceConfig()
+    if not allow_private:
+        trace.on_request_redirect.append(check)
+    return {"trust_env": True, "trace_configs": [trace]}  # the first is for the proxy variables
+
+
+def urls_at(url: str, *, allow_private: bool = False) -> list[str]:
     """Return the files that a glob or a folder stands for, or the URL itself. Raise FocusedError if there are none."""
     try:
         if urlsplit(url).hostname == "index.commoncrawl.org":
             raise FocusedError(f"That is Common Crawl's index. Give {COMMON_CRAWL}/crawl-data/ID/wet.paths.gz instead.")
         if _HTTP.match(url) and "*" not in shown(url):
             return [url]
-        system, path = _file_system(url)
+        system, path = _file_system(url, allow_private=allow_private)
         found = system.glob(path, detail=True) if re.search(r"[*?\[]", path) else system.find(path, detail=True)
+    except DownloadError as error:
+        raise FocusedError(f"{shown(url)} {error}.") from None
     except FocusedError:
         raise
     except ImportError as error:
@@ -222,16 +303,26 @@ def is_listing(name: str) -> bool:
     return shown(name).lower().endswith(".paths.gz")
 
 
-def listed_in(listing: str) -> list[str]:
-    """A Common Crawl listing names files from its host's root. For a saved one, that is Common Crawl's own host."""
+def listed_in(listing: str, *, allow_private: bool = False) -> Iterator[str]:
+    """Yield the URLs of a Common Crawl listing's files, as it is read. A saved one names Common Crawl's own files."""
     root = "/".join(listing.split("/")[:3]) if is_url(listing) else COMMON_CRAWL
+    is_empty = True
     try:
-        with RemoteFile(listing, is_listed=True) if is_url(listing) else open(listing, "rb") as file:
-            text = gzip.GzipFile(fileobj=file).read(MAX_FILE_BYTES + 1)
+        with (
+            RemoteFile(listing, is_listed=True, allow_private=allow_private)
+            if is_url(listing)
+            else open(listing, "rb") as file,
+            gzip.open(file, "rt", encoding="utf-8-sig", errors="replace") as text,
+        ):
+            for line in iter(partial(text.readline, MAX_URL_LENGTH), ""):
+                if len(line) == MAX_URL_LENGTH:
+                    raise ValueError("a line is too long for a file's name")
+                for path in line.split():
+                    is_empty = False
+                    yield f"{root}/{path.lstrip('/')}"
     except DownloadError as error:
         raise FocusedError(f"{shown(listing)} {error}.") from None
     except Exception as error:  # gzip has three kinds
         raise FocusedError(f"{shown(listing)} cannot be read as a listing of files: {error}.") from None
-    if not text.strip() or len(text) > MAX_FILE_BYTES:
-        raise FocusedError(f"{shown(listing)} names no files, or is over {MAX_FILE_BYTES // 2**20} MiB.")
-    return [f"{root}/{path.lstrip('/')}" for path in text.decode("utf-8-sig", "replace").split()]
+    if is_empty:
+        raise FocusedError(f"{shown(listing)} names no files.")

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from focused.base.errors import FocusedError
 from focused.base.files import Spool, replacing, zstd
-from focused.output.items import as_json, jsonable, storable
+from focused.output.items import as_json, jsonable, storable, without_controls
 from focused.output.json_and_csv import csv_item, csv_row
 from focused.output.parquet import ParquetRows, need_parquet
 
@@ -44,9 +44,16 @@ def set_aside(row: dict[str, Any], name: str) -> None:
 
 
 def joined(own: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:
-    """The row's own fields win, but an earlier verdict moves aside for ours, and the lists of cuts are joined."""
+    """Return a row with our fields. Its own win, but a verdict, or a text other than the judged one, moves aside.
+
+    The lists of cuts are joined.
+    """
     row = dict(own)
-    for name in _VERDICT:
+    texts = [name for name in row if name.strip().lower() == "text"]
+    unjudged = [
+        name for name in texts if not isinstance(row[name], str) or without_controls(row[name]) != added["text"]
+    ]
+    for name in (*_VERDICT, *unjudged):
         set_aside(row, name)
     if isinstance(earlier := row.get("cut"), list | None) and all(isinstance(name, str) for name in earlier or ()):
         row.pop("cut", None)

@@ -4,11 +4,13 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from focused.base.errors import FocusedError
 from focused.base.files import read_text
 from focused.base.limits import MAX_BODY_BYTES
+from focused.base.terminal import counted, say
 from focused.extraction.document import Document, RawResponse, UnreadableError
 from focused.extraction.responses import extract
 from focused.extraction.strings import NO_ADDRESS, document_of
@@ -22,10 +24,6 @@ _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 
 def is_document(path: Path) -> bool:
     return path.suffix.lower() in (*_TEXT, *_MARKUP) and not path.name.startswith(".")
-
-
-def documents_in(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.rglob("*") if is_document(file) and _is_shown(file, folder))
 
 
 def read_document(path: Path) -> Document:
@@ -46,10 +44,13 @@ def read_examples(value: str, argument: str) -> list[Document]:
     """Return the documents that an argument names. There are none if it is a list of URLs, or a crawl's folder."""
     path = Path(os.path.expanduser(value))
     if os.path.isdir(path) and not os.path.isfile(path / "pages.json"):
-        files = documents_in(path)
+        shown = sorted(file for file in path.rglob("*") if _is_shown(file, path))
+        files, others = list(filter(is_document, shown)), list(filterfalse(is_document, shown))
         if not 0 < len(files) <= MAX_DOCUMENTS:
             found = f"{len(files):,} Markdown, text, HTML or PDF files"
             raise FocusedError(f"-a {argument}: {path} holds {found}. Give 1 to {MAX_DOCUMENTS}.")
+        if others:
+            say(f"-a {argument}: passed over {counted(len(others), 'file')} of other formats, such as {others[0]}.")
     elif os.path.isfile(path) and is_document(path) and not _is_list(path, argument):
         files = [path]
     else:

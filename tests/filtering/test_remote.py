@@ -79,7 +79,7 @@ def test_twenty_shards_give_every_row_once_through_faults_and_five_kills(web, co
     wanted = [f"http://a.test/{shard}/{number}" for shard in range(20) for number in (0, 10, 20)]
     assert sorted(row["url"] for row in rows) == sorted(wanted)
     assert all(row["refers_to"] == f"<urn:{row['url'].rpartition('/')[2]}>" for row in rows)
-    assert len(list(folder.iterdir())) == 21
+    assert len(list(folder.iterdir())) == 22
 
     web.visits.clear()
     command(*words).wait()
@@ -144,8 +144,8 @@ def test_a_folder_of_documents_is_an_input_and_is_filtered_again_when_it_changes
     command(*FILTER, "docs", "-O", "docs/out/").wait()
     assert len(rows_in(tmp_path / "docs/out")) == 3
 
-    command(*FILTER, "docs", "-O", "all.jsonl").wait()  # now it has a file of records
-    assert [row["source_relevant"] for row in read_lines(tmp_path / "all.jsonl")] == [True] * 3
+    command(*FILTER, "docs", "-O", "all.jsonl").wait()  # now it has a file of records too
+    assert [row.get("source_relevant") for row in read_lines(tmp_path / "all.jsonl")] == [None] * 3 + [True] * 3
 
 
 @needs_s3

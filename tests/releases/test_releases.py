@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import os
 import pickle
 import re
 import shutil
 import sqlite3
 import tarfile
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -19,6 +21,11 @@ import focused
 from focused.crawler.crawl import Crawl
 from focused.crawler.options import Options
 from focused.crawler.rereading import Rereading
+from focused.filtering.inputs import InputFinder
+from focused.filtering.pipeline import read_record
+from focused.filtering.readers import InputRecord
+from focused.filtering.shards import Shards
+from focused.filtering.sources import LocalFile
 from focused.links import model_files, statistics
 from focused.links.model_files import load_model, save_model
 from focused.relevance.features import PAGE_FEATURES
@@ -236,6 +243,24 @@ def test_an_export_is_filtered_into_the_folder_of_earlier_shards(release, comman
     command("filter", "--topic", "birds", "exports/pages.jsonl", "-O", "shards/").wait()
     assert len(list((tmp_path / "shards").glob("*.jsonl.gz"))) == 2  # an input that has moved counts as a new one
     assert shard.read_bytes() == before
+
+
+@with_exports
+def test_an_earlier_shard_is_finished_until_its_input_changes(release, tmp_path):
+    shards, (shard,) = Shards(tmp_path / "shards", {"topic": "birds"}), (tmp_path / "shards").glob("*.jsonl.gz")
+    shards.load("")
+    each = LocalFile(path := tmp_path / "exports/pages.jsonl")
+    shard.rename(shards.path_of(each)).touch()
+    assert shards.has(each)
+    os.utime(path, (time.time() + 9,) * 2)
+    assert not shards.has(LocalFile(path))
+
+
+def test_a_folder_is_an_input_of_filter(release, tmp_path):
+    (each,) = InputFinder().at(str(tmp_path / "folder"))
+    read = [read_record(record, None) for record in each.records({}) if isinstance(record, InputRecord)]
+    items = json.loads((tmp_path / "folder/pages.json").read_bytes())
+    assert {(item["url"], item["title"]) for item in items} <= {(own["url"], page.title) for page, own in read}
 
 
 @with_exports

@@ -40,3 +40,10 @@ def test_too_many_documents_are_refused(tmp_path):
         (tmp_path / f"{number}.txt").touch()
     with pytest.raises(FocusedError, match="holds 201 Markdown"):
         read_examples(str(tmp_path), "examples")
+
+
+def test_files_of_other_formats_among_the_examples_are_named(tmp_path, capsys):
+    for name in ("a.txt", "b.docx"):
+        (tmp_path / name).write_text("Owls are birds.")
+    assert len(read_examples(str(tmp_path), "examples")) == 1
+    assert f"passed over 1 file of other formats, such as {tmp_path / 'b.docx'}" in capsys.readouterr().err
