@@ -3,10 +3,11 @@
 import os
 import re
 import sys
+from collections.abc import Container
 from contextlib import suppress
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
-_ARGUMENT = re.compile(r"""(?<!\S)-a (["']?)(\w+)(=?)|(?<!\S)-s (["']?)JOBDIR=""")
+_ARGUMENT = re.compile(r"""(?<![^\s(])-a (["']?)(\w+)(=?)|(?<!\S)-s (["']?)JOBDIR=""")
 
 flag_names: set[str] = set()  # the arguments that are named as flags; the command line sets it
 
@@ -20,13 +21,18 @@ def program() -> str:
 
 def as_typed(line: str) -> str:
     """Name the arguments as flags, for a user who gives them so."""
+    return as_flags(line, flag_names) if flag_names else line
+
+
+def as_flags(line: str, names: Container[str]) -> str:
+    """Return the line with each `-a NAME=` that has one of these names as its flag, and `-s JOBDIR=` as `--folder`."""
 
     def flag(found: re.Match[str]) -> str:
         if found[2] is None:
             return f"--folder {found[4]}"
-        return f"--{found[2].replace('_', '-')}{' ' * len(found[3])}{found[1]}" if found[2] in flag_names else found[0]
+        return f"--{found[2].replace('_', '-')}{' ' * len(found[3])}{found[1]}" if found[2] in names else found[0]
 
-    return _ARGUMENT.sub(flag, line) if flag_names else line
+    return _ARGUMENT.sub(flag, line)
 
 
 def counted(count: int, noun: str) -> str:

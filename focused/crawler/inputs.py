@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from focused.base.errors import FocusedError
-from focused.base.terminal import program
-from focused.crawler.marks import read_feedback
+from focused.base.terminal import flag_names, program
+from focused.crawler.marks import read_marks
 from focused.crawler.opening import with_strategy_for
 from focused.crawler.options import Configuration, Options
 from focused.crawler.refresh import is_due
@@ -70,12 +70,12 @@ class Inputs:
                     self.lists[name] += urls
                     self.credentials |= credentials
             self.lists[name] = [target.address or target.url for target in distinct(self.lists[name])]
-        self.marks: dict[str, bool | None] = {
+        self.example_verdicts = {
             target.url: name == "examples"
             for name in ("examples", "counterexamples")
             for target in distinct(self.lists[name])
         }
-        self.marks |= read_feedback(options.feedback) if options.feedback else {}
+        self.marks = read_marks(options.feedback) if options.feedback else {}
         self.service: Service | None = None
         if options.seeds is None or options.search:
             self.service = choose_service(
@@ -107,6 +107,7 @@ class Inputs:
             "embeddings": configuration.focused_embeddings,
             "encoder": self.encoder.name,
             "names_strategy": names_strategy,
+            "has_flags": bool(flag_names),  # so that its pages name the options as its terminal did
             "allow_private": configuration.focused_allow_private,
             "max_depth": configuration.depth_limit,
             "formats": list(configuration.focused_formats),

@@ -3,19 +3,20 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from datetime import datetime
+from math import inf
 from pathlib import Path
 
 from focused.base.errors import FocusedError
 from focused.base.files import read_text, too_deep
 from focused.crawler.crawl import Crawl
-from focused.extraction.urls import spellings
-from focused.frontier.base import Ending, Links
+from focused.crawler.lookup import find_page
+from focused.frontier.base import Links
 from focused.sources.seeds import DELIMITERS, as_url, table_rows
-from focused.store.base import bare_pages
+from focused.store.base import ReadableRecord, bare_pages
 from focused.store.formats import MetadataKey
-from focused.store.mark_log import post_marks, unread_marks
+from focused.store.mark_log import Mark, post_marks, unread_marks, verdict_times
+from focused.store.pages import Status
 
 # Spreadsheets translate TRUE and FALSE when they save.
 _RIGHT = "true yes y 1 1.0 right relevant wahr vrai verdadero vero waar"
@@ -28,39 +29,55 @@ NAMED_URLS = 3
 
 
 def read_feedback(path: Path) -> dict[str, bool | None]:
-    """Return each URL's verdict, or None to take its mark back. Rows with an empty verdict are passed over."""
-    return read_timed_feedback(path)[0]
+    """Return each URL's verdict in a file of marks, or None where its mark is taken back."""
+    return {url: mark.verdict for url, mark in read_marks(path).items()}
 
 
-def read_timed_feedback(path: Path) -> tuple[dict[str, bool | None], dict[str, int]]:
-    """Also return when the marks were made, in milliseconds since 1970, for those whose `marked_at` says so."""
+def read_marks(path: Path) -> dict[str, Mark]:
+    """Return each URL's latest mark in a file. Rows with an empty verdict are passed over."""
     text = read_text(path)
-    times: dict[str, int] = {}
-    marks: dict[str, bool | None] = {}
+    marks: dict[str, Mark] = {}
     for place, address, verdict, marked_at in (
         _json_marks(text, path) if text.lstrip()[:1] in ("[", "{") else _table_marks(text, path)
     ):
         url, word = as_url(address), verdict.strip().lower()
         if url is None:
             raise FocusedError(f"{path}, {place}: {address[:80]!r} is not an http or https URL. Correct or remove it.")
-        if word and word not in _VERDICTS:
+        if not word:
+            continue
+        if word not in _VERDICTS:
             raise FocusedError(f"{path}, {place}: {verdict[:40]!r} is no verdict. Write true, false or unmarked.")
-        if word and marks.setdefault(url, _VERDICTS[word]) != _VERDICTS[word]:
+        mark = Mark(_VERDICTS[word], _milliseconds(marked_at))
+        other = marks.setdefault(url, mark)
+        if other.verdict != mark.verdict and (other.made_at == mark.made_at or not (other.made_at and mark.made_at)):
             raise FocusedError(f"{path}, {place}: {url} is marked both ways. Remove one.")
-        with suppress(ValueError, OverflowError, OSError):
-            times[url] = round(1000 * datetime.fromisoformat(marked_at.strip()).timestamp())
+        marks[url] = max(other, mark, key=_by_time)
     if not marks:
         raise FocusedError(f"{path} holds no marks: it needs the columns url and relevant.")
-    return marks, times
+    return marks
+
+
+def _milliseconds(marked_at: str) -> int:
+    """Return a time in ISO 8601 as milliseconds since 1970, or 0 if it is none."""
+    try:
+        return round(1000 * datetime.fromisoformat(marked_at.strip()).timestamp())
+    except (ValueError, OverflowError, OSError):
+        return 0
+
+
+def _by_time(mark: Mark) -> float:
+    return mark.made_at or inf  # a mark without a time is made when it is applied
 
 
 def _json_marks(text: str, path: Path) -> list[tuple[str, str, str, str]]:
     try:
         loaded = json.loads(text)
-        pairs = loaded.items() if isinstance(loaded, dict) else [(item["url"], item["relevant"]) for item in loaded]
+        if isinstance(loaded, dict):
+            loaded = [{"url": url, "relevant": verdict} for url, verdict in loaded.items()]
+        rows = [(item["url"], item["relevant"], item.get("marked_at")) for item in loaded]
         return [
-            (f"entry {n}", str(url), "" if verdict is None else str(verdict), "")
-            for n, (url, verdict) in enumerate(pairs, 1)
+            (f"entry {n}", str(url), "" if verdict is None else str(verdict), str(marked_at))
+            for n, (url, verdict, marked_at) in enumerate(rows, 1)
         ]
     except RecursionError:
         raise too_deep(path) from None
@@ -88,12 +105,45 @@ def _table_marks(text: str, path: Path) -> Iterator[tuple[str, str, str, str]]:
             return
 
 
-def take_marks(crawl: Crawl, folder: Path, given: Mapping[str, bool | None] | None = None) -> bool:
-    """Take the marks made on the live page, and then those `given`. Return whether any was new."""
+def give_marks(
+    folder: Path,
+    record: ReadableRecord,
+    links: Links,
+    marks: Mapping[str, Mark],
+    *,
+    examples: Mapping[str, bool] | None = None,
+    seeds: Collection[str] = (),
+) -> tuple[int, list[str]]:
+    """Log marks for the crawl to take, each under its page's URL. Return how many were, and lines for the user.
+
+    `examples` are marks too, but one that was given before is as old as it was then. A mark on a URL that has no page
+    is logged as well. The lines name those that are not about to be fetched as `seeds`.
+    """
+    examples = examples or {}
+    if not marks and not examples:
+        return 0, []
+    pages = {url for _, url, status, _ in record.verdicts() if status not in (Status.REPLACED, Status.GONE)}
+    page_of = {url: find_page(links, pages, url) or url if pages else url for url in (*examples, *marks)}
+    times = verdict_times(folder)
+    given = {
+        page_of[url]: Mark(verdict, max(times.get((each, verdict), 0) for each in (url, page_of[url])))
+        for url, verdict in examples.items()
+    }
+    given |= {page_of[url]: marks[url] for url in sorted(marks, key=lambda url: _by_time(marks[url]))}
+    logged, lines = len(post_marks(folder, given)), []
+    if pages and (unknown := [url for url in marks if page_of[url] not in pages and url not in seeds]):
+        named = ", ".join(unknown[:NAMED_URLS])
+        lines.append(
+            f"{len(unknown):,} of {len(marks):,} marks are on URLs that this crawl does not have, such as {named}"
+        )
+    if outdated := len(given) - logged:
+        lines.append(f"Left out {outdated:,} of the marks, since the crawl has later ones on the same pages.")
+    return logged, lines
+
+
+def take_marks(crawl: Crawl, folder: Path) -> bool:
+    """Have the crawl take the logged marks that it lacks. Return whether any was new."""
     record = crawl.store.record
-    if given:
-        standing = {**crawl.marks, **unread_marks(folder, record)[0]}
-        post_marks(folder, {url: verdict for url, verdict in given.items() if standing.get(url) != verdict})
     posted, read_to = unread_marks(folder, record)
     marks = {url: verdict for url, verdict in posted.items() if crawl.marks.get(url) != verdict}
     if marks:
@@ -108,18 +158,6 @@ def take_marks(crawl: Crawl, folder: Path, given: Mapping[str, bool | None] | No
     if posted:
         record.set_metadata(MetadataKey.MARKS_READ, read_to)
     return bool(marks)
-
-
-def unknown_marks_lines(links: Links, urls: Collection[str]) -> Iterator[str]:
-    """Say how many of the marked URLs are not pages of the crawl: the file may be another crawl's."""
-    unknown = [url for url in urls if not _is_fetched(links, url)]
-    if unknown:
-        named = ", ".join(unknown[:NAMED_URLS])
-        yield f"{len(unknown):,} of {len(urls):,} marks are on URLs that this crawl does not have, such as {named}"
-
-
-def _is_fetched(links: Links, url: str) -> bool:
-    return any(entry and entry.ending == Ending.FETCHED for entry in map(links.find, spellings(url)))
 
 
 def _kept(crawl: Crawl) -> set[int]:

@@ -14,7 +14,7 @@ from focused.base.errors import FocusedError
 from focused.crawler.marks import read_feedback
 from focused.crawler.options import JudgingOptions, Options
 from focused.extraction.document import Document, UnreadableError
-from focused.extraction.urls import distinct, normalise
+from focused.extraction.urls import distinct, normalise, spellings
 from focused.filtering.crawl_labels import read_crawl_labels
 from focused.filtering.documents import NoPageError, url_in
 from focused.filtering.inputs import InputFinder, check_formats
@@ -45,10 +45,11 @@ def marked_pages(
             f"{others[0]} is a pipe or a URL, and marked URLs are looked for in local files only:"
             " save it as a file, or give the examples as a file of pages."
         )
+    wanted = {spellings(url)[0]: verdict for url, verdict in wanted.items()}
     for record in _records(inputs) if wanted else ():
         if isinstance(record, BadFile):
             continue  # the run itself reports it
-        if (url := normalise(url_in(record.content))) in wanted:
+        if (url := normalise(url_in(record.content))) and (url := spellings(url)[0]) in wanted:
             with suppress(NoPageError, UnreadableError):
                 marked.append((read_record(record, field)[0], wanted.pop(url)))
         if not wanted:

@@ -3,11 +3,13 @@
 import os
 import re
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from math import inf
 from typing import Any, NamedTuple
 
-from focused.base.terminal import counted
+from focused.base.terminal import as_flags, counted
+from focused.crawler.options import Options
 from focused.extraction.urls import without_tracking
 from focused.output.summary import Summary
 from focused.store.base import ReadableRecord
@@ -51,6 +53,7 @@ def status_of(summary: Summary, phase: str) -> dict[str, Any]:
     """Return the values for header.html."""
     record, options, counts = summary.snapshot.record, summary.options, summary.counts
     stop, run = record.get_metadata(MetadataKey.STOP), RunTimes.of(record)
+    job = summary.snapshot.job
     advice = [*summary.advice(), *summary.llm_lines()]
     if stop and summary.totals.pages:
         advice.extend(summary.shortfall())
@@ -64,8 +67,8 @@ def status_of(summary: Summary, phase: str) -> dict[str, Any]:
             if counts[name] > start:
                 seconds_left = min(seconds_left, seconds * (goal - counts[name]) / (counts[name] - start))
     return {
-        "status": _fit_to_share(summary.ending(stop)) if stop else _STATUSES[phase],
-        "advice": advice,
+        "status": as_given(_fit_to_share(summary.ending(stop)), job) if stop else _STATUSES[phase],
+        "advice": [as_given(line, job) for line in advice],
         "budget": None if options.page_budget == inf else int(options.page_budget),
         "rate": rate,
         "time_left": _in_words(seconds_left),
@@ -74,6 +77,11 @@ def status_of(summary: Summary, phase: str) -> dict[str, Any]:
         "waiting": summary.frontier[0],
         "dropped": summary.frontier[1],
     }
+
+
+def as_given(line: str, job: Mapping[str, Any]) -> str:
+    """Return the line with options named as flags, unless the crawl's latest run was given them in another way."""
+    return as_flags(line, Options.model_fields) if job.get("has_flags", True) else line
 
 
 def _in_words(seconds: float) -> str:

@@ -29,7 +29,7 @@ from focused.output.snapshot import StoredSnapshot
 from focused.relevance.labels import verdicts_in
 from focused.sources.seeds import as_url
 from focused.store.folders import is_locked
-from focused.store.mark_log import mark_times, post_marks, unread_marks
+from focused.store.mark_log import Mark, mark_times, post_marks, unread_marks
 from focused.store.sqlite.database import FILE_NAME
 
 LOOPBACK = "127.0.0.1"
@@ -146,7 +146,7 @@ class Server:
             record = snapshot.record
             before = {**verdicts_in(record.labels()), **unread_marks(self._folder, record)[0]}.get(url)
         if "replaces" not in mark or mark["replaces"] == [before, mark_times(self._folder).get(url)]:
-            at = post_marks(self._folder, {url: mark["relevant"]})[url]
+            at = post_marks(self._folder, {url: Mark(mark["relevant"])})[url]
             self._marked.set()
         return _json({"at": at, "before": before})
 

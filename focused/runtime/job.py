@@ -14,11 +14,11 @@ from scrapy.utils.defer import deferred_from_coro
 from focused.base.errors import FocusedError
 from focused.base.files import Spool
 from focused.base.pool import Pool, reading_and_export_pools
-from focused.base.terminal import counted, printable, say
+from focused.base.terminal import counted, say
 from focused.crawler.budget import RateLimit, Stop, nothing_downloaded
 from focused.crawler.crawl import Crawl, CrawlSettings
 from focused.crawler.inputs import LISTS, Inputs
-from focused.crawler.marks import take_marks, unknown_marks_lines
+from focused.crawler.marks import give_marks, take_marks
 from focused.crawler.opening import NewRun, open_crawl, user_strategy
 from focused.crawler.options import Configuration, Options, user_strategies
 from focused.crawler.page_reader import load_for
@@ -270,10 +270,12 @@ def _begin(crawl: Crawl, inputs: Inputs, folder: Path) -> None:
     crawl.take_documents(inputs.documents)
     for is_on, documents in inputs.documents.items():
         say(f"Read {counted(len(documents), 'example' if is_on else 'counterexample')} from your own files.")
-    if crawl.options.feedback and counts[Count.PAGES]:
-        for line in unknown_marks_lines(frontier, inputs.marks.keys() - {*inputs.own_urls}):
-            say(printable(line))
-    take_marks(crawl, folder, inputs.marks)
+    _, lines = give_marks(
+        folder, record, frontier, inputs.marks, examples=inputs.example_verdicts, seeds=inputs.own_urls
+    )
+    for line in lines:
+        say(line)
+    take_marks(crawl, folder)
     if not counts[Count.PAGES] and not counts[Count.LEASED]:  # seeds that were dead get another try
         dead = [entry.url for entry in frontier.entries() if entry.ending]
         frontier.reopen(dead, [Precedence.FOUND.value] * len(dead), crawl.learner.link_model.priorities)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
@@ -16,19 +17,23 @@ from focused.store.formats import MetadataKey
 FILE_NAME = "marks.jsonl"
 
 
-def post_marks(
-    folder: Path, marks: Mapping[str, bool | None], made_at: Mapping[str, int] | None = None
-) -> dict[str, int]:
-    """Log verdicts on URLs; None takes a mark back. Return the times of those that were logged.
+class Mark(NamedTuple):
+    verdict: bool | None  # None takes a mark back
+    made_at: int = 0  # in milliseconds since 1970, or 0 if that is not known
 
-    A mark is made now, unless `made_at` has its time: then it is left out if the log has a later mark on its URL.
+
+def post_marks(folder: Path, marks: Mapping[str, Mark]) -> dict[str, int]:
+    """Log marks on URLs, and return the times of those that were logged.
+
+    A mark without a time is made now. One with a time is left out if the log has a later mark on its URL.
     """
     if (folder / FILE_NAME).is_symlink():
         raise FocusedError(f"{folder / FILE_NAME} is a link, and marks would be written where it leads: remove it.")
     latest, now = mark_times(folder), time.time_ns() // 1_000_000
-    times = {url: (made_at or {}).get(url) or max(now, latest.get(url, 0) + 1) for url in marks}
+    times = {url: mark.made_at or max(now, latest.get(url, 0) + 1) for url, mark in marks.items()}
     times = {url: at for url, at in times.items() if at >= latest.get(url, 0)}
-    lines = "".join(json.dumps({"url": url, "relevant": marks[url], "at": at}) + "\n" for url, at in times.items())
+    entries = ({"url": url, "relevant": marks[url].verdict, "at": at} for url, at in times.items())
+    lines = "".join(json.dumps(entry) + "\n" for entry in entries)
     if lines:
         with (folder / FILE_NAME).open("ab") as file:
             file.write(b"\n" + lines.encode())  # after any torn line
@@ -46,6 +51,11 @@ def unread_marks(folder: Path, record: ReadableRecord) -> tuple[dict[str, bool |
 def mark_times(folder: Path) -> dict[str, int]:
     """Return when each URL was last marked or unmarked, in milliseconds since 1970."""
     return {url: at for url, _, at in _marks_in(_whole_lines(folder, 0)[0]) if at}
+
+
+def verdict_times(folder: Path) -> dict[tuple[str, bool | None], int]:
+    """Return when each URL was last given each of the verdicts that it has had."""
+    return {(url, verdict): at for url, verdict, at in _marks_in(_whole_lines(folder, 0)[0])}
 
 
 def _whole_lines(folder: Path, start: int) -> tuple[bytes, int]:

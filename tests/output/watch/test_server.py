@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from focused.store.mark_log import FILE_NAME, mark_times, post_marks
+from focused.store.mark_log import FILE_NAME, Mark, mark_times, post_marks
 from tests.programs import needs_browser
 from tests.running import wait_until
 
@@ -63,7 +63,7 @@ def test_the_browser_gets_the_token_from_a_private_file(folder, watch, tab, tmp_
 
 def test_the_log_keeps_the_mark_that_was_made_last(tmp_path):
     (tmp_path / FILE_NAME).write_text("[" * 100_000 + f'\n{{"url": "{URL}", "relevant": true}}\n{{"url": "torn')
-    assert post_marks(tmp_path, {URL: False}, {URL: 2_000}) == {URL: 2_000}
-    assert post_marks(tmp_path, {URL: True}, {URL: 1_000}) == {}
-    times = [post_marks(tmp_path, {URL: None})[URL] for _ in range(2)]
+    assert post_marks(tmp_path, {URL: Mark(False, 2_000)}) == {URL: 2_000}
+    assert post_marks(tmp_path, {URL: Mark(True, 1_000)}) == {}
+    times = [post_marks(tmp_path, {URL: Mark(None)})[URL] for _ in range(2)]
     assert 2_000 < times[0] < times[1] == mark_times(tmp_path)[URL]
