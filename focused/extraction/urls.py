@@ -18,8 +18,8 @@ _NOT_ASCII = re.compile("[^\0-\x7f]+")
 _VARIABLE = re.compile("[%;?]")
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}|%")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
-_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid|sid)=[^/;]*", re.IGNORECASE)
-_TRACKING = re.compile(
+PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid|sid)=[^/;]*", re.IGNORECASE)
+TRACKING = re.compile(
     r"(?:utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|srsltid|mc_[ce]id|_ga|_gl"
     r"|_hs(?:enc|mi)|mkt_tok|ref_src|phpsessid|jsessionid|aspsessionid\w*|oscsid|cftoken)(?:=|$)"
     r"|sid=(?=.*[a-z])\w{16,}$",  # a short or numeric sid is often a story's number
@@ -112,8 +112,8 @@ def shown(url: str, address: str | None) -> str:
 def without_tracking(address: str) -> str:
     """Remove tracking and session parameters, and leave the rest as it is."""
     path, mark, query = address.partition("?")
-    if ";" in path and _PATH_SESSION.search(path, start := path.index("/", len("https://"))):
-        path = join_url(path, path[:start] + _PATH_SESSION.sub("", path[start:]))  # a dot segment may be left
+    if ";" in path and PATH_SESSION.search(path, start := path.index("/", len("https://"))):
+        path = join_url(path, path[:start] + PATH_SESSION.sub("", path[start:]))  # a dot segment may be left
     query = "&".join(pair for pair in query.split("&") if not _is_tracking(pair, query))
     return path + mark + query if query else path
 
@@ -122,7 +122,7 @@ def _is_tracking(pair: str, query: str) -> bool:
     name, _, value = pair.partition("=")
     if _MAYBE_SESSION.match(pair):
         return not value or is_token(value)
-    return _TRACKING.match(pair) is not None or (name.lower() == "cfid" and "cftoken=" in query.lower())
+    return TRACKING.match(pair) is not None or (name.lower() == "cfid" and "cftoken=" in query.lower())
 
 
 def is_token(value: str) -> bool:

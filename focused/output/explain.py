@@ -1,5 +1,6 @@
 """Why a URL was fetched, dropped or never reached. The lines may hold anything that the web does."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,6 +9,7 @@ from math import exp
 from urllib.parse import unquote
 
 from focused.base.terminal import counted
+from focused.crawler.lookup import find_link
 from focused.crawler.scope import Scope
 from focused.extraction.document import Kind
 from focused.extraction.responses import extract
@@ -68,20 +70,39 @@ class Explainer:
         self._trouble = summary.snapshot.record.get_metadata(MetadataKey.TROUBLE) or {}
 
     def explain(self, url: str) -> Iterator[str]:
-        scheme, _, rest = url.partition(":")
-        entry = self._find(url) or self._find(f"{'http' if scheme == 'https' else 'https'}:{rest}")
+        """Yield the URL as the crawl has it, and then what became of it."""
+        entry = find_link(self._snapshot.links, url)
         yield entry.url if entry else url
         if entry is None:
-            yield f"Never reached: {self._why_unknown(url)}."
+            yield from self.refusal(url) or [f"Never reached: {self._why_unknown(url)}."]
             return
         yield from self.facts(entry, 0 if entry.ending else self._snapshot.links.waiting(entry.score))
         yield "Path from a seed:"
         yield from (f"  {self.step(step)}" for step in reversed(list(islice(self._ancestry(entry), LONGEST_PATH))))
 
-    def _find(self, url: str) -> Entry | None:
-        """Of several spellings, return the one that the crawl got furthest with."""
-        entries = filter(None, map(self._snapshot.links.find, [url, *spellings(url)]))
-        return min(entries, key=lambda e: (e.url not in self._pages, e.ending in (None, Ending.SKIPPED)), default=None)
+    def refusal(self, url: str) -> list[str]:
+        """Return the lines that say why links to a URL are not followed, or none if they are."""
+        if not (objection := self._scope.objection(url)):
+            return []
+        is_by_limit = "allow" in objection or "deny" in objection
+        return [f"Never reached: links to it are not followed ({objection}).", *(self.limits if is_by_limit else ())]
+
+    @cached_property
+    def limits(self) -> list[str]:
+        """A line with the options by which the user has limited the crawl's links, if there are any."""
+        options = self._summary.options
+        given = {"allowed-domains": self._snapshot.job["allowed_domains"], "allow": options.allow, "deny": options.deny}
+        flags = [f"--{name} {shlex.quote(value)}" for name, values in given.items() for value in values]
+        return [f"The crawl's links are limited by {' '.join(flags)}"] if flags else []
+
+    @cached_property
+    def _scope(self) -> Scope:
+        job, options = self._snapshot.job, self._summary.options
+        scope = Scope(
+            job["allowed_domains"], allow_private=job["allow_private"], allow=options.allow, deny=options.deny
+        )
+        scope.trust(self._snapshot.record.get_metadata(MetadataKey.TRUSTED) or ())
+        return scope
 
     def facts(self, entry: Entry, ahead: int) -> list[str]:
         """`ahead` is the number of better links, if it is waiting."""
@@ -160,13 +181,7 @@ class Explainer:
         return "judged irrelevant" if is_wanted else f"not kept, since its language is {page.language}"
 
     def _why_unknown(self, url: str) -> str:
-        snapshot, job, options = self._snapshot, self._snapshot.job, self._summary.options
-        scope = Scope(
-            job["allowed_domains"], allow_private=job["allow_private"], allow=options.allow, deny=options.deny
-        )
-        scope.trust(snapshot.record.get_metadata(MetadataKey.TRUSTED) or ())
-        if objection := scope.objection(url):
-            return f"links to it are not followed ({objection})"
+        snapshot = self._snapshot
         name = url.partition("?")[0].rstrip("/").rpartition("/")[2] or host_of(url)
         urls = spellings(url)
         names = {unquote(name), *(known.partition("?")[0].rstrip("/").rpartition("/")[2] or name for known in urls)}

@@ -12,10 +12,10 @@ from focused.base.errors import FocusedError
 from focused.crawler.export_buffer import Progress
 from focused.frontier.base import Ending, Entry
 from focused.output.explain import Explainer, link_state
-from focused.output.html_page import ROWS, identity_of, state_of
+from focused.output.html_page import ROWS, Cause, causes_of, identity_of, state_of
 from focused.output.offline import is_behind
 from focused.output.report import Highlighter
-from focused.output.snapshot import Snapshot, StoredSnapshot
+from focused.output.snapshot import StoredSnapshot
 from focused.output.status import phase_of
 from focused.output.summary import Summary
 from focused.store.folders import is_locked
@@ -46,7 +46,7 @@ class Follower:
         self._urgent: object = None  # a change to this is shown at once
         self._progress: object = None
         self._due = 0.0
-        self._links: tuple[list[Entry], list[Entry]] = ([], [])
+        self._links: tuple[list[Cause], list[Entry]] = ([], [])
         self._links_due = 0.0
         self.topic = ""
 
@@ -63,11 +63,11 @@ class Follower:
             urgent = (stop, phase_of(record, is_locked=locked), unread, behind, *marks)
             progress = (record.counts(), record.get_metadata(MetadataKey.NEXT), record.get_metadata(MetadataKey.ROWS))
             if urgent != self._urgent or (progress != self._progress and time.monotonic() >= self._due):
-                if urgent != self._urgent and stop:
+                if urgent != self._urgent and (stop or not locked):
                     self._links_due = 0.0
-                troubled, dropped = self._some_links(snapshot)
+                failed, dropped = self._some_links(snapshot)
                 began = time.thread_time()
-                state = state_of(self._summary(snapshot), troubled, dropped, is_locked=locked, unread=unread)
+                state = state_of(self._summary(snapshot), failed, dropped, is_locked=locked, unread=unread)
                 rows, epoch = self._state.get("rows", []), self._state.get("epoch", 0)
                 state["epoch"] = epoch + (state["rows"][: len(rows)] != rows)
                 state["version"], state["has_unread"] = self._state.get("version", 0) + 1, behind
@@ -124,12 +124,12 @@ class Follower:
         self._settled_id = progress.last_id
         return Summary(snapshot, pages=self._pages.values())
 
-    def _some_links(self, snapshot: Snapshot) -> tuple[list[Entry], list[Entry]]:
-        """Return troubled and dropped ones. Finding them takes a pass over all links."""
+    def _some_links(self, snapshot: StoredSnapshot) -> tuple[list[Cause], list[Entry]]:
+        """Return why links failed, and the best dropped ones. Finding them takes a pass over all links."""
         if time.monotonic() >= self._links_due:
             began, links = time.thread_time(), snapshot.links
             troubled = chain(*(islice(links.entries(each), TROUBLED_LINKS) for each in (Ending.FAILED, Ending.SKIPPED)))
-            self._links = list(troubled), links.best(snapshot.floor, ROWS)
+            self._links = causes_of(links, list(troubled)), links.best(snapshot.floor, ROWS)
             self._links_due = time.monotonic() + (time.thread_time() - began) / (SHARE / 3)
         return self._links
 

@@ -10,7 +10,7 @@ from functools import cache
 from hashlib import sha256
 from heapq import nlargest
 from importlib.resources import files
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
@@ -27,6 +27,7 @@ from focused.relevance.labels import Description, Source
 from focused.store.base import ReadableRecord
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Status
+from focused.store.sqlite.links import StoredLinks
 
 ROWS = 10  # in each short table
 EXAMPLES = 3  # of each cause of failure
@@ -37,7 +38,7 @@ CURVE_POINTS = 300
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-_SCRIPTS = ("elements", "shell", "pending", "file", "live", "table", "links", "review", "main")
+_SCRIPTS = ("elements", "shell", "pending", "answers", "file", "live", "table", "links", "review", "main")
 _COMMAND = re.compile(r"`((?:focused|scrapy) [a-z]+)`")
 
 
@@ -48,8 +49,23 @@ class Group(NamedTuple):
     rest: list[tuple[str, int]]  # what the others were
 
 
-def overview_of(summary: Summary, troubled: Iterable[Entry], dropped: Sequence[Entry]) -> dict[str, Any]:
-    """`troubled` are links that failed or were skipped, and `dropped` the best of those dropped."""
+class Cause(NamedTuple):
+    name: str
+    total: int
+    examples: list[str]
+
+
+def causes_of(links: StoredLinks, troubled: Sequence[Entry]) -> list[Cause]:
+    """Return why links failed or were skipped at their latest attempt. The examples are taken from `troubled`."""
+    causes = []
+    for ending, cause, count in links.failures():
+        own = (e for e in troubled if e.ending == ending and e.detail.partition(", http")[0] == cause)
+        causes.append(Cause(f"{ending}: {cause}", count, [shown(e.url, e.address) for e in islice(own, EXAMPLES)]))
+    return causes
+
+
+def overview_of(summary: Summary, failed: Iterable[Cause], dropped: Sequence[Entry]) -> dict[str, Any]:
+    """Return the values for overview.html. `dropped` are the best of the dropped links."""
     totals, strategy = summary.totals, summary.options.strategy
     usual = totals.kept / max(totals.pages, 1)
     avoided = [
@@ -70,7 +86,7 @@ def overview_of(summary: Summary, troubled: Iterable[Entry], dropped: Sequence[E
         "hubs": [hub._replace(name=without_tracking(hub.name)) for hub in hubs if hub.kept],
         "avoided": sorted(avoided, key=lambda pair: pair[1].kept - pair[1].pages)[:ROWS],
         "dropped": [_link(entry, strategy) for entry in dropped[:ROWS]],
-        "failures": _failures(summary, troubled),
+        "failures": _failures(summary, failed),
     }
 
 
@@ -112,22 +128,19 @@ def _sites(totals: Totals) -> list[Group]:
     return [Group(site, own.total(), own.pop(KEPT, 0), own.most_common()) for site, own in sites.items()]
 
 
-def _failures(summary: Summary, troubled: Iterable[Entry]) -> list[tuple[str, int | None, list[str]]]:
-    """Return each cause with its count and a few addresses."""
-    examples = defaultdict(list)
-    for entry in troubled:
-        examples[f"{entry.ending}/{entry.detail}"].append(shown(entry.url, entry.address))
-    causes = Counter({name: count for name, count in summary.counts.items() if "/" in name and count})
-    rows: list[tuple[str, int | None, list[str]]] = [
-        (name.replace("/", ": ", 1), count, examples[name][:EXAMPLES]) for name, count in causes.most_common()
-    ]
+def _failures(summary: Summary, failed: Iterable[Cause]) -> list[Cause]:
+    """Return the causes of failed links and of cut pages, the most common first, and then those of other losses."""
+    cuts = Counter({name: count for name, count in summary.counts.items() if name.startswith(Count.CUT.by(""))})
+    cuts -= Counter(Count.CUT.by(cut) for page in summary.pages if page.status == Status.REPLACED for cut in page.cuts)
+    rows = [*failed, *(Cause(name.replace("/", ": ", 1), count, []) for name, count in cuts.items())]
+    rows.sort(key=lambda cause: -cause.total)
     hosts = defaultdict(list)
     for host, cause in (summary.snapshot.record.get_metadata(MetadataKey.TROUBLE) or {}).items():
         hosts[cause].append(host)
-    rows += [(f"hosts given up for a while: {cause}", len(own), own[:EXAMPLES]) for cause, own in hosts.items()]
-    return rows + [("links shed from a full frontier", summary.counts[Count.SHED], [])] * bool(
-        summary.counts[Count.SHED]
-    )
+    rows += [Cause(f"hosts given up for a while: {cause}", len(own), own[:EXAMPLES]) for cause, own in hosts.items()]
+    if shed := summary.counts[Count.SHED]:
+        rows.append(Cause("links shed from a full frontier", shed, []))
+    return rows
 
 
 def _curves(verdicts: Sequence[int]) -> dict[str, list[tuple[float, float]]]:
@@ -143,7 +156,7 @@ def _curves(verdicts: Sequence[int]) -> dict[str, list[tuple[float, float]]]:
 
 def state_of(
     summary: Summary,
-    troubled: Iterable[Entry],
+    failed: Iterable[Cause],
     dropped: Sequence[Entry],
     *,
     is_locked: bool,
@@ -160,7 +173,7 @@ def state_of(
         "listed": len(summary.pages),
         "downloaded": totals.pages,
         "header": _render("header.html", facts | status_of(summary, phase) | _reading_of(record)),
-        "overview": _render("overview.html", facts | overview_of(summary, troubled, dropped)),
+        "overview": _render("overview.html", facts | overview_of(summary, failed, dropped)),
         "rows": [
             (
                 p.id,

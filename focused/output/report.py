@@ -3,7 +3,7 @@
 import gzip
 import re
 from base64 import b64encode
-from itertools import chain, islice
+from itertools import islice
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,9 @@ import numpy as np
 
 from focused.base.arrays import unit
 from focused.base.files import replacing
-from focused.extraction.urls import normalise
-from focused.frontier.base import Ending, Entry
-from focused.output.explain import Explainer, link_state
-from focused.output.html_page import ROWS, as_json, identity_of, page_of, state_of
+from focused.frontier.base import Ending
+from focused.output.answers import answers_of
+from focused.output.html_page import ROWS, as_json, causes_of, identity_of, page_of, state_of
 from focused.output.snapshot import Snapshot, StoredSnapshot
 from focused.output.summary import Summary, Totals
 from focused.relevance.features import NEAR
@@ -32,7 +31,9 @@ SEARCHED_CHARACTERS, WEIGHED_SENTENCES = 30_000, 150
 SHOWN = 0.15  # a word that weighs this much is pointed out
 
 _SENTENCE = re.compile(
-    rf"\S.{{0,{LONGEST_PASSAGE}}}?(?:(?<=\w\w)[.!?](?=\s)|[。！？]|$)|\S.{{{LONGEST_PASSAGE}}}", re.MULTILINE
+    rf"(\S.{{0,{LONGEST_PASSAGE}}}?(?:(?<=\w\w)[.!?](?=\s)|[。！？]|$))"
+    rf"|(\S.{{{LONGEST_PASSAGE // 2},{LONGEST_PASSAGE}}}(?=\s)|\S.{{{LONGEST_PASSAGE}}})",  # the start of a longer one
+    re.MULTILINE,
 )
 _SEPARATOR = re.compile(r"[|·•]| [-–*] ")
 _PIECES = re.compile(r"(\w+)")
@@ -45,6 +46,7 @@ LEAST_TEXT = 200  # of each
 REVIEWED_TEXT = 20_000  # of each page that is offered for review
 WAITING_LINKS = 20_000  # the best, which can be looked up
 WAITING_PER_PAGE = 2  # that may be listed
+SEARCHED_PER_PAGE = 200  # bytes of downloads in which refused links are looked for; 10 MB in a full report
 LISTED_PAGES = 50_000  # the latest
 LISTED_IN_HASTE = 2_000  # while the crawl runs, and when it is interrupted
 
@@ -66,7 +68,9 @@ class Highlighter:
 
     def passages(self, text: str, count: int = PASSAGES) -> list[Passage]:
         """Return the first sentence, and those that weigh most. Other lines count only where there is no sentence."""
-        lines = list(dict.fromkeys(_SENTENCE.findall(text[:SEARCHED_CHARACTERS])))
+        lines = list(
+            dict.fromkeys(whole or f"{start} …" for whole, start in _SENTENCE.findall(text[:SEARCHED_CHARACTERS]))
+        )
         sentences = list(filter(self._is_sentence, lines)) or lines
         sentences = sentences[:: len(sentences) // WEIGHED_SENTENCES + 1]
         self._weigh({word for sentence in sentences for word in _PIECES.findall(sentence)})
@@ -126,33 +130,17 @@ def write_report(
     has_all = len(summary.pages) == summary.totals.pages and len(pageless) < listed and len(waiting) < most_waiting
     times = mark_times(folder)  # first, so that no time is that of a mark which is not shown
     unread = unread_marks(folder, snapshot.record)[0]
-    state = state_of(summary, ended, dropped, is_locked=is_locked(folder), unread=unread)
+    state = state_of(summary, causes_of(links, pageless), dropped, is_locked=is_locked(folder), unread=unread)
     marks = {**summary.marks, **unread}
     state["file"] = identity_of(snapshot) | {
         "marks": {url: (marks.get(url), times.get(url, 0)) for url in sorted({*marks, *times})},
         "again_in": again_in,
     }
-    details = {"links": _explained(summary, ended, waiting), "has_all_links": has_all}
+    details = answers_of(snapshot, summary, ended, waiting, has_all=has_all, searched_bytes=SEARCHED_PER_PAGE * listed)
     packed = gzip.compress(as_json(details | _contents(snapshot, summary, state["review"])), 1, mtime=0)
     with replacing(folder / NAME, is_contested=True) as file:
         file.write(page_of(summary.options.topic, state, b64encode(packed).decode()))
     return folder / NAME
-
-
-def _explained(summary: Summary, ended: list[Entry], waiting: list[Entry]) -> list[list[Any]]:
-    """Return for each link its URL, its parent's, its step of a path, its anchor, its state and `explain`'s lines."""
-    explainer, floor = Explainer(summary), summary.snapshot.floor
-    ahead: dict[float, int] = {}
-    for rank, entry in enumerate(waiting):
-        ahead.setdefault(entry.score, rank)
-    parents = {url: normalise(url) for url in {entry.parent_url for entry in chain(ended, waiting)} if url}
-    return [
-        [
-            *(e.url, parents.get(e.parent_url or ""), explainer.step(e), e.anchor, link_state(e, floor)),
-            *explainer.facts(e, ahead.get(e.score, 0)),
-        ]
-        for e in chain(ended, waiting)
-    ]
 
 
 def _contents(snapshot: StoredSnapshot, summary: Summary, offered: list[int]) -> dict[str, Any]:

@@ -14,12 +14,13 @@ from contextlib import closing
 import pytest
 
 from focused.base.errors import FocusedError
+from focused.base.terminal import as_flags
 from focused.crawler.budget import Stop
 from focused.crawler.marks import read_feedback
 from focused.store.formats import MetadataKey
 from focused.store.sqlite.store import LocalStore
 from tests.running import environment, wait_until
-from tests.web import link, page, redirect
+from tests.web import Answer, link, page, redirect
 
 SEED = "http://a.test/"
 HOSTILE = "</script><img src=x onerror=alert(1)>[red]\x1b]0;x\x07{{7*7}} birds"
@@ -144,6 +145,36 @@ def test_the_report_of_a_failed_crawl_says_what_the_terminal_does(start):
     assert "HTTP 404" in error
     assert "http://a.test/gone" in error
     assert f"Failed: {error}" in html.unescape(re.sub("</?code>", "`", (run.folder / "report.html").read_text()))
+
+
+def test_the_failures_table_counts_each_link_by_its_latest_attempt(web, crawl):
+    def failures(run):
+        table = re.search('<section id="failures">.*?</section>', (run.folder / "report.html").read_text(), re.DOTALL)
+        return dict(re.findall(r'<td>([^<]+).*?"number">(\d+)', table[0], re.DOTALL))
+
+    urls = web.add_site("a.test", 3)
+    kept, web[urls[1]], web[urls[2]] = web[urls[1]], Answer(status=500), Answer(status=500)
+    assert failures(crawl(seeds=urls[0], RETRY_TIMES=0)) == {"failed: HTTP 500": "2"}
+    web[urls[1]] = kept
+    assert failures(crawl(refresh="true", RETRY_TIMES=0)) == {"failed: HTTP 500": "1"}
+
+
+def test_the_report_shows_the_sense_of_the_topic_and_names_options_as_flags(web, command, tmp_path):
+    seed = web.add_site("a.test", 3, "java island")[0]
+    command(
+        "crawl", "java", "--seeds", seed, "--max-pages", "1", "--folder", "job", "-s", "FOCUSED_EMBEDDINGS=static"
+    ).wait()
+    command("report", "job").wait()
+    report = html.unescape((tmp_path / "job/report.html").read_text())
+    for part in ("an island in Indonesia", "a larger --max-pages extends"):
+        assert part in report
+    assert "-a max_pages" not in report
+
+
+def test_an_argument_in_brackets_is_named_as_a_flag_too():
+    assert as_flags("dry (-a prune=false tries more), spin-a prune=1", ["prune"]) == (
+        "dry (--prune false tries more), spin-a prune=1"
+    )
 
 
 def test_the_report_holds_no_path_and_no_session_id(web, crawl, command, tmp_path):

@@ -59,7 +59,7 @@ function doubtStatus(text) {
 
 // Makes a change, and then scrolls so that what the reader is at stays where it was.
 function keepingPlace(change) {
-  const used = [document.querySelector("#rows tr:hover"), document.activeElement.closest("#rows tr, section")];
+  const used = [document.querySelector("#rows tr:hover"), document.activeElement.closest("#rows tr"), ...document.querySelectorAll("#rows .opened"), document.activeElement.closest("section")];
   const others = scrollY > 0 ? document.querySelectorAll("header, #rows tr, section:not(#pages), #links") : [];
   const places = [...used, ...others].filter((each) => each && isInView(each)).map((each) => [each, each.getBoundingClientRect().top]);
   change();
@@ -92,14 +92,15 @@ function showLocalTimes(parent) {
 
 const LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i", ς: "σ" };
 
+function unescaped(text) {
+  return text.replace(/(%[\da-f]{2})+/gi, (escapes) => {
+    try { return decodeURIComponent(escapes); } catch { return escapes; }
+  });
+}
+
 // Returns the text without case, accents or a URL's escapes.
 function folded(text) {
-  if (text.includes("%")) {
-    text = text.replace(/(%[\da-f]{2})+/gi, (escapes) => {
-      try { return decodeURIComponent(escapes); } catch { return escapes; }
-    });
-  }
-  text = text.toLowerCase();
+  text = unescaped(text).toLowerCase();
   if (/^[ -~]*$/.test(text)) return text;
   return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").replace(/[ßæœøłđðþıς]/g, (letter) => LETTERS[letter]);
 }

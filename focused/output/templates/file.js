@@ -3,7 +3,7 @@ function fileSource(state) {
   const { file } = state;
   const pending = pendingMarks(state);
   const withKey = new Map(crawl.pages.map((page) => [page.key, page]));
-  let unpacking;
+  let unpacking, findAnswer;
 
   function showMarks() {
     crawl.marks = new Map();
@@ -29,33 +29,11 @@ function fileSource(state) {
     return unpacking;
   }
 
-  // Spellings of one URL have one key, much as in the crawl.
-  function keyOf(address) {
-    try {
-      const url = new URL(/^https?:/i.test(address) ? address : `https://${address}`);
-      const pairs = url.search.slice(1).split("&").filter((pair) => pair && !/^(utm_\w+|fbclid|gclid)=/.test(pair));
-      const plain = (escape) => /[\w.~-]/.test(unescape(escape)) ? unescape(escape) : escape.toUpperCase();
-      return `${url.host}${url.pathname}?${pairs.sort().join("&")}`.replace(/%[\da-f]{2}/gi, plain);
-    } catch {
-      return address;
-    }
-  }
-
   async function explain(address) {
     const all = await details();
-    all.withUrl ??= new Map(all.links.map((link) => [link[0], link]));
-    if (!all.withUrl.has(address)) all.withKey ??= new Map(all.links.map((link) => [keyOf(link[0]), link]));
-    const link = all.withUrl.get(address) ?? all.withKey.get(keyOf(address));
-    if (!link) {
-      return [address, all.has_all_links
-        ? "Never reached: no downloaded page has a link to it that the crawl may follow."
-        : "Not among the pages and the best links that this file lists. The live page looks among all."];
-    }
-    const path = [];
-    for (let step = link; step && path.length < 100; step = all.withUrl.get(step[1])) path.unshift(`  ${step[2]}`);
-    const isPending = pending.waiting().some(([key]) => key === link[0]);
-    const mark = isPending ? ["You have changed its mark since. The verdict below is from before that."] : [];
-    return [link[0], ...mark, ...link.slice(5), "Path from a seed:", ...path];
+    const [url, ...lines] = (findAnswer ??= answerFinder(all))(address);
+    const isPending = pending.waiting().some(([key]) => key === url);
+    return [url, ...(isPending ? ["You have changed its mark since. The verdict below is from before that."] : []), ...lines];
   }
 
   // A file cannot know whether its crawl is still alive.
@@ -86,7 +64,7 @@ function fileSource(state) {
     async text(id) {
       const { texts, passages } = await details();
       const [text, isCut] = texts[id] ?? ["", false];
-      return { text, isCut, passages: passages[id] ?? [[text.slice(0, 400)]] };
+      return { text, isCut, passages: passages[id] ?? [[text.length > 400 ? `${text.slice(0, 400).replace(/\s+\S*$/, "")} …` : text]] };
     },
     async mark(step) {
       step.before = pending.mark(crawl.withId.get(step.id), step.mark);

@@ -1,7 +1,7 @@
 // The links that brought no page: those that a search finds, or all with one state. Also the lookup of any URL.
 const LINK_LISTS = { failures: "Failed and skipped links", waiting: "Waiting links", dropped: "Dropped links" };
 const IS_URL = /^(https?:\/\/\S+|([\w-]+\.)+[a-z]{2,}(:\d+)?\/\S*)$/i;
-const links = { count: 25, asked: "", timer: 0 };
+const links = { count: 25, asked: "", timer: 0, found: null }; // `found` is the crawl's URL for the pasted one
 
 // Asks again when the question or the crawl has changed. It waits for a pause in the typing, since the search is slow.
 function drawLinks() {
@@ -24,6 +24,10 @@ function drawLinks() {
     keepingPlace(() => {
       if (lines) byId("lookup").textContent = lines.join("\n");
       if (found) showLinks(found, list);
+      if (lines && links.found !== lines[0]) {
+        links.found = lines[0];
+        selectRows();
+      }
     });
   }, 250);
 }

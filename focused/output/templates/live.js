@@ -5,6 +5,7 @@ function liveSource(first) {
   const fragments = { summary: byId("summary").innerHTML, overview: byId("overview").innerHTML };
   const ownTimes = new Map(); // of the latest mark that this tab made on each page
   let { version, epoch, is_applying: isApplying, trouble } = first;
+  let storedMarks = new Map(crawl.marks); // as far as the server has confirmed them
   let sending = Promise.resolve();
   let [made, answered] = [0, 0]; // marks; they differ while some are under way
   let refusal = "";
@@ -40,7 +41,10 @@ function liveSource(first) {
           Object.assign(fragments, { summary: state.header, overview: state.overview });
         }
         if (hasNews) keepingPlace(() => {
-          if (state.version) takeState(state);
+          if (state.version) {
+            takeState(state);
+            storedMarks = new Map(crawl.marks);
+          }
           showFragments();
           draw();
         });
@@ -64,7 +68,9 @@ function liveSource(first) {
     made += 1;
     const send = async () => {
       try {
-        const reply = await ask("mark", {}, { method: "POST", body: JSON.stringify({ id, crawl: first.crawl, ...fields() }), keepalive: true });
+        const mark = { id, crawl: first.crawl, ...fields() };
+        const reply = await ask("mark", {}, { method: "POST", body: JSON.stringify(mark), keepalive: true });
+        storedMarks.set(id, reply.at ? mark.relevant : reply.before);
         if (reply.at) {
           ownTimes.set(id, reply.at);
           [isApplying, refusal] = [true, ""];
@@ -73,6 +79,7 @@ function liveSource(first) {
         }
         return reply;
       } catch (error) {
+        setMark(id, storedMarks.get(id) ?? null);
         warn(refusal = `The mark was not stored. ${error.message}`);
         throw error;
       } finally {

@@ -1,5 +1,5 @@
 function draw() {
-  selectRows();
+  updateRows();
   drawReview();
 }
 
@@ -13,18 +13,27 @@ async function copy(button) {
   setTimeout(() => { button.textContent = "Copy"; }, 2000);
 }
 
-// Y and N mark the row that has the focus while it is in view, and else the page under review.
+// Y and N mark the row that has the focus while it or its text is in view, and else the page under review.
 // After a row has left the table, no other has the focus, and they mark nothing.
 function markByKey(target, mark) {
-  const row = target.closest("[data-id]");
-  const isAtTable = byId("pages").contains(target) && isInView(row ?? rowOf(table.current) ?? byId("rows"));
-  if (isAtTable) {
-    if (row) markRow(Number(row.dataset.id), mark);
-  } else if (row && !isCardInView()) {
-    row.scrollIntoView({ block: "center" });
+  const id = pageAround(target);
+  const current = id ?? table.current;
+  if (byId("pages").contains(target) && (rowOf(current) ? isRowInView(current) : isInView(byId("rows")))) {
+    if (id) markRow(id, mark);
+  } else if (id && !isCardInView()) {
+    rowOf(id).scrollIntoView({ block: "center" });
   } else {
     answer(mark);
   }
+}
+
+// U changes only a page that can be seen: in a row, in the row that has just left the table, or on the card.
+function undoByKey(target) {
+  const [id, last] = [pageAround(target), lastStep()];
+  if (id && isRowInView(id)) undoAtRow(id);
+  else if (id && !isCardInView()) rowOf(id).scrollIntoView({ block: "center" });
+  else if (last && (target === byId("rows") || isRowInView(last.id))) undo(last);
+  else undoOnCard();
 }
 
 function takeKey(event) {
@@ -40,10 +49,10 @@ function takeKey(event) {
     y: once(() => markByKey(event.target, true)),
     n: once(() => markByKey(event.target, false)),
     s: once(skip),
-    u: once(undo),
+    u: once(() => undoByKey(event.target)),
     "[": () => turnPage(-1),
     "]": () => turnPage(1),
-    ...(event.target.matches("#rows, [data-id] *") && { arrowdown: move(1), arrowup: move(-1) }),
+    ...(event.target.matches("#rows, [data-id], [data-id] *") && { arrowdown: move(1), arrowup: move(-1) }),
   }[event.key.toLowerCase()];
   if (action) {
     event.preventDefault();

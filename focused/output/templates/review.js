@@ -4,26 +4,29 @@ const SURE = 0.95; // as in correction.py
 const READING_TIME = 1000; // ms after a card has changed by itself, in which an answer is meant for the one before
 const review = { current: null, drawn: undefined, recalled: null, replacedAt: -Infinity, skipped: new Set(), history: [], notice: "" };
 
-// Shows a mark at once. `storing` says when the source has it, and the source reports its own failures.
-async function showMark(id, mark, storing) {
-  const shown = crawl.marks.get(id) ?? null;
+// Shows a mark at once. `storing` says when the source has it. If that fails, the source says so and restores the mark.
+async function showMark(id, mark, storing, onFailure) {
   review.notice = "";
   setMark(id, mark);
-  const stored = storing().catch(() => setMark(id, shown));
+  const stored = storing().catch(onFailure);
   redraw();
   await stored;
   redraw();
 }
 
 // The source corrects the step's `before`, since another tab may just have marked the page.
-function markPage(id, mark) {
-  const step = { id, mark, before: crawl.marks.get(id) ?? null };
+function markPage(id, mark, { isInTable = false } = {}) {
+  const [step, madeAt] = [{ id, mark, before: crawl.marks.get(id) ?? null, isInTable }, performance.now()];
   review.history.push(step);
-  showMark(id, mark, () => source.mark(step).catch((error) => {
+  showMark(id, mark, () => source.mark(step), () => {
     review.history = review.history.filter((other) => other !== step);
-    throw error;
-  }));
+    if (isInTable || review.current === review.recalled && review.current !== null) return; // the first of several that fail is shown
+    review.current = review.recalled = id;
+    if (performance.now() > madeAt + READING_TIME) review.replacedAt = performance.now();
+  });
 }
+
+const lastStep = (fits = () => true) => review.history.findLast((step) => !step.isUndone && fits(step));
 
 const isCardInView = () => isInView(byId("card").querySelector("h3") ?? byId("card"));
 
@@ -46,19 +49,26 @@ function skip() {
   redraw();
 }
 
-function undo() {
-  const step = review.history.pop();
-  if (!step) return;
-  lastButtons = () => document.querySelector(".choices");
+// A step that could not be undone stays in the history, for another try.
+function undo(step) {
   const { id } = step;
+  step.isUndone = true;
   review.skipped.delete(id);
   review.current = review.recalled = id;
   if (!("mark" in step)) return redraw();
-  showMark(id, step.before, async () => {
+  const storing = async () => {
     if (await source.undo(step)) return;
     const { title, url } = crawl.withId.get(id);
     review.notice = `Nothing was undone: the mark on “${title || url}” has since been changed elsewhere.`;
-  });
+  };
+  showMark(id, step.before, storing, () => { step.isUndone = false; });
+}
+
+function undoOnCard() {
+  if (!lastStep()) return;
+  lastButtons = () => document.querySelector(".choices");
+  undo(lastStep());
+  if (!isCardInView()) goTo("review");
 }
 
 function isSure(id) {
@@ -76,7 +86,7 @@ function drawReview() {
     Object.assign(review, { current: next, replacedAt: performance.now() });
   }
   for (const id of ["on", "off", "skip"]) byId(id).disabled = review.current === null;
-  byId("undo").disabled = !review.history.length;
+  byId("undo").disabled = !lastStep();
   const marked = crawl.marks.size + crawl.unlistedMarks;
   byId("marked").textContent = marked ? counted(marked, "mark") : "";
   const page = crawl.withId.get(review.current);
@@ -132,5 +142,5 @@ function startReview() {
   onClick(byId("on"), () => answer(true));
   onClick(byId("off"), () => answer(false));
   onClick(byId("skip"), skip);
-  onClick(byId("undo"), undo);
+  onClick(byId("undo"), undoOnCard);
 }

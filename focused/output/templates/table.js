@@ -5,17 +5,20 @@ const ASKS_FOR_KEPT = new Map([["relevant", true], ["kept", true], ["irrelevant"
 const collator = new Intl.Collator();
 const table = { column: "id", sign: 1, shown: [], first: 0, current: null, opened: new Map() };
 
-const searchWords = () => folded(byId("search").value).replace(/\bon[ -]topic\b/g, "kept").replace(/^\s*https?:\/\//, "").split(/\s+/).filter(Boolean);
+const searchWords = (typed = byId("search").value) => folded(typed).replace(/^\s*https?:\/\//, "").split(/\s+/).filter(Boolean);
 
+// Words are looked for in titles and URLs. Only if no page has them all may they also name a verdict.
 function matching(list) {
-  const words = searchWords();
   const { added = [], removed = [], all = [] } = crawl.changed ?? {};
   const members = { marked: crawl.marks, changed: new Set(crawl.changed?.all ? all : [...added, ...removed]) }[list];
-  const isListed = (page) => (members ? members.has(page.id) : !list || page.verdict === list);
-  const fits = (page, word) => ASKS_FOR_KEPT.has(word)
-    ? ASKS_FOR_KEPT.get(word) === (page.verdict === "kept")
-    : (page.searchable ??= folded(`${page.title} ${page.url} ${page.verdict}`)).includes(word);
-  return crawl.pages.filter((page) => isListed(page) && words.every((word) => fits(page, word)));
+  const listed = crawl.pages.filter((page) => (members ? members.has(page.id) : !list || page.verdict === list));
+  const has = (page, word) => (page.searchable ??= folded(`${page.title} ${page.url}`)).includes(word);
+  const is = (page, word) => (ASKS_FOR_KEPT.has(word) ? ASKS_FOR_KEPT.get(word) === (page.verdict === "kept") : page.verdict.includes(word));
+  const words = searchWords();
+  const named = listed.filter((page) => page.key === links.found || words.every((word) => has(page, word)));
+  if (named.length) return named;
+  const withVerdicts = searchWords(byId("search").value.replace(/\bon[ -]topic\b/gi, "kept"));
+  return listed.filter((page) => withVerdicts.every((word) => has(page, word) || is(page, word)));
 }
 
 function offerLists(chosen) {
@@ -29,17 +32,24 @@ function offerLists(chosen) {
   if (select.value !== chosen) select.value = chosen;
 }
 
-function selectRows(list = byId("verdict").value) {
+// The `held` pages come first and in their own order, whether they match or not.
+function selectRows(list = byId("verdict").value, held = []) {
   const { column, sign } = table;
   const compare = column === "title" || column === "verdict" ? collator.compare : (a, b) => a - b;
   offerLists(list);
   document.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
   document.querySelector(`[data-column=${column}]`).parentElement.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
   for (const element of [byId("page-table"), byId("place"), byId("next").parentElement]) element.hidden = list in LINK_LISTS;
-  table.shown = matching(list).sort((a, b) => sign * compare(a[column], b[column]));
+  table.shown = [...new Set([...held, ...matching(list).sort((a, b) => sign * compare(a[column], b[column]))])];
   if (table.first >= table.shown.length) table.first = 0;
   drawRows();
   drawLinks();
+}
+
+// Shows what has changed in the crawl. While a row's text is open, the rows up to the last on show keep their places.
+function updateRows() {
+  const held = [...table.opened.values()].some((row) => row.isConnected) ? table.shown.slice(0, table.first + ROWS) : [];
+  selectRows(byId("verdict").value, held.map(({ id }) => crawl.withId.get(id)));
 }
 
 // The view is kept in the history's entry, so that a reload and Back restore it.
@@ -78,6 +88,14 @@ function drawRows() {
 
 const rowOf = (id) => byId("rows").querySelector(`tr[data-id="${id}"]`);
 
+// Returns the id of the page whose row or open text holds the element, or null.
+function pageAround(element) {
+  const row = element.closest("#rows tr");
+  return row && Number((row.matches(".opened") ? row.previousElementSibling : row).dataset.id);
+}
+
+const isRowInView = (id) => [rowOf(id), table.opened.get(id)].some((row) => row?.isConnected && isInView(row));
+
 function makeCurrent(id) {
   table.current = id;
   for (const button of byId("rows").querySelectorAll("[data-id] button")) {
@@ -102,7 +120,7 @@ function drawRow(page) {
   for (const mark of page.isMarkable ? [true, false] : []) {
     add(marks, "button", mark ? "On topic" : "Off topic", mark ? "on" : "off").setAttribute("aria-pressed", crawl.marks.get(page.id) === mark);
   }
-  const row = rowOf(page.id) ?? document.createElement("tr");
+  const row = rowOf(page.id) ?? Object.assign(document.createElement("tr"), { tabIndex: -1 });
   row.dataset.id = page.id;
   update(row, wanted);
   if (table.opened.has(page.id)) explainOpened(page);
@@ -119,12 +137,21 @@ function clickRow(event) {
 
 function markRow(id, mark) {
   lastButtons = () => rowOf(id)?.querySelector(".marks");
-  if (crawl.withId.get(id).isMarkable && (crawl.marks.get(id) ?? null) !== mark) markPage(id, mark);
+  if (crawl.withId.get(id).isMarkable && (crawl.marks.get(id) ?? null) !== mark) markPage(id, mark, { isInTable: true });
+}
+
+// Takes back the row's own mark. If it has none, the last step is undone if that can be seen.
+function undoAtRow(id) {
+  const [own, last] = [lastStep((step) => step.id === id && "mark" in step), lastStep()];
+  lastButtons = () => rowOf(id)?.querySelector(".marks");
+  if (own) undo(own);
+  else if (crawl.marks.has(id)) markRow(id, null);
+  else if (last && ("mark" in last ? isRowInView(last.id) : isCardInView())) undo(last);
 }
 
 async function toggleText(page) {
-  if (table.opened.delete(page.id)) return drawRows();
-  const row = Object.assign(document.createElement("tr"), { className: "opened" });
+  if (table.opened.delete(page.id)) return redraw();
+  const row = Object.assign(document.createElement("tr"), { className: "opened", tabIndex: -1 });
   const cell = Object.assign(add(row, "td"), { colSpan: 6 });
   addLink(add(cell, "p"), page.url, "Open the page itself");
   const text = Object.assign(add(cell, "div", "", "text"), { dir: "auto" });
@@ -155,8 +182,8 @@ function turnPage(step) {
   const first = table.first + step * ROWS;
   if (first < 0 || first >= table.shown.length) return;
   table.first = first;
-  drawRows();
-  makeCurrent(table.shown[first].id);
+  selectRows();
+  makeCurrent(table.shown[table.first]?.id);
   focusRows();
 }
 
@@ -167,6 +194,7 @@ function focusRows() {
 
 function showList(list) {
   byId("search").value = "";
+  links.found = null;
   [table.first, links.count] = [0, ROWS];
   selectRows(list);
   goTo("pages");
@@ -184,8 +212,8 @@ function startTable() {
   }
   byId("rows").addEventListener("click", clickRow);
   byId("rows").addEventListener("focusin", ({ target }) => {
-    const row = target.closest("[data-id]");
-    if (row) makeCurrent(Number(row.dataset.id));
+    const id = pageAround(target);
+    if (id) makeCurrent(id);
   });
   byId("more-links").addEventListener("click", () => { links.count *= 4; drawLinks(); });
   addEventListener("hashchange", rememberView);
@@ -193,6 +221,7 @@ function startTable() {
   byId("next").addEventListener("click", () => turnPage(1));
   byId("verdict").addEventListener("change", afresh);
   byId("search").addEventListener("input", () => {
+    Object.assign(links, { found: null, asked: "" });
     afresh();
     byId("pages").scrollIntoView();
   });

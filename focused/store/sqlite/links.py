@@ -64,6 +64,12 @@ class StoredLinks:
         where = f"pageless > 0 AND ending IN ('{Ending.FAILED}', '{Ending.SKIPPED}')" if are_ended else "ending IS NULL"
         return self._db.execute(f"SELECT url, anchor || ' ' || coalesce(detail, '') FROM links WHERE {where}")
 
+    def failures(self) -> Iterator[tuple[str, str, int]]:
+        """Yield each ending and cause of the links that stand as failed or skipped, with their number."""
+        cause = "substr(detail, 1, instr(detail || ', http', ', http') - 1)"  # without any URL that follows it
+        where = f"pageless > 0 AND ending IN ('{Ending.FAILED}', '{Ending.SKIPPED}')"
+        return self._db.execute(f"SELECT ending, {cause}, count(*) FROM links WHERE {where} GROUP BY 1, 2")
+
     def last_pageless(self) -> int:
         """The links that end without a page are numbered as they do."""
         query = "SELECT coalesce(max(pageless), 0) FROM links WHERE pageless > 0"

@@ -48,6 +48,12 @@ def marked(tab):
     return dict(tab.evaluate("[...crawl.marks].map(([id, mark]) => [crawl.withId.get(id).url, mark])"))
 
 
+def read_card(tab):
+    """Return the card's URL, when an answer would count: a card that has changed by itself takes none at once."""
+    tab.evaluate("new Promise((done) => setTimeout(done, review.replacedAt + READING_TIME + 10 - performance.now()))")
+    return tab.get_attribute("#card a", "href")
+
+
 def saved(path):
     return {row["url"]: row["relevant"] for row in read_csv(path)}
 
@@ -110,23 +116,30 @@ def test_keys_and_clicks_act_once_on_what_is_in_view(address, tab):
     if address.startswith("http"):  # the row has left, and the arrows go on from its place
         expect(button(tab, url, "off")).to_have_count(0)
         tab.keyboard.press("n")
+        tab.keyboard.press("u")
+        expect(button(tab, url, "off")).to_have_count(1)
+        assert marked(tab) == {}
+        button(tab, url, "off").click()
+        expect(button(tab, url, "off")).to_have_count(0)
         tab.keyboard.press("ArrowDown")
         expect(tab.locator("#rows .title").nth(1)).to_be_focused()
-    tab.keyboard.press("u")
+        tab.click("#undo")
+    else:
+        tab.keyboard.press("u")
     assert marked(tab) == {}
 
     tab.select_option("#verdict", "")
     tab.locator("#rows .title").last.focus()
     tab.evaluate("scrollTo(0, 0)")
-    expected = {tab.get_attribute("#card a", "href"): True}
+    expected = {read_card(tab): True}
     tab.keyboard.press("y")
     assert marked(tab) == expected
 
-    expected[tab.get_attribute("#card a", "href")] = True
+    expected[read_card(tab)] = True
     tab.dblclick("#on")
     assert marked(tab) == expected
 
-    expected[tab.get_attribute("#card a", "href")] = True
+    expected[read_card(tab)] = True
     for _ in range(3):
         tab.keyboard.down("Enter")
     tab.keyboard.up("Enter")
@@ -144,6 +157,65 @@ def test_keys_and_clicks_act_once_on_what_is_in_view(address, tab):
         expect(tab.locator("#card h3")).to_be_in_viewport()
         assert marked(tab) == expected | {url: True}
         tab.locator("#card h3").evaluate("(title) => scrollBy(0, title.getBoundingClientRect().top)")
+
+
+def test_keys_act_on_the_highlighted_row_and_from_within_its_text(run, tab):
+    tab.goto(report_of(run.folder))
+    rows = tab.locator("#rows tr[data-id]")
+    first, second, last = (rows.nth(n).locator("small").inner_text() for n in (0, 1, 24))
+    rows.first.locator("small").click()
+    tab.keyboard.press("n")
+    rows.last.locator(".title").click()
+    tab.locator("#rows .text").click()
+    expect(rows.first).not_to_be_in_viewport()
+    tab.keyboard.press("u")
+    assert marked(tab) == {first: False}
+    tab.keyboard.press("y")
+    assert marked(tab) == {first: False, last: True}
+
+    rows.nth(1).locator(".title").focus()
+    for key in ("y", "ArrowUp", "u"):  # the row's own mark, though it is not the latest
+        tab.keyboard.press(key)
+    assert marked(tab) == {second: True, last: True}
+    tab.keyboard.press("u")  # the latest, which is in view
+    assert marked(tab) == {last: True}
+
+    tab.reload()
+    rows.last.locator(".title").focus()
+    tab.keyboard.press("u")
+    assert marked(tab) == {}
+
+
+def test_a_mark_or_an_undo_that_was_not_stored_can_be_made_again(run, watch, tab):
+    def press_while_cut_off(keys):
+        held = []
+        tab.route("**/mark?*", lambda route: held.append(route))
+        for key in keys:
+            tab.keyboard.press(key)
+        for _ in keys:
+            while not held:
+                tab.wait_for_timeout(10)
+            held.pop().abort("connectionrefused")
+        expect(tab.locator("#warning")).to_contain_text("The mark was not stored")
+        tab.unroute("**/mark?*")
+
+    tab.goto(watch(run.folder).address)
+    tab.keyboard.press("r")
+    url = tab.get_attribute("#card a", "href")
+    press_while_cut_off("nn")
+    assert (marked(tab), read_card(tab)) == ({}, url)
+    tab.keyboard.press("n")
+    assert marked(tab) == {url: False}
+
+    press_while_cut_off("u")
+    assert marked(tab) == {url: False}
+    tab.keyboard.press("u")
+    assert marked(tab) == {}
+    assert url in run.urls
+
+    tab.keyboard.press("p")
+    press_while_cut_off("ny")
+    assert marked(tab) == {}
 
 
 def test_an_undo_leaves_a_mark_that_another_tab_has_changed(address, new_tab):

@@ -34,8 +34,9 @@ def finished(web, crawl):
     web.update({url: page("birds", url, title=f"Birds of {url}") for url in hosts})
     web[hosts[1]] = page("birds", 1, f"<p>{HOSTILE.replace('<', '&lt;')}", title=HOSTILE)
     web[hosts[2]] = page("birds", 2, title="Dürer's birds")
-    web[hosts[3]] = f"<title>Roast fowl</title><p>{prose('birds', 3, 14)} {prose('cooking', 3, 130)}"
-    web[SEED] = page("birds", 0, link("/tax", f"<i>{HOSTILE[:-6]}", "tax"), link("/birds/last", "birds", "birds"))
+    web[hosts[3]] = f"<title>Roast fowl</title><p>{prose('birds', 3, 8)} {prose('cooking', 3, 130)}"
+    links = link("/tax", f"<i>{HOSTILE[:-6]}", "tax"), link("/birds/last", "birds", "birds")
+    web[SEED] = page("birds", 0, *(f"<p>{prose('birds', n)}" for n in (40, 41)), *links, title="Birds")
     web["http://a.test/taxes"], web["http://a.test/birds/twin"] = page("tax", 0), web[hosts[0]]
     web["http://a.test/birds/soft"] = "<title>Page not found</title>"
     web["http://a.test/birds/loop"] = redirect("/birds/loop")
@@ -52,7 +53,11 @@ def titles(tab, query):
 def look_around(tab):
     """Check what both forms do alike."""
     expect(tab.locator("#status")).to_contain_text("the budget of pages is spent")
-    for section, part in (("topic", "egg-laying"), ("failures", "birds/soft"), ("sites", "21 other sites")):
+    for section, part in (
+        ("topic", 'Looking for pages on "birds"'),
+        ("failures", "birds/soft"),
+        ("sites", "21 other sites"),
+    ):
         assert part in tab.inner_text(f"#{section}")
     assert titles(tab, "Durer") == ["Dürer's birds"]
     kept, rejected = titles(tab, "a.test relevant"), titles(tab, "a.test irrelevant")
@@ -88,9 +93,17 @@ def test_the_file_keeps_marks_and_gives_the_command_that_applies_them(finished, 
     look_around(tab)
     fetched = len(web.fetched)
     tab.keyboard.press("r")
+    cards = []
+    for key in "nusu":
+        cards.append(tab.inner_text("#card h3"))
+        tab.keyboard.press(key)
+    assert cards[:2] == cards[2:]
+    assert set(cards) == {"Roast fowl", "Birds"}  # the two mixed pages come before thirty clear ones
+    if cards[0] != "Roast fowl":
+        tab.keyboard.press("s")
     expect(tab.locator("#card h3")).to_have_text("Roast fowl")
     expect(tab.locator("#card mark").first).to_be_visible()
-    for key in "nusuysnu":
+    for key in "ysnu":
         tab.keyboard.press(key)
     titles(tab, "taxes")
     tab.click("#rows .on")

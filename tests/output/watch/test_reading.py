@@ -39,7 +39,14 @@ def test_the_page_holds_the_answers_and_keeps_the_readers_place(form, run, watch
     tab.goto((run.folder / "report.html").as_uri() if form == "file" else watch(run.folder).address)
     for size in ({"width": 390, "height": 660}, {"width": 1280, "height": 720}):
         tab.set_viewport_size(size)
-        for part in ("Crawl for", "egg-laying", "budget of pages is spent", "12 of 12", "Pages a minute", "Ended"):
+        for part in (
+            "Crawl for",
+            "Looking for pages",
+            "budget of pages is spent",
+            "12 of 12",
+            "Pages a minute",
+            "Ended",
+        ):
             expect(tab.locator("header").get_by_text(part)).to_be_in_viewport(ratio=1)
     assert not re.search(r"`|\b1 (?:links|pages|marks)", tab.inner_text("body"))
 
