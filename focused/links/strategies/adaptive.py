@@ -69,22 +69,22 @@ class Adaptive(Strategy):
         self._last_asked: tuple[bytes, Floats, Floats] = (b"", np.zeros(0), np.zeros(0))
 
     def learn(self, example: TrainingExample) -> None:
-        is_relevant = example.relevance >= RELEVANT
+        is_relevant, is_seed = example.relevance >= RELEVANT, example.link_features["forced"][0] > 0
         if example.page_features is not None:
-            if is_relevant and example.link_features["forced"][0]:
+            if is_relevant and is_seed:
                 self.reset_patience()  # a good seed, added to a crawl that ran dry
             self._recent.append(is_relevant)
             self._misses = 0 if is_relevant else self._misses + 1
             self._found += is_relevant
             if is_relevant:
                 self._off_topic = 0.0
-            elif example.is_informative:
+            elif example.is_informative and not (self._found and is_seed):  # the finds' own links are still to be tried
                 self._off_topic += max(1 - example.topicality / RELEVANT, 0)
             self._since_find = 0 if example.topicality > SURE else self._since_find + 1
         if "learning" in self.context.without or ("negatives" in self.context.without and not is_relevant):
             return
         self._content_prior.learn(example)
-        if example.is_informative and not example.link_features["forced"][0]:  # a seed was nobody's prediction
+        if example.is_informative and not is_seed:  # a seed was nobody's prediction
             slot = self._count % EXAMPLES
             self._examples[slot, :-1] = self._predict(example.link_features)[0]
             self._verdicts[slot] = example.topicality
