@@ -52,10 +52,19 @@ USUAL_RELEVANT, USUAL_RELEVANT_IN_CONTEXT = 80, 6
 OTHER_ENCODER_WEIGHT = 0.15  # of the English encoder's pools, in the multilingual recipe
 # By a pool's kind. The others count 2.
 POOL_WEIGHTS = {"many": 5, "wide.json": 3, "topics.json": 3, "manuals": 1.5, "absent": 1, "narrow articles": 1}
-POOL_WEIGHTS_IN_CONTEXT = {"many": 0.3, "articles": 1, "manuals": 3, "absent": 3, "wide.json": 8, "topics.json": 8}
+POOL_WEIGHTS_IN_CONTEXT = {
+    "many": 1.1,
+    "articles": 1.5,
+    "manuals": 3,
+    "absent": 4,
+    "narrow articles": 3,
+    "wide.json": 16,
+    "topics.json": 12,
+}
 # A pool is also seen as it is when a crawl has just begun, and thinned to a share of relevant pages, at these weights.
-FIRST_PAGES, FIRST_WEIGHT = (1, 3, 8, 15, 22, 30), 0.3
-SHARES, THINNED_WEIGHT = (0.0, 0.08, 0.85, 0.999), 0.05
+FIRST_PAGES, FIRST_WEIGHT = (8, 15, 22, 30), 0.25
+FIRST_VIEWS = 2  # of a pool that a crawl has made
+SHARES, THINNED_WEIGHT, MOSTLY_RELEVANT_WEIGHT = (0.0, 0.08, 0.85, 0.999), 0.05, 0.8
 
 _FLAGS = [PAGE_FEATURES.index(name) for name in ("has_vectors", "is_encoded")]
 _ENCODER_COLUMNS = list(map(PAGE_FEATURES.index, named.ENCODER_FEATURES))
@@ -88,14 +97,15 @@ def views_of(pool):
     """Yield the pool without its strays, its first pages, and a thinned pool, since crawls come in all those forms."""
     size, draw = len(pool.pages) - pool.strays, random.Random(pool.topic)
     yield part_of(pool, range(size))
-    yield part_of(pool, range(min(draw.choice(FIRST_PAGES), size)), FIRST_WEIGHT)
+    for count in draw.sample(FIRST_PAGES, 1 if pool.senses is None else FIRST_VIEWS):
+        yield part_of(pool, range(min(count, size)), FIRST_WEIGHT)
     good, bad = ([place for place in range(size) if pool.labels[place] is side] for side in (True, False))
     share = draw.choice(SHARES)
     most_good = round(len(bad) * share / (1 - share))
     most_bad = round(len(good) * (1 - share) / share) if share else len(bad)
     chosen = draw.sample(good, len(good))[:most_good] + draw.sample(bad, len(bad))[:most_bad]
     if len(chosen) >= 6:
-        yield part_of(pool, sorted(chosen), THINNED_WEIGHT)
+        yield part_of(pool, sorted(chosen), THINNED_WEIGHT if share < 0.5 else MOSTLY_RELEVANT_WEIGHT)
 
 
 def page_weights(pool, by_kind, relevant_weight, usual_relevant):

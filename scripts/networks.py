@@ -9,7 +9,7 @@ from focused.base.arrays import sigmoid
 from focused.relevance.weights import Network
 
 NOISE = 0.01  # the share of labels that are taken to be wrong
-STEPS = 150
+STEPS = 300
 
 
 def mean_of(networks: Sequence[Network]) -> Network:

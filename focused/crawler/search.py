@@ -21,7 +21,7 @@ from focused.store.pages import Page
 from focused.text.tokens import stemmer, stop_words, words_of
 from focused.topic.senses import Meaning, is_split
 
-SEEDS = 10  # of the first hits; the rest, and all later hits, compete as links
+SEEDS = 5  # of the first hits; the rest, and all later hits, compete as links
 HIT_RELEVANCE = 0.8  # results are weighed as the links of a page this relevant
 PAGES_BETWEEN = 10
 MOST_MEANINGS = 5

@@ -34,8 +34,9 @@ PATIENCE = 40  # irrelevant pages in a row, after which dropped links are no lon
 DRY_SPELL = 100  # the topic has run dry when this many pages in a row hold
 DRY_FINDS = 3  # fewer relevant ones than this
 # Set by crawls for the manuals' topics. After some off-topic pages in a row, each further one raises the floor.
-GRACE = 2  # pages
-PAGES_PER_RISE, MORE_PER_FIND = 1.5, 0.1  # the floor's logarithm rises by 1 for so many pages
+NEAR_MISS = 0.25  # a page with this topicality does not count as off topic, and one with half of it counts half
+GRACE = 1  # pages
+PAGES_PER_RISE, MORE_PER_FIND = 0.6, 0.06  # the floor's logarithm rises by 1 for so many pages
 PAGES_PER_RISE_BEFORE_A_FIND = 4.0
 SEARCH_SPELL = 12  # new seeds are wanted when this many pages in a row hold
 SEARCH_HARVEST = 0.4  # a smaller share than this
@@ -79,7 +80,7 @@ class Adaptive(Strategy):
             if is_relevant:
                 self._off_topic = 0.0
             elif example.is_informative and not (self._found and is_seed):  # the finds' own links are still to be tried
-                self._off_topic += max(1 - example.topicality / RELEVANT, 0)
+                self._off_topic += max(1 - example.topicality / NEAR_MISS, 0)
             self._since_find = 0 if example.topicality > SURE else self._since_find + 1
         if "learning" in self.context.without or ("negatives" in self.context.without and not is_relevant):
             return
