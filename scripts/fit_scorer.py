@@ -30,7 +30,12 @@ FEATURES = {
     Recipe.STATIC: (*named.WORD_FEATURES, *named.VECTOR_FEATURES),
     Recipe.SENTENCE: (*named.WORD_FEATURES, *named.VECTOR_FEATURES, *named.ENCODER_FEATURES),
     # It is fitted on the English encoder's pools too, and `has_vectors` tells those from its own.
-    Recipe.MULTILINGUAL: (*named.WORD_FEATURES, *named.ENCODER_FEATURES, "has_vectors"),
+    # Its own encoder finds any two short titles alike.
+    Recipe.MULTILINGUAL: (
+        *named.WORD_FEATURES,
+        *(name for name in named.ENCODER_FEATURES if name != "encoded_title"),
+        "has_vectors",
+    ),
 }
 # These draw the line for a topic, a crawl or a kind of page. Every other feature can only speak for a page.
 UNBOUND = {
