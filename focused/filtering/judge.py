@@ -26,7 +26,7 @@ from focused.store.sqlite.store import LocalStore
 from focused.text.encoders import ENGLISH, STATIC
 
 # Log-odds by word vectors. Outside this range, the encoder overturns the verdict on 1% of the pages that it would keep.
-CLOSE_CALLS = (-0.9, 1.5)
+CLOSE_CALLS = (-1.25, 1.5)
 REMEMBERED_WORDS = 80_000  # fewer than a crawl's, since there is a process on every core
 
 
