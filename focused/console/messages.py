@@ -46,7 +46,8 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
         yield f"{program()} gather -a {shlex.quote(f'topic={options.topic}')}"
         return
     yield _results_line(snapshot, run.folder)
-    yield f"To make a corpus of them: {program()} export {shlex.quote(str(run.folder))} -O corpus.jsonl"
+    if summary.totals.kept:
+        yield f"To make a corpus of them: {program()} export {shlex.quote(str(run.folder))} -O corpus.jsonl"
     yield f"To look through them and correct them: {program()} watch {shlex.quote(str(run.folder))}"
     yield f"To carry on, run it again with -s {shlex.quote(f'JOBDIR={run.folder}')}"
 

@@ -48,6 +48,7 @@ _STATUSES = {
 CLOSE, SURE = 0.2, 0.75
 LEAST_PAGES = 5
 NAMED = 2
+TITLE_CHARACTERS = 50
 ADVICE = "mark a few pages with `{} watch` or in report.html, or give one as -a {}=URL."
 
 LEADING_PAGES = 60
@@ -116,11 +117,16 @@ def what_to_try(pages: Iterable[Page]) -> str:
 
 
 def _titles(pages: list[tuple[float, str]]) -> str:
-    return " and ".join(f'"{title[:50]}"' for _, title in pages)
+    *firsts, last = (_quoted(title) for _, title in pages)
+    return f"{', '.join(firsts)} and {last}" if firsts else last
+
+
+def _quoted(title: str) -> str:
+    return f'"{title}"' if len(title) <= TITLE_CHARACTERS else f'"{title[: TITLE_CHARACTERS - 1].rstrip()}…"'
 
 
 def _with_relevance(page: Page) -> str:
-    return f'"{(page.title or page.url)[:50]}" ({page.relevance:.2f})'
+    return f"{_quoted(page.title or page.url)} ({page.relevance:.2f})"
 
 
 @dataclass(slots=True)
