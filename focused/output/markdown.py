@@ -36,10 +36,12 @@ _TEX = re.compile(
     r"<(?P<code>pre|code)\b.*?</(?P=code)>"
     rf"|<{FORMULA}>(?P<written>[^<`]*)</{FORMULA}>"
     r"""|<(?:[^>"]|"[^"]*")*+>"""
-    rf"|(?P<left>\\\((?:(?!\\[()])(?:{_PIECE}|\$))++\\\)"
-    rf"|\\\[(?:(?!\\[\[\]])(?:{_PIECE}|\$))++\\\]"
+    # Atomic groups stand for `++`, which Python before 3.11.5 gets wrong around a lookahead.
+    rf"|(?P<left>\\\((?>(?:(?!\\[()])(?:{_PIECE}|\$))+)\\\)"
+    rf"|\\\[(?>(?:(?!\\[\[\]])(?:{_PIECE}|\$))+)\\\]"
     rf"|\$\${_PIECE}++\$\$"
-    rf"|\\begin\{{(?P<name>{_ENVIRONMENT})\}}(?:(?!\\(?:begin|end)\{{(?P=name)\}})(?:{_PIECE}|\$))++\\end\{{(?P=name)\}}"
+    rf"|\\begin\{{(?P<name>{_ENVIRONMENT})\}}"
+    rf"(?>(?:(?!\\(?:begin|end)\{{(?P=name)\}})(?:{_PIECE}|\$))+)\\end\{{(?P=name)\}}"
     # Between two prices there is a space before the second sign, or a digit after it.
     rf"|\$(?:(?!\s){_PIECE}++(?<!\s)|(?=[^$<]*[\\_^]){_PIECE}++)\$(?!\d))",
     re.DOTALL,
