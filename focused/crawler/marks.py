@@ -47,7 +47,7 @@ def read_marks(path: Path) -> dict[str, Mark]:
             continue
         if word not in _VERDICTS:
             raise FocusedError(f"{path}, {place}: {verdict[:40]!r} is no verdict. Write true, false or unmarked.")
-        mark = Mark(_VERDICTS[word], _milliseconds(marked_at))
+        mark = Mark(_VERDICTS[word], _milliseconds(marked_at, f"{path}, {place}"))
         other = marks.setdefault(url, mark)
         if other.verdict != mark.verdict and (other.made_at == mark.made_at or not (other.made_at and mark.made_at)):
             raise FocusedError(f"{path}, {place}: {url} is marked both ways. Remove one.")
@@ -57,12 +57,16 @@ def read_marks(path: Path) -> dict[str, Mark]:
     return marks
 
 
-def _milliseconds(marked_at: str) -> int:
-    """Return a time in ISO 8601 as milliseconds since 1970, or 0 if it is none."""
+def _milliseconds(marked_at: str, where: str) -> int:
+    """Return a time in ISO 8601 as milliseconds since 1970, or 0 for an empty one."""
+    if not marked_at.strip():
+        return 0
     try:
         return round(1000 * datetime.fromisoformat(marked_at.strip()).timestamp())
     except (ValueError, OverflowError, OSError):
-        return 0
+        raise FocusedError(
+            f"{where}: {marked_at[:40]!r} is no time such as 2026-03-31T14:00:00Z. Correct it, or leave it empty."
+        ) from None
 
 
 def _by_time(mark: Mark) -> float:
@@ -76,7 +80,7 @@ def _json_marks(text: str, path: Path) -> list[tuple[str, str, str, str]]:
             loaded = [{"url": url, "relevant": verdict} for url, verdict in loaded.items()]
         rows = [(item["url"], item["relevant"], item.get("marked_at")) for item in loaded]
         return [
-            (f"entry {n}", str(url), "" if verdict is None else str(verdict), str(marked_at))
+            (f"entry {n}", str(url), "" if verdict is None else str(verdict), str(marked_at or ""))
             for n, (url, verdict, marked_at) in enumerate(rows, 1)
         ]
     except RecursionError:
@@ -91,10 +95,10 @@ def _table_marks(text: str, path: Path) -> Iterator[tuple[str, str, str, str]]:
     for delimiter in DELIMITERS:
         columns = None
         for line, cells in table_rows(text, delimiter):
-            names = [re.sub(r"\W", "", cell.lower()) for cell in cells]
+            names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
             verdicts = [index for index, name in enumerate(names) if _VERDICT_COLUMN.fullmatch(name)]
             if "url" in names and verdicts:
-                columns = (names.index("url"), verdicts[0], names.index("marked_at") if "marked_at" in names else None)
+                columns = (names.index("url"), verdicts[0], names.index("markedat") if "markedat" in names else None)
                 continue
             if columns is None and len(cells) == 2 and as_url(cells[0]) and cells[1].lower() in _VERDICTS:
                 columns = (0, 1, None)  # no title row

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from focused.base.errors import FocusedError
 from focused.crawler.marks import read_marks
 from focused.store.mark_log import Mark
 from tests.running import read_lines
@@ -63,3 +64,12 @@ def test_filter_finds_a_marked_page_in_another_spelling(command, tmp_path):
 def test_the_later_of_two_marks_in_one_file_wins(tmp_path, text):
     (tmp_path / "marks").write_text(text)
     assert read_marks(tmp_path / "marks") == {OWL: Mark(True, 1_609_459_200_000)}
+
+
+def test_a_marks_time_is_read_under_any_spelling_of_its_column_and_never_guessed(tmp_path):
+    path = tmp_path / "marks.csv"
+    path.write_text(f"URL,Relevant,Marked At\n{OWL},true,{OLD}\n{ROOK},false,")
+    assert read_marks(path) == {OWL: Mark(True, 1_577_836_800_000), ROOK: Mark(False, 0)}
+    path.write_text(f"url,relevant,marked_at\n{OWL},true,1/2/2020 0:00")
+    with pytest.raises(FocusedError, match="line 2: '1/2/2020 0:00' is no time"):
+        read_marks(path)
