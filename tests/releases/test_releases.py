@@ -216,7 +216,12 @@ def test_a_model_keeps_its_link_models_also_when_inputs_have_been_added(release,
     expected = linear["slope"] * old_links @ linear["arrays"]["weights"] + linear["intercept"]
     assert model.classifiers["adaptive"].log_odds(links) == pytest.approx(expected)
     assert links @ model.correction[:-1] == pytest.approx(old_links @ stored["correction"][:-1])
-    assert model.classifiers["ordinal"].log_odds(pages) == pytest.approx(shipped.classifiers["ordinal"].log_odds(pages))
+    expected = shipped.classifiers["ordinal"].log_odds(pages)
+    if stored["format"] >= 3:  # it has its own
+        own = stored["classifiers"]["ordinal"]
+        old_pages = pages[:, [PAGE_FEATURES.index(name) for name in own["inputs"]]]
+        expected = own["slope"] * old_pages @ own["arrays"]["weights"] + own["intercept"]
+    assert model.classifiers["ordinal"].log_odds(pages) == pytest.approx(expected)
 
 
 def test_a_stored_crawl_exports_whole_with_no_upgrade(release, tmp_path):
