@@ -30,7 +30,7 @@ CONTEXT_FEATURES = (
 
 TOP, BEST, NEAREST = 3, 9, 5  # pages
 LATEST = 400
-FEW_LINKS = 10
+FEW_LINKS = 10  # a page with this many links gives each of them half its odds
 YOUNG = 10  # with this many pages, a crawl's maturity is one half
 PRIOR_PAGES = 2.0  # a group's mean starts from this many pages' worth of the wider one
 # What puts a page in the chapter of a quoted phrase. Both were set on 20 quoted topics of the training manuals.

@@ -33,7 +33,7 @@ TUNNEL_FLOOR = -100.0  # dropped links that may be tunnelled through score above
 PATIENCE = 40  # irrelevant pages in a row, after which dropped links are no longer tried
 DRY_SPELL = 100  # the topic has run dry when this many pages in a row hold
 DRY_FINDS = 3  # fewer relevant ones than this
-# Set by crawls for the manuals' topics. After some off-topic pages in a row, each further one raises the floor.
+# Set by crawls for narrow and harder topics. After GRACE off-topic pages in a row, each further one raises the floor.
 NEAR_MISS = 0.25  # a page with this topicality does not count as off topic, and one with half of it counts half
 GRACE = 1  # pages
 PAGES_PER_RISE, MORE_PER_FIND = 0.6, 0.06  # the floor's logarithm rises by 1 for so many pages
