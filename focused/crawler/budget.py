@@ -63,9 +63,10 @@ class Budget:
     def lease(self, strategy: Strategy, floor: float, *, overdraft: int = 0) -> Entry | Wait:
         """Dropped links, at or below the `floor`, are tried only when nothing else is left or under way."""
         frontier, options, room = self._store.frontier, self._options, self.room()
-        is_running_dry = options.prune and strategy.raised_floor() > strategy.floor and self._has_searched()
+        raised_floor = strategy.raised_floor()
+        is_running_dry = options.prune and raised_floor > strategy.floor and self._has_searched()
         if is_running_dry:
-            floor = max(floor, strategy.raised_floor())
+            floor = max(floor, raised_floor)
         rule = Rule(
             floor=Tier.FORCED / 2 if options.prune and strategy.has_run_dry() else floor,
             margin=strategy.margin,

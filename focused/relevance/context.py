@@ -146,7 +146,7 @@ class Context:
         def quoting(everyone: HashedCounter, unquoted: HashedCounter, keys: Integers) -> Floats:
             return np.asarray(everyone.read(keys)[0] - unquoted.read(keys)[0])
 
-        sections, keys = sections_of(pages), np.array([page.key for page in pages], np.uint32)
+        sections, keys = sections_of(pages), keys_of(pages)
         shares = quoting(self._sections, self._unquoted_sections, sections) / self._sections.read(sections)[1].clip(1)
         by_section = (shares * (1 - self.section_shares(sections))).max(axis=1)
         linked_from = quoting(self._linked, self._unquoted_linked, keys)
@@ -157,13 +157,14 @@ class Context:
         """Return the columns named by CONTEXT_FEATURES, for pages that have been added and have these own log-odds."""
         latest, best = self._latest.first(self.count), self._best.first(self.count)
         top = np.argsort(-best.log_odds)[:TOP]
+        best_likeness = best.likeness(best.keys, best.vectors).mean()
         of_crawl = [
             saturate(float(min(self.count, LATEST)), YOUNG),
             best.log_odds[top].mean(),
             best.log_odds.mean(),
             latest.log_odds.mean(),
             latest.log_odds.std(),
-            best.likeness(best.keys, best.vectors).mean(),
+            best_likeness,
             best.strengths.max(axis=0).min(),
             best.strengths.mean(axis=0).min(),
         ]
@@ -172,26 +173,25 @@ class Context:
                 log_odds,
                 np.array([page.values for page in pages])[:, _OWN_COLUMNS],
                 np.tile(of_crawl, (len(pages), 1)),
-                *self._neighbour_features(pages, log_odds, latest, best),
+                *self._neighbour_features(pages, log_odds, latest, best, float(best_likeness)),
                 *self._group_features(pages, log_odds, float(latest.log_odds.mean())),
                 *self._keyword_features(pages, latest, best),
             ]
         )
 
     def _neighbour_features(
-        self, pages: Sequence[PageFeatures], log_odds: Floats, latest: Pages, best: Pages
+        self, pages: Sequence[PageFeatures], log_odds: Floats, latest: Pages, best: Pages, best_likeness: float
     ) -> list[Floats]:
         """Return the columns named by NEIGHBOUR_FEATURES, which come from the pages nearest in meaning."""
-        keys, vectors = np.array([page.key for page in pages], np.uint32), self._vectors_of(pages)
+        keys, vectors = keys_of(pages), self._vectors_of(pages)
         like_best = best.likeness(keys, vectors)
-        among_best = max(float(best.likeness(best.keys, best.vectors).mean()), 0)
         alike = np.where(keys[:, None] == latest.keys, -np.inf, vectors @ latest.vectors.T)
         count = max(min(NEAREST, len(latest.keys) - 1), 1)
         nearest = np.argpartition(-alike, count - 1, axis=1)[:, :count]
         theirs = np.where(vectors.any(axis=1, keepdims=True), latest.log_odds[nearest], log_odds[:, None])
         return [
             like_best,
-            like_best / (among_best + 0.1),
+            like_best / (max(best_likeness, 0) + 0.1),
             latest.contrast(keys, vectors),
             theirs.mean(axis=1),
             np.maximum(np.take_along_axis(alike, nearest, axis=1), 0).mean(axis=1),
@@ -207,7 +207,7 @@ class Context:
         sections = sections_of(pages)
         section_log_odds = _innermost_mean(self._section_log_odds, sections, log_odds, mean_log_odds)
         section = logit(_innermost_mean(self._sections, sections, belief, usual)) - logit(usual)
-        keys = np.array([page.key for page in pages], np.uint32)
+        keys = keys_of(pages)
         linked_from, listed_by = lift(*self._linked.read(keys)), np.log1p(self._listed.read(keys)[0] * FEW_LINKS)
         lengths = np.array([len(page.links) for page in pages])
         targets = self._pages.read(np.concatenate([page.links for page in pages]))
@@ -229,7 +229,15 @@ class Context:
 
     def _vectors_of(self, pages: Sequence[PageFeatures]) -> Floats:
         """Return a row for each page. One that the encoder was spared has zeros."""
-        return encodings_of(pages) if self._by_encoding else np.array([page.vector for page in pages], np.float32)
+        return encodings_of(pages) if self._by_encoding else vectors_of(pages)
+
+
+def keys_of(pages: Sequence[PageFeatures]) -> Integers:
+    return np.array([page.key for page in pages], np.uint32)
+
+
+def vectors_of(pages: Sequence[PageFeatures]) -> Floats:
+    return np.array([page.vector for page in pages], np.float32)
 
 
 def encodings_of(pages: Sequence[PageFeatures]) -> Floats:

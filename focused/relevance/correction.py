@@ -10,7 +10,7 @@ import numpy as np
 
 from focused.base.arrays import Floats, Integers, logit, sigmoid, unit
 from focused.base.statistics import fit_correction
-from focused.relevance.context import Context, encodings_of, sections_of
+from focused.relevance.context import Context, encodings_of, keys_of, sections_of, vectors_of
 from focused.relevance.features import PageFeatures
 from focused.relevance.weights import Background
 from focused.text.encoders import DIMENSIONS
@@ -49,7 +49,7 @@ class Examples:
     ) -> None:
         """`log_odds` are those that the examples have by themselves."""
         self._mean, self._whitening = background.mean[:DIMENSIONS], _whitening_of(background)
-        self._keys, vectors = _keys_of(pages), _vectors_of(pages)
+        self._keys, vectors = keys_of(pages), vectors_of(pages)
         self._vectors = _centred(vectors, self._mean, self._whitening)
         mutual = float(self._likeness(self._keys, vectors).mean()) if len(pages) > 1 else MUTUAL_OF_ONE
         self._line = LEAST_LIKENESS + SHARE_OF_MUTUAL * max(mutual, 0)
@@ -62,7 +62,7 @@ class Examples:
         """Return log-odds, which are higher than those given for the pages that are like the examples."""
         if not self._weight:
             return log_odds
-        likeness = self._likeness(_keys_of(pages), _vectors_of(pages))
+        likeness = self._likeness(keys_of(pages), vectors_of(pages))
         by_likeness = np.minimum(LIKENESS_SLOPE * (likeness - self._line), MOST_SURE)
         return np.asarray(log_odds + self._weight * np.maximum(by_likeness - log_odds, 0))
 
@@ -84,7 +84,7 @@ class Centre(NamedTuple):
     @classmethod
     def of(cls, pages: Sequence[PageFeatures]) -> Self:
         encodings = encodings_of(pages)
-        return cls(_vectors_of(pages).mean(axis=0), encodings.sum(axis=0) / max(encodings.any(axis=1).sum(), 1))
+        return cls(vectors_of(pages).mean(axis=0), encodings.sum(axis=0) / max(encodings.any(axis=1).sum(), 1))
 
 
 class Kernel:
@@ -106,7 +106,7 @@ class Kernel:
         return np.asarray(by_meaning + ALONG_ENCODING * (encodings @ self._encodings.T) + by_section)
 
     def _described(self, pages: Sequence[PageFeatures]) -> tuple[Floats, Floats, Integers]:
-        vectors = _centred(_vectors_of(pages), self._vector_centre, self._whitening)
+        vectors = _centred(vectors_of(pages), self._vector_centre, self._whitening)
         return vectors, _centred(encodings_of(pages), self._encoding_centre), sections_of(pages)
 
 
@@ -169,14 +169,6 @@ def most_informative(
 
 def _doubted(scores: Floats) -> Floats:
     return np.asarray(MOST_SURE * np.tanh(logit(scores) / MOST_SURE))
-
-
-def _keys_of(pages: Sequence[PageFeatures]) -> Integers:
-    return np.array([page.key for page in pages], np.uint32)
-
-
-def _vectors_of(pages: Sequence[PageFeatures]) -> Floats:
-    return np.array([page.vector for page in pages], np.float32)
 
 
 def _centred(vectors: Floats, centre: Floats, whitening: Floats | None = None) -> Floats:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from focused.base.arrays import Floats, Integers, key_of, sigmoid, unit
-from focused.relevance.context import encodings_of
+from focused.relevance.context import encodings_of, vectors_of
 from focused.relevance.features import PageFeatures, Sample
 from focused.text.tokens import url_words
 
@@ -170,7 +170,7 @@ def _kernels(these: _Described, those: _Described) -> Floats:
 
 
 def _joint_vectors(pages: Sequence[PageFeatures]) -> Floats:
-    return unit(np.hstack([np.array([page.vector for page in pages], np.float32), encodings_of(pages)]))
+    return unit(np.hstack([vectors_of(pages), encodings_of(pages)]))
 
 
 def _bags(samples: Sequence[Sample]) -> list[Any]:

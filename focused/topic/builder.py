@@ -9,6 +9,7 @@ import numpy as np
 from focused.base.arrays import Floats, unit
 from focused.text.encoders import Embedder, EncoderKind, load_embeddings
 from focused.text.tokens import STOP_WORDS, stemmer, stop_words, words_of
+from focused.topic.lexicon import MAX_KEYWORDS
 from focused.topic.names import (
     entry_for,
     expansions_of,
@@ -39,7 +40,6 @@ BROAD_SUBJECTS = (
 
 HINT = "hint:"  # before a label, among the stored names of senses
 VOTED = "voted"  # among them, says that samples chose the sense of a word that has several
-MAX_KEYWORDS = 16  # the lexicon has a bit for each
 QUALIFIED_WORD = 0.5  # weight of the terms under one word of a longer phrase
 SURE_TERM = 0.4
 
