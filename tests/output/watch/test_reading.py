@@ -87,6 +87,7 @@ def test_the_page_holds_the_answers_and_keeps_the_readers_place(form, run, watch
     expect(tab.locator("#lookup")).to_contain_text("judged")
     tab.click("#rows .on")
     expect(tab.locator("#lookup")).to_contain_text("changed its mark" if form == "file" else "kept, as you marked it")
+    expect(tab.locator("#changed")).not_to_contain_text("Applying")  # or verdicts may turn before the reload below
     tab.click("[data-show=marked]")
     expect(tab.locator("#rows [data-id] small")).to_have_text([URLS[1], url])
     if form == "live":
