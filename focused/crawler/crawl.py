@@ -102,6 +102,7 @@ class Crawl:
             max_length=settings.max_url_length,
             allow=options.allow,
             deny=options.deny,
+            sites=options.site,
         )
         self.scope.trust(store.record.get_metadata(MetadataKey.TRUSTED) or ())
         self.topic_setup = TopicSetup(options, store, settings.embeddings)

@@ -61,7 +61,7 @@ class Inputs:
         self.documents: dict[bool, list[Document]] = {}  # the user's own, by their verdict
         self.credentials: dict[str, str] = {}
         for name in LISTS:
-            self.lists[name] = []
+            self.lists[name] = list(options.site) if name == "seeds" else []
             for place in getattr(options, name) or ():
                 if documents := read_examples(place, name) if place and name != "seeds" else []:
                     self.documents.setdefault(name == "examples", []).extend(documents)
@@ -77,7 +77,7 @@ class Inputs:
         }
         self.marks = read_marks(options.feedback) if options.feedback else {}
         self.service: Service | None = None
-        if options.seeds is None or options.search:
+        if (options.seeds is None and not options.site) or options.search:
             self.service = choose_service(
                 options.search or "wikipedia",
                 url=configuration.focused_search_url,

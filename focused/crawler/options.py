@@ -26,6 +26,7 @@ from pydantic import (
 from focused.base.errors import ArgumentError, FocusedError
 from focused.base.limits import MAX_SHARED_LINKS, MAX_WAITING_LINKS
 from focused.extraction.language import code_of, shortest_code
+from focused.extraction.urls import resolve_url
 from focused.links.model_names import DEFAULT
 from focused.links.strategies import STRATEGIES
 
@@ -101,6 +102,20 @@ def _places(value: Any) -> tuple[str, ...]:
     return tuple(place for place in map(str, _several(value)) if place.strip()) or ("",)
 
 
+def _sites(value: Any) -> tuple[str, ...]:
+    """Return each address as a browser would ask for it. One with no scheme is taken as https."""
+    sites = []
+    for given in _several(value):
+        for typed in re.split(r",\s*(?=https?://)|\s+", str(given).strip(), flags=re.IGNORECASE):
+            address = typed if "://" in typed else f"https://{typed}"
+            if "@" in address.split("/")[2]:
+                raise ValueError("it would store a password: give the URL with the password to -a seeds")
+            if not typed or not (site := resolve_url(address)):
+                raise ValueError("it should be an address such as https://example.org/docs/")
+            sites.append(site)
+    return tuple(dict.fromkeys(sites))
+
+
 COMMA_SEPARATED = BeforeValidator(split)
 Words = Annotated[tuple[str, ...], COMMA_SEPARATED]
 Urls = Annotated[tuple[str, ...], BeforeValidator(_places)]
@@ -132,6 +147,9 @@ class Options(BaseModel):
     )
     seeds: Urls | None = Field(
         default=None, title=_START, description="URLs to start from, or a file of them (default: found by search)"
+    )
+    site: Annotated[tuple[str, ...], BeforeValidator(_sites)] = Field(
+        default=(), title=_START, description="an address to start at and stay under, with no search"
     )
     search: Literal["wikipedia", "searxng", "brave"] | None = Field(
         default=None, title=_START, description="the search service (default: wikipedia)"
@@ -222,7 +240,8 @@ class Options(BaseModel):
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
         if name == "refresh":
             reason = "it should be true, false or auto"
-        raise ArgumentError(f"Bad value -a {name}={str(arguments[name])[:80]!r}: {reason}.")
+        shown = re.sub(r"(?<=://)[^/\s]*@", "", str(arguments[name]))  # without a URL's password
+        raise ArgumentError(f"Bad value -a {name}={shown[:80]!r}: {reason}.")
 
     @field_validator("max_pages", "max_relevant", "max_per_host", "max_per_site", "llm", mode="before")
     @classmethod

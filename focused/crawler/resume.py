@@ -76,6 +76,8 @@ def with_remembered(arguments: Mapping[str, Any], settings: Any) -> dict[str, An
     if job:
         _tell_replaced(job, arguments)
         _restore(job, settings, service)
+        if "site" not in arguments:
+            _refuse_foreign_site(job, settings)
     settings.set(REMEMBERED, _to_store(settings, service), settings.maxpriority())
     return merged
 
@@ -89,6 +91,21 @@ def _tell_replaced(job: Mapping[str, Any], arguments: Mapping[str, Any]) -> None
         for pattern in job.get("deny", ()):
             if pattern not in given:
                 say(f"The crawl's earlier -a deny={pattern} no longer holds. To keep it, give it too.")
+
+
+def _refuse_foreign_site(job: Mapping[str, Any], settings: Any) -> None:
+    """Refuse a private `site` that comes from someone else's folder, since a site's host is trusted as a seed's is."""
+    from focused.crawler.scope import first_private, from_elsewhere
+    from focused.store.folders import is_made_here
+
+    folder, sites = Path(settings["JOBDIR"]).expanduser(), job.get("site") or []
+    if sites and not is_made_here(folder, job):
+        from focused.crawler.options import Options
+
+        if site := first_private(Options.parse({"topic": job["topic"], "site": sites}).site):
+            raise FocusedError(
+                f"{from_elsewhere(folder)} Its site is at a private address: to agree, give -a site={site}"
+            )
 
 
 def _is_given(settings: Any, name: str) -> bool:

@@ -13,7 +13,7 @@ import regex
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_MATCH_SECONDS
-from focused.extraction.urls import host_of, hostname_of, is_media, normalise, origin_of, repeats_itself
+from focused.extraction.urls import extension_of, host_of, hostname_of, is_media, normalise, origin_of, repeats_itself
 from focused.frontier.base import Precedence
 
 _NAT64 = IPv6Network("64:ff9b::/96")
@@ -22,7 +22,10 @@ _LOCAL_SUFFIXES = tuple(
     f".{suffix}" for suffix in "local localdomain internal intranet intra private lan corp home home.arpa".split()
 )
 
+_PAGE_EXTENSIONS = frozenset("html htm xhtml shtml php asp aspx jsp cgi md txt xml".split())
+
 LOOKUPS_AT_ONCE = 32
+OUTSIDE_SITE = "outside the site"
 
 
 @lru_cache(maxsize=10_000)
@@ -54,7 +57,9 @@ class Scope:
         max_length: int = 0,
         allow: Sequence[str] = (),
         deny: Sequence[str] = (),
+        sites: Sequence[str] = (),
     ) -> None:
+        self._sites = [root_of(site) for site in sites]
         self._allow, self._deny = (list(map(regex.compile, patterns)) for patterns in (allow, deny))
         self._max_length = max_length
         self._suffixes = tuple(f".{domain}" for domain in domains)
@@ -91,16 +96,25 @@ class Scope:
     def objection(self, url: str, *, needs_allow: bool = True) -> str | None:
         """Return why a link or redirect to `url` is not followed, if it is not.
 
-        What only leads to pages, as a sitemap or a seed's redirect does, need not match `allow`.
+        What only leads to pages, as a sitemap or a seed's redirect does, need not match `allow`, and may be
+        anywhere on the host of a `site`.
         """
         name = hostname_of(url)
         if self._suffixes and not any(f".{host}".endswith(self._suffixes) for host in (name, host_of(url))):
             return "outside allowed_domains"
+        if self._sites and not self._is_in_site(url, anywhere_on_host=not needs_allow):
+            return OUTSIDE_SITE
         if not self.may_reach(url):
             return "private address"
         if 0 < self._max_length < len(url):
             return "longer than URLLENGTH_LIMIT"
         return _objection_to_path(url) or self._objection_by_pattern(url, needs_allow=needs_allow)
+
+    def _is_in_site(self, url: str, *, anywhere_on_host: bool) -> bool:
+        place = _without_scheme(url) + "/"
+        if anywhere_on_host:
+            return any(place.partition("/")[0] == site.partition("/")[0] for site in self._sites)
+        return place.startswith(tuple(self._sites))
 
     def _objection_by_pattern(self, url: str, *, needs_allow: bool) -> str | None:
         def matches(pattern: regex.Pattern[str]) -> bool:
@@ -122,6 +136,19 @@ class Scope:
         """Do the same for a link with this record."""
         is_users = link["is_seed"] and (link["forced"] >= Precedence.COUNTEREXAMPLE.value or self.is_trusted(url))
         return self.objection(url, needs_allow=not (is_users or link["is_listing"]))
+
+
+def root_of(site: str) -> str:
+    """Return the host and folder that the URLs under an address begin with. A page stands for its folder."""
+    place = _without_scheme(normalise(site) or site)
+    if extension_of(site) in _PAGE_EXTENSIONS:
+        place = place.rpartition("/")[0]
+    return place.rstrip("/") + "/"
+
+
+def _without_scheme(url: str) -> str:
+    """Return a URL's host and path, the same for its twins with http, https and www."""
+    return url.partition("?")[0].partition("://")[2].removeprefix("www.")
 
 
 @lru_cache(maxsize=30_000)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from focused.base.terminal import counted
 from focused.crawler.lookup import find_link
-from focused.crawler.scope import Scope
+from focused.crawler.scope import OUTSIDE_SITE, Scope
 from focused.extraction.document import Kind
 from focused.extraction.responses import extract
 from focused.extraction.urls import host_of, normalise, site_of, spellings
@@ -84,14 +84,15 @@ class Explainer:
         """Return the lines that say why links to a URL are not followed, or none if they are."""
         if not (objection := self._scope.objection(url)):
             return []
-        is_by_limit = "allow" in objection or "deny" in objection
+        is_by_limit = "allow" in objection or "deny" in objection or objection == OUTSIDE_SITE
         return [f"Never reached: links to it are not followed ({objection}).", *(self.limits if is_by_limit else ())]
 
     @cached_property
     def limits(self) -> list[str]:
         """A line with the options by which the user has limited the crawl's links, if there are any."""
         options = self._summary.options
-        given = {"allowed-domains": self._snapshot.job["allowed_domains"], "allow": options.allow, "deny": options.deny}
+        domains = self._snapshot.job["allowed_domains"]
+        given = {"site": options.site, "allowed-domains": domains, "allow": options.allow, "deny": options.deny}
         flags = [f"--{name} {shlex.quote(value)}" for name, values in given.items() for value in values]
         return [f"The crawl's links are limited by {' '.join(flags)}"] if flags else []
 
@@ -99,7 +100,11 @@ class Explainer:
     def _scope(self) -> Scope:
         job, options = self._snapshot.job, self._summary.options
         scope = Scope(
-            job["allowed_domains"], allow_private=job["allow_private"], allow=options.allow, deny=options.deny
+            job["allowed_domains"],
+            allow_private=job["allow_private"],
+            allow=options.allow,
+            deny=options.deny,
+            sites=options.site,
         )
         scope.trust(self._snapshot.record.get_metadata(MetadataKey.TRUSTED) or ())
         return scope

@@ -23,7 +23,7 @@ from focused.store.formats import MetadataKey
 # Stored link features was worked out under these, so a resume may not change them.
 FIXED = ("topic", "language", "exclude", "without", "embeddings")
 # These say which pages belong to a crawl, and workers apply them apart, so all must agree for as long as it lasts.
-SHARED = ("allowed_domains", "allow", "deny", "languages", "opted_out", "keep")
+SHARED = ("site", "allowed_domains", "allow", "deny", "languages", "opted_out", "keep")
 SHARED_WHILE_RUNNING = (
     "strategy model ontology prune render max_per_host max_per_site allow_private ROBOTSTXT_OBEY logins"
     " llm llm_calls".split()
