@@ -1,6 +1,5 @@
 """All that a user gives a crawl, read and checked before anything is written or requested."""
 
-import re
 from pathlib import Path
 
 from focused.base.errors import FocusedError
@@ -13,40 +12,20 @@ from focused.crawler.resume import stored_job
 from focused.crawler.scope import refuse_private_hosts
 from focused.crawler.topic_setup import EncoderChoice
 from focused.extraction.document import Document
-from focused.extraction.urls import distinct, normalise
+from focused.extraction.urls import distinct
 from focused.frontier.base import Precedence
 from focused.links.model_files import load_model
 from focused.links.model_names import ALIASES, VARIANTS
-from focused.sources.brave import Brave
 from focused.sources.documents import read_examples
-from focused.sources.searxng import Searxng
+from focused.sources.merged import MergedSearch
+from focused.sources.names import DEFAULT_SERVICES
 from focused.sources.seeds import read_urls
-from focused.sources.service import Service
-from focused.sources.wikipedia import Wikipedia
 from focused.store.folders import is_made_here
 from focused.store.formats import MetadataKey
 from focused.store.sqlite.database import peek
 from focused.topic.skos import read_skos
 
-_SERVICES: dict[str, tuple[type[Service], str]] = {
-    "wikipedia": (Wikipedia, "https://{}.wikipedia.org/w/api.php"),
-    "searxng": (Searxng, ""),
-    "brave": (Brave, "https://api.search.brave.com/res/v1/web/search"),
-}
-
 LISTS = {"examples": Precedence.EXAMPLE, "seeds": Precedence.SEED, "counterexamples": Precedence.COUNTEREXAMPLE}
-
-
-def choose_service(name: str, *, url: str, key: str, language: str, user_agent: str, verify: bool) -> Service:
-    kind, usual_url = _SERVICES[name]
-    url, key = url.strip() or usual_url.format(language), key.strip()
-    if not re.match(r"https?://[^/\s\[]|https?://\[[\da-f:]+\]", url, re.IGNORECASE):
-        raise FocusedError(
-            f"-a search={name} needs its address, as in -s FOCUSED_SEARCH_URL=http://localhost:8888/search"
-        )
-    if kind.sends_key and not key:
-        raise FocusedError(f"-a search={name} needs a key: set FOCUSED_SEARCH_KEY in the environment.")
-    return kind(url, key=key, language=language, user_agent=user_agent, verify=verify)
 
 
 class Inputs:
@@ -76,10 +55,10 @@ class Inputs:
             for target in distinct(self.lists[name])
         }
         self.marks = read_marks(options.feedback) if options.feedback else {}
-        self.service: Service | None = None
+        self.service: MergedSearch | None = None
         if (options.seeds is None and not options.site) or options.search:
-            self.service = choose_service(
-                options.search or "wikipedia",
+            self.service = MergedSearch(
+                options.search or DEFAULT_SERVICES,
                 url=configuration.focused_search_url,
                 key=configuration.focused_search_key,
                 language=options.language,
@@ -87,8 +66,8 @@ class Inputs:
                 verify=configuration.download_verify_certificates,
             )
         self.own_urls = [url for urls in self.lists.values() for url in urls]
-        if isinstance(self.service, Wikipedia) and configuration.focused_search_url:
-            self.own_urls += filter(None, [normalise(self.service.url)])  # a wiki's hits are on the host so named
+        if self.service and self.service.own_wiki:
+            self.own_urls.append(self.service.own_wiki)
         earlier = {} if configuration.shared_url else stored_job(configuration.jobdir)
         folder = Path(configuration.jobdir).expanduser()
         if earlier and not configuration.focused_allow_private and not is_made_here(folder, earlier):

@@ -29,6 +29,7 @@ from focused.extraction.language import code_of, shortest_code
 from focused.extraction.urls import resolve_url
 from focused.links.model_names import DEFAULT
 from focused.links.strategies import STRATEGIES
+from focused.sources.names import ServiceName
 
 ANY = "any"
 DEFAULT_PAGES = 200
@@ -151,8 +152,8 @@ class Options(BaseModel):
     site: Annotated[tuple[str, ...], BeforeValidator(_sites)] = Field(
         default=(), title=_START, description="an address to start at and stay under, with no search"
     )
-    search: Literal["wikipedia", "searxng", "brave"] | None = Field(
-        default=None, title=_START, description="the search service (default: wikipedia)"
+    search: Annotated[tuple[ServiceName, ...], COMMA_SEPARATED] = Field(
+        default=(), title=_START, description="the search services, separated by commas (default: wikipedia)"
     )
     refresh: bool | Literal["auto"] = Field(
         default=False, title=_START, description="revisit a finished crawl; auto starts, resumes or refreshes"
@@ -248,6 +249,16 @@ class Options(BaseModel):
     def _may_be_lifted(cls, limit: Any) -> Any:
         return None if limit == "none" else limit
 
+    @field_validator("search", mode="before")
+    @classmethod
+    def _may_be_null(cls, names: Any) -> Any:
+        return () if names is None else names
+
+    @field_validator("search")
+    @classmethod
+    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(names))
+
     @field_validator("refresh", mode="before")
     @classmethod
     def _in_any_case(cls, value: Any) -> Any:
@@ -305,6 +316,14 @@ class Options(BaseModel):
         if not all(re.fullmatch(r"(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?", domain) for domain in domains):
             raise ValueError("it should be host names such as example.org, separated by commas")
         return tuple(domain if domain.isascii() else idna.encode(domain).decode() for domain in domains)
+
+
+class CommandOptions(Options):
+    """With what the crawl command does itself. The spider refuses that, so it never crawls in place of a dry run."""
+
+    dry_run: bool = Field(
+        default=False, title=_START, description="show the topic's reading, the queries and the first hits, and stop"
+    )
 
 
 class JudgingOptions(Options):

@@ -4,13 +4,14 @@ The folder may be someone else's, so only listed settings with plain values are 
 """
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from focused.base.errors import FocusedError
 from focused.base.terminal import say
+from focused.sources.names import DEFAULT_SERVICES, owner_of_url
 
 REMEMBERED = "FOCUSED_REMEMBERED"  # set here, to what this run stores of its settings
 SEARCH_URL = "FOCUSED_SEARCH_URL"
@@ -29,7 +30,7 @@ _PLAIN_SETTINGS = (
 _PROTECTIONS = {"DOWNLOAD_VERIFY_CERTIFICATES": False, "FOCUSED_ALLOW_PRIVATE": True, "ROBOTSTXT_OBEY": False}
 _HEADERS = "DEFAULT_REQUEST_HEADERS"
 _WRITTEN_IN_PLACE = ("crawl.log", "changes.json")
-_KEYLESS_SERVICES = ("wikipedia", "searxng")
+_KEYLESS_SERVICES = ("wikipedia", "mwmbl", "searxng")
 _GIVEN_PRIORITY = 40  # Scrapy's for -s
 
 
@@ -72,14 +73,20 @@ def with_remembered(arguments: Mapping[str, Any], settings: Any) -> dict[str, An
     if not job.get("names_strategy", job.get("strategy") != "adaptive"):  # it follows from the model
         left_out |= {"strategy"}
     merged = {name: job[name] for name in (Options.model_fields.keys() & job.keys()) - left_out} | dict(arguments)
-    service = merged.get("search") or "wikipedia"
+    services = _services_in(merged)
     if job:
         _tell_replaced(job, arguments)
-        _restore(job, settings, service)
+        _restore(job, settings, services)
         if "site" not in arguments:
             _refuse_foreign_site(job, settings)
-    settings.set(REMEMBERED, _to_store(settings, service), settings.maxpriority())
+    settings.set(REMEMBERED, _to_store(settings, owner_of_url(services)), settings.maxpriority())
     return merged
+
+
+def _services_in(arguments: Mapping[str, Any]) -> Sequence[str]:
+    from focused.crawler.options import Options
+
+    return Options.parse({"topic": "any", "search": arguments.get("search")}).search or DEFAULT_SERVICES
 
 
 def _tell_replaced(job: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
@@ -128,7 +135,7 @@ def _is_off(settings: Any, name: str) -> bool:
         return False
 
 
-def _may_store_address(url: object, service: str) -> bool:
+def _may_store_address(url: object, service: str | None) -> bool:
     """A password or a query may be a secret, and a folder must not say where a key is sent."""
     try:
         parts = urlsplit(str(url))
@@ -137,7 +144,7 @@ def _may_store_address(url: object, service: str) -> bool:
     return service in _KEYLESS_SERVICES and not ("@" in parts.netloc or parts.query or parts.fragment)
 
 
-def _to_store(settings: Any, service: str) -> dict[str, Any]:
+def _to_store(settings: Any, service: str | None) -> dict[str, Any]:
     """Return the settings' values, and the names of those that a resume must be given again."""
     given = {name: settings[name] for name in _PLAIN_SETTINGS if _is_given(settings, name)}
     if "FOCUSED_CONTACT" in given and given["FOCUSED_CONTACT"] is None:
@@ -156,7 +163,7 @@ def _to_store(settings: Any, service: str) -> dict[str, Any]:
     return {"settings": values, "withheld": withheld}
 
 
-def _restore(job: Mapping[str, Any], settings: Any, service: str) -> None:
+def _restore(job: Mapping[str, Any], settings: Any, services: Sequence[str]) -> None:
     from focused.store.folders import is_made_here
 
     folder = Path(settings["JOBDIR"]).expanduser()
@@ -164,10 +171,11 @@ def _restore(job: Mapping[str, Any], settings: Any, service: str) -> None:
     withheld = {_HEADERS, SEARCH_URL} & set(job.get("withheld", ()))
     if job.get("allow_private"):  # it may have come from a settings module
         stored["FOCUSED_ALLOW_PRIVATE"] = True
-    if service != (job.get("search") or "wikipedia"):
+    owner = owner_of_url(_services_in(job))
+    if owner not in services or owner_of_url(services) not in (owner, None):  # with None, the address is refused later
         stored.pop(SEARCH_URL, None)
         withheld.discard(SEARCH_URL)
-    elif SEARCH_URL in stored and not _may_store_address(stored[SEARCH_URL], service):
+    elif SEARCH_URL in stored and not _may_store_address(stored[SEARCH_URL], owner):
         withheld.add(SEARCH_URL)
     if missing := sorted(name for name in withheld if not _is_given(settings, name)):
         raise FocusedError(

@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from focused.extraction.language import language_in_url
 from focused.extraction.urls import normalise, resolve_url
 from focused.frontier.base import Precedence
 from focused.links.strategies.adaptive import Adaptive
-from focused.sources.service import WAY_OUT, Results
+from focused.sources.service import WAY_OUT, Query, Results, Service
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Page
 from focused.text.tokens import stemmer, stop_words, words_of
@@ -26,12 +26,6 @@ HIT_RELEVANCE = 0.8  # results are weighed as the links of a page this relevant
 PAGES_BETWEEN = 10
 MOST_MEANINGS = 5
 FRUITLESS_SEARCHES = 6  # in a row, after which no relevant page turned up
-
-
-@dataclass(frozen=True, slots=True)
-class Query:
-    text: str
-    page: int
 
 
 class SearchPlan:
@@ -46,7 +40,7 @@ class SearchPlan:
         parsed_topic = crawl.topic_setup.builder.parsed_topic
         queries = [*parsed_topic.queries(apart=apart), *crawl.description.queries]
         spelled = [query.casefold() for query in queries]
-        self._firsts = [query for place, query in enumerate(queries) if query.casefold() not in spelled[:place]]
+        self.first_queries = [text for n, text in enumerate(queries) if text.casefold() not in spelled[:n]]
         self._unasked = self._not_in(self._asked())
         self._searched_at = 0
         self._kept_then = 0
@@ -65,7 +59,7 @@ class SearchPlan:
         """Return the search to make now, if any. `idle` says that the frontier has nothing left to fetch."""
         strategy, counts = self._crawl.learner.strategy, self._crawl.store.record.counts()
         is_due = idle or (counts[Count.PAGES] >= self._searched_at + PAGES_BETWEEN and strategy.wants_seeds())
-        if not is_due and len(self._unasked) in (0, len(self._firsts)):
+        if not is_due and len(self._unasked) in (0, len(self.first_queries)):
             return None
         asked = self._asked()
         self._unasked = self._not_in(asked)
@@ -78,11 +72,21 @@ class SearchPlan:
             return None
         self._fruitless += 1
         onward = sorted((Query(text, page) for text, page in asked.items() if page), key=lambda query: query.page)
-        topics = list(asked)[: len(self._firsts)]  # as first typed: a resume may spell them otherwise
+        topics = list(asked)[: len(self.first_queries)]  # as first typed: a resume may spell them otherwise
         if first := next((query for query in onward if query.text in topics and query.page <= len(asked)), None):
             return first
         word = self._learned_word(strategy, " ".join(asked))
         return Query(f"{topics[len(asked) % len(topics)]} {word}", 0) if word else next(iter(onward), None)
+
+    def charge(self, service: Service) -> None:
+        """Count a search that is about to be made, or raise FocusedError if the crawl has had all that it may.
+
+        The count is stored first, so the limit holds across resumes, kills and workers.
+        """
+        if service.max_searches == inf:
+            return
+        if self._crawl.store.record.increment(Count.SEARCH_CALLS.by(service.name)) > service.max_searches:
+            raise FocusedError(f"{service.name} has had the {service.max_searches} searches that one crawl may make.")
 
     def open_meanings(self, results: Results) -> list[Meaning]:
         """Return the meanings that the first hits show, if no one of them is clearly the topic."""
@@ -121,7 +125,7 @@ class SearchPlan:
             )
         ranks = np.arange(len(links))
         forced = np.where(
-            ranks < is_first * max(2, SEEDS // len(self._firsts)), Precedence.FOUND.value + 0.5 / (ranks + 1), 0
+            ranks < is_first * max(2, SEEDS // len(self.first_queries)), Precedence.FOUND.value + 0.5 / (ranks + 1), 0
         )
         if links:
             crawl.offer_found(Document(url="http://search/", links=links), relevance=HIT_RELEVANCE, forced=forced)
@@ -131,7 +135,7 @@ class SearchPlan:
 
     def _not_in(self, asked: Iterable[str]) -> list[str]:
         known = {text.casefold() for text in asked}
-        return [text for text in self._firsts if text.casefold() not in known]
+        return [text for text in self.first_queries if text.casefold() not in known]
 
     def _asked(self) -> dict[str, int]:
         """Return each query so far with its next page, or 0 if it has no more."""

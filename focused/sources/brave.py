@@ -7,7 +7,6 @@ from typing import Any
 from focused.sources.service import Hit, Results, Service
 
 PAGE_SIZE = 20
-LAST_PAGE = 9
 MAX_QUERY_WORDS = 50
 
 _LANGUAGE_NAMES = {"zh": "zh-hans", "pt": "pt-br", "ja": "jp", "no": "nb"}
@@ -20,9 +19,8 @@ _LANGUAGES = frozenset(  # it refuses a request with any other
 class Brave(Service):
     name = "Brave Search"
     sends_key = True
-
-    def search(self, query: str, page: int, *args: Any, **kwargs: Any) -> Results:
-        return super().search(query, page, *args, **kwargs) if page <= LAST_PAGE else Results(hits=[], has_more=False)
+    last_page = 9
+    max_searches = 50  # each is paid for; at $5 a thousand, these cost 25 cents
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         language = _LANGUAGE_NAMES.get(self._language, self._language)

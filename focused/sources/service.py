@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -25,6 +26,12 @@ ATTEMPTS = 3
 LONGEST_WAIT = 60.0  # that a Retry-After is sat out; Wikimedia asks for 20 to 40 s
 MAX_REPLY_BYTES = 8 * 2**20
 WAY_OUT = "Give start pages with -a seeds=URL,URL"
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    page: int
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -69,6 +76,8 @@ class Service:
     name: str
     sends_key = False
     wants_all_words = False
+    last_page: float = inf  # that it serves, counting from 0
+    max_searches: float = inf  # over the whole life of a crawl
 
     def __init__(self, url: str, *, key: str, language: str, user_agent: str, verify: bool = True) -> None:
         self.url = url

@@ -82,6 +82,7 @@ class Count(StrEnum):
     FAILED = "failed"
     SKIPPED = "skipped"
     CUT = "cut"
+    SEARCH_CALLS = "search calls"  # only by service, of those with a limit
     LLM_CALLS = "llm calls"
     LLM_PROMPT_TOKENS = "llm prompt tokens"
     LLM_COMPLETION_TOKENS = "llm completion tokens"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from focused.base.errors import FocusedError
-from focused.crawler.inputs import choose_service
+from focused.sources.merged import choose_service
 from tests.programs import certified
 from tests.web import Answer, in_turn, link, page, prose, redirect
 
