@@ -10,6 +10,7 @@ from scrapy.settings import BaseSettings
 
 from focused.base.errors import FocusedError
 from focused.base.terminal import as_typed, counted, printable, say
+from focused.console.contact import settle_contact
 from focused.console.messages import reading_lines
 from focused.crawler.crawl import Crawl
 from focused.crawler.inputs import Inputs
@@ -32,6 +33,7 @@ def dry_run(arguments: Mapping[str, Any], settings: BaseSettings) -> Iterator[st
     name_folder(arguments, "", settings)
     strategies = user_strategies(settings)
     options = Options.parse(with_remembered(arguments, settings), user_strategies=strategies)
+    settle_contact(options, settings)
     _set_user_agent(settings, Configuration.read(settings).focused_contact)
     configuration = Configuration.read(settings)
     inputs = Inputs(options, configuration)

@@ -76,6 +76,8 @@ def _kinds_in(annotation: Any) -> list[Any]:
 
 def _placeholder(name: str, annotation: Any) -> str:
     kinds = _kinds_in(annotation)
+    if name == "contact":
+        return "ADDRESS"
     if choices := [kind for kind in kinds if isinstance(kind, str)]:
         return "|".join(choices)
     return next((word for kind, word in _PLACEHOLDERS.items() if kind in kinds), name.rpartition("_")[2].upper())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from focused.base.terminal import counted, program
-from focused.crawler.budget import FINISHED
+from focused.crawler.budget import FINISHED, Stop
 from focused.output.snapshot import Snapshot
 from focused.output.summary import KEPT, Summary
 from focused.runtime.run import Run
@@ -41,9 +41,15 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
     yield summary.ending(reason)
     yield from summary.summary()
     yield from _not_kept(summary)
+    yield from _next_steps(snapshot, run, summary)
+    if run.refusal and reason != Stop.HOSTS:  # then it is the crawl's error
+        yield str(run.refusal)
+
+
+def _next_steps(snapshot: Snapshot, run: Run, summary: Summary) -> Iterator[str]:
     if run.is_worker:
         yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
-        yield f"{program()} gather -a {shlex.quote(f'topic={options.topic}')}"
+        yield f"{program()} gather -a {shlex.quote(f'topic={run.options.topic}')}"
         return
     yield _results_line(snapshot, run.folder)
     if summary.totals.kept:

@@ -1,8 +1,6 @@
 """The extension that keeps the user and Scrapy's stats informed, and asks the user's choice."""
 
 import logging
-import os
-import select
 import sys
 import time
 from collections import Counter, deque
@@ -19,6 +17,7 @@ from scrapy.utils.asyncio import create_looping_call
 from focused.base.errors import FocusedError
 from focused.base.terminal import as_typed, printable, say
 from focused.console.messages import closing_lines, topic_lines
+from focused.console.questions import can_ask, choose
 from focused.console.running import feed_failure
 from focused.crawler.budget import failure_of
 from focused.crawler.export_buffer import ExportBuffer
@@ -31,8 +30,6 @@ from focused.store.base import bare_pages
 from focused.store.formats import Count
 from focused.store.pages import Page
 
-PATIENCE_SECONDS = 60
-
 if TYPE_CHECKING:
     from focused.console.progress_bar import Display
 
@@ -44,39 +41,6 @@ REDRAW_SECONDS = 0.5
 LINE_SECONDS = 10.0  # when there is no terminal
 
 logger = logging.getLogger(__name__)
-
-
-def can_ask() -> bool:
-    """A job in the background would be stopped for reading."""
-    if not (sys.stdin and sys.stdin.isatty()):
-        return False
-    try:
-        return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
-    except OSError:  # it is not this process's own terminal, so nothing stops it
-        return True
-
-
-def choose(question: str, answers: Sequence[str]) -> int:
-    """Return the index of the answer. Enter alone, or silence, gives the first."""
-    say(printable(question))
-    for number, answer in enumerate(answers, 1):
-        say(printable(f"  {number}. {answer}"))
-    deadline, numbers = time.monotonic() + PATIENCE_SECONDS, [str(n + 1) for n in range(len(answers))]
-    while True:
-        say(f"Type a number and Enter. With none, it is 1 in {deadline - time.monotonic():.0f} s.")
-        typed = sys.stdin.readline().strip() if _has_input(deadline) else ""
-        if not typed or typed in numbers:
-            return int(typed or 1) - 1
-
-
-def _has_input(deadline: float) -> bool:
-    if sys.platform != "win32":
-        return bool(select.select([sys.stdin], [], [], max(0.0, deadline - time.monotonic()))[0])
-    import msvcrt
-
-    while not msvcrt.kbhit() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return msvcrt.kbhit()
 
 
 class Progress:
@@ -245,7 +209,7 @@ class Progress:
         self._put_in_stats(await self._executor.run(self._counts))
         for name, count in (await self._executor.run(self._run_counts)).items():
             self._stats.set_value(f"focused/run/{name}", count)
-        self._note_failure(self._fatal_errors.error or failure_of(reason))
+        self._note_failure(self._fatal_errors.error or failure_of(reason, self._run.refusal))
         if self._fatal_errors.error:
             logger.error("%s", self._fatal_errors.error)
             return

@@ -92,8 +92,8 @@ def run_crawl(
     if error is None and crawler.spider is not None:
         from focused.crawler.budget import failure_of
 
-        error = crawler.spider.job.fatal_errors.error  # type: ignore[attr-defined]
-        error = error or feed_failure(crawler.stats) or failure_of(crawler.stats.get_value("finish_reason"))
+        job, reason = crawler.spider.job, crawler.stats.get_value("finish_reason")  # type: ignore[attr-defined]
+        error = job.fatal_errors.error or feed_failure(crawler.stats) or failure_of(reason, job.run.refusal)
     if isinstance(error, FocusedError) and crawler.settings["LOG_FILE"]:  # all that scrapyd shows of a job
         logger.error("%s", printable(str(error)))
     if error is None or isinstance(error, FocusedError):

@@ -151,10 +151,12 @@ def in_words(reason: str) -> str:
     return _WORDS.get(reason, reason)
 
 
-def failure_of(reason: str) -> FocusedError | None:
+def failure_of(reason: str, refusal: FocusedError | None = None) -> FocusedError | None:
     """Return the error, if a crawl that ended for this reason has left work undone against the user's will."""
     if reason not in _FAILURES:
         return None
+    if refusal and reason == Stop.HOSTS:
+        return FocusedError(f"The crawl is not finished ({reason}). The pages so far are saved. {refusal}")
     return FocusedError(f"The crawl is not finished ({reason}): {in_words(reason)}. The pages so far are saved.")
 
 
@@ -162,6 +164,8 @@ def nothing_downloaded(counts: Mapping[str, int], last_trouble: str, first_faile
     causes = [name.partition("/")[2] for name in counts if name.startswith((Count.FAILED.by(""), Count.SKIPPED.by("")))]
     cause = ", ".join(causes[:4] or [last_trouble or "they lead to no page"])
     where = f" The first to fail was {first_failed}" if first_failed else ""
+    if any(cause.endswith("private address") for cause in causes):
+        where = " To let links and redirects lead to private addresses, add -s FOCUSED_ALLOW_PRIVATE=true." + where
     return FocusedError(
         f"No seed could be downloaded ({cause}). Check the URLs, the network and any proxy, give others with"
         f" -a seeds=URL,URL, or try `{program()} demo`, which needs no internet." + where

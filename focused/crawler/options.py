@@ -155,6 +155,13 @@ class Options(BaseModel):
     search: Annotated[tuple[ServiceName, ...], COMMA_SEPARATED] = Field(
         default=(), title=_START, description="the search services, separated by commas (default: wikipedia)"
     )
+    contact: str | None = Field(
+        default=None,
+        title=_START,
+        description="your email address or URL, for the User-Agent; Wikimedia wants one",
+        pattern=r"^[ -~]*$",
+        exclude=True,  # it becomes FOCUSED_CONTACT
+    )
     refresh: bool | Literal["auto"] = Field(
         default=False, title=_START, description="revisit a finished crawl; auto starts, resumes or refreshes"
     )
@@ -241,6 +248,8 @@ class Options(BaseModel):
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
         if name == "refresh":
             reason = "it should be true, false or auto"
+        if name == "contact":
+            reason = "it should be an email address or a URL, in ASCII"
         shown = re.sub(r"(?<=://)[^/\s]*@", "", str(arguments[name]))  # without a URL's password
         raise ArgumentError(f"Bad value -a {name}={shown[:80]!r}: {reason}.")
 

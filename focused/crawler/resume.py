@@ -89,6 +89,17 @@ def _services_in(arguments: Mapping[str, Any]) -> Sequence[str]:
     return Options.parse({"topic": "any", "search": arguments.get("search")}).search or DEFAULT_SERVICES
 
 
+def is_new(settings: Any) -> bool:
+    """Whether this run begins its crawl. A worker cannot tell, and is taken to join one."""
+    return not _is_worker(settings) and not stored_job(settings["JOBDIR"])
+
+
+def remember_contact(settings: Any, contact: str) -> None:
+    """Set FOCUSED_CONTACT after `with_remembered`, as if it had been given."""
+    settings.set("FOCUSED_CONTACT", contact, settings.maxpriority())
+    settings[REMEMBERED]["settings"]["FOCUSED_CONTACT"] = contact
+
+
 def _tell_replaced(job: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
     """Name each stored `deny` that this run lifts, since giving a further one reads like adding it."""
     if "deny" in arguments:

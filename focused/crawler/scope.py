@@ -4,7 +4,7 @@ import socket
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from ipaddress import IPv6Address, IPv6Network, ip_address
+from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -17,6 +17,8 @@ from focused.extraction.urls import extension_of, host_of, hostname_of, is_media
 from focused.frontier.base import Precedence
 
 _NAT64 = IPv6Network("64:ff9b::/96")
+# Reserved for benchmarks. A VPN with a "fake IP" name service answers every name from it, and connects by the name.
+_FAKE_IPS = IPv4Network("198.18.0.0/15")
 # Reserved for local networks, or listed by RFC 6762 and ICANN as in wide use there. None is delegated.
 _LOCAL_SUFFIXES = tuple(
     f".{suffix}" for suffix in "local localdomain internal intranet intra private lan corp home home.arpa".split()
@@ -40,6 +42,22 @@ def is_private(name: str) -> bool:
             return not ip_address(int(address) & 0xFFFFFFFF).is_global
         address = address.ipv4_mapped or address.sixtofour or address
     return not address.is_global or address.is_multicast
+
+
+def is_private_answer(name: str, address: str) -> bool:
+    """Whether a name that has resolved to `address` is off the public internet. A public name may have a fake IP."""
+    if ip_address(address) in _FAKE_IPS:
+        return is_local_name(name) or _is_numeric(name)
+    return is_private(address)
+
+
+def _is_numeric(name: str) -> bool:
+    """Whether it is an IPv4 address in any spelling that a resolver takes, such as `198.18.1`."""
+    try:
+        socket.inet_aton(name.rstrip("."))
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def is_local_name(name: str) -> bool:
@@ -185,6 +203,6 @@ def _is_private(url: str) -> bool:
     if is_private(name) or is_local_name(name):
         return True
     try:
-        return any(is_private(str(found[4][0])) for found in socket.getaddrinfo(name, None))
+        return any(is_private_answer(name, str(found[4][0])) for found in socket.getaddrinfo(name, None))
     except (OSError, UnicodeError):
         return False

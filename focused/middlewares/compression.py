@@ -4,6 +4,7 @@ Scrapy's own takes half a stream for a whole.
 """
 
 import re
+from contextlib import suppress
 from typing import Self
 
 from scrapy import Request, signals
@@ -17,6 +18,7 @@ from focused.extraction.decoding import ENCODINGS, GZIP_MAGIC, ZSTD_MAGIC, Decom
 from focused.extraction.responses import is_declared_readable, may_be_listing, may_be_readable, opens_readably
 from focused.extraction.sitemaps import PROLOG_BYTES, is_listing
 from focused.runtime.requests import INCOMPLETE, OWN_REQUEST, READ_BYTES, TRUNCATED, head_of, info_of
+from focused.sources.wikimedia import MAX_REPLY_BYTES, is_wikimedia
 
 MAX_ENCODINGS = 5  # one over the other, as in curl
 MAX_OPENING_BYTES = 2**18  # zstd gives nothing until a block of up to half of this is whole
@@ -50,6 +52,9 @@ class CompressionMiddleware:
         request.meta.pop(_OPENING, None)
         encodings = _encodings_of(response.headers, response.body)
         response.headers.pop("Content-Encoding", None)
+        if response.status == 403 and is_wikimedia(response.url):  # its refusal is quoted
+            with suppress(DecompressionError):
+                return response.replace(body=_decompressed(response.body, encodings, MAX_REPLY_BYTES).body)
         if response.status >= 300 and info_of(request):  # nobody reads its body
             return response
         if "download_stopped" in response.flags and READ_BYTES not in request.meta:  # it is not a page

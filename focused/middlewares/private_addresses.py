@@ -15,12 +15,13 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.error import DNSLookupError
 
-from focused.crawler.scope import Scope, is_local_name, is_private
+from focused.crawler.scope import Scope, is_local_name, is_private, is_private_answer
 from focused.runtime.executor import in_daemon_thread
-from focused.runtime.requests import PrivateAddressError
+from focused.runtime.requests import NoIPv4AddressError, PrivateAddressError
 
 REMEMBERED_NAMES = 10_000  # as in Scrapy's DNS cache
 LOOKUP_SECONDS = 3.0  # a resolver that works seldom takes one
+SECOND_LOOKUP_SECONDS = 0.5  # it only names the cause of a failure, so it may not hold the crawl up
 HOSTS_FILE_SECONDS = 0.05  # enough for an answer that needs no network
 MOST_SLOW_LOOKUPS = 3  # in a row; a slow name or two do not show that the resolver is out of reach
 MOST_OPEN_LOOKUPS = 32  # each holds a thread and a socket
@@ -35,7 +36,13 @@ async def resolves_to_private(name: str) -> bool:
         address = await maybe_deferred_to_future(reactor.resolve(name))  # type: ignore[call-arg,arg-type,unused-ignore]
     except (DNSLookupError, TimeoutError, UnicodeError):
         raise CannotResolveHostError(name) from None
-    return is_private(address)
+    return is_private_answer(name, address)
+
+
+def _ipv6_addresses(name: str) -> list[str]:
+    with suppress(OSError, UnicodeError):
+        return [str(found[4][0]) for found in socket.getaddrinfo(name, None, socket.AF_INET6)]
+    return []
 
 
 def _has_private_address(name: str) -> bool:
@@ -43,9 +50,7 @@ def _has_private_address(name: str) -> bool:
     addresses = []
     with suppress(OSError, UnicodeError):
         addresses.append(socket.gethostbyname(name))
-    with suppress(OSError, UnicodeError):
-        addresses += [str(found[4][0]) for found in socket.getaddrinfo(name, None, socket.AF_INET6)]
-    return any(map(is_private, addresses))
+    return any(is_private_answer(name, address) for address in addresses + _ipv6_addresses(name))
 
 
 class ProxiedNames:
@@ -98,6 +103,14 @@ class PrivateAddressMiddleware:
                     self._scope.note_private(request.url)
         elif await self._is_private(name, request):
             raise PrivateAddressError(name)
+
+    async def process_exception(self, request: Request, exception: Exception) -> None:
+        """Raise NoIPv4AddressError if that is why a name did not resolve."""
+        if isinstance(exception, CannotResolveHostError) and not request.meta.get("proxy"):
+            name = urlparse_cached(request).hostname or ""
+            with suppress(TimeoutError):
+                if await asyncio.wait_for(in_daemon_thread(partial(_ipv6_addresses, name)), SECOND_LOOKUP_SECONDS):
+                    raise NoIPv4AddressError(name)
 
     async def _is_private(self, name: str, request: Request) -> bool:
         if is_private(name) or ":" in name:

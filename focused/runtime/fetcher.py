@@ -32,6 +32,7 @@ from focused.politeness.robots import Robots
 from focused.runtime.executor import Executor
 from focused.runtime.leases import Leases
 from focused.runtime.logins import SITE_COOKIES
+from focused.runtime.refusals import WikimediaRefusal
 from focused.runtime.requests import (
     READ_BYTES,
     REDIRECTS,
@@ -45,7 +46,15 @@ from focused.runtime.requests import (
     priority_of,
     raw_response,
 )
-from focused.runtime.retries import TIMED_OUT, UNVERIFIED, Retries, cause_of, is_no_answer
+from focused.runtime.retries import (
+    CERTIFICATE_CAUSES,
+    NO_INTERMEDIATE,
+    TIMED_OUT,
+    Cause,
+    Retries,
+    cause_of,
+    is_no_answer,
+)
 from focused.runtime.run import FatalErrors
 from focused.runtime.scrapy_patches import UnwantedError
 from focused.store.formats import Count
@@ -122,9 +131,10 @@ class Fetcher:
             self.robots = Robots(configuration.focused_robots_seconds, user_agent)
         self.leases = Leases(crawl, configuration.download_delay, self.robots)
         self.retries = Retries(crawl, configuration, self.leases, executor, fatal_errors, count, notify)
+        self.refusal = WikimediaRefusal(crawl, self.leases, configuration.user_agent)
         self.slow_downloads = SlowDownloads()
         self._tdm = TdmRules(shared_cache)
-        self._has_told_of_certificates = False
+        self._told_causes: set[Cause] = set()
         self._reopen_unverified()
 
     def request_for(self, lease: Entry) -> Request | None:
@@ -135,6 +145,8 @@ class Fetcher:
         objection = None if is_users_own else crawl.scope.objection_to_link(url, link)
         if not objection and extension_of(url) == "pdf" and not can_read_pdf():
             objection = NO_READER
+        if not objection and self.refusal.holds_back(lease):
+            return None
         if not objection and (wait := self.retries.shared_pause.remaining(url)):
             self._frontier.release(lease, wait)
             return None
@@ -181,6 +193,8 @@ class Fetcher:
         if info is None:  # the user's own request
             adopted = self._crawl.adopt(response.url) if status in _PAGE_STATUSES else None
             return (adopted, raw_response(response, adopted.url)) if adopted else None
+        if self.refusal.take(info, response):
+            return None
         lease = info.lease
         opt_outs = self._tdm.opt_outs(response.url) + (self.robots.opt_outs(response.url) if self.robots else [])
         sitemaps = self.robots.sitemaps(lease.url) if self.robots else ()
@@ -263,6 +277,8 @@ class Fetcher:
     def _on_robots(self, response: Response) -> None:
         info: RequestInfo = response.meta[REQUEST_INFO]
         with self._fatal_errors.guarded():
+            if self.refusal.take(info, response):
+                return
             if self.learn_robots(info.lease.url, response):
                 self.leases.rest(response.url)
                 self.leases.put_back(info.lease)
@@ -285,10 +301,10 @@ class Fetcher:
 
     def _on_tdmrep_failure(self, lease: Entry, error: BaseException | None) -> None:
         cause, wait = cause_of(error), 0.0
-        if cause.is_final and cause != UNVERIFIED:  # what is there is no such file
+        if cause.is_final and cause not in CERTIFICATE_CAUSES:  # what is there is no such file
             self._tdm.learn(lease.url, b"", is_shared=False)
         else:
-            is_futile = cause in (TIMED_OUT, UNVERIFIED) or isinstance(error, IgnoreRequest)
+            is_futile = cause in (TIMED_OUT, *CERTIFICATE_CAUSES) or isinstance(error, IgnoreRequest)
             wait = self._tdm.fail(lease.url, at_once=not is_futile)
         self.leases.put_back(lease, wait)
 
@@ -315,28 +331,35 @@ class Fetcher:
                 self.leases.complete(info.lease, Failure("too large" if is_large else "refused by a middleware"))
             elif not (cause := cause_of(error)).is_final:
                 self.retries.unanswered(request.url, info, cause.words)
-            elif info.is_robots and cause != UNVERIFIED:
+            elif info.is_robots and cause not in CERTIFICATE_CAUSES:
                 self.retries.back_off(info, f"robots.txt: {cause.words}", is_alive=True)
             else:
-                if cause == UNVERIFIED:
-                    self._tell_of_certificate(request.url)
+                if cause in CERTIFICATE_CAUSES and cause not in self._told_causes:
+                    self._told_causes.add(cause)
+                    self._notify(_certificate_advice(host_of(request.url), cause))
                 self.leases.complete(info.lease, Failure(cause.words))
-
-    def _tell_of_certificate(self, url: str) -> None:
-        if not self._has_told_of_certificates:
-            self._has_told_of_certificates = True
-            self._notify(
-                f"The certificate of {host_of(url)} cannot be verified, so no page of such a host is fetched. To trust"
-                " your own authority, name its PEM file in the environment variable REQUESTS_CA_BUNDLE. To verify"
-                " none but those of hosts that get a password, add -s DOWNLOAD_VERIFY_CERTIFICATES=false."
-            )
 
     def _reopen_unverified(self) -> None:
         """The certificate, or what the user trusts, may have changed since the last run."""
-        if self._crawl.store.record.counts()[Count.FAILED.by(UNVERIFIED.words)]:
-            failed = [entry for entry in self._frontier.entries(Ending.FAILED) if entry.detail == UNVERIFIED.words]
+        counts, causes = self._crawl.store.record.counts(), [cause.words for cause in CERTIFICATE_CAUSES]
+        if any(counts[Count.FAILED.by(cause)] for cause in causes):
+            failed = [entry for entry in self._frontier.entries(Ending.FAILED) if entry.detail in causes]
             forced = [float(entry.link_features["forced"][0]) for entry in failed]
             self._frontier.reopen([entry.url for entry in failed], forced, self._crawl.learner.link_model.priorities)
+
+
+def _certificate_advice(host: str, cause: Cause) -> str:
+    if cause == NO_INTERMEDIATE:
+        what = (
+            f"{host} leaves out its intermediate certificate, so no page of such a host is fetched. Browsers make up"
+            " for that, but it is the server's fault."
+        )
+    else:
+        what = (
+            f"The certificate of {host} cannot be verified, so no page of such a host is fetched. To trust your own"
+            " authority, name its PEM file in the environment variable REQUESTS_CA_BUNDLE."
+        )
+    return f"{what} To verify none but those of hosts that get a password, add -s DOWNLOAD_VERIFY_CERTIFICATES=false."
 
 
 def _is_elsewhere(request: Request, info: RequestInfo) -> bool:

@@ -183,10 +183,11 @@ class Job:
         """Write the results from the state, so that they hold the final verdicts of all runs."""
         crawl, run, store = self.crawl, self.run, self.crawl.store
         with self.fatal_errors.essential():
-            counts = store.record.counts()
+            counts, run.refusal = store.record.counts(), self.fetcher.refusal.error
             if not counts[Count.PAGES] and run.stop != Stop.INTERRUPTED:
                 failed = next((entry.address or entry.url for entry in store.frontier.entries(Ending.FAILED)), "")
-                self.fatal_errors.fail(nothing_downloaded(counts, self.fetcher.retries.last_trouble, failed))
+                last_trouble = self.fetcher.retries.last_trouble
+                self.fatal_errors.fail(run.refusal or nothing_downloaded(counts, last_trouble, failed))
             store.record.set_metadata(MetadataKey.ERROR, self.fatal_errors.error and str(self.fatal_errors.error))
             store.record.set_metadata(MetadataKey.STOP, Stop.ERROR if self.fatal_errors.error else run.stop)
             if self._redis_worker:  # a worker's own share; `scrapy gather` writes the whole

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from scrapy import Request
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import CannotResolveHostError, IgnoreRequest
 from scrapy.http import Headers, Response
 
 from focused.extraction.document import Cut, RawResponse
@@ -38,6 +38,10 @@ class RequestInfo:
 
 class PrivateAddressError(IgnoreRequest):
     """The request would reach a private address."""
+
+
+class NoIPv4AddressError(CannotResolveHostError):
+    """The host has only IPv6 addresses, which Scrapy's resolver does not look for."""
 
 
 def info_of(request: Request | None) -> RequestInfo | None:

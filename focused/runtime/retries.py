@@ -18,6 +18,7 @@ from focused.crawler.page_reader import Failure
 from focused.extraction.urls import host_of, origin_of
 from focused.frontier.base import Entry
 from focused.politeness.backoff import GIVEN_UP_SECONDS, MAX_FAILURES, Backoff, SharedPause, retry_after
+from focused.runtime.certificates import VERIFY_FAILED, MissingIntermediateError
 from focused.runtime.executor import Executor
 from focused.runtime.leases import Leases
 from focused.runtime.requests import OWN_REQUEST, READ_BYTES, RequestInfo, raw_response
@@ -40,10 +41,13 @@ class Cause(NamedTuple):
 
 TIMED_OUT = Cause("timed out")
 UNVERIFIED = Cause("certificate cannot be verified", True)
+NO_INTERMEDIATE = Cause("intermediate certificate missing", True)
+CERTIFICATE_CAUSES = (UNVERIFIED, NO_INTERMEDIATE)
 _NO_HANDSHAKE = Cause("TLS handshake failed")
 _MALFORMED = Cause("malformed response", True)
 _BY_NAME = {  # of the exception's class; the earlier wins
     "DownloadTimeoutError": TIMED_OUT,
+    "NoIPv4AddressError": Cause("no IPv4 address"),
     "CannotResolveHostError": Cause("unknown host"),
     "DownloadConnectionRefusedError": Cause("connection refused"),
     "TunnelError": Cause("the proxy made no connection"),
@@ -60,9 +64,11 @@ _BY_NAME = {  # of the exception's class; the earlier wins
 def cause_of(error: BaseException | None) -> Cause:
     errors = list(_unwrapped(error)) if error else []
     for inner in errors:
+        if isinstance(inner, MissingIntermediateError):
+            return NO_INTERMEDIATE
         module = type(inner).__module__
         if module == "OpenSSL.SSL" and type(inner).__name__ == "Error":
-            return UNVERIFIED if "certificate verify failed" in str(inner) else _NO_HANDSHAKE
+            return UNVERIFIED if VERIFY_FAILED in str(inner) else _NO_HANDSHAKE
         if isinstance(inner, ValueError) and "Content-Length" in str(inner):
             return _MALFORMED
     names = {type(inner).__name__ for inner in errors}

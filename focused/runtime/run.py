@@ -29,6 +29,7 @@ class Run:
     is_worker: bool  # of a crawl shared through Redis
     stop: Stop = Stop.INTERRUPTED  # until the scheduler knows better
     totals: Totals | None = None  # as far as they are known at the end
+    refusal: FocusedError | None = None  # Wikimedia's, as far as it is known at the end
     changes: dict[str, list[str]] | None = None  # what a refresh found
 
 

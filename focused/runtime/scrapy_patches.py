@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
 
@@ -29,6 +29,7 @@ from twisted.web.iweb import IPolicyForHTTPS
 from zope.interface import implementer  # type: ignore[import-untyped]
 
 from focused.base.limits import MAX_HEADER_BYTES
+from focused.runtime.certificates import Connection
 from focused.runtime.signals import downloads_unwanted
 
 # For each of up to three pools. With the downloads under way, they stay below the 512 sockets of Windows' selector.
@@ -159,7 +160,6 @@ class _VerifyingPolicy:
     def __init__(self, scrapys_policy: Any) -> None:
         _need(_ClientTLSOptions)
         self._given = scrapys_policy._get_cert_options_kwargs()
-        self._connect = CertificateOptions._makeTLSConnection
 
     @cached_property
     def _options(self) -> CertificateOptions:
@@ -171,7 +171,7 @@ class _VerifyingPolicy:
         return options
 
     def creatorForNetloc(self, hostname: bytes, port: int) -> Any:
-        return _ClientTLSOptions(partial(self._connect, self._options), hostname.decode("ascii"))
+        return _ClientTLSOptions(lambda protocol: Connection(self._options.getContext()), hostname.decode("ascii"))
 
 
 class Handlers(DownloadHandlers):

@@ -14,6 +14,7 @@ from focused.runtime.fetcher import Fetcher
 from focused.runtime.run import FatalErrors
 from focused.sources.merged import MergedSearch
 from focused.sources.service import Query, Results, Service
+from focused.sources.wikimedia import RefusedError
 from focused.topic.senses import Meaning
 
 logger = logging.getLogger(__name__)
@@ -85,11 +86,14 @@ class Searches:
             await self._executor.run(partial(self._search_plan.charge, service))
             return await self._ask(service, query)
         except FocusedError as error:
+            if isinstance(error, RefusedError):
+                self._fetcher.refusal.error = error
             return error
 
     async def _ask(self, service: Service, query: Query) -> Results:
         loop, shared_pause = asyncio.get_running_loop(), self._fetcher.retries.shared_pause
         url = normalise(service.url) or service.url
+        self._fetcher.refusal.check(url)
 
         def tell(line: str) -> None:
             loop.call_soon_threadsafe(self._notify, line)

@@ -222,4 +222,4 @@ class Service:
         try:
             return response.status_code, response.headers, json.loads(body)
         except (ValueError, RecursionError):
-            return response.status_code, response.headers, None
+            return response.status_code, response.headers, body.decode(errors="replace")

@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from focused.extraction.directives import has_contact
-from focused.extraction.urls import WIKIMEDIA, operator_of
 from focused.sources.service import WAY_OUT, BusyError, Hit, Results, Service
+from focused.sources.wikimedia import CONTACT_FLAG, is_wikimedia, refusal
 
 PAGE_SIZE = 50
 MAX_QUERY_CHARACTERS = 300
@@ -18,7 +18,6 @@ MAX_OFFSET = 10_000
 ANONYMOUS_CALLS, ANONYMOUS_SECONDS = 9, 65.0  # Wikimedia allows 10 a minute
 SLOW_CALL_SECONDS, REST_SECONDS = 1.0, 5.0  # by Wikimedia's robot policy
 
-_CONTACT = "-s FOCUSED_CONTACT=YOUR_EMAIL"
 _DISAMBIGUATION = re.compile(
     r"\((?:disambiguation|Begriffsklärung|homonymie|desambiguación|disambigua|значения|消歧义|曖昧さ回避)\)"
     r"|\b(?:may (?:also )?refer to|commonly refers to|steht für|peut désigner|puede referirse a)"
@@ -35,7 +34,7 @@ class Wikipedia(Service):
 
     @cached_property
     def _is_wikimedia(self) -> bool:
-        return operator_of(urlsplit(self.url).hostname or "") == WIKIMEDIA
+        return is_wikimedia(self.url)
 
     @cached_property
     def _calls(self) -> deque[float]:
@@ -55,7 +54,8 @@ class Wikipedia(Service):
 
     def _advice(self) -> str:
         is_due, self._has_advised = self._calls and not self._has_advised, True
-        return f"Wikimedia asks for a real contact, and allows few searches without: add {_CONTACT}" if is_due else ""
+        advice = f"Wikimedia asks for a real contact, and allows few searches without: add {CONTACT_FLAG}"
+        return advice if is_due else ""
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         return {
@@ -71,15 +71,17 @@ class Wikipedia(Service):
         }
 
     def _check(self, status: int, reply: Any) -> None:
+        if status == 403 and self._is_wikimedia:
+            raise refusal(str(reply or ""), self._user_agent)
         if status == 403:
-            raise self._error(f"refused the request. Give your address with {_CONTACT}. {WAY_OUT}.")
+            raise self._error(f"refused the request. Give your address with {CONTACT_FLAG} if it wants one. {WAY_OUT}.")
         if isinstance(reply, dict) and (error := reply.get("error")):
             if _PASSING_ERRORS.search(error["code"]):
                 raise BusyError(error["code"])
             raise self._error(f"reported an error: {error.get('info', error['code'])[:200]} {WAY_OUT}.")
 
     def _when_busy(self) -> str:
-        return f"Wikimedia allows more to those who give {_CONTACT}; -a seeds= needs no search."
+        return f"Wikimedia allows more to those who give {CONTACT_FLAG}; -a seeds= needs no search."
 
     def _results(self, reply: dict[str, Any]) -> Results:
         api = urlsplit(self.url)

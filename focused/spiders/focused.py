@@ -38,8 +38,10 @@ class FocusedSpider(Spider):
         settings, job_id = crawler.settings, kwargs.get("_job", "")
         name_folder(given, job_id, settings)
         options = Options.parse(with_remembered(given, settings), user_strategies=user_strategies(settings))
+        from focused.console.contact import settle_contact
         from focused.runtime.job import launch
 
+        settle_contact(options, settings)
         spider = super().from_crawler(crawler)
         spider.job = launch(crawler, options, job_id)
         return spider

@@ -42,6 +42,7 @@ _POOLING = "1_Pooling/config.json"
 _ENGLISH_ONNX = Source(
     "Xenova/all-MiniLM-L6-v2", _FILES, ["onnx/model_quantized.onnx"], (), "751bff37182d3f1213fa05d7196b954e230abad9"
 )
+_MULTILINGUAL = Source(MULTILINGUAL, _FILES, ["model.safetensors"], (), "e8f8c211226b894fcb81acc59f3b34ba3efd5f42")
 
 STATIC = "static"
 KEYWORDS = "keywords"
@@ -150,7 +151,9 @@ def _gelu(values: Floats) -> Floats:
 def source_of(name: str) -> Source:
     if name == ENGLISH and HAS_RUNTIME:
         return _ENGLISH_ONNX
-    if name in (ENGLISH, MULTILINGUAL):
+    if name == MULTILINGUAL:
+        return _MULTILINGUAL
+    if name == ENGLISH:
         return Source(name, _FILES, ["model.safetensors"])
     return Source(name, _FILES, [*_ONNX_FILES, "model.safetensors"], [_POOLING])
 

@@ -110,7 +110,7 @@ def _download(source: Source, failure: str, *, verify: bool = False) -> Path:
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        with _users_authorities():
+        with _users_authorities(), _without_xet():
             with suppress(HfHubHTTPError):  # a hub that answers is worth the download's retries
                 etag_of(source.files[0])  # with no connection this fails at once, where a download tries on and on
             for file in source.optional:  # first, since the others show that the model is whole
@@ -126,6 +126,19 @@ def _download(source: Source, failure: str, *, verify: bool = False) -> Path:
 def _digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _without_xet() -> Iterator[None]:
+    """Download by plain HTTP, since the client's Xet protocol hangs behind many proxies."""
+    from huggingface_hub import constants
+
+    usual = constants.HF_HUB_DISABLE_XET
+    constants.HF_HUB_DISABLE_XET = True  # the variable of that name is read only on import
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_XET = usual
 
 
 @contextmanager

@@ -17,7 +17,7 @@ def test_a_dry_run_shows_the_reading_queries_and_hits_and_leaves_nothing(web, cr
         {"url": "http://b.test/payroll", "title": "Payroll", "content": prose("tax", 0, 30)},
     ]
     web[f"{API}*"] = json.dumps({"results": hits})
-    run = crawl("--dry-run", "-O", "out.csv", JOBDIR=None, FOCUSED_CONTACT="ann@birdlab.org", **SEARCH)
+    run = crawl("--dry-run", "-O", "out.csv", JOBDIR=None, contact="ann@birdlab.org", **SEARCH)
     predicted = {url: float(number) for number, url in re.findall(r"(\d\.\d\d)  (\S+)", run.printed)}
     assert predicted["http://a.test/birds"] > predicted["http://b.test/payroll"]
     assert run.printed.startswith('Looking for pages on "birds"')

@@ -7,12 +7,17 @@ import json
 import socket
 import threading
 import time
+from contextlib import nullcontext
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
+import twisted.internet
 from scrapy import Request
 
-from focused.crawler.scope import Scope, is_private
+from focused.crawler.scope import Scope, first_private, is_private
 from focused.middlewares import private_addresses
+from focused.runtime.requests import PrivateAddressError
 from tests.web import Answer, link, page, redirect
 
 SEED = "http://a.test/"
@@ -192,6 +197,42 @@ def through_guard(scope, *urls):
             await middleware.process_request(Request(url, meta={"proxy": "http://127.0.0.1:1"}))
 
     asyncio.run(ask())
+
+
+@pytest.mark.parametrize(
+    ("host", "is_refused"),
+    [("a.test", False), ("198.18.0.7", True), ("198.18.7", True), ("[::ffff:198.18.0.7]", True), ("nas.lan", True)],
+)
+def test_only_a_public_name_may_resolve_to_a_vpns_fake_ip(monkeypatch, host, is_refused):
+    monkeypatch.setattr(socket, "gethostbyname", lambda name: "198.18.0.7")
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: [(socket.AF_INET, 0, 0, "", ("198.18.0.7", 0))])
+    url = f"http://{host}/"
+    assert bool(first_private([url])) == is_refused
+    with pytest.raises(PrivateAddressError) if is_refused else nullcontext():
+        through_guard(Scope(), url)
+
+
+def test_without_a_proxy_a_name_may_resolve_to_a_fake_ip_too(monkeypatch):
+    monkeypatch.setattr(twisted.internet, "reactor", SimpleNamespace(resolve=lambda name: "198.19.255.1"), False)
+    monkeypatch.setattr(private_addresses, "maybe_deferred_to_future", partial(asyncio.sleep, 0))
+    assert [asyncio.run(private_addresses.resolves_to_private(name)) for name in ("a.test", "nas")] == [False, True]
+
+
+def test_a_seed_that_redirects_to_a_private_address_names_the_way_out(web, servers, start):
+    web[SEED] = redirect(servers("127.0.0.2").url)
+    assert "FOCUSED_ALLOW_PRIVATE=true" in start(seeds=SEED).error
+
+
+def resolver_of_ipv6_only():
+    def fail(name):
+        raise socket.gaierror
+
+    socket.gethostbyname = fail
+    socket.getaddrinfo = lambda *_: [(socket.AF_INET6, 0, 0, "", ("::1", 0, 0, 0))]
+
+
+def test_a_host_with_only_ipv6_gets_that_as_its_cause(start):
+    assert "no IPv4 address" in start(seeds=SEED, env={"no_proxy": "*"}, prepare=resolver_of_ipv6_only).error
 
 
 def test_a_resolver_that_hangs_does_not_hold_every_new_host(monkeypatch):

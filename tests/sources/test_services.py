@@ -190,7 +190,7 @@ def test_without_a_contact_wikimedia_gets_under_ten_calls_a_minute_and_the_user_
     waits = waits_of(client)
     for number in range(10):
         client.search("birds", number, said.append)
-    assert [wait > 50 for wait in waits] == ["FOCUSED_CONTACT" in line for line in said] == [True] * (not has_contact)
+    assert [wait > 50 for wait in waits] == ["-a contact=" in line for line in said] == [True] * (not has_contact)
 
 
 def test_each_alternative_is_searched_apart_and_one_with_no_hits_is_no_error(web, crawl):

@@ -15,6 +15,7 @@ from tests.running import ENGLISH_SAFETENSORS
 from tests.text.tiny_model import tiny_encoder
 from tests.web import Answer
 
+REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 PAGES = {
     "Die Amsel": "Die Amsel brütet in Hecken und singt am Morgen. Ihre Küken verlassen das Nest nach zwei Wochen.",
     "Der Kranich": "Kraniche ziehen im Herbst in großen Schwärmen nach Süden und rasten mit müden Flügeln am See.",
@@ -40,8 +41,8 @@ def german(web):
 @pytest.fixture
 def stand_in(web, tmp_path):
     for name, body in tiny_encoder().items():
-        headers = {"X-Repo-Commit": "a" * 40, "ETag": sha256(body).hexdigest()}
-        web[f"http://hub.test/{MULTILINGUAL}/resolve/main/{name}"] = Answer(body, headers=headers)
+        headers = {"X-Repo-Commit": REVISION, "ETag": sha256(body).hexdigest()}
+        web[f"http://hub.test/{MULTILINGUAL}/resolve/{REVISION}/{name}"] = Answer(body, headers=headers)
     return {"HF_ENDPOINT": "http://hub.test", "HF_HUB_CACHE": str(tmp_path / "cache")}
 
 
@@ -97,8 +98,8 @@ def test_the_download_trusts_the_authority_in_requests_ca_bundle(servers, comman
     context, authority = certified(tmp_path)
     secure = servers(tls=context)
     for name, body in tiny_encoder().items():
-        headers = {"X-Repo-Commit": "a" * 40, "ETag": sha256(body).hexdigest()}
-        secure[f"{secure.url}/{MULTILINGUAL}/resolve/main/{name}"] = Answer(body, headers=headers)
+        headers = {"X-Repo-Commit": REVISION, "ETag": sha256(body).hexdigest()}
+        secure[f"{secure.url}/{MULTILINGUAL}/resolve/{REVISION}/{name}"] = Answer(body, headers=headers)
     env = {"HF_ENDPOINT": secure.url, "HF_HUB_CACHE": str(tmp_path / "cache"), "no_proxy": "127.0.0.1"}
     assert "CERTIFICATE" in command("download", "de", env=env).error
     command("download", "de", env=env | {"REQUESTS_CA_BUNDLE": str(authority)}).wait()

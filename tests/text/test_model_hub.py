@@ -42,6 +42,14 @@ def test_a_gated_set_fails_at_once_and_names_the_token(hub, web, command, gated)
     assert "Trying again" not in said
 
 
+def test_a_file_that_xet_could_serve_is_fetched_by_plain_http(hub, web, command):
+    xet = {"X-Xet-Hash": "b" * 64, "X-Xet-Refresh-Route": "http://hub.test/api/models/o/m/xet-read-token/main"}
+    web[f"{FILES}/model.safetensors"].headers.update(xet)
+    command(*DOWNLOAD, env=hub | {"HF_HUB_DISABLE_XET": ""}).wait()
+    assert web.fetched[-1] == f"{FILES}/model.safetensors"
+    assert not [url for url in web.fetched if "xet" in url]
+
+
 def test_a_gated_model_names_the_token(hub, web, command):
     web.update(dict.fromkeys(web, GATED))
     assert "HF_TOKEN" in command(*DOWNLOAD, env=hub).error
