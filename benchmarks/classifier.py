@@ -21,7 +21,11 @@ from focused.training.runner import STEERING, Runner, fit_models, recording_of
 from focused.training.study import run_trial
 
 FOLDS, FIRST_PAGES = 4, 20
-CASES = [("near", adaptive.HOMING), ("far", adaptive.HOMING), ("near", 0.0)]  # the start, and the pull to the topic
+CASES = [
+    ("near", adaptive.SIMILARITY_WEIGHT),
+    ("far", adaptive.SIMILARITY_WEIGHT),
+    ("near", 0.0),
+]  # the start, and the pull to the topic
 
 
 def gathered(runner):
@@ -34,8 +38,8 @@ def gathered(runner):
 def finds(index, topic, model):
     """Return for each case the finds with the classifier and without."""
     recording, found = recording_of(index), []
-    for start, homing in CASES:
-        adaptive.HOMING = homing
+    for start, weight in CASES:
+        adaptive.SIMILARITY_WEIGHT = weight
         configurations = (StudyConfiguration("adaptive", without=part) for part in ("", "classifier"))
         found.append([run_trial(recording, topic, start, each, model).finds for each in configurations])
     return found
@@ -53,12 +57,12 @@ def main():
     models = runner.each("Fitting", fit_models, [([ALIASES[DEFAULT]], each) for each in others])
     tasks = [(runner.index, topic, models[place % FOLDS][0]) for place, topic in enumerate(runner.topics)]
     results = runner.each("Crawling", finds, tasks)
-    for case, (start, homing) in enumerate(CASES):
+    for case, (start, weight) in enumerate(CASES):
         for name, pages in (("all pages", slice(None)), (f"first {FIRST_PAGES}", slice(FIRST_PAGES))):
             on, off = np.array([[each[pages].mean() for each in result[case]] for result in results]).T
             p = permutation_test((on - off,), np.mean, permutation_type="samples", random_state=0).pvalue
             print(
-                f"{start}, pull {homing:g}, {name}: {on.mean():.3f} with, {off.mean():.3f} without, p {p:.3f};"
+                f"{start}, pull {weight:g}, {name}: {on.mean():.3f} with, {off.mean():.3f} without, p {p:.3f};"
                 f" better on {(on > off).sum()} topics, worse on {(on < off).sum()}"
             )
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from math import inf
+from math import inf, log
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from focused.base.errors import FocusedError
 from focused.base.limits import FIRST_LISTINGS, MAX_WAIT_SECONDS
 from focused.base.terminal import program
 from focused.crawler.options import Options
+from focused.crawler.scope import OUTSIDE_SITE
 from focused.extraction.document import Link
 from focused.extraction.urls import host_of
 from focused.frontier.base import LEAST_ORDINARY, LEAST_SEED, Entry, Precedence, Rule, Tier, Wait
@@ -26,6 +27,10 @@ SEED_SECONDS = 45.0  # the end of the budget is kept for a seed whose host will 
 SHARE_IN_SIGHT = 0.2
 MOST_IN_SIGHT = 100
 LEASES_PER_LOOK = 5
+# In a crawl that began with a search, a site with this share of the pages gives way to likely links on other sites.
+SITE_SHARE = 0.75
+SITE_SHARE_AFTER_PAGES = 12
+LIKELY = log(0.5)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -63,8 +68,8 @@ class Budget:
     def lease(self, strategy: Strategy, floor: float, *, overdraft: int = 0) -> Entry | Wait:
         """Dropped links, at or below the `floor`, are tried only when nothing else is left or under way."""
         frontier, options, room = self._store.frontier, self._options, self.room()
-        raised_floor = strategy.raised_floor()
-        is_running_dry = options.prune and raised_floor > strategy.floor and self._has_searched()
+        raised_floor, has_searched = strategy.raised_floor(), self._has_searched()
+        is_running_dry = options.prune and raised_floor > strategy.floor and (has_searched or options.site)
         if is_running_dry:
             floor = max(floor, raised_floor)
         rule = Rule(
@@ -86,7 +91,8 @@ class Budget:
             seed = frontier.lease(replace(rule, floor=LEAST_SEED))
             if isinstance(seed, Entry) or seed.seconds <= SEED_SECONDS or not self._is_quiet():
                 return seed
-        lease = frontier.lease(rule)
+        elsewhere = self._lease_elsewhere(rule) if has_searched and strategy.margin < inf else None
+        lease = elsewhere or frontier.lease(rule)
         if isinstance(lease, Entry):
             self._note(lease, strategy, room)
         if isinstance(lease, Entry) or lease.seconds <= MAX_WAIT_SECONDS:
@@ -96,6 +102,16 @@ class Budget:
             tunnel = frontier.lease(replace(rule, floor=last_resort))
             return tunnel if isinstance(tunnel, Entry) or tunnel.seconds < lease.seconds else lease
         return lease
+
+    def _lease_elsewhere(self, rule: Rule) -> Entry | None:
+        """Return a likely link on a site that has not had its share of the pages, if one is ready."""
+        counts = self._store.record.counts()
+        taken = counts[Count.PAGES] + counts[Count.LEASED]
+        if taken < SITE_SHARE_AFTER_PAGES:
+            return None
+        most = min(rule.max_per_site, SITE_SHARE * taken)
+        lease = self._store.frontier.lease(replace(rule, floor=max(rule.floor, LIKELY), max_per_site=most))
+        return lease if isinstance(lease, Entry) else None
 
     def _note(self, lease: Entry, strategy: Strategy, room: float) -> None:
         if lease.score > LEAST_SEED:  # it may come back, after its robots.txt or as a redirect
@@ -164,6 +180,8 @@ def nothing_downloaded(counts: Mapping[str, int], last_trouble: str, first_faile
     causes = [name.partition("/")[2] for name in counts if name.startswith((Count.FAILED.by(""), Count.SKIPPED.by("")))]
     cause = ", ".join(causes[:4] or [last_trouble or "they lead to no page"])
     where = f" The first to fail was {first_failed}" if first_failed else ""
+    if moved := next((cause for cause in causes if cause.endswith(OUTSIDE_SITE)), None):
+        return FocusedError(f"The site's address leads elsewhere ({moved}). To crawl there, give that address.")
     if any(cause.endswith("private address") for cause in causes):
         where = " To let links and redirects lead to private addresses, add -s FOCUSED_ALLOW_PRIVATE=true." + where
     return FocusedError(

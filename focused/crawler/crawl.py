@@ -31,12 +31,12 @@ from focused.crawler.page_reader import (
 )
 from focused.crawler.refresh import PLACEHOLDER, Answer, Refresh, is_unlike, says_the_same
 from focused.crawler.rereading import Rereading
-from focused.crawler.scope import Scope
+from focused.crawler.scope import OUTSIDE_SITE, Scope, usual_listings
 from focused.crawler.site_boilerplate import TemplatePages
 from focused.crawler.topic_setup import TopicSetup
 from focused.extraction.document import Document, Kind, Link, RawResponse
 from focused.extraction.strings import NO_ADDRESS
-from focused.extraction.urls import Target, distinct, host_of, locate, origin_of, shown, site_of
+from focused.extraction.urls import Target, distinct, extension_of, host_of, locate, origin_of, shown, site_of
 from focused.frontier.base import Ending, Entry, Precedence, Wait
 from focused.frontier.link_model import LinkRules
 from focused.links.examples import FetchOutcome, TrainingExample, inherit_path, inherit_relevance
@@ -121,6 +121,7 @@ class Crawl:
         self._template_pages = TemplatePages()
         self._own_origins: set[str] = set()
         self._listings = Listings()
+        self._guesses = [url for site in options.site for url in usual_listings(site)]
         self.marks: Mapping[str, bool] = verdicts_in(store.record.labels())
         self.llm_labels, self.link_labels = store.record.labels(Source.LLM), store.record.labels(Source.LLM_ON_LINK)
         self._advice = _by_key(verdicts_in(self.link_labels))
@@ -234,6 +235,11 @@ class Crawl:
         document = Document(url="http://seeds/", links=[Link.to(target) for target in distinct(urls)])
         self.offer_found(document, forced=float(precedence) + 0.5 / np.arange(1, len(document.links) + 1))
 
+    def look_for_listings(self) -> None:
+        """Queue the addresses at which the user's sites may have a sitemap or an llms.txt."""
+        if links := [Link(url, is_listing=True) for url in dict.fromkeys(self._guesses)]:
+            self.offer_found(Document(url="http://seeds/", links=links), forced=Precedence.LISTING.value)
+
     def offer_found(self, listing: Document, *, relevance: float = 0.0, forced: object = 0.0) -> None:
         """Queue the links of something that is not a page, such as search results."""
         listing = replace(listing, links=self._twins.preferred(listing.links))
@@ -280,7 +286,11 @@ class Crawl:
         Its links go to `enqueue`, or without a scheduler straight into the frontier.
         """
         terms = _Terms(pause, enqueue or self._enqueue)
-        match self.outcome_of(result):
+        result = self.outcome_of(result)
+        if lease.url in self._guesses and not _leads_to_listing(result):  # no link has promised it, so it is no failure
+            self._complete(lease, Ending.LISTED, pause=pause)
+            return None
+        match result:
             case ParsedPage(document=Document(is_listing=True)) as listing:
                 self._record_listing(lease, self.with_final_senses(listing), terms)
             case ParsedPage() as parsed:
@@ -362,6 +372,10 @@ class Crawl:
 
     def _record_redirect(self, lease: Entry, redirect: Redirect, pause: float) -> None:
         target, is_permanent = locate(redirect.target) or Target(lease.url), _is_permanent(redirect.response)
+        link = lease.link_features[0]
+        if link["is_seed"] and not link["is_listing"] and self.scope.leaves_site(lease.url, target.url):
+            self._record_failure(lease, Failure(f"redirect to {target.url}, {OUTSIDE_SITE}"), pause)
+            return
         if objection := self._follow_redirect(lease, target, again=redirect.is_worth_repeating):
             is_gone = is_permanent and objection not in (LOOP, TOO_MANY_REDIRECTS)
             self._record_failure(lease, Failure(f"redirect: {objection}", is_gone=is_gone), pause)
@@ -633,6 +647,7 @@ class Crawl:
             topic=self.topic_setup.topic,
             recipe=Recipe.of(self.reader.loaded()),
             ontology=self.options.ontology,
+            is_within_site=bool(self.options.site),
             without=frozenset(self.options.without),
             user_strategy=self._settings.user_strategy,
             advice=self._advice,
@@ -659,6 +674,12 @@ class Crawl:
 
 def _by_key(verdicts: Mapping[str, bool]) -> dict[int, bool]:
     return {key_of(url): verdict for url, verdict in verdicts.items()}
+
+
+def _leads_to_listing(result: Result) -> bool:
+    if isinstance(result, Redirect):
+        return extension_of(result.target) in ("xml", "txt", "gz")
+    return isinstance(result, ParsedPage) and result.document.is_listing
 
 
 def _is_permanent(redirect: RawResponse | None) -> bool:

@@ -13,6 +13,7 @@ import regex
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_MATCH_SECONDS
+from focused.extraction.sitemaps import LLMS_TXT
 from focused.extraction.urls import extension_of, host_of, hostname_of, is_media, normalise, origin_of, repeats_itself
 from focused.frontier.base import Precedence
 
@@ -128,6 +129,10 @@ class Scope:
             return "longer than URLLENGTH_LIMIT"
         return _objection_to_path(url) or self._objection_by_pattern(url, needs_allow=needs_allow)
 
+    def leaves_site(self, url: str, target: str) -> bool:
+        """Whether `url` is under a `site` and `target` is not."""
+        return self._is_in_site(url, anywhere_on_host=False) and not self._is_in_site(target, anywhere_on_host=False)
+
     def _is_in_site(self, url: str, *, anywhere_on_host: bool) -> bool:
         place = _without_scheme(url) + "/"
         if anywhere_on_host:
@@ -162,6 +167,13 @@ def root_of(site: str) -> str:
     if extension_of(site) in _PAGE_EXTENSIONS:
         place = place.rpartition("/")[0]
     return place.rstrip("/") + "/"
+
+
+def usual_listings(site: str) -> list[str]:
+    """Return where a site's sitemap and llms.txt would be: in its folder, and at the top of its host."""
+    url = normalise(site) or site
+    top, folder = f"{origin_of(url)}/", root_of(url).partition("/")[2]
+    return list(dict.fromkeys(place + name for place in (top + folder, top) for name in (LLMS_TXT, "sitemap.xml")))
 
 
 def _without_scheme(url: str) -> str:

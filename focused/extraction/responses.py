@@ -13,7 +13,7 @@ from focused.extraction.metadata import license_in
 from focused.extraction.page_kind import LEAST_TEXT
 from focused.extraction.passages import Passages
 from focused.extraction.pdf import NO_READER, can_read_pdf, read_pdf
-from focused.extraction.sitemaps import is_listing, read_listing
+from focused.extraction.sitemaps import is_listing, is_llms_txt, read_listing, read_llms_txt
 from focused.extraction.urls import extension_of
 
 PDF = "application/pdf"
@@ -28,7 +28,9 @@ _PDF_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-")
 def media_type(response: RawResponse) -> str:
     """Return the declared type, unless it is generic and the file name says that it is text."""
     declared = content_type(response.headers.get("content-type", "")).media
-    return "text/plain" if declared.endswith("/octet-stream") and extension_of(response.url) == "txt" else declared
+    if declared.endswith(("/octet-stream", "/markdown")) and extension_of(response.url) == "txt":
+        return "text/plain"
+    return declared
 
 
 def is_declared_readable(response: RawResponse) -> bool:
@@ -92,6 +94,8 @@ def _read(response: RawResponse, *, to_follow: bool) -> Document:
             return read_html(response, to_follow=to_follow)
         if kind == "text/plain":
             text = decode(response.body, content_type(response.headers["content-type"]).charset)[0].strip()
+            if is_llms_txt(response.url):
+                return read_llms_txt(response, text)
             opt_outs = opt_outs_of(response, {}, directives_of(response, {}))
             return _completed(Document(url=response.url, text=text, opt_outs=opt_outs), response)
     raise UnreadableError("not a page")

@@ -1,4 +1,4 @@
-"""Sitemaps in XML or text, and RSS and Atom feeds: lists of links that are not pages themselves."""
+"""Sitemaps in XML or text, RSS and Atom feeds, and llms.txt: lists of links that are not pages themselves."""
 
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
@@ -16,6 +16,7 @@ from focused.extraction.links import ANCHOR_CHARACTERS, CONTEXT_CHARACTERS
 from focused.extraction.urls import locate, resolve_url
 
 CHUNK_CHARACTERS = 2**16
+LLMS_TXT = "llms.txt"
 
 _VERBATIM = re.compile(r"<!\[CDATA\[|<!--")
 _ENDS = {"<![CDATA[": "]]>", "<!--": "-->"}
@@ -33,6 +34,8 @@ _ROOT = re.compile(
     re.DOTALL,
 )
 _URL_LINE = re.compile(rb"https?://[^\s<>]+", re.IGNORECASE)
+# An entry of llms.txt, by llmstxt.org: `- [name](url): notes`
+_MARKDOWN_ENTRY = re.compile(r"\[([^][\n]{0,500})\]\(<?((?:[^\s()<>]|\([^\s()]*\)){1,2000})[^)\n]{0,200}\):?([^[\n]*)")
 _ENTRIES = ("{*}url", "{*}sitemap", "{*}item", "{*}entry")
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
@@ -113,8 +116,9 @@ def _is_text_sitemap(opening: bytes) -> bool:
 
 
 def read_listing(response: RawResponse) -> Document:
-    """Take a response whose body `is_listing`."""
-    body, cuts = response.body, []
+    """Return the links of a response whose body `is_listing`."""
+    body = response.body
+    cuts: list[str] = []
     if body.startswith(GZIP_MAGIC):
         body, is_incomplete, is_too_large = decompress(body, "gzip", MAX_SITEMAP_BYTES)
         if is_incomplete or is_too_large:
@@ -128,6 +132,24 @@ def read_listing(response: RawResponse) -> Document:
     else:
         text = decode(body, content_type(response.headers.get("content-type", "")).charset)[0]
         found = _links(text, response.address or response.url)
+    return _listing_of(response, found, cuts)
+
+
+def is_llms_txt(url: str) -> bool:
+    return url.endswith(f"/{LLMS_TXT}")
+
+
+def read_llms_txt(response: RawResponse, text: str) -> Document:
+    """Return the links of a site's table of contents in Markdown, each with its name and notes."""
+    links = (
+        Link.to(target, name[:ANCHOR_CHARACTERS], context=notes.strip()[: 4 * CONTEXT_CHARACTERS], region="listing")
+        for name, address, notes in _MARKDOWN_ENTRY.findall(text)
+        if (target := locate(address, response.address or response.url))
+    )
+    return _listing_of(response, (link._replace(is_listing=is_llms_txt(link.url)) for link in links), [])
+
+
+def _listing_of(response: RawResponse, found: Iterator[Link], cuts: list[str]) -> Document:
     links: dict[str, Link] = {}
     for link in found:
         if link.url == response.url or link.url in links:

@@ -33,12 +33,18 @@ from focused.topic.wordnet import definition_of
 # The share of such links that is expected to lead to content. These are only where a crawl starts from.
 TOOL = 0.05  # it carries another page's URL: to log in, share, print or translate
 HOUSEKEEPING = 0.1  # a search, or a wiki's talk, history or file page
+CATALOGUE = 0.15  # a library's record of a work, a book viewer, or a resolver of identifiers
 UNLIKELY = 0.4  # a home page, another view of the same page, a citation by number, a sister project, a made-up host
 
 _DIGITS = re.compile(r"\d+")
 _NAMESPACE = re.compile(r"/wiki/([^/:?]+):(?!_)")  # a title's own colon has a space after it
 _CARRIES_URL = re.compile(r"=(?:https?(?::|%3A|%253A)|%2F)")
 _ACTION = re.compile(r"[?&](?:action=(?:edit|history|info)|(?:oldid|diff|redlink|q|query|search)=)")
+_CATALOGUE = re.compile(
+    r"//(?:[^/]*\.)?(?:books\.google|worldcat|viaf|isni|d-nb|doi|hdl\.handle|jstor|openlibrary|adsabs|semanticscholar)\."
+    r"|//(?:catalog(?:ue)?|opac|aleph|lccn|id\.loc)\.|//archive\.org/details/|/(?:ark:|isbn|issn|oclc|authorities)/",
+    re.I,
+)
 _INDEX = re.compile(
     r"\b(?:index|overview|contents?|toc|site ?map|all|topics|categor(?:y|ies)|sections|browse|directory|guides?)\b",
     re.I,
@@ -73,6 +79,8 @@ def prior_of_url(url: str) -> float:
         return TOOL
     if _NAMESPACE.search(url) or _ACTION.search(url):
         return HOUSEKEEPING
+    if _CATALOGUE.search(url):
+        return CATALOGUE
     host = host_of(url)
     return UNLIKELY if url.endswith(f"//{host}/") or is_generated(host) else 1.0
 

@@ -32,6 +32,7 @@ FEATURES = (
 SITE, FOLDER, UPPER_FOLDER, SECTION, TEMPLATE, REGION, ANCHOR = range(len(GROUPS))
 PRIOR_PAGES = 2.0  # a group's record starts from this many pages' worth of the wider average
 RIDGE = 3.0
+MISLEADING_RIDGE = 1.0  # set by crawls of manuals from their front pages
 SURE = 0.8  # the relevance of a page that counts as a find
 
 # How many pages' worth one fetch says about its site. Good sites have lists and dead links too, and no spam.
@@ -49,6 +50,7 @@ class LinkStatistics:
         self._total = 0.0
         self.finds = 0
         self._gram = np.zeros((LINK_DIMENSIONS, LINK_DIMENSIONS), np.float32)
+        self._irrelevant_gram = np.zeros_like(self._gram)
         self._moments = np.zeros((2, LINK_DIMENSIONS), np.float32)
         self._towards_good = np.zeros(LINK_DIMENSIONS, np.float32)  # a ridge regression of verdicts on vectors
         self._page_sum, self._good_pages = np.zeros((2, LINK_DIMENSIONS), np.float32)
@@ -70,7 +72,9 @@ class LinkStatistics:
         page = unit(example.page_features.vector[:LINK_DIMENSIONS].astype(np.float32))
         vectors = np.array([link["vector"] / VECTOR_SCALE, page], np.float32)
         self._page_sum += relevance**2 * page
-        self._gram += vectors.T @ vectors
+        gram = vectors.T @ vectors
+        self._gram += gram
+        self._irrelevant_gram += (1 - relevance**2) * gram
         self._moments += np.outer([relevance, 1], vectors.sum(axis=0))
 
     def refit(self) -> None:
@@ -79,6 +83,17 @@ class LinkStatistics:
         good_links = np.linalg.solve(self._gram + ridge, self._moments[0] - self.harvest * self._moments[1])
         self._towards_good = (good_links / VECTOR_SCALE).astype(np.float32)
         self._good_pages = self._page_sum / (np.linalg.norm(self._page_sum) + 0.5) / VECTOR_SCALE
+
+    def misleading_part(self, topic: Floats) -> Floats:
+        """Return the part of the topic's vector that irrelevant pages and their links have too, such as a site's name.
+
+        It is scaled for the product with a link's stored vector.
+        """
+        ridge = MISLEADING_RIDGE * np.eye(LINK_DIMENSIONS, dtype=np.float32)
+        explained = np.linalg.solve(
+            self._irrelevant_gram + ridge, self._irrelevant_gram @ unit(topic[:LINK_DIMENSIONS])
+        )
+        return np.asarray(explained / VECTOR_SCALE, np.float32)
 
     def sibling_yield(self, link_features: Records) -> Floats:
         """Return how well the fetched links beside each link turned out, or failing that its best parent."""

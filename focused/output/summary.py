@@ -47,6 +47,7 @@ _STATUSES = {
 
 CLOSE, SURE = 0.2, 0.75
 LEAST_PAGES = 5
+ONE_SITE_PAGES, ONE_SITE_SHARE = 20, 0.9  # from so many kept pages on, this share counts as nearly all
 NAMED = 2
 TITLE_CHARACTERS = 50
 ADVICE = "mark a few pages with `{} watch` or in report.html, or give one as -a {}=URL."
@@ -297,12 +298,25 @@ class Summary:
         if languages.total() > max(kept, pages / 10):
             codes = ",".join([*sorted(options.wanted_languages), *(code for code, _ in languages.most_common(2))])
             yield f"Pages in other languages were neither kept nor followed. To have them, add -a languages={codes}"
+        yield from self._one_site()
         yield from totals.warnings.lines()
         if totals.opting_out:
             names = ", ".join(name for name, _ in totals.opt_outs.most_common(4))
             way_out = "-a opted_out=drop leaves them out."
             yield f"{totals.opting_out:,} of the kept pages opt out of text mining ({names}). {way_out}"
         yield from self.pending()
+
+    def _one_site(self) -> Iterator[str]:
+        """Yield a line if a crawl that was free to go anywhere has kept nearly all its pages from one site."""
+        options, totals = self.options, self.totals
+        is_confined = options.site or options.allowed_domains or options.allow
+        if is_confined or totals.kept < ONE_SITE_PAGES or not self.snapshot.record.get_metadata(MetadataKey.SEARCHES):
+            return
+        kept = Counter({site: count for (site, reason), count in totals.by_site.items() if reason == KEPT})
+        for site, count in kept.most_common(1):
+            if count >= ONE_SITE_SHARE * totals.kept:
+                way_out = "seeds on other sites" if options.search else "a general search, such as -a search=mwmbl"
+                yield f"{count:,} of the kept pages are from {site}. For more of the web, add {way_out}."
 
     def llm_lines(self) -> Iterator[str]:
         """Yield what a language model has cost, and what it says of the scorer."""

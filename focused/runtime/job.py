@@ -285,6 +285,7 @@ def _begin(crawl: Crawl, inputs: Inputs, folder: Path) -> None:
     for name, precedence in LISTS.items():
         if inputs.lists[name]:
             crawl.seed(inputs.lists[name], precedence)
+    crawl.look_for_listings()
     if crawl.options.refresh:
         crawl.begin_refresh(last_stop)
 

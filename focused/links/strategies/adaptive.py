@@ -11,18 +11,22 @@ from focused.base.statistics import fit_correction
 from focused.links.classifiers import Classifier
 from focused.links.examples import RELEVANT, TrainingExample
 from focused.links.model_files import Model
-from focused.links.records import NAMES_QUALIFIER, as_rows, from_rows
+from focused.links.records import LINK_DIMENSIONS, NAMES_QUALIFIER, as_rows, from_rows
 from focused.links.statistics import FEATURES, FOLDER, SITE, SURE, ContentPrior, LinkStatistics
 from focused.links.strategies.base import BELOW, FAR_BELOW, Strategy, StrategyContext
 
 # Set by replaying the training topics, each left out of its model.
 EXAMPLES = 1_000  # the latest verdicts, on which the correction is fitted
 PRECISION = 2.0  # how firmly the correction is held to the trained model
-HOMING = 15.0  # log-odds for each unit of nearness to the topic; halved by each find
-CURIOSITY = 0.3  # log-odds granted to a link into a folder never tried, and as much again for a new site
-CALM = 3  # pages in a row without a find; from then on hubs gain,
-RESTLESS = 8  # fully after this many more,
-HUBS = 1.5  # these log-odds, and eight times as much before the first find
+SIMILARITY_WEIGHT = 15.0  # log-odds for each unit of similarity to the topic; halved by each relevant page
+EXPLORATION_BONUS = 0.3  # log-odds for a link into a folder never tried, and as much again for a new site
+HUB_BONUS = 1.5  # log-odds, and eight times as much before the first relevant page
+HUB_BONUS_AFTER_MISSES = 3  # it begins after so many pages in a row that are not surely relevant,
+HUB_BONUS_RAMP = 8  # and is whole after this many more
+# Set by crawls of manuals from their front pages. They are halved by each relevant page too.
+SITE_WIDE_BONUS = 3.0  # log-odds for a link that every page of the site has, as its main tables of contents do
+DEPTH_PENALTY = 1.0  # log-odds for each link away from the front page
+DEFINITION_SHARE = 0.5
 QUALIFIER = 0.75  # log-odds for a link that names a qualifier of the topic; a contrast term costs thrice that
 EXCLUSION = 5.0
 ADVICE = 2.0  # log-odds for a link that a language model has chosen, and against one that it has not, to start from
@@ -38,6 +42,7 @@ NEAR_MISS = 0.25  # a page with this topicality does not count as off topic, and
 GRACE = 1  # pages
 PAGES_PER_RISE, MORE_PER_FIND = 0.6, 0.06  # the floor's logarithm rises by 1 for so many pages
 PAGES_PER_RISE_BEFORE_A_FIND = 4.0
+SITE_GRACE = 10  # pages, in place of GRACE where the crawl has no search to fall back on
 SEARCH_SPELL = 12  # new seeds are wanted when this many pages in a row hold
 SEARCH_HARVEST = 0.4  # a smaller share than this
 
@@ -66,6 +71,7 @@ class Adaptive(Strategy):
         self._off_topic = 0.0  # pages in a row, each by how surely it is so; copies and spam do not count
         self._found = 0
         self._since_find = 0
+        self._misleading = np.zeros(LINK_DIMENSIONS, np.float32)
         self._expected: Records | None = None
         self._last_asked: tuple[bytes, Floats, Floats] = (b"", np.zeros(0), np.zeros(0))
 
@@ -97,6 +103,8 @@ class Adaptive(Strategy):
 
     def refit(self) -> None:
         self.statistics.refit()
+        if self.context.is_within_site:
+            self._misleading = self.statistics.misleading_part(self.context.topic.vector)
         if self._count and "correction" not in self.context.without:
             count = self._count
             examples = np.column_stack([self._examples[:count], self._advice[:count]])
@@ -106,33 +114,54 @@ class Adaptive(Strategy):
             self._correction, self._advice_weight = weights[:-1], max(float(weights[-1]), 0.0)
 
     def score(self, link_features: Records) -> Floats:
+        """Return the log of the chance that each link leads to relevant content, with bonuses for exploring."""
+        exploration = 0.5**self.statistics.finds  # 1 until the topic is found, and soon 0 after that
         log_odds = self._log_odds_beside_expected(link_features)
-        # Until the topic is found, no link is likely to be relevant: head for whatever is nearest to it.
-        lostness, restlessness = 0.5**self.statistics.finds, min(max(self._since_find - CALM, 0), RESTLESS) / RESTLESS
-        log_odds += HOMING * lostness * (link_features["meaning"].sum(axis=1) + link_features["definition"][:, 1])
-        if restlessness:  # what the menus of all a site's pages name is at the top of its tree
-            everywhere = np.minimum(link_features["parents"] / (self.statistics.tries(link_features, SITE) + 1), 1)
-            is_hub = np.maximum(link_features["in_menu"] * everywhere**2, 0.5 * link_features["is_index"])
-            log_odds += HUBS * restlessness * (1 + 7 * lostness) * is_hub
+        log_odds += exploration * self._approach_bonus(link_features)
+        log_odds += self._hub_bonus(link_features, exploration)
         for group in (SITE, FOLDER):
-            log_odds += CURIOSITY / np.sqrt(1 + self.statistics.tries(link_features, group))
+            log_odds += EXPLORATION_BONUS / np.sqrt(1 + self.statistics.tries(link_features, group))
         log_odds += QUALIFIER / NAMES_QUALIFIER * link_features["qualified"]
-        log_odds[log_odds > 0] /= 1 + 3 * lostness  # or all would round to certainty, and lose their order
+        log_odds[log_odds > 0] /= 1 + 3 * exploration  # or all would round to certainty, and lose their order
         onward = np.flatnonzero(link_features["is_next"] | link_features["is_listing"])
         if len(onward):  # the next page of a listing is as good as the listing has been
             listing = logit(self.statistics.sibling_yield(link_features[onward])) - 1
             log_odds[onward] = np.maximum(log_odds[onward], listing)
         log_odds -= EXCLUSION * link_features["excluded"]
-        log_worth = self._content_prior.log_worth(link_features) / (1 + lostness)
+        log_worth = self._content_prior.log_worth(link_features) / (1 + exploration)
         scores = log_sigmoid(log_odds) + log_worth
         if self.context.advice:  # it may send a link to the back, but never drops one
             advised = log_sigmoid(log_odds + self._advice_weight * self._advice_on(link_features)) + log_worth
-            scores = np.where(
-                scores > self.floor, np.maximum(advised, self.floor + (scores - self.floor) / 100), advised
-            )
+            least = self.floor + (scores - self.floor) / 100
+            scores = np.where(scores > self.floor, np.maximum(advised, least), advised)
         scores = np.maximum(scores, TUNNEL_FLOOR + 1)
-        lost = (link_features["distance"] > TUNNEL_LENGTH) | (link_features["excluded"] > 0)
-        return np.asarray(scores + TUNNEL_FLOOR * (lost & (scores <= self.floor)))
+        is_past_tunnel = (link_features["distance"] > TUNNEL_LENGTH) | (link_features["excluded"] > 0)
+        scores[is_past_tunnel & (scores <= self.floor)] += TUNNEL_FLOOR
+        return np.asarray(scores)
+
+    def _approach_bonus(self, link_features: Records) -> Floats:
+        """Return log-odds for the links that may lead towards the topic, for as long as none is likely to be on it."""
+        name, surroundings = link_features["meaning"].T
+        definition = link_features["definition"][:, 1]
+        if not self.context.is_within_site:
+            return np.asarray(SIMILARITY_WEIGHT * (name + surroundings + definition))
+        # In a table of contents, the text around a link is other links.
+        similarity = name - link_features["vector"] @ self._misleading + DEFINITION_SHARE * definition
+        bonus = SIMILARITY_WEIGHT * similarity + SITE_WIDE_BONUS * self._share_of_site(link_features) ** 2
+        return np.asarray(bonus - DEPTH_PENALTY * (link_features["depth"] - 1.0))
+
+    def _hub_bonus(self, link_features: Records, exploration: float) -> Floats | float:
+        """Return log-odds for the links to indexes and to the top of a site's menus, after a run of misses."""
+        misses = self._since_find - HUB_BONUS_AFTER_MISSES
+        if misses <= 0:
+            return 0.0
+        in_every_menu = link_features["in_menu"] * self._share_of_site(link_features) ** 2
+        is_hub = np.maximum(in_every_menu, 0.5 * link_features["is_index"])
+        return np.asarray(HUB_BONUS * min(misses / HUB_BONUS_RAMP, 1) * (1 + 7 * exploration) * is_hub)
+
+    def _share_of_site(self, link_features: Records) -> Floats:
+        """Return the share of its site's fetched pages that have each link."""
+        return np.asarray(np.minimum(link_features["parents"] / (self.statistics.tries(link_features, SITE) + 1), 1))
 
     def expect(self, link_features: Records) -> None:
         self._expected = link_features
@@ -149,7 +178,11 @@ class Adaptive(Strategy):
 
     def raised_floor(self) -> float:
         pages = PAGES_PER_RISE + MORE_PER_FIND * self._found if self._found else PAGES_PER_RISE_BEFORE_A_FIND
-        return self.floor + max(self._off_topic - GRACE, 0) / pages
+        if not self.context.is_within_site:
+            return self.floor + max(self._off_topic - GRACE, 0) / pages
+        if not self._found:  # the topic may still be behind any table of contents
+            return self.floor
+        return self.floor + max(self._off_topic - SITE_GRACE, 0) / pages
 
     def reset_patience(self) -> None:
         self._recent.clear()

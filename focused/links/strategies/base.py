@@ -25,6 +25,7 @@ class StrategyContext:
     topic: Topic
     recipe: Recipe = Recipe.STATIC  # the scorer's
     ontology: Path | None = None
+    is_within_site: bool = False  # the crawl starts at a site's front page, and has to find the topic from there
     without: frozenset[str] = frozenset()  # parts switched off, to measure what they earn
     user_strategy: "type[Strategy] | None" = None  # if the crawl's is not one of ours
     advice: dict[int, bool] = field(default_factory=dict)  # a language model's verdicts on links so far, by their keys
@@ -71,7 +72,7 @@ class Strategy:
         return False
 
     def raised_floor(self) -> float:
-        """Return the floor for a crawl that can search again, and so need not try every link before it ends."""
+        """Return the floor for a crawl that need not try every link before it ends, as one from seeds must."""
         return self.floor
 
     def reset_patience(self) -> None:
