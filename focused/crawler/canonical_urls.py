@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from focused.base.arrays import key_of
 from focused.crawler.dedup import is_copy
 from focused.crawler.scope import Scope
-from focused.extraction.document import Document, Kind, Link
+from focused.extraction.document import Document, Kind
 from focused.extraction.urls import (
     Target,
     folder_of,
@@ -21,7 +20,6 @@ from focused.extraction.urls import (
     spellings,
 )
 from focused.frontier.base import Ending, Entry, Precedence, Scorer
-from focused.links.records import pick
 from focused.store.base import Store
 from focused.store.formats import MetadataKey
 
@@ -247,20 +245,22 @@ class ArchivedCopies:
         self._scope = scope
         self._dead_hosts: set[str] = set()
 
-    def hold(self, lease: Entry, scorer: Scorer) -> bool:
-        """Return whether a link is a copy that must not be fetched for now. Its original then waits in its place."""
+    def hold(self, lease: Entry) -> bool:
+        """Return whether a link is a copy that must not be fetched for now, as its original may be alive.
+
+        An original that no page links is never asked for, since its address may have been taken over. Its copy is
+        fetched, unless another copy led to it: an archive rewrites every link, and the crawl would never leave.
+        """
         original = original_of(lease.url)
         is_asked_for = lease.link_features["forced"][0] or lease.link_features["hops"][0] or lease.payload
         if not original or is_asked_for or self._scope.objection(original) or host_of(original) in self._dead_hosts:
             return False
         entry = self._store.frontier.find(original)
-        if entry and entry.ending == Ending.FAILED and entry.detail.startswith(_DEAD):
-            return False
         if entry is None:
-            link_features = pick(lease.link_features, [0])
-            link_features["key"] = key_of(original)
-            self._store.frontier.offer([Link(original, lease.anchor)], lease.parent_url, link_features, scorer)
-        if entry is None or not entry.ending:
+            return original_of(lease.parent_url or "") is not None
+        if entry.ending == Ending.FAILED and entry.detail.startswith(_DEAD):
+            return False
+        if not entry.ending:
             key = MetadataKey.COPIES.of(host_of(original))
             held = list((self._store.record.get_metadata(key) or {}).items())[-MOST_HELD:]
             self._store.record.set_metadata(key, dict(held) | {original: lease.url})

@@ -259,7 +259,7 @@ class Crawl:
         floor = self.floor if drop_below is None else drop_below
         while isinstance(lease := self.budget.lease(self.learner.strategy, floor, overdraft=overdraft), Entry):
             is_revisit = self.refresh is not None and self.refresh.has_had(lease.url)
-            if self._copies.hold(lease, self.learner.link_model.priorities):
+            if self._copies.hold(lease):
                 self.skip(lease, HELD)
             elif not is_revisit and (other := self._variants.stand_in_for(lease)):
                 if lease.url in self.marks:

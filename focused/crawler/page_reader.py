@@ -204,7 +204,7 @@ class PageReader:
         banned = self.obey_link_nofollow
         links = [
             link
-            for link in _with_originals(document.links)
+            for link in _with_anchors_of_copies(document.links)
             if not (
                 self.scope.objection(link.url, needs_allow=not link.is_listing)
                 or (banned and link.nofollow)
@@ -227,12 +227,16 @@ def text_key(document: Document) -> int:
     return key_of(document.text.strip())
 
 
-def _with_originals(links: Sequence[Link]) -> Collection[Link]:
-    """Add the original of each archived copy, under the copy's anchor: that of "the original" says nothing."""
+def _with_anchors_of_copies(links: Sequence[Link]) -> Collection[Link]:
+    """Return the links, each original under its archived copy's anchor if that says more than "the original".
+
+    No original is added. A page may link only the copy because the address has been taken over since.
+    """
     by_url = {link.url: link for link in links}
     for link in links:
-        if original := original_of(link.url):
-            by_url[original] = link._replace(url=original, address=None)
+        original = by_url.get(original_of(link.url) or "")
+        if original and len(link.anchor) > len(original.anchor):
+            by_url[original.url] = original._replace(anchor=link.anchor, context=link.context)
     return by_url.values()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from selectolax.lexbor import LexborNode
 
-from focused.extraction.boilerplate import SMALL_PRINT, Role, part_of
+from focused.extraction.boilerplate import SMALL_PRINT, Role, part_of, without_hashes
 from focused.extraction.passages import size_of
 
 Array = NDArray[Any]
@@ -284,5 +284,6 @@ def _described(blocks: Blocks) -> Array:
 @lru_cache(maxsize=20_000)
 def _named(tag: str, classes: str | None) -> tuple[int, int, str]:
     classes = (classes or "")[:200]
-    cues = {1 << _CUE_COLUMNS[word] for word in map(str.lower, _WORD.findall(classes)) if word in _CUE_COLUMNS}
+    words = map(str.lower, _WORD.findall(without_hashes(classes)))
+    cues = {1 << _CUE_COLUMNS[word] for word in words if word in _CUE_COLUMNS}
     return _TAG_COLUMNS.get(tag, len(_TAGS)), sum(cues), f"{tag}.{classes.partition(' ')[0].rstrip('0123456789')}"

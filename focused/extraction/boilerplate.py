@@ -17,6 +17,7 @@ FIRST_LINES, LAST_LINES = 8, 12
 TOP, FOOT = 3, 6  # within so many lines of an edge, a repeated sentence goes even if a line of the page's own is nearer
 SENTENCE = 25  # letters; a shorter line may be a label, such as "Parameters"
 LONGEST = 600
+SHORT_HASH = 7  # characters, as styling tools write; a longer run with no digit inside is made of abbreviations
 
 _PROTECTED = "pre, th, aside, [role=note], .admonition, .note, .warning, .caution, .important, .tip, .callout"
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -67,6 +68,12 @@ _STATE = re.compile(r"(?:^|[-_])(?:has|with|without|no|not|is|and|tag|category|t
 _CHAPTER = re.compile("(?:sub|ref)*(?:sect|chapter|entry$|appendix)")
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _PLAIN_ID = re.compile(r"[\W_]*(?:[a-zA-Z]+[\W_]*+){1,4}+\d*")  # a longer one is made from a title or a hash
+_PARSOID_ID = re.compile(r"mw[A-Za-z0-9][\w-]{1,3}")  # a counter in base 64, which Wikipedia puts on every element
+_RUN = re.compile(r"[a-f\d]{8}(?:-[a-f\d]{4}){3}|[A-Za-z\d]{4,}")  # a UUID's groups count as one
+_DIMENSIONS = re.compile(r"\d{2,4}x\d{2,4}")  # as in "ad300x250"
+_HASH = re.compile(r"\d[A-Za-z]|^(?=.*\d)[a-f\d-]{7,}$")
+_SYLLABLE = re.compile(r"(?=..).*[aeiouy]", re.IGNORECASE)
+_LONG_WORD = re.compile(r"(?=.*[aeiouy])(?=.*[g-zG-Z])[A-Za-z][a-z]{3}")  # which a hash seldom spells
 
 
 def part_of(node: LexborNode, attributes: Mapping[str, str | None] | None = None) -> Role | None:
@@ -75,17 +82,41 @@ def part_of(node: LexborNode, attributes: Mapping[str, str | None] | None = None
         return None
     if given.get("itemprop") == "articleBody":
         return Role.BODY
-    part = _BY_ROLE.get(given.get("role") or "") or _by_names(given.get("class") or "")
-    if part is None and (name := given.get("id")) and _PLAIN_ID.fullmatch(name):
-        part = _by_names(name)
-        part = None if part and _is_named_after_heading(node, name) else part
+    part = _by_attributes(node, given)
     if part == Role.ASIDE or (tag == "aside" and part != Role.NOTE):
         return Role.NOTE if part in (None, Role.ASIDE) and _is_remark(node) else Role.AROUND
-    if tag in _TELLING_TAGS and tag != "aside":
-        above = node.parent.tag if node.parent else None
-        if tag == "nav" or (above == "body" if tag == "header" else above not in ("blockquote", "figure")):
-            return Role.AROUND
-    return part
+    return Role.AROUND if tag in _TELLING_TAGS and _frames_page(node) else part
+
+
+def _by_attributes(node: LexborNode, given: Mapping[str, str | None]) -> Role | None:
+    if part := _BY_ROLE.get(given.get("role") or "") or _by_names(given.get("class") or ""):
+        return part
+    name = given.get("id")
+    if not name or not _PLAIN_ID.fullmatch(name) or _PARSOID_ID.fullmatch(name):
+        return None
+    part = _by_names(name)
+    return None if part and _is_named_after_heading(node, name) else part
+
+
+def _frames_page(node: LexborNode) -> bool:
+    """Whether it is a <nav>, the page's own <header>, or a <footer> other than a quotation's or a figure's."""
+    above = node.parent.tag if node.parent else None
+    if node.tag == "header":
+        return above == "body"
+    return node.tag == "nav" or (node.tag == "footer" and above not in ("blockquote", "figure"))
+
+
+def without_hashes(names: str) -> str:
+    """Return classes or an id without their generated parts, which spell words by chance, as "css-1ad3xf" does."""
+    return _RUN.sub(lambda run: "" if _is_hash(run[0]) else run[0], names)
+
+
+def _is_hash(run: str) -> bool:
+    words = _WORD.findall(run)
+    if any(map(_LONG_WORD.match, words)):
+        return False
+    is_jumbled = len(run) <= SHORT_HASH and len(words) > 2 and not all(map(_SYLLABLE.match, words))
+    return is_jumbled or _HASH.search(_DIMENSIONS.sub("", run)) is not None
 
 
 @lru_cache(maxsize=20_000)
@@ -96,7 +127,7 @@ def _by_names(names: str) -> Role | None:
 
 @lru_cache(maxsize=20_000)
 def _by_name(name: str) -> Role | None:
-    return _by_words(" ".join(_WORD.findall(_STATE.sub("", name))).lower())
+    return _by_words(" ".join(_WORD.findall(without_hashes(_STATE.sub("", name)))).lower())
 
 
 @lru_cache(maxsize=20_000)
@@ -148,14 +179,17 @@ def unnamed_footer(body: LexborNode) -> list[LexborNode]:
         place = next(index for index, node in enumerate(level) if node.mem_id == block.mem_id)
         sizes = [len(node.text(strip=True)) for node in level[place + 1 :]]
         if after := list(compress(level[place + 1 :], sizes)):
-            is_footer = (
-                sum(sizes) < SMALL_PRINT
-                and any(node.css_first("a[href]") for node in level[:place])
-                and not any(node.css_first(f"{_HEADINGS}, main, article, pre, table") for node in after)
-                and len(block.css("a[href]")) >= INDEX_LINKS
-            )
-            return after if is_footer else []
+            is_small_print = sum(sizes) < SMALL_PRINT and not any(map(_has_structure, after))
+            return after if is_small_print and _is_index_under_menu(block, level[:place]) else []
     return []
+
+
+def _has_structure(node: LexborNode) -> bool:
+    return node.css_first(f"{_HEADINGS}, main, article, pre, table") is not None
+
+
+def _is_index_under_menu(block: LexborNode, before: list[LexborNode]) -> bool:
+    return any(node.css_first("a[href]") for node in before) and len(block.css("a[href]")) >= INDEX_LINKS
 
 
 def linked_size(node: LexborNode) -> int:
@@ -186,17 +220,21 @@ def edges_of(text: str, root: LexborNode | None) -> str:
 def repeated_lines(text: str, keys: Collection[str], anywhere: Collection[str]) -> set[str]:
     """Return the lines with these keys that stand at an edge, and the sentences among those that may stand anywhere."""
     lines = [line for line in map(str.strip, text.split("\n")) if line]
-    found = set()
-    for ordered, reach in ((lines[:FIRST_LINES], TOP), (lines[: -LAST_LINES - 1 : -1], FOOT)):
-        is_outermost = True
-        for place, line in enumerate(ordered):
-            key, is_sentence = _key(line), len(line) >= SENTENCE
-            is_outermost = is_outermost and key in keys
-            if key in keys and (is_outermost or (is_sentence and (place < reach or key in anywhere))):
-                found.add(line)
+    found = set(_repeated_at_edge(lines[:FIRST_LINES], TOP, keys, anywhere))
+    found.update(_repeated_at_edge(lines[: -LAST_LINES - 1 : -1], FOOT, keys, anywhere))
     own = [line for line in lines if line not in found]
     labels = {line for line in found if len(line) < SENTENCE and lines.count(line) > 1}  # it has other uses here
     return found - labels if own else set()
+
+
+def _repeated_at_edge(lines: list[str], reach: int, keys: Collection[str], anywhere: Collection[str]) -> Iterator[str]:
+    """Yield the repeated ones among lines that run from an edge inwards."""
+    is_outermost = True
+    for place, line in enumerate(lines):
+        key, is_sentence = _key(line), len(line) >= SENTENCE
+        is_outermost = is_outermost and key in keys
+        if key in keys and (is_outermost or (is_sentence and (place < reach or key in anywhere))):
+            yield line
 
 
 def _lines(opening: str, ending: str) -> list[str]:

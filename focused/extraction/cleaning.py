@@ -61,57 +61,96 @@ _FIGURE = re.compile(r"<(/?)fig(?:ure|caption)\b")
 
 
 def open_panels(tree: LexborHTMLParser) -> None:
-    by_id: dict[str | None, LexborNode] = {}
-    holds_text: dict[int, bool] = {}  # many controls may name one panel
-
-    def named_panel(given: dict[str, str | None]) -> LexborNode | None:
-        name = next(filter(None, map(given.get, _TARGETS)), None)
-        if name and not by_id:
-            by_id.update((node.id, node) for node in reversed(tree.css("div[id], section[id], dd[id], p[id]")))
-        return by_id.get(name.removeprefix("#")) if name else None
-
+    """Show the panels of accordions and tabs, and turn their controls into titles."""
     controls = select(tree, _CONTROLS)
     menus = tree.css("nav, footer") if len(controls) > FEW else []
     in_menus = {node.mem_id for menu in menus for node in menu.css("button:not([role=tab]), label")}
-    tabs = Counter(node.attrs.get("aria-controls") for node in controls if node.attrs.get("role") == "tab")
+    panels = _Panels(tree, controls)
     for control in reversed(controls):
-        given, parent = control.attributes, control.parent
-        if parent is None or control.mem_id in in_menus or given.get("aria-haspopup") not in (None, "false"):
+        parent = control.parent
+        if parent is None or control.mem_id in in_menus or control.attrs.get("aria-haspopup") not in (None, "false"):
             continue
         if control.tag in ("summary", "legend"):  # each is a line of its own
             control.insert_after(tree.create_node("div"))
-            continue
-        is_tab = given.get("role") == "tab" or _toggled(control) in ("tab", "pill")
-        if is_tab and (name := given.get("aria-controls")) and tabs[name] > 1:  # they filter one panel
-            continue
-        is_heading = parent.tag in _HEADINGS or parent.attributes.get("role") == "heading"
+        else:
+            panels.open(control, parent)
+
+
+class _Panels:
+    """The panels that a page's controls open. Many controls may name one, so each is looked at once."""
+
+    def __init__(self, tree: LexborHTMLParser, controls: list[LexborNode]) -> None:
+        self._tree = tree
+        self._tabs = Counter(node.attrs.get("aria-controls") for node in controls if node.attrs.get("role") == "tab")
+        self._by_id: dict[str | None, LexborNode] = {}
+        self._holds_text: dict[int, bool] = {}
+
+    def open(self, control: LexborNode, parent: LexborNode) -> None:
+        """Show the control's panel under its title, if it has both."""
+        is_tab = control.attrs.get("role") == "tab" or _toggled(control) in ("tab", "pill")
+        if is_tab and self._is_filter(control):
+            return
         title = " ".join(control.text(separator=" ").split())
         if not title or len(title) > LONGEST_TITLE:
-            continue
-        is_heading = is_heading and parent.text(strip=True) == control.text(strip=True)
+            return
+        is_heading = _fills_heading(control, parent)
         if not is_heading and (_COMMAND.fullmatch(title) or not (is_tab or _may_fold(control, parent, title))):
-            continue
-        panel = named_panel(given)
-        if is_tab and panel is not None and panel.first_child is not None and control.tag in ("button", "a", "li"):
+            return
+        panel = self._named_by(control)
+        if is_tab and self._move_title(control, panel, title):
+            return
+        is_shown = self._show_if_text(panel or beside(control, after=True) or beside(parent, after=True))
+        _keep_title(control, parent, title, is_heading=is_heading, has_panel=is_shown or is_tab)
+
+    def _is_filter(self, tab: LexborNode) -> bool:
+        """Whether other tabs name the same panel."""
+        name = tab.attrs.get("aria-controls")
+        return bool(name) and self._tabs[name] > 1
+
+    def _named_by(self, control: LexborNode) -> LexborNode | None:
+        name = next(filter(None, map(control.attributes.get, _TARGETS)), None)
+        if not name:
+            return None
+        if not self._by_id:
+            self._by_id = {node.id: node for node in reversed(self._tree.css("div[id], section[id], dd[id], p[id]"))}
+        return self._by_id.get(name.removeprefix("#"))
+
+    def _move_title(self, tab: LexborNode, panel: LexborNode | None, title: str) -> bool:
+        """Show a tab's panel with the title as its first line. Return whether that could be done."""
+        if panel is None or panel.first_child is None or tab.tag not in ("button", "a", "li"):
+            return False
+        _show(panel)
+        heading = self._tree.create_node("p")
+        heading.insert_child(title)
+        panel.first_child.insert_before(heading)
+        tab.decompose(recursive=False)
+        return True
+
+    def _show_if_text(self, panel: LexborNode | None) -> bool:
+        """Show a panel that holds text, and return whether it does."""
+        if panel is None:
+            return False
+        if panel.mem_id not in self._holds_text:
+            self._holds_text[panel.mem_id] = _is_text(panel)
+        if self._holds_text[panel.mem_id]:
             _show(panel)
-            heading = tree.create_node("p")
-            heading.insert_child(title)
-            panel.first_child.insert_before(heading)
-            control.decompose(recursive=False)
-            continue
-        panel = panel or beside(control, after=True) or beside(parent, after=True)
-        if panel is not None and panel.mem_id not in holds_text:
-            holds_text[panel.mem_id] = _is_text(panel)
-        is_text = panel is not None and holds_text[panel.mem_id]
-        if panel is not None and is_text:
-            _show(panel)
-        if control.tag not in ("button", "label"):
-            continue
-        if is_heading:
-            control.unwrap()
-        elif is_text or is_tab or (control.tag == "label" and _FOLDING.search(names_of(parent))):
-            has_heading = control.css_first("h2, h3, h4, h5, h6") is not None
-            replace(control, control.inner_html or "" if has_heading else element("p", title))
+        return self._holds_text[panel.mem_id]
+
+
+def _fills_heading(control: LexborNode, parent: LexborNode) -> bool:
+    is_heading = parent.tag in _HEADINGS or parent.attributes.get("role") == "heading"
+    return is_heading and parent.text(strip=True) == control.text(strip=True)
+
+
+def _keep_title(control: LexborNode, parent: LexborNode, title: str, *, is_heading: bool, has_panel: bool) -> None:
+    """Turn a button or label that titles something into text, since those that are left are removed."""
+    if control.tag not in ("button", "label"):
+        return
+    if is_heading:
+        control.unwrap()
+    elif has_panel or (control.tag == "label" and _FOLDING.search(names_of(parent))):
+        has_heading = control.css_first("h2, h3, h4, h5, h6") is not None
+        replace(control, control.inner_html or "" if has_heading else element("p", title))
 
 
 def _toggled(control: LexborNode) -> str | None:
@@ -185,22 +224,33 @@ def _from_table(table: LexborNode) -> None:
     if not (is_named or _numbers(first)) or len(table.css("table")) > 1:
         return
     rows = [children(row) for row in table.css("tr")]
-    if any(len(row) != 2 or (row[0].text(strip=True) and not _numbers(row[0])) for row in rows):
+    if not all(map(_may_be_numbered, rows)):
         return
-    numbers, cells = [number for row in rows for number in _numbers(row[0])], [row[1] for row in rows]
+    cells = [row[1] for row in rows]
     is_in_pre = table.parent is not None and table.parent.tag in ("pre", "code")
     is_code = is_in_pre or cells[0].css_first("pre, code, tt") or _CODE.search(names_of(cells[0]) + names_of(table))
+    if is_code and (is_named or _counts_lines(rows, is_in_pre=is_in_pre)):
+        replace(table, _listing(cells, is_in_pre=is_in_pre))
+
+
+def _may_be_numbered(row: list[LexborNode]) -> bool:
+    """Whether a row has two cells, and nothing but numbers in the first."""
+    return len(row) == 2 and (not row[0].text(strip=True) or bool(_numbers(row[0])))
+
+
+def _counts_lines(rows: list[list[LexborNode]], *, is_in_pre: bool) -> bool:
+    """Whether the first column of a table of code numbers its lines, though no name says so."""
+    numbers = [number for row in rows for number in _numbers(row[0])]
     if len(rows) == 1:
-        is_numbered = is_named or _is_run(numbers) or bool(first.css_first("pre"))
-    else:
-        is_numbered = is_named or (_is_run(numbers) and (is_in_pre or all(map(_is_listed_line, cells))))
-    if not (is_code and is_numbered):
-        return
-    if len(rows) == 1 and len(cells[0].css("pre")) == 1:
-        replace(table, cells[0].inner_html or "")
-    else:
-        code = "\n".join(map(_lines, cells))
-        replace(table, element("span" if is_in_pre else "pre", code))
+        return _is_run(numbers) or rows[0][0].css_first("pre") is not None
+    return _is_run(numbers) and (is_in_pre or all(_is_listed_line(row[1]) for row in rows))
+
+
+def _listing(cells: list[LexborNode], *, is_in_pre: bool) -> str:
+    """Return the markup of the code in these cells."""
+    if len(cells) == 1 and len(cells[0].css("pre")) == 1:
+        return cells[0].inner_html or ""
+    return element("span" if is_in_pre else "pre", "\n".join(map(_lines, cells)))
 
 
 def _is_listed_line(cell: LexborNode) -> bool:
@@ -246,16 +296,8 @@ def _from_beside(pre: LexborNode) -> None:
     for _ in range(3):
         before, after = beside(box, after=False), beside(box, after=True)
         is_pair = before is not None and after is None and beside(before, after=False) is None
-        for other in (before, after):
-            if (
-                other is None
-                or other.tag not in ("div", "pre", "span", "ul", "code")
-                or not (numbers := _numbers(other))
-            ):
-                continue
-            lines = pre.text().strip("\n").count("\n") + 1
-            is_counted = other is before and is_pair and _is_run(numbers) and numbers[0] > 0 and len(numbers) == lines
-            if is_counted or _is_gutter(other):
+        for other, may_be_unnamed in ((before, is_pair), (after, False)):
+            if other is not None and _numbers_lines_of(other, pre, may_be_unnamed=may_be_unnamed):
                 other.decompose(recursive=False)
                 return
         if before or after or box.parent is None or box.parent.tag != "div":
@@ -263,24 +305,43 @@ def _from_beside(pre: LexborNode) -> None:
         box = box.parent
 
 
+def _numbers_lines_of(box: LexborNode, pre: LexborNode, *, may_be_unnamed: bool) -> bool:
+    """Whether a box holds the line numbers of this code. If no name says so, it must have one for each line."""
+    if box.tag not in ("div", "pre", "span", "ul", "code") or not (numbers := _numbers(box)):
+        return False
+    lines = pre.text().strip("\n").count("\n") + 1
+    is_counted = may_be_unnamed and _is_run(numbers) and numbers[0] > 0 and len(numbers) == lines
+    return is_counted or _is_gutter(box)
+
+
 def write_scripts(tree: LexborHTMLParser) -> None:
     language = ((tree.root and tree.root.attributes.get("lang")) or "")[:2].lower()
     for node in reversed(select(tree, _SCRIPTS)):  # the inner ones first
-        shift = node.tag
-        if shift == "span":
-            if "sr-only" in (names := names_of(node)):  # the stroke of a stacked fraction
-                node.unwrap()
-                continue
-            found = _SHIFT.search(f"{names} {node.attributes.get('style')}")
-            shift = found and (found[1] or found[2])
+        if node.tag == "span" and "sr-only" in names_of(node):  # the stroke of a stacked fraction
+            node.unwrap()
+            continue
+        shift = _shift_of(node)
         text = " ".join(node.text().split())
         if not shift or not text or len(text) > LONGEST or text[0] == "[" or _SENTENCE.search(text):
             continue
         written = _lowered(node, text) if shift == "sub" else _raised(node, text, language)
         if written != text:
-            opening, closing = (" " if end.isspace() else "" for end in (node.text()[0], node.text()[-1]))
-            node.insert_before(written + closing if written[0] != "[" else opening + written + closing)
-            node.decompose(recursive=False)
+            _rewrite(node, written)
+
+
+def _shift_of(node: LexborNode) -> str | None:
+    """Return "sup" or "sub" for an element that is raised or lowered."""
+    if node.tag != "span":
+        return node.tag
+    found = _SHIFT.search(f"{names_of(node)} {node.attributes.get('style')}")
+    return (found[1] or found[2]) if found else None
+
+
+def _rewrite(node: LexborNode, written: str) -> None:
+    """Put text in a script's place. Only a footnote mark keeps a space before it."""
+    opening, closing = (" " if end.isspace() else "" for end in (node.text()[0], node.text()[-1]))
+    node.insert_before(written + closing if written[0] != "[" else opening + written + closing)
+    node.decompose(recursive=False)
 
 
 def _lowered(node: LexborNode, text: str) -> str:
@@ -300,21 +361,31 @@ def _raised(node: LexborNode, text: str, language: str) -> str:
     if _is_linked_note(node):
         return f"[{text}]" if _NOTE_MARK.fullmatch(text) else text
     before, after = _context(node, after=False), _context(node, after=True)
+    if number := _as_part_of_number(node, before, text, after):
+        return number
+    if _is_ending(node, before, text, language):
+        return text
+    if _is_isotope(before, text, after):
+        return text.translate(_RAISED)
+    if _NOTE_MARK.fullmatch(text) and not _is_base(node, before, text):
+        return f"[{text}]"
+    return text if _is_label(before, text) else _shifted(node, text, "^", _RAISED)
+
+
+def _as_part_of_number(node: LexborNode, before: str, text: str, after: str) -> str | None:
+    """Return how a raised numerator, cents or decimals are written, or None for anything else."""
     follows_number = before[-1:].isdigit()
     if text.isdigit() and after.startswith(("/", "⁄")) and not before[-1:].isalpha() and _is_numerator(node):
         return f" {text}" if follows_number else text
     if _PRICE.search(before) and re.fullmatch(r"[.,]?\d\d", text):
         return f".{text}" if text.isdigit() else text
-    if (follows_number and re.fullmatch(r"[.,]\d\d", text)) or _is_ending(node, before, text, language):
-        return text
-    if text.isdigit() and not before[-1:].isalnum() and _is_isotope(before, after):
-        return text.translate(_RAISED)
-    if _NOTE_MARK.fullmatch(text) and not _is_base(node, before, text):
-        return f"[{text}]"
+    return text if follows_number and re.fullmatch(r"[.,]\d\d", text) else None
+
+
+def _is_label(before: str, text: str) -> bool:
+    """Whether raised text is a label, such as "new", or the reading of a Chinese character."""
     is_apart = not before[-1:].strip() and not before.rstrip()[-1:].isdigit()
-    if (is_apart and text.strip(_PLAIN)) or _WIDE.search(before[-1:] + text):
-        return text  # a label, such as "new", or a reading
-    return _shifted(node, text, "^", _RAISED)
+    return bool((is_apart and text.strip(_PLAIN)) or _WIDE.search(before[-1:] + text))
 
 
 def _shifted(node: LexborNode, text: str, sign: str, characters: dict[int, int]) -> str:
@@ -337,8 +408,10 @@ def _is_numerator(node: LexborNode) -> bool:
     return stroke is not None and stroke.text().strip() in ("/", "⁄") and bool(stroke.next and stroke.next.tag == "sub")
 
 
-def _is_isotope(before: str, after: str) -> bool:
+def _is_isotope(before: str, text: str, after: str) -> bool:
     """A footnote's own text opens with its mark too, and may go on with "A" or "In"."""
+    if not text.isdigit() or before[-1:].isalnum():
+        return False
     if before.rstrip()[-1:] in (".", ",") and not before[-1].isspace():
         return False
     return bool(re.match(r"(?!(?:A|I|In|As|At|It|If|Of|On|To|We|By|An|No) )[A-Z][a-z]?(?![a-z])", after))

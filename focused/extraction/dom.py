@@ -157,6 +157,34 @@ def parse(response: RawResponse) -> Parsed:
     return Parsed(tree, encoding, cuts)
 
 
+class _Nesting:
+    """The elements that are open at a place in the markup."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._unclosed: defaultdict[str, int] = defaultdict(int)
+        self._left_out: defaultdict[str, int] = defaultdict(int)
+
+    def admits(self, name: str) -> bool:
+        """Take the next tag, such as "p" or "/p". Return False if it opens or closes an element that is too deep."""
+        if name[0] == "/":
+            name = name[1:]
+            if self._left_out[name]:
+                self._left_out[name] -= 1
+                return False
+            if self._unclosed[name]:
+                self._unclosed[name] -= 1
+                self._depth -= 1
+            return True
+        most = MOST_OPEN_INLINE if name in _INLINE else MOST_OPEN_BLOCKS
+        if self._depth >= MAX_NESTING or self._unclosed[name] >= most:
+            self._left_out[name] += 1
+            return False
+        self._unclosed[name] += 1
+        self._depth += 1
+        return True
+
+
 def _within_limits(markup: str) -> tuple[str, tuple[str, ...]]:
     """Cut what is too long. Like a browser, leave out tags that nest too deeply, and keep their text.
 
@@ -164,9 +192,8 @@ def _within_limits(markup: str) -> tuple[str, tuple[str, ...]]:
     """
     if markup.count("<") <= UNCHECKED_TAGS:
         return markup, ()
-    depth = anchors = start = 0
-    unclosed: defaultdict[str, int] = defaultdict(int)
-    left_out: defaultdict[str, int] = defaultdict(int)
+    anchors = start = 0
+    nesting = _Nesting()
     kept: list[str] = []
     for count, tag in enumerate(_TAG.finditer(markup)):
         name = (tag[2] or "").lower()
@@ -174,18 +201,8 @@ def _within_limits(markup: str) -> tuple[str, tuple[str, ...]]:
             return "".join([*kept, markup[start : tag.start()]]), (Cut.TAGS if count == MAX_TAGS else Cut.LINKS,)
         if not name or name in _NEVER_NESTED or tag.start() < start:
             continue
-        if name[0] == "/":
-            if not left_out[name := name[1:]]:
-                depth -= unclosed[name] > 0
-                unclosed[name] -= unclosed[name] > 0
-                continue
-            left_out[name] -= 1
-        elif depth < MAX_NESTING and unclosed[name] < (MOST_OPEN_INLINE if name in _INLINE else MOST_OPEN_BLOCKS):
-            unclosed[name] += 1
-            depth += 1
+        if nesting.admits(name):
             continue
-        else:
-            left_out[name] += 1
-        kept += [markup[start : tag.start()], "" if name in _INLINE else "<br>"]
+        kept += [markup[start : tag.start()], "" if name.removeprefix("/") in _INLINE else "<br>"]
         start = _REST_OF_TAG.match(markup, tag.end()).end()  # type: ignore[union-attr]
     return "".join([*kept, markup[start:]]), ()

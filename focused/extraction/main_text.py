@@ -18,6 +18,7 @@ from focused.extraction.boilerplate import NAMED, SMALL_PRINT, Role, ancestors, 
 from focused.extraction.cleaning import CONTROLS
 from focused.extraction.dom import children, remove_unseen
 from focused.extraction.page_kind import LEAST_ENTRIES, LONG_PASSAGE
+from focused.extraction.references import remove_references
 
 MODEL_FILE = "blocks.npz"
 ARTICLE = 300  # letters of prose; with fewer, a page has too little for the model to go by
@@ -204,6 +205,19 @@ def plain_manual(body: LexborNode) -> LexborNode | None:
 
 def plain_article(body: LexborNode) -> LexborNode | None:
     """Return the content, if it is the paragraphs of one element and next to nothing stands beside that."""
+    if (line := _article_line(body)) is None:
+        return None
+    core, root = line[0], line[-1]
+    named = [(node, part) for node in root.css(NAMED) if (part := part_of(node)) and node.mem_id != root.mem_id]
+    if any(part == Role.COMMENTS for _, part in named) or body.css_first(".comment, .reply, .answer"):
+        return None
+    for node in [*_extras(core, root, named), *_menus_beside(line)]:
+        node.decompose(recursive=False)
+    return root
+
+
+def _article_line(body: LexborNode) -> list[LexborNode] | None:
+    """Return the element whose paragraphs are nearly all of the page, and its ancestors up to <main>."""
     sizes: Counter[int] = Counter()
     holders = {}
     for paragraph in body.css("p"):
@@ -219,15 +233,16 @@ def plain_article(body: LexborNode) -> LexborNode | None:
     least = WHOLE_PAGE if core.tag == "body" else PARAGRAPH_SHARE  # a body's other children may be anything
     if prose < least * size or size < WHOLE_PAGE * _size(root) or any(part_of(node) in _UNWANTED for node in line[:-1]):
         return None
-    named = [(node, part) for node in root.css(NAMED) if (part := part_of(node)) and node.mem_id != root.mem_id]
-    if any(part == Role.COMMENTS for _, part in named) or body.css_first(".comment, .reply, .answer"):
-        return None
-    unwanted = [node for node, part in named if part == Role.AROUND or (part == Role.ABOUT and _is_small(node, size))]
-    unwanted += [node for node in root.css("figure, form") if _is_small(node, size)]
-    unwanted += [node for node in core.iter() if node.is_element_node and _is_pointer(node)]
-    for node in [*unwanted, *_menus_beside(line)]:
-        node.decompose(recursive=False)
-    return root
+    return line
+
+
+def _extras(core: LexborNode, root: LexborNode, named: list[tuple[LexborNode, Role]]) -> list[LexborNode]:
+    """Return an article's named boilerplate, its bylines, small figures and forms, and its pointers to others."""
+    size = _size(core)
+    extras = [node for node, part in named if part == Role.AROUND or (part == Role.ABOUT and _is_small(node, size))]
+    extras += [node for node in root.css("figure, form") if _is_small(node, size)]
+    extras += [node for node in core.iter() if node.is_element_node and _is_pointer(node)]
+    return extras
 
 
 def _up_to_main(line: list[LexborNode]) -> list[LexborNode]:
@@ -276,6 +291,7 @@ def main_content(tree: LexborHTMLParser, model: BlockModel | None = None) -> Con
     if (body := tree.body) is None:
         return Content(None, "", False)
     keeps_all = is_manual(tree)
+    remove_references(body)
     if keeps_all and (root := plain_manual(body)):
         return Content(root, root.inner_html or "", _shows_code(root), is_manual=True)
     without_menus(body)
@@ -285,19 +301,21 @@ def main_content(tree: LexborHTMLParser, model: BlockModel | None = None) -> Con
         return Content(body, "", False)
     blocks, everything = layout.blocks, all_but_menus(layout)
     chosen = everything if keeps_all else select(layout, model or shipped_block_model())
-    is_short = blocks.below(layout.prose)[layout.core] < LONG_PASSAGE
     wider = ""
-    if (
-        is_short
-        and not layout.is_reply[layout.core]
-        and not layout.is_thread
-        and np.count_nonzero(layout.linked[everything & ~chosen]) >= LEAST_ENTRIES
-    ):
+    if _may_be_list(layout, everything & ~chosen):
         blocks.keep(everything | chosen)
         wider = body.inner_html or ""
     blocks.keep(chosen)
     _unlink_bylines(layout, chosen)
     return Content(body, body.inner_html or "", _shows_code(body), is_manual=keeps_all, wider=wider)
+
+
+def _may_be_list(layout: Layout, left_out: Array) -> bool:
+    """Whether the page has little prose in one place, is no thread, and has many links in the rows left out."""
+    is_short = layout.blocks.below(layout.prose)[layout.core] < LONG_PASSAGE
+    if not is_short or layout.is_reply[layout.core] or layout.is_thread:
+        return False
+    return bool(np.count_nonzero(layout.linked[left_out]) >= LEAST_ENTRIES)
 
 
 def without_menus(body: LexborNode) -> LexborNode:

@@ -16,7 +16,7 @@ from focused.links.records import LINK_RECORD
 from focused.relevance.features import PAGE_FEATURES, PageFeatures
 
 # Raise it when the same page would give other text or numbers. Stored crawls then read their pages again.
-READING_VERSION = 8
+READING_VERSION = 9
 
 # Other stored names are those of the attributes, so renaming one needs an entry here, or it would read as zero.
 _NAMES_IN_CODE = {"occasion": "fetch_outcome", "is_telling": "is_informative", "signals": "values"}

@@ -95,12 +95,20 @@ def test_one_article_is_kept_once_whatever_its_title_menu_and_inline_links(web, 
 
 def test_an_archived_copy_is_fetched_only_when_its_original_is_dead(web, start):
     originals = {name: f"http://{name}.test/birds" for name in ("alive", "gone", "silent", "forbidding")}
-    web[SEED] = page("birds", 0, *(good(ARCHIVE + url) for url in originals.values()))
+    web[SEED] = page("birds", 0, *(good(ARCHIVE + url) + good(url) for url in originals.values()))
     web[originals["alive"]] = web[f"{ARCHIVE}*"] = lambda visit: page("birds", visit.url)
     web["http://silent.test/*"] = lambda visit: 1 / 0  # the connection is closed
     web[originals["forbidding"]] = Answer(status=403)
     expected = [SEED, originals["alive"], ARCHIVE + originals["gone"], ARCHIVE + originals["silent"]]
     assert sorted(start(seeds=SEED).wait(1).urls) == sorted(expected)  # silent.test has a link left
+
+
+def test_an_original_is_not_asked_for_if_only_its_archived_copy_is_linked(web, crawl):
+    copy = f"{ARCHIVE}http://taken.test/birds"
+    web[SEED] = page("birds", 0, good(copy))
+    web["http://taken.test/*"] = web[f"{ARCHIVE}*"] = lambda visit: page("birds", visit.url, good(f"{copy}/more"))
+    crawl(seeds=SEED)
+    assert web.fetched == [SEED, copy]
 
 
 def test_a_page_under_another_name_counts_as_redirected_to_its_canonical_url(web, crawl):

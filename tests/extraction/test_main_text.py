@@ -165,3 +165,18 @@ def test_a_post_that_a_reply_quotes_is_there_once():
 def test_answers_stay_and_the_remarks_on_them_go():
     text = text_of(thread(f"<div class=answer><p>{{text}} {TWO}</p><div class=comments><p>{OTHER}</p></div></div>"))
     assert (OTHER in text, [part for part in REPLIES if part not in text]) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "stays"),
+    [
+        *((f"id={name}", True) for name in ("mwAdE", "mwAds", "mwAd0", "mwCTA")),
+        *((f"class={name}", True) for name in ("css-1ad3xf", "kRfAdE", "box-ad44488", "Text_item__adF2E")),
+        ("class=b-20a388fd-95b9-4641-ad12-64ab9c672000", True),
+        *((f"class={name}", False) for name in ("ad300x250", "ad2", "topAd", "dfpAdSlot", "Promo_box__x7Yq2")),
+        ("id=mw-navigation", False),
+    ],
+)
+def test_a_word_that_a_generated_name_spells_by_chance_says_nothing(name, stays):
+    text = text_of(f"<article><h1>Owls</h1>{BODY}<div {name}><p>{OTHER}</p></div>{BODY}</article>")
+    assert (OTHER in text) == stays
