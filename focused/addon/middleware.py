@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from focused.addon.requests import why_unordered
 from focused.addon.scheduler import LINK, AddonScheduler
 from focused.crawler.page_reader import Download, ParsedPage
-from focused.extraction.urls import normalise
+from focused.extraction.urls import normalise, without_route
 from focused.links.records import pick
 from focused.runtime.requests import raw_response
 
@@ -30,7 +30,7 @@ class JudgingMiddleware:
         return cls(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        scheduler, url, meta = self._crawler.engine.scheduler, normalise(response.url), request.meta
+        scheduler, url, meta = self._crawler.engine.scheduler, normalise(without_route(response.url)), request.meta
         assert isinstance(scheduler, AddonScheduler)
         is_page = isinstance(response, HtmlResponse) and response.status == 200
         relevance = await scheduler.judge(request, raw_response(response, url)) if url and is_page else None
@@ -59,7 +59,7 @@ class AddonMiddleware:
             async for output in result:
                 if isinstance(output, Request):
                     output.meta.pop(LINK, None)  # copied from the response's meta
-                    url = normalise(output.url) or ""
+                    url = normalise(without_route(output.url)) or ""
                     if not (reason := why_unordered(output, is_on_page=url in places)):
                         payloads.setdefault(places[url], scheduler.payload_for(url, output))
                         continue

@@ -16,6 +16,7 @@ from focused.extraction.urls import (
     locate,
     normalise,
     original_of,
+    route_of,
     site_of,
     spellings,
 )
@@ -166,6 +167,8 @@ class UrlVariants:
 
     def plain_target(self, document: Document) -> Target | None:
         """Return the URL under which to record a page whose own has a session id."""
+        if route_of(document.url):
+            return None
         target = locate(self.without_session(document.address or document.url))
         return target if target and target.url != document.url else None
 
@@ -225,6 +228,8 @@ class UrlVariants:
 
 def _without_values(url: str) -> Iterator[tuple[Parameter, str, str]]:
     """Yield each parameter that may be a session id, the URL without its value, and the value."""
+    if route_of(url):  # it would be taken for part of a value
+        return
     for found in _PARAMETER.finditer(url):
         if _ID.match(found[2]):
             yield (host_of(url), found[1]), f"{url[: found.start(2)]} {url[found.end(2) :]}", found[2]

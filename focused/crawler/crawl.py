@@ -13,6 +13,7 @@ from focused.crawler.budget import Budget, Listings, RateLimit
 from focused.crawler.canonical_urls import HELD, VARIANT, ArchivedCopies, CanonicalLinks, UrlVariants
 from focused.crawler.language_twins import TWIN, LanguageTwins
 from focused.crawler.learner import RELEARNED_EXAMPLES, Learner
+from focused.crawler.lookup import as_crawled
 from focused.crawler.options import Options
 from focused.crawler.page_reader import (
     ExtractedPage,
@@ -36,7 +37,17 @@ from focused.crawler.site_boilerplate import TemplatePages
 from focused.crawler.topic_setup import TopicSetup
 from focused.extraction.document import Document, Kind, Link, RawResponse
 from focused.extraction.strings import NO_ADDRESS
-from focused.extraction.urls import Target, distinct, extension_of, host_of, locate, origin_of, shown, site_of
+from focused.extraction.urls import (
+    Target,
+    distinct,
+    extension_of,
+    host_of,
+    locate,
+    origin_of,
+    shown,
+    site_of,
+    with_route,
+)
 from focused.frontier.base import Ending, Entry, Precedence, Wait
 from focused.frontier.link_model import LinkRules
 from focused.links.examples import FetchOutcome, TrainingExample, inherit_path, inherit_relevance
@@ -158,6 +169,7 @@ class Crawl:
 
     def mark(self, marks: Mapping[str, bool | None]) -> None:
         """Take the user's verdicts on URLs, or take them back, and judge everything again in their light."""
+        marks = {as_crawled(url, renders=self.options.render): verdict for url, verdict in marks.items()}
         marks = {spelling: verdict for url, verdict in marks.items() for spelling in self._variants.stored_as(url)}
         if any(self.marks.get(url) != verdict for url, verdict in marks.items()):
             self.store.record.label({url: None if is_on is None else Label(is_on) for url, is_on in marks.items()})
@@ -232,7 +244,8 @@ class Crawl:
 
     def seed(self, urls: Sequence[str], precedence: float = Precedence.FOUND) -> None:
         """Queue URLs to go before all links, in this order."""
-        document = Document(url="http://seeds/", links=[Link.to(target) for target in distinct(urls)])
+        targets = distinct(as_crawled(url, renders=self.options.render) for url in urls)
+        document = Document(url="http://seeds/", links=[Link.to(target) for target in targets])
         self.offer_found(document, forced=float(precedence) + 0.5 / np.arange(1, len(document.links) + 1))
 
     def look_for_listings(self) -> None:
@@ -371,7 +384,8 @@ class Crawl:
         self._complete(lease, Ending.LISTED, counts=[Count.LISTED, *counts_for(listing.document)], pause=terms.pause)
 
     def _record_redirect(self, lease: Entry, redirect: Redirect, pause: float) -> None:
-        target, is_permanent = locate(redirect.target) or Target(lease.url), _is_permanent(redirect.response)
+        target = with_route(locate(redirect.target) or Target(lease.url), redirect.target)
+        is_permanent = _is_permanent(redirect.response)
         link = lease.link_features[0]
         if link["is_seed"] and not link["is_listing"] and self.scope.leaves_site(lease.url, target.url):
             self._record_failure(lease, Failure(f"redirect to {target.url}, {OUTSIDE_SITE}"), pause)
@@ -432,8 +446,7 @@ class Crawl:
             original = self._original_of(parsed) if earlier.status == Status.DUPLICATE else None
             return self._store_page(lease, parsed, terms, original=original, earlier=earlier)
         self._twins.note_page(parsed.document)
-        if translation := self._twins.translation_of(parsed.document):
-            self._offer_twin(lease, translation)
+        self._follow_translation(lease, parsed.document)
         parsed = replace(parsed, document=self._twins.with_claim(parsed.document))
         original, claim = self._original_of(parsed), self._canonical_links.claim_of(parsed.document)
         if original:
@@ -462,6 +475,17 @@ class Crawl:
         page = self._store_page(replace(own, link_features=lease.link_features), parsed, terms, earlier=earlier)
         self._skip_variant(lease, plain.url, terms.pause)
         return page
+
+    def _follow_translation(self, lease: Entry, document: Document) -> None:
+        """Queue the page's twin in a wanted language. The first seed's that is outside the site is noted instead."""
+        is_seed = bool(lease.link_features["is_seed"][0])
+        for url in self._twins.translations_of(document, is_seed=is_seed):
+            objection = self.scope.objection(url)
+            if objection is None:
+                self._offer_twin(lease, url)
+                return
+            if is_seed and objection == OUTSIDE_SITE:
+                self.store.record.set_metadata(MetadataKey.OUTSIDE_TWIN, url, replace=False)
 
     def _offer_twin(self, lease: Entry, url: str) -> None:
         """Queue a page's URL in a wanted language, with all that spoke for the leased one."""

@@ -59,12 +59,14 @@ class LanguageTwins:
         twin = self._twin_of(place, [document.language or ""], document)
         return replace(document, canonical=twin, canonical_address=None) if twin else document
 
-    def translation_of(self, document: Document) -> str | None:
-        """Return the twin in a wanted language of a page whose text is in another."""
-        if self._is_wanted(document.language):
-            return None
-        named = (url for language, url in document.translations if language in self._wanted)
-        return next((url for url in named if not self._scope.objection(url)), None)
+    def translations_of(self, document: Document, *, is_seed: bool) -> list[str]:
+        """Return the twins in wanted languages that a page in another language names.
+
+        A seed's count also if its own language is unknown, as that of a front page with little text often is.
+        """
+        if document.language in self._wanted or not (document.language or is_seed):
+            return []
+        return [url for language, url in document.translations if language in self._wanted]
 
     def clear_languages(self, document: Document, link_features: Records) -> None:
         """Take the language off the links that share an unwanted one with the URL of a page in a wanted language."""

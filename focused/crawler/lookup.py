@@ -3,13 +3,18 @@
 import re
 from collections.abc import Container
 
-from focused.extraction.urls import spellings
+from focused.extraction.urls import spellings, without_route
 from focused.frontier.base import Ending, Entry, Links
 
 # What a URL may have or lack and still be taken for the same: its scheme, a `www` or mobile host, and a last slash.
 # The report's script is given the pattern, so it must be JavaScript too.
 OPTIONAL_PARTS = re.compile(r"^https?://(?:www\.|m\.|mobile\.)?|\.m(?=\.[^/.]+\.[^/.]+/)|/(?=\?|$)")
 MOST_REDIRECTS = 20
+
+
+def as_crawled(url: str, *, renders: bool) -> str:
+    """Return a URL of the user's without its route, unless the crawl renders pages."""
+    return url if renders else without_route(url)
 
 
 def find_link(links: Links, url: str) -> Entry | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from focused.base.errors import FocusedError
 from focused.base.files import read_text, too_deep
 from focused.crawler.crawl import Crawl
-from focused.crawler.lookup import find_page
+from focused.crawler.lookup import as_crawled, find_page
 from focused.frontier.base import Links
 from focused.sources.seeds import DELIMITERS, as_url, table_rows
 from focused.store.base import ReadableRecord, bare_pages
@@ -127,7 +127,9 @@ def give_marks(
     if not marks and not examples:
         return 0, []
     pages = {url for _, url, status, _ in record.verdicts() if status not in (Status.REPLACED, Status.GONE)}
-    page_of = {url: find_page(links, pages, url) or url if pages else url for url in (*examples, *marks)}
+    renders = bool((record.get_metadata(MetadataKey.JOB) or {}).get("render"))
+    crawled = {url: as_crawled(url, renders=renders) for url in (*examples, *marks)}
+    page_of = {url: find_page(links, pages, own) or own if pages else url for url, own in crawled.items()}
     times = verdict_times(folder)
     given = {
         page_of[url]: Mark(verdict, max(times.get((each, verdict), 0) for each in (url, page_of[url])))

@@ -26,7 +26,7 @@ from pydantic import (
 from focused.base.errors import ArgumentError, FocusedError
 from focused.base.limits import MAX_SHARED_LINKS, MAX_WAITING_LINKS
 from focused.extraction.language import code_of, shortest_code
-from focused.extraction.urls import resolve_url
+from focused.extraction.urls import resolve_url, route_of
 from focused.links.model_names import DEFAULT
 from focused.links.strategies import STRATEGIES
 from focused.sources.names import ServiceName
@@ -113,7 +113,7 @@ def _sites(value: Any) -> tuple[str, ...]:
                 raise ValueError("it would store a password: give the URL with the password to -a seeds")
             if not typed or not (site := resolve_url(address)):
                 raise ValueError("it should be an address such as https://example.org/docs/")
-            sites.append(site)
+            sites.append(site + route_of(address))
     return tuple(dict.fromkeys(sites))
 
 

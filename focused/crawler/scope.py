@@ -14,7 +14,16 @@ import regex
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_MATCH_SECONDS
 from focused.extraction.sitemaps import LLMS_TXT
-from focused.extraction.urls import extension_of, host_of, hostname_of, is_media, normalise, origin_of, repeats_itself
+from focused.extraction.urls import (
+    extension_of,
+    host_of,
+    hostname_of,
+    is_media,
+    normalise,
+    origin_of,
+    repeats_itself,
+    without_route,
+)
 from focused.frontier.base import Precedence
 
 _NAT64 = IPv6Network("64:ff9b::/96")
@@ -178,7 +187,7 @@ def usual_listings(site: str) -> list[str]:
 
 def _without_scheme(url: str) -> str:
     """Return a URL's host and path, the same for its twins with http, https and www."""
-    return url.partition("?")[0].partition("://")[2].removeprefix("www.")
+    return without_route(url).partition("?")[0].partition("://")[2].removeprefix("www.")
 
 
 @lru_cache(maxsize=30_000)

@@ -12,7 +12,7 @@ from focused.base.terminal import printable
 from focused.crawler.crawl import Crawl
 from focused.extraction.document import Document, Link
 from focused.extraction.language import language_in_url
-from focused.extraction.urls import normalise, resolve_url
+from focused.extraction.urls import normalise, resolve_url, without_route
 from focused.frontier.base import Precedence
 from focused.links.strategies.adaptive import Adaptive
 from focused.sources.service import WAY_OUT, Query, Results, Service
@@ -97,7 +97,7 @@ class SearchPlan:
     def take(self, query: Query, results: Results, chosen: Meaning | None = None) -> None:
         """Queue the hits that are about the topic's sense. A first search with none to queue is an error."""
         crawl, asked = self._crawl, self._asked()
-        hits = {url: hit for hit in results.hits if (url := normalise(hit.url)) and "//" in hit.url}
+        hits = {url: hit for hit in results.hits if (url := normalise(without_route(hit.url))) and "//" in hit.url}
         samples = [f"{hit.title}. {hit.snippet}" for hit in hits.values()]
         if plain := _samples(results):
             crawl.choose_senses(plain, chosen)

@@ -22,6 +22,7 @@ class RawResponse:
     opt_outs: Sequence[str] = ()  # those that its site declares for it
     request: str = ""  # the headers that were sent, one a line, but for cookies and passwords
     cuts: tuple[str, ...] = ()  # why the body is not the whole page
+    follows_routes: bool = False  # its links to a single-page app's routes lead to pages of their own
 
 
 class Cut:

@@ -18,7 +18,7 @@ from focused.extraction.links import chapters_of, extract_links, translations_of
 from focused.extraction.main_text import main_content, text_of
 from focused.extraction.page_kind import Hints, kind_of
 from focused.extraction.passages import Passages, mark_links
-from focused.extraction.urls import locate, normalise, resolve_url
+from focused.extraction.urls import locate, normalise, resolve_url, route_of, without_route
 
 MAX_REFRESH_SECONDS = 10  # a slower one is a page that means to be read
 STUB_TEXT = 200  # letters: "You are being redirected. If nothing happens, click here."
@@ -90,7 +90,8 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
     tags = metadata.meta_tags(tree)
     base = base_of(tree, response)
     own = _href(tree, "link[rel~=canonical][href]")
-    canonical = None if own is None else locate(own, base, encoding)
+    is_route = bool(route_of(response.url))  # its head is the whole app's, and so is a canonical link there
+    canonical = None if own is None or is_route else locate(own, base, encoding)
     about = metadata.about(tree, tags, base, response.headers)
     declared = tree.root and (tree.root.attributes.get("lang") or tree.root.attributes.get("xml:lang"))
     has_script = tree.css_first("script") is not None
@@ -101,7 +102,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
     shown = Dates() if about.published else dates_by_headline(tree, declared or "")
     heading = _text(tree, "h1")
     title = _text(tree, "title") or heading
-    links, too_many = extract_links(tree, base, response.url, encoding, to_follow=to_follow)
+    links, too_many = extract_links(tree, base, response, encoding, to_follow=to_follow)
     translations = translations_of(tree, base, response.url, links) if to_follow else ()
     has_password = tree.css_first("input[type=password]") is not None
     content = main_content(tree)
@@ -124,9 +125,11 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
     directives = directives_of(response, tags)
     onward = forwarding.target(text)
     refresh_to = None if onward is None else resolve_url(onward or response.address or response.url, base, encoding)
-    if refresh_to and normalise(refresh_to) == response.url and (len(text) >= STUB_TEXT or forwarding.always is None):
+    is_reload = refresh_to is not None and normalise(refresh_to) == without_route(response.url)
+    if is_reload and (len(text) >= STUB_TEXT or forwarding.always is None):
         refresh_to = None  # a page that keeps itself up to date
     is_short = len(text) < SHORT_TEXT
+    has_plain_links = any(without_route(link.url) != without_route(response.url) for link in links)
     return Document(
         url=response.url,
         address=response.address,
@@ -148,7 +151,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
         edges=edges_of(text, content.root) if to_follow else "",
         noindex="noindex" in directives,
         nofollow="nofollow" in directives,
-        is_script_shell=has_script and is_short and (not links or len(text) < SHORT_TEXT / 3),
+        is_script_shell=has_script and is_short and (not has_plain_links or len(text) < SHORT_TEXT / 3),
         is_not_found=is_short and any(_NOT_FOUND.search(part) for part in (title, heading, text[:120])),
         cuts=(*cuts, Cut.LINKS) if too_many and Cut.LINKS not in cuts else cuts,
     )

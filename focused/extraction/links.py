@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.base.limits import MAX_LINKS_PER_PAGE
-from focused.extraction.document import Link
+from focused.extraction.document import Link, RawResponse
 from focused.extraction.language import code_of, is_language_switch, language_in_url
-from focused.extraction.urls import Target, normalise, resolver
+from focused.extraction.urls import Target, locate, normalise, resolver, route_of, with_route
 
 CONTEXT_CHARACTERS = 80  # on each side: about a dozen words
 ANCHOR_CHARACTERS = 200
@@ -38,7 +39,7 @@ _NEXT = re.compile(
 
 
 def extract_links(
-    tree: LexborHTMLParser, base: str, own_url: str, encoding: str, *, to_follow: bool = True
+    tree: LexborHTMLParser, base: str, response: RawResponse, encoding: str, *, to_follow: bool = True
 ) -> tuple[list[Link], bool]:
     """Return the distinct links to other pages, and whether there were too many.
 
@@ -46,7 +47,8 @@ def extract_links(
     """
     in_menus = {a.mem_id for menu in tree.css(_MENUS) if menu.tag != "body" for a in menu.css("a")}
     addresses: dict[str, str | None] = {}
-    chosen, too_many = _one_node_per_url(tree, resolver(base, encoding), own_url, in_menus, addresses)
+    own_url, resolve = response.url, _link_resolver(base, response, encoding)
+    chosen, too_many = _one_node_per_url(tree, resolve, own_url, in_menus, addresses)
     if not to_follow:
         nodes = ((url, node) for url, (node, _) in chosen.items())
         return [Link(url, _anchor_text(node), in_menu=node.mem_id in in_menus) for url, node in nodes], too_many
@@ -95,17 +97,35 @@ def translations_of(
     named += [(link.url, link.language) for link in links if link.language and is_language_switch(link.url, own_url)]
     versions: dict[str, str] = {}
     for url, language in named:
-        if url and language and url != own_url:
+        if language and url != own_url:
             versions.setdefault(language, url)
     return tuple(versions.items())
 
 
-def _alternates(tree: LexborHTMLParser, base: str) -> dict[str | None, str | None]:
+def _alternates(tree: LexborHTMLParser, base: str) -> dict[str, str | None]:
     """Return the language of each URL that the page's head names as a version of it."""
     return {
-        normalise(node.attributes["href"] or "", base): code_of(node.attributes["hreflang"])
+        target.url: code_of(node.attributes["hreflang"])
         for node in tree.css("link[hreflang][href]")[:MAX_TRANSLATIONS]
+        if (target := locate(node.attributes["href"] or "", base))
     }
+
+
+def _link_resolver(base: str, response: RawResponse, encoding: str) -> Callable[[str], Target | None]:
+    """Return a function from an href to its target, which is None for a place on the same page."""
+    resolve = cache(resolver(base, encoding))
+    is_docsify = response.follows_routes and b"$docsify" in response.body
+
+    def resolve_link(href: str) -> Target | None:
+        path = href.partition("#")[0]
+        if not response.follows_routes or not href.startswith(("#/", "#!/"), len(path)):
+            return resolve(path) if path else None
+        if is_docsify:  # it names a heading so, where other apps name a record
+            href = path + route_of(href).partition("?id=")[0]
+        target = resolve(path)
+        return with_route(target, href) if target else None
+
+    return resolve_link
 
 
 def _one_node_per_url(
@@ -118,18 +138,15 @@ def _one_node_per_url(
     """Pick each URL's most telling link: its first in the content that has text. Note any rel=next, and its address."""
     chosen: dict[str, tuple[LexborNode, bool]] = {}
     decided: set[str] = set()
-    urls: dict[str, str | None] = {"": None}
     for node in tree.css(_LINKS):
         attributes = node.attributes
-        href = (attributes.get("href") or attributes.get("src") or "").partition("#")[0]
-        if href not in urls:
-            urls[href] = None
-            if target := resolve(href):
-                urls[href] = target.url
-                if target.address is None or target.url not in addresses:  # the plain one, if the page has that too
-                    addresses[target.url] = target.address
-        url = urls[href]
-        if url is None or url == own_url or url in decided:
+        target = resolve(attributes.get("href") or attributes.get("src") or "")
+        if target is None:
+            continue
+        url = target.url
+        if target.address is None or url not in addresses:  # the plain one, if the page has that too
+            addresses[url] = target.address
+        if url == own_url or url in decided:
             continue
         if url not in chosen and len(chosen) == MAX_LINKS_PER_PAGE:
             return chosen, True

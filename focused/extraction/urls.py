@@ -13,7 +13,9 @@ from ada_url import join_url
 from focused.base.limits import MAX_SEGMENT_REPEATS, MAX_URL_LENGTH
 
 _PARTS = re.compile(r"(https?://)(?:[^/]*@)?([^/]+)([^?#]*)(\?[^#]*)?")
+_ROUTE = re.compile(r"[^#]*(#!?/[^#]*)")  # a second # names a place on the route's page
 _NOWHERE = "http://invalid/"
+_PLAIN_IN_ROUTE = "#%!$&'()*+,/:;=?@[]^{|}"
 _NOT_ASCII = re.compile("[^\0-\x7f]+")
 _VARIABLE = re.compile("[%;?]")
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}|%")
@@ -78,13 +80,14 @@ def resolve_url(href: str, base: str = _NOWHERE, encoding: str = "utf-8") -> str
 def normalise(href: str, base: str = _NOWHERE) -> str | None:
     """Return the one spelling by which all of a URL's are told to be the same. It is a key, and may not be served.
 
-    Parameters are sorted. Fragments, credentials, default ports, and tracking and session parameters go.
+    Parameters are sorted. Credentials, default ports, tracking and session parameters, and any fragment but a route go.
     """
     target = locate(href, base)
-    return target.url if target else None
+    return with_route(target, href).url if target else None
 
 
 def locate(href: str, base: str = _NOWHERE, encoding: str = "utf-8") -> Target | None:
+    """Return what a server is asked for when `href` is followed. That has no route."""
     address = resolve_url(href, base, encoding)
     if address is None:
         return None
@@ -96,11 +99,37 @@ def locate(href: str, base: str = _NOWHERE, encoding: str = "utf-8") -> Target |
     return Target(url, None if url == address else address) if len(url) <= MAX_URL_LENGTH else None
 
 
+def route_of(href: str) -> str:
+    """Return the fragment by which a single-page app names a page, as in `#/guide` or `#!/guide`, or else "".
+
+    The route `#/` is the page that the app shows without one.
+    """
+    found = _ROUTE.match(href.strip())
+    if found is None or len(href) > MAX_URL_LENGTH:
+        return ""
+    route = quote(found[1], safe=_PLAIN_IN_ROUTE, errors="replace")
+    return "" if route in ("#/", "#!/") else route
+
+
+def with_route(target: Target, href: str) -> Target:
+    """Return the target with the route of `href`, if that has one."""
+    route = route_of(href)
+    if not route or len(target.url) + len(route) > MAX_URL_LENGTH:
+        return target
+    return Target(target.url + route, target.address and target.address + route)
+
+
+def without_route(url: str) -> str:
+    return url.partition("#")[0]
+
+
 def distinct(addresses: Iterable[str]) -> list[Target]:
-    """Return each URL once, in its first spelling."""
+    """Return each URL once, in its first spelling and with any route."""
     targets: dict[str, Target] = {}
-    for target in filter(None, map(locate, addresses)):
-        targets.setdefault(target.url, target)
+    for address in addresses:
+        if target := locate(address):
+            target = with_route(target, address)
+            targets.setdefault(target.url, target)
     return list(targets.values())
 
 
@@ -111,11 +140,12 @@ def shown(url: str, address: str | None) -> str:
 
 def without_tracking(address: str) -> str:
     """Remove tracking and session parameters, and leave the rest as it is."""
+    address, hash_mark, fragment = address.partition("#")
     path, mark, query = address.partition("?")
     if ";" in path and PATH_SESSION.search(path, start := path.index("/", len("https://"))):
         path = join_url(path, path[:start] + PATH_SESSION.sub("", path[start:]))  # a dot segment may be left
     query = "&".join(pair for pair in query.split("&") if not _is_tracking(pair, query))
-    return path + mark + query if query else path
+    return (path + mark + query if query else path) + hash_mark + fragment
 
 
 def _is_tracking(pair: str, query: str) -> bool:
@@ -209,7 +239,7 @@ def template_of(url: str) -> str:
 
 
 def extension_of(url: str) -> str:
-    _, dot, extension = url.partition("?")[0].rpartition("/")[2].rpartition(".")
+    _, dot, extension = without_route(url).partition("?")[0].rpartition("/")[2].rpartition(".")
     return extension.lower() if dot else ""
 
 

@@ -9,7 +9,7 @@ from math import exp
 from urllib.parse import unquote
 
 from focused.base.terminal import counted
-from focused.crawler.lookup import find_link
+from focused.crawler.lookup import as_crawled, find_link
 from focused.crawler.scope import OUTSIDE_SITE, Scope
 from focused.extraction.document import Kind
 from focused.extraction.responses import extract
@@ -71,6 +71,7 @@ class Explainer:
 
     def explain(self, url: str) -> Iterator[str]:
         """Yield the URL as the crawl has it, and then what became of it."""
+        url = as_crawled(url, renders=self._summary.options.render)
         entry = find_link(self._snapshot.links, url)
         yield entry.url if entry else url
         if entry is None:

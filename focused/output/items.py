@@ -16,7 +16,7 @@ import orjson
 
 from focused.crawler.site_boilerplate import without_boilerplate
 from focused.extraction.document import Kind
-from focused.extraction.urls import normalise
+from focused.extraction.urls import normalise, without_route
 from focused.links.examples import RELEVANT
 from focused.links.records import ATTRIBUTES
 from focused.store.pages import Page
@@ -97,7 +97,7 @@ def depth_of(value: Any) -> int:
 
 def real_url(url: str) -> str | None:
     """Return a row's URL normalised, or None if it is no web address, such as `unknown` or a path."""
-    return normalise(url) if _ABSOLUTE.match(url) else None
+    return normalise(without_route(url)) if _ABSOLUTE.match(url) else None
 
 
 def page_id(url: str, text: str = "") -> str:

@@ -295,6 +295,8 @@ class Summary:
             yield f"{shells} of the pages need JavaScript. Add -a render=true to read them."
         if unread := counts[Count.SKIPPED.by(NO_READER)] + counts[Count.FAILED.by(NO_READER)]:
             yield f"Passed over {counted(unread, 'PDF file')}. Reading PDFs needs the pdf extra: pip install pypdf"
+        if not kept and (twin := self.snapshot.record.get_metadata(MetadataKey.OUTSIDE_TWIN)):
+            yield f"The start page's version in your language is outside the site. To crawl it, give -a site={twin}"
         if languages.total() > max(kept, pages / 10):
             codes = ",".join([*sorted(options.wanted_languages), *(code for code, _ in languages.most_common(2))])
             yield f"Pages in other languages were neither kept nor followed. To have them, add -a languages={codes}"

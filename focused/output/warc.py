@@ -23,7 +23,7 @@ from focused.base.version import __version__
 from focused.crawler.export_buffer import Progress
 from focused.extraction.directives import NOARCHIVE
 from focused.extraction.document import Cut, RawResponse
-from focused.extraction.urls import host_of, origin_of, without_tracking
+from focused.extraction.urls import host_of, origin_of, without_route, without_tracking
 from focused.frontier.base import Ending
 from focused.output.snapshot import StoredSnapshot
 from focused.store.folders import CHECKPOINTS
@@ -185,7 +185,8 @@ def _records(response: RawResponse, about: Mapping[str, str]) -> bytes:
             ("Host", host_of(address)),
             *(tuple(line.split(": ", 1)) for line in response.request.split("\n")),
         ]
-        head = StatusAndHeaders(f"GET {address.removeprefix(origin_of(address))} HTTP/1.1", sent, is_http_request=True)
+        path = without_route(address).removeprefix(origin_of(address))
+        head = StatusAndHeaders(f"GET {path} HTTP/1.1", sent, is_http_request=True)
         pair = {name: record.rec_headers[name] for name in ("WARC-Date", "WARC-Record-ID")}
         pair["WARC-Concurrent-To"] = pair.pop("WARC-Record-ID")
         writer.write_record(writer.create_warc_record(address, "request", http_headers=head, warc_headers_dict=pair))

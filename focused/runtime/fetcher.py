@@ -25,7 +25,7 @@ from focused.crawler.page_reader import Failure, Redirect, Unchanged
 from focused.extraction.directives import TDMREP_UNKNOWN
 from focused.extraction.document import Cut, RawResponse
 from focused.extraction.pdf import NO_READER, can_read_pdf
-from focused.extraction.urls import extension_of, host_of, normalise, origin_of
+from focused.extraction.urls import extension_of, host_of, normalise, origin_of, route_of, without_route
 from focused.frontier.base import Ending, Entry
 from focused.politeness.opt_outs import SharedCache, TdmRules
 from focused.politeness.robots import Robots
@@ -150,7 +150,7 @@ class Fetcher:
         if not objection and (wait := self.retries.shared_pause.remaining(url)):
             self._frontier.release(lease, wait)
             return None
-        address = self.leases.chains.address(url) or lease.address or url
+        address = without_route(self.leases.chains.address(url) or lease.address or url)
         if not objection and self.robots:
             if robots_url := self.robots.missing(url):
                 return self._request(RequestInfo(lease, is_robots=True), robots_url, MAX_ROBOTS_SECONDS)
@@ -215,6 +215,7 @@ class Fetcher:
         elif (target := location_of(response)) is None:
             self.leases.complete(lease, Failure("redirect: no usable target"))
         else:
+            target += route_of(lease.url)  # as in a browser
             self.leases.complete(lease, Redirect(target, response=replace(raw, body=b"")))
         return None
 

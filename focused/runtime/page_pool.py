@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from focused.base.errors import FocusedError
@@ -12,8 +12,9 @@ from focused.base.pool import AbandonedError, Pool
 from focused.crawler.crawl import Crawl
 from focused.crawler.page_reader import ExtractedPage, Failure, ParsedPage
 from focused.extraction.document import RawResponse
-from focused.extraction.responses import is_pdf
+from focused.extraction.responses import is_html, is_pdf
 from focused.extraction.sitemaps import is_listing
+from focused.extraction.urls import route_of
 from focused.frontier.base import Entry
 from focused.runtime.redis_worker import RedisWorker
 from focused.runtime.rendering import Renderer
@@ -42,9 +43,11 @@ class PagePool:
 
     async def extract_links(self, raw: RawResponse) -> ExtractedPage | Failure:
         """A page that needs JavaScript is rendered first, if the user has asked for that."""
+        if self._renderer:
+            raw = replace(raw, follows_routes=True)
         try:
             page = await self._extract(raw)
-            if self._renderer and isinstance(page, ExtractedPage) and page.document.is_script_shell:
+            if self._renderer and isinstance(page, ExtractedPage) and _needs_browser(raw, page):
                 page = await self._extract(await self._renderer.render(raw))
         except FocusedError:
             raise
@@ -70,3 +73,8 @@ class PagePool:
             return await asyncio.wrap_future(self._pool.submit(step, given, seconds=MAX_READING_SECONDS + more_seconds))
         except AbandonedError as error:
             return Failure(str(error))
+
+
+def _needs_browser(raw: RawResponse, page: ExtractedPage) -> bool:
+    """Whether only its scripts show the page. A server sends the same for every route, whatever text that has."""
+    return page.document.is_script_shell or (bool(route_of(raw.url)) and is_html(raw))

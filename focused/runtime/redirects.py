@@ -7,7 +7,7 @@ from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 from scrapy.utils.datatypes import LocalCache
 
-from focused.extraction.urls import normalise
+from focused.extraction.urls import normalise, without_route
 from focused.runtime.requests import REDIRECTS
 
 REMEMBERED_CHAINS = 10_000
@@ -52,9 +52,10 @@ class RedirectChains:
         chain, target = self._chains.pop(url, None), normalise(address)
         if chain is None or target is None:
             return False
+        address = without_route(address)
         chain.address, cookies = address, chain.cookies_for(address)
         self._chains[target] = chain
-        visits = sum(normalise(asked) == target for asked, _ in chain.asked)
+        visits = sum(normalise(asked) == without_route(target) for asked, _ in chain.asked)
         return (address, cookies) not in chain.asked and (visits < MOST_VISITS if visits else cookies is not None)
 
     def end(self, url: str) -> None:

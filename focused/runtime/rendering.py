@@ -27,7 +27,7 @@ from focused.base.errors import FocusedError, need_extra
 from focused.base.limits import MAX_BODY_BYTES, MAX_REDIRECTS, MAX_RENDER_REQUESTS, MAX_RENDER_SECONDS, MAX_ROBOTS_BYTES
 from focused.extraction.decoding import content_type, decode
 from focused.extraction.document import Cut, RawResponse
-from focused.extraction.urls import host_of, normalise, resolve_url
+from focused.extraction.urls import host_of, normalise, resolve_url, without_route
 from focused.runtime.executor import Executor
 from focused.runtime.fetcher import Fetcher
 from focused.runtime.requests import OWN_REQUEST, READ_BYTES, REDIRECTS, location_of, raw_response
@@ -142,7 +142,7 @@ class Renderer:
     async def _answer(self, route: Any, rendering: _Rendering) -> None:
         request, raw, page = route.request, None, rendering.page
         url = resolve_url(request.url)
-        is_page = request.is_navigation_request() and normalise(request.url) == page.url
+        is_page = request.is_navigation_request() and url and normalise(url) == without_route(page.url)
         is_wanted = is_page or (url and request.method == "GET" and request.resource_type in ("script", "xhr", "fetch"))
         if is_wanted and rendering.requests == MAX_RENDER_REQUESTS:
             rendering.cuts.add(Cut.RENDER_REQUESTS)

@@ -9,7 +9,7 @@ from scrapy.exceptions import CannotResolveHostError, IgnoreRequest
 from scrapy.http import Headers, Response
 
 from focused.extraction.document import Cut, RawResponse
-from focused.extraction.urls import resolve_url
+from focused.extraction.urls import resolve_url, route_of, without_route
 from focused.frontier.base import Entry
 
 REQUEST_INFO = "focused_errand"  # in a request's meta
@@ -61,12 +61,12 @@ def raw_response(response: Response, url: str, **of_site: Any) -> RawResponse:
     }
     headers = {name: value for name, value in headers.items() if name not in _PRIVATE_HEADERS}
     asked = response.request.url if response.request else response.url
-    address = None if asked == url else resolve_url(asked)
+    address = None if asked == without_route(url) else resolve_url(asked)
     sent = response.request.headers if response.request else {}
     request = b"\n".join(b"%s: %s" % (name, sent[name]) for name in _SAYABLE if sent.get(name)).decode("latin-1")
     return RawResponse(
         url=url,
-        address=address,
+        address=address and address + route_of(url),
         status=response.status,
         headers=headers,
         body=response.body,

@@ -18,7 +18,7 @@ from urllib.parse import unquote
 from focused.base.errors import FocusedError
 from focused.base.files import MAX_FILE_BYTES, read_text, too_deep
 from focused.base.terminal import program
-from focused.extraction.urls import distinct, normalise, origin_of, resolve_url
+from focused.extraction.urls import distinct, normalise, origin_of, resolve_url, route_of
 
 _SCHEME = r"https?://"
 _HOST = r"(?:localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\]|(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?)(?::\d+)?"
@@ -145,7 +145,8 @@ def as_address(text: str) -> str | None:
         if not _BARE.fullmatch(text) or _FILE_NAME.fullmatch(text):
             return None
         text = f"{'http' if _LOCAL.match(text) else 'https'}://{text}"
-    return resolve_url(text)
+    address = resolve_url(text)
+    return address and address + route_of(text)
 
 
 def _file_entries(text: str, path: Path) -> Iterator[tuple[str, str]]:

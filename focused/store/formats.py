@@ -58,6 +58,7 @@ class MetadataKey(StrEnum):
     FEEDS = "feeds"  # where this crawl's rows begin in each
     COPIES = "copies"  # of a host: the archived copies that wait for its pages to prove dead
     TROUBLE = "trouble"  # why each of the latest hosts to be given up was
+    OUTSIDE_TWIN = "outside twin"  # the URL of a start page in a wanted language, which is outside the site
     SESSION_PARAMETERS = "session parameters"  # of a host: each with the URLs that have shown it not to matter
     WIKIMEDIA_PAUSE = "wikimedia paused until"  # in seconds since the epoch
     DOCUMENTS = "documents"  # the title, text and verdict of each of the user's own; they are in no result

@@ -94,3 +94,20 @@ def test_a_seed_is_fetched_in_whatever_language_its_url_names(web, crawl):
     add_site(web)
     crawl(seeds=[url("en", 0), url("da", 0)])
     assert url("da", 0) in web.fetched
+
+
+@pytest.mark.parametrize("front", [RUSSIAN, "<h1>Ptitsy</h1>"], ids=["another language", "too short to tell"])
+def test_a_sites_start_page_leads_to_its_twin(web, crawl, front):
+    twins = "<link rel=alternate hreflang=de href=/start><link rel=alternate hreflang=en-GB href=/home>"
+    web["http://a.test/"] = twins + front
+    web["http://a.test/home"] = page("birds", 1, link("/owls", "birds", "birds"))
+    web["http://a.test/owls"] = page("birds", 2)
+    assert crawl(site="http://a.test/").urls == ["http://a.test/home", "http://a.test/owls"]
+    assert "http://a.test/start" not in web.fetched
+
+
+def test_a_twin_outside_the_site_is_named_and_not_fetched(web, crawl):
+    web["http://a.test/ru/"] = f"<link rel=alternate hreflang=en href=/en/>{RUSSIAN}"
+    web["http://a.test/en/"] = page("birds", 1)
+    assert "site=http://a.test/en/" in crawl(site="http://a.test/ru/").said
+    assert "http://a.test/en/" not in web.fetched

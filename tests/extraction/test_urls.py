@@ -66,7 +66,7 @@ def test_any_text_gives_a_stable_plain_url_or_none(href):
         assert url.isascii()
         assert url.isprintable()
         assert len(url) <= MAX_URL_LENGTH
-        assert "#" not in url
+        assert "#" not in url or url.partition("#")[2].startswith(("/", "!/"))
         assert "@" not in host_of(url)
         assert url.startswith(origin_of(url) + "/")
         assert hostname_of(url) in host_of(url)
