@@ -11,11 +11,11 @@ class Command(PlainCommand):
         return "[options] [topic]"
 
     def short_desc(self) -> str:
-        return "Crawl Python's own documentation on this machine, with no internet"
+        return "Find a topic inside a made-up site on this machine, with no internet"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument("topic", nargs="*", help="default: email; try xml or compression")
+        parser.add_argument("topic", nargs="*", help="default: beekeeping; try pottery or astronomy")
         parser.add_argument(
             "-a", dest="arguments", action="append", default=[], metavar="NAME=VALUE", help="as for crawl"
         )
@@ -23,5 +23,6 @@ class Command(PlainCommand):
     def execute(self, opts: argparse.Namespace) -> None:
         from focused.console.demo import run_demo
 
-        topic = arguments_in(opts.arguments, {}, [" ".join(opts.topic)] if opts.topic else []).get("topic", "email")
+        given = arguments_in(opts.arguments, {}, [" ".join(opts.topic)] if opts.topic else [])
+        topic = given.get("topic", "beekeeping")
         self.exitcode = run_demo(topic, opts.arguments, opts.set)

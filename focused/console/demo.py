@@ -1,87 +1,55 @@
-"""The standard library's documentation as a site on loopback, and a crawl of it."""
+"""A crawl of the demo's site on loopback, and what a breadth-first crawl would spend on the same pages."""
 
-import importlib
-import inspect
 import json
 import os
-import pkgutil
-import pydoc
 import subprocess
 import sys
 import threading
-import warnings
-from html import escape
+from collections.abc import Collection, Mapping, Sequence
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from types import ModuleType
+from urllib.parse import urlsplit
 
 from focused.base.terminal import printable
+from focused.console.demo_site import SUBJECTS, TITLE, Page, handbook
+from focused.output.snapshot import StoredSnapshot
 from focused.store.folders import new_folder
 
 PAGES = 30
 
-# Importing these opens a browser or a window, prints, or runs tests.
-_NOT_SERVED = {"antigravity", "this", "idlelib", "turtle", "turtledemo", "tkinter", "test", "lib2to3", "distutils"}
-_MODULES = sorted(name for name in sys.stdlib_module_names - _NOT_SERVED if not name.startswith("_"))
 
-
-def _load(name: str) -> ModuleType | None:
-    if name.partition(".")[0] not in _MODULES or any(part[:1] == "_" or "test" in part for part in name.split(".")[1:]):
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return importlib.import_module(name)
-    except Exception:  # a module for another system may raise anything
-        return None
-
-
-def _listing(names: list[str]) -> str:
-    modules = [(name, module) for name in names if (module := _load(name))]
-    rows = (
-        f'<li><a href="/{n.replace(".", "/")}/">{n}</a>: {escape(pydoc.splitdoc(m.__doc__ or "")[0])}'
-        for n, m in modules
-    )
-    return f"<ul>{''.join(rows)}</ul>"
-
-
-def _page(name: str) -> str | None:
-    if not name:
-        return f"<title>The Python standard library</title>{_listing(_MODULES)}"
-    module = _load(name)
-    if module is None:
-        return None
-    members = [(key, value) for key, value in vars(module).items() if not key.startswith("_")]
-    inside = [f"{name}.{found.name}" for found in pkgutil.iter_modules(getattr(module, "__path__", []))]
-    used = [value.__name__ for _, value in members if inspect.ismodule(value) and value.__name__ not in inside]
-    own = [(key, value) for key, value in members if getattr(value, "__module__", None) == name]
-    entries = "".join(f"<h3>{key}</h3><p>{escape(pydoc.getdoc(value))}" for key, value in own)
-    title = escape(f"{name}: {pydoc.splitdoc(module.__doc__ or '')[0]}".removesuffix(": "))
-    text = f"<h1>{name}</h1><p>{escape(module.__doc__ or '')}</p>{_listing(inside)}{entries}"
-    return f'<title>{title}</title><nav><a href="/">All modules</a>{_listing(used)}</nav><main>{text}</main>'
+class _Server(HTTPServer):
+    def __init__(self, pages: Mapping[str, Page]) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.pages = pages
 
 
 class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+
     def do_GET(self) -> None:
-        page = _page(self.path.strip("/").replace("/", "."))
+        page = self.server.pages.get(self.path)
         self.send_response(200 if page else 404)
         self.send_header("Content-Type", "text/html; charset=utf-8")
         self.end_headers()
-        self.wfile.write((page or "").encode(errors="replace"))
+        self.wfile.write(page.html.encode() if page else b"")
 
     def log_message(self, format: str, *args: object) -> None:
         pass
 
 
 def run_demo(topic: str, arguments: list[str], settings: list[str]) -> int:
-    """Crawl from the index of all modules, show what was kept, and return the crawl's exit status."""
+    """Crawl from the site's front page, show what was kept at what cost, and return the crawl's exit status."""
     given = dict(setting.partition("=")[::2] for setting in settings)
     folder = Path(given.get("JOBDIR") or new_folder(f"demo {topic}"))
-    with HTTPServer(("127.0.0.1", 0), _Handler) as server:
+    pages = handbook()
+    with _Server(pages) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         site = f"http://127.0.0.1:{server.server_port}/"
-        print(f"Serving the standard library's documentation at {site} and crawling it for {topic!r}.", flush=True)
+        print(f"Serving {TITLE}, a made-up site of {len(pages)} pages, at {site}")
+        print(f"Crawling it for {topic!r} from its front page, as --site does.", flush=True)
         command = [sys.executable, "-m", "focused", "crawl"]
-        for argument in (f"topic={topic}", f"seeds={site}", f"max_pages={PAGES}", *arguments):
+        for argument in (f"topic={topic}", f"site={site}", f"max_pages={PAGES}", *arguments):
             command += ["-a", argument]
         for setting in (f"JOBDIR={folder}", "DOWNLOAD_DELAY=0", "FOCUSED_EMBEDDINGS=static", *settings):
             command += ["-s", setting]
@@ -89,7 +57,34 @@ def run_demo(topic: str, arguments: list[str], settings: list[str]) -> int:
         status = subprocess.call(command, env=os.environ | {"no_proxy": "127.0.0.1", "PYTHONPATH": search_path})
         server.shutdown()
     if status == 0:
-        print("\nrelevance  page")
-        for item in sorted(json.loads((folder / "pages.json").read_bytes()), key=lambda item: -item["relevance"]):
-            print(f"{item['relevance']:9.2f}  {printable(item['title'])[:90]}")
+        _show_results(folder, pages)
     return status
+
+
+def _show_results(folder: Path, pages: Mapping[str, Page]) -> None:
+    items = json.loads((folder / "pages.json").read_bytes())
+    if not items:
+        print(f"\nThe site's subjects are {', '.join(SUBJECTS)}.")
+        return
+    print("\nrelevance  page")
+    for item in sorted(items, key=lambda item: -item["relevance"]):
+        print(f"{item['relevance']:9.2f}  {printable(item['title'])[:90]}")
+    kept = {urlsplit(item["url"]).path for item in items}
+    with StoredSnapshot.of_folder(folder) as snapshot:
+        crawled = [urlsplit(page.url).path for page in snapshot.record.pages(whole=False)]
+    print("\nDownloads until the last of these pages was found:")
+    print(f"{_downloads_for(kept, crawled):9}  this crawl, which made {len(crawled)} in all")
+    print(f"{_downloads_for(kept, _breadth_first(pages)):9}  a breadth-first crawl of the same links")
+
+
+def _breadth_first(pages: Mapping[str, Page]) -> list[str]:
+    """Return the paths in the order in which a breadth-first crawl from the front page downloads them."""
+    order = ["/"]
+    for path in order:  # it grows meanwhile
+        order.extend([target for target in pages[path].links if target not in order])
+    return order
+
+
+def _downloads_for(wanted: Collection[str], order: Sequence[str]) -> int:
+    """Return how many of the paths must be downloaded, in this order, to have the wanted ones among them."""
+    return max((count for count, path in enumerate(order, 1) if path in wanted), default=0)

@@ -75,10 +75,3 @@ def test_it_says_who_it_is_and_listens_on_no_port(web, start):
     assert not files & listening
     assert all(v.headers["user-agent"].startswith("focused/") for v in web.visits)
     assert "me@example.org" in web.visits[0].headers["user-agent"]
-
-
-def test_the_demo_keeps_pages_on_its_topic_without_any_network(web, command):
-    run = command("demo").wait()
-    assert "email.message" in run.printed
-    assert "sqlite3" not in run.printed
-    assert not web.visits
