@@ -109,8 +109,7 @@ class Budget:
         taken = counts[Count.PAGES] + counts[Count.LEASED]
         if taken < SITE_SHARE_AFTER_PAGES:
             return None
-        most = min(rule.max_per_site, SITE_SHARE * taken)
-        lease = self._store.frontier.lease(replace(rule, floor=max(rule.floor, LIKELY), max_per_site=most))
+        lease = self._store.frontier.lease(replace(rule, floor=max(rule.floor, LIKELY), site_share=SITE_SHARE * taken))
         return lease if isinstance(lease, Entry) else None
 
     def _note(self, lease: Entry, strategy: Strategy, room: float) -> None:

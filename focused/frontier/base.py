@@ -89,6 +89,7 @@ class Rule:
     max_kept: float = inf
     max_per_host: float = inf
     max_per_site: float = inf
+    site_share: float = inf  # like `max_per_site`, but for this lease alone
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,7 +72,8 @@ class Hosts:
     def state(self, rule: Rule) -> tuple[Flags, Flags, Floats]:
         """Return for each host: has it room in the budgets, is it busy, and since when if so or else until when."""
         hosts, owners = self.table, self._owners
-        has_room = (hosts["taken"] < rule.max_per_host) & (owners["taken"][hosts["site"]] < rule.max_per_site)
+        per_site = min(rule.max_per_site, rule.site_share)
+        has_room = (hosts["taken"] < rule.max_per_host) & (owners["taken"][hosts["site"]] < per_site)
         free_at, is_own = owners["free_at"][hosts["operator"]], hosts["busy"] >= rule.per_host
         is_busy = is_own | (free_at == inf)
         since = np.where(is_own, hosts["busy_since"], owners["busy_since"][hosts["operator"]])

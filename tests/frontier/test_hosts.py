@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from tests.crawler.test_sites import search_for
 from tests.programs import needs_redis
 from tests.running import wait_until
 from tests.web import Answer, link, page
@@ -98,3 +99,8 @@ def test_a_dead_link_at_the_end_is_no_outage(web, start):
     run = start(seeds=SEED).wait(1)  # dead.test has a link left
     assert run.counters["failed/connection closed without an answer"] == 1
     assert "seems to be down" not in run.said
+
+
+def test_a_site_that_has_given_way_to_others_is_taken_up_again(web, crawl, stored):
+    urls = web.add_site("large.test", 30)
+    assert sorted(crawl(**search_for(web, urls[:1]), **stored).urls) == sorted(urls)

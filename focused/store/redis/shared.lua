@@ -197,7 +197,8 @@ function operations.lease()
     else
       rank = rank + 1
       if host_pages + field("host_leases", host) >= rule.max_per_host
-        or site_pages + field("site_leases", site) >= rule.max_per_site then -- its last pages are under way
+        or site_pages + field("site_leases", site) >= math.min(rule.max_per_site, rule.site_share) then
+        -- its last pages are under way, or it has had its share for now
       elseif field("busy", host) >= rule.per_host then
         if field("busy_since", host) + patience > now then best_soon = best_soon or score end
       elseif ready_at > now then
