@@ -19,8 +19,9 @@ from focused.filtering.readers import BadFile, BadRecord, records_in
 from focused.filtering.shards import arguments_of
 from focused.filtering.writers import set_aside
 from focused.frontier.base import Ending
+from focused.output.escapes import escaped
 from focused.output.items import ID_DIGITS, content_hash, page_id
-from focused.output.markdown import content_of, escaped
+from focused.output.markdown import content_of
 from focused.output.offline import is_behind
 from focused.output.snapshot import StoredSnapshot
 from focused.output.status import RunTimes

@@ -7,6 +7,7 @@ from itertools import pairwise
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.extraction.dom import INLINE, beside, children, element, names_of, remove_invisible, replace, select
+from focused.extraction.icons import write_icons
 from focused.extraction.maths import write_formulas
 
 LONGEST_TITLE = 400
@@ -464,6 +465,7 @@ def _context(node: LexborNode, *, after: bool) -> str:
 def prepare(tree: LexborHTMLParser) -> None:
     """Leave what a reader sees, and spell out what plain text would lose of it."""
     write_formulas(tree)
+    write_icons(tree)
     remove_invisible(tree)
     remove_line_numbers(tree)
     open_panels(tree)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from hashlib import blake2b
 from html import unescape
 from importlib.util import find_spec
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -23,13 +25,13 @@ from focused.extraction.main_text import main_content
 from focused.extraction.maths import FORMULA
 from focused.extraction.responses import is_html
 from focused.extraction.urls import resolver, shown
+from focused.output.escapes import PLACEHOLDER, escaped, with_fewer_escapes
 from focused.output.items import FIELDS, without_controls
 from focused.output.snapshot import StoredSnapshot
 from focused.store.formats import READING_VERSION
 from focused.store.pages import Page
 
-_MARK = "\ufdd0"  # a noncharacter, which Unicode sets aside for a program's own use
-_PLACE = re.compile(rf"{_MARK}(\d+){_MARK}")
+_PLACE = re.compile(rf"{PLACEHOLDER}(\d+){PLACEHOLDER}")
 _ENVIRONMENT = r"(?:equation|align|alignat|aligned|eqnarray|gather|multline|displaymath|[pbvBV]?matrix|cases|array)\*?"
 _PIECE = r"(?:[^\\<`$]|\\[^<`]|\\?<br>)"  # an escape is taken whole. A backtick could pair with one of real code
 _TEX = re.compile(
@@ -68,9 +70,9 @@ def set_aside(markup: str) -> tuple[str, list[str]]:
         if not (tex := found["written"] or found["left"]):
             return found[0]
         formulas.append(" ".join(unescape(tex.replace("<br>", " ")).split()))
-        return f"{_MARK}{len(formulas) - 1}{_MARK}"
+        return f"{PLACEHOLDER}{len(formulas) - 1}{PLACEHOLDER}"
 
-    markup = markup.replace(_MARK, "")
+    markup = markup.replace(PLACEHOLDER, "")
     return _TEX.sub(placeholder, markup) if "$" in markup or "\\" in markup else markup, formulas
 
 
@@ -81,7 +83,7 @@ def put_back(markdown: str, formulas: list[str]) -> str:
         is_row = line[0].lstrip("> ").startswith("|")
 
         def formula(place: re.Match[str]) -> str:
-            tex = formulas[int(place[1])].replace("](", "] (").replace("<", _MARK)
+            tex = formulas[int(place[1])].replace("](", "] (").replace("<", PLACEHOLDER)
             return tex.replace("|", "\\|") if is_row else tex
 
         return _PLACE.sub(formula, line[0])
@@ -89,7 +91,7 @@ def put_back(markdown: str, formulas: list[str]) -> str:
     def in_block(block: str) -> str:
         """A `<` can open a tag only if a `>` follows in its paragraph."""
         before, closing, after = re.sub(".+", in_line, block).rpartition(">")
-        return (re.sub(rf"{_MARK}(?=\S)", "< ", before) + closing + after).replace(_MARK, "<")
+        return (re.sub(rf"{PLACEHOLDER}(?=\S)", "< ", before) + closing + after).replace(PLACEHOLDER, "<")
 
     return "\n\n".join(map(in_block, markdown.split("\n\n"))) if formulas else markdown
 
@@ -154,10 +156,6 @@ def _inert(value: Any) -> str:
     return _LIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
-def escaped(text: str) -> str:
-    return re.sub(r"([\\<>\[\]`*_#&])", r"\\\1", text).strip()
-
-
 def _begins_with(path: Path, opening: bytes) -> bool:
     with suppress(FileNotFoundError), path.open("rb") as file:
         return file.read(len(opening)) == opening
@@ -183,7 +181,7 @@ def markdown_of(page: Page, response: RawResponse, left_out: Collection[str] = (
         if target:
             link.attrs["href"] = shown(*target) + _fragment(href)
     markup, formulas = set_aside(_FIXED_SPACE.sub(" ", root.inner_html or ""))
-    markdown = put_back(_converted(markup), formulas)
+    markdown = put_back(_unescaped(_converted(markup)), formulas)
     if left_out or "\\<" in markdown:
         markdown = "\n".join(_finished(markdown, set(map(letters_of, left_out))))
     return markdown.strip()
@@ -208,13 +206,31 @@ def _converted(markup: str) -> str:
     return parse(markup).to_markdown(Markdown(images=images, links=links, tables=Markdown.Tables(cell_blocks="text")))
 
 
-def _finished(markdown: str, unwanted: set[str]) -> Iterator[str]:
-    """Yield the lines but for the unwanted, with both ends of anything like a tag escaped. Code stays as it is."""
-    fence, is_after_blank = "", True
+def _lines(markdown: str) -> Iterator[tuple[str, bool]]:
+    """Yield each line, and whether it belongs to a block of code."""
+    fence = ""
     for line in markdown.split("\n"):
         if (mark := _FENCE.match(line)) and len(mark[1]) >= len(fence):
             fence = "" if fence else mark[1]
-        if not fence and not mark:
+        yield line, bool(fence or mark)
+
+
+def _unescaped(markdown: str) -> str:
+    """Remove the needless escapes. The converter writes one wherever a character can have a meaning."""
+    if "\\" not in markdown:
+        return markdown
+    parts = []
+    for is_code, lines in groupby(_lines(markdown), key=itemgetter(1)):
+        part = "\n".join(line for line, _ in lines)
+        parts.append(part if is_code else "\n\n".join(map(with_fewer_escapes, part.split("\n\n"))))
+    return "\n".join(parts)
+
+
+def _finished(markdown: str, unwanted: set[str]) -> Iterator[str]:
+    """Yield the lines but for the unwanted, with both ends of anything like a tag escaped. Code stays as it is."""
+    is_after_blank = True
+    for line, is_code in _lines(markdown):
+        if not is_code:
             if (is_after_blank and not line) or (unwanted and letters_of(_NOT_TEXT.sub("", line)) in unwanted):
                 continue
             line = _LIKE_A_TAG.sub(lambda found: found[0] if found[1] else f"{found[0][:-1]}\\>", line)

@@ -266,3 +266,20 @@ def test_fixed_spaces_are_spaces_and_links_keep_their_fragments():
     text, markdown = in_article("<h2>Barn&nbsp;owl</h2><p>See how they <a href='other?utm_source=x#a b'>nest</a>.</p>")
     assert text == "Barn owl\n\nSee how they nest."
     assert markdown == "## Barn owl\n\nSee how they [nest](http://a.test/dir/other#a%20b)."
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("<img src=tick.png alt=Yes>", "Yes"),
+        ("<span><img alt=Yes></span><sup class=reference>[1]</sup>", "Yes"),
+        ("<svg><title>Yes</title></svg>", "Yes"),
+        ("<i role=img aria-label=Yes></i><span class=sr-only>Yes</span>", "Yes"),
+        ("<img alt='Flag of Peru'>Peru", "Peru"),
+        ("<img alt=tick.png>", ""),
+        ("<img alt='[Hoots]'>", ""),
+    ],
+)
+def test_an_icon_that_is_a_cells_value_gives_its_name(cell, expected):
+    text, markdown = in_article(f"<table><tr><th>Trait<th>Owl<tr><th>Hoots<td>{cell}</table>")
+    assert text.partition("Hoots")[2].strip() == markdown.partition("Hoots")[2].strip(" |") == expected
