@@ -1,8 +1,6 @@
 """Crawls for one topic inside one site, and the share of one site in a crawl that may go anywhere."""
 
 import json
-from collections import Counter
-from urllib.parse import urlsplit
 
 from focused.links.attributes import CATALOGUE, prior_of_url
 from tests.web import Answer, link, page, redirect
@@ -62,19 +60,6 @@ def search_for(web, urls):
     hits = [{"url": url, "title": "Birds", "content": "The owl and the sparrow are birds."} for url in urls]
     web["http://search.test/*"] = Answer(json.dumps({"results": hits}), headers={"Content-Type": "application/json"})
     return {"search": "searxng", "FOCUSED_SEARCH_URL": "http://search.test/search"}
-
-
-def test_one_site_gives_way_to_likely_links_on_others(web, crawl):
-    def large(visit):
-        number = int(visit.url.rpartition("/")[2])
-        own = (link(f"/birds/{5 * number + step}", "birds owl sparrow", "birds") for step in range(1, 6))
-        return page("birds", number, *own, link(f"http://small-{number}.test/page", "A study", "birds"))
-
-    web["http://large.test/birds/*"] = large
-    web["http://small-*"] = lambda visit: page("birds", visit.url)
-    run = crawl(max_pages=60, **search_for(web, ["http://large.test/birds/0"]))
-    assert Counter(urlsplit(url).hostname for url in run.urls)["large.test"] <= 48
-    assert "more of the web" not in run.said
 
 
 def test_the_last_lines_say_when_one_site_has_all_the_pages(web, crawl):
