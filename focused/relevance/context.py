@@ -122,7 +122,8 @@ class Context:
         self.count += 1
         self._sum += page.vector
         self._encoding_sum[: len(page.encoding)] += page.encoding
-        self._encoded += len(page.encoding) > 0
+        if len(page.encoding):
+            self._encoded += 1
         self._total += belief
         self._is_site_keyword |= page.strengths == MET_BY_SITE
         sections = sections_of([page])[0]

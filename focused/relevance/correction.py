@@ -1,9 +1,10 @@
-"""What a few marked pages say of the rest, and which pages' marks would say most.
+"""The correction of scores by the user's marks, and the choice of the pages whose marks would help most.
 
 The scorer's errors in log-odds are taken for a Gaussian process, in which like pages have like errors.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class Examples:
     def __init__(
         self, pages: Sequence[PageFeatures], log_odds: Floats, context: Context, background: Background
     ) -> None:
-        """`log_odds` are those that the examples have by themselves."""
+        """Fit to the pages marked as on topic. `log_odds` are those that they have by themselves."""
         self._mean, self._whitening = background.mean[:DIMENSIONS], _whitening_of(background)
         self._keys, vectors = keys_of(pages), vectors_of(pages)
         self._vectors = _centred(vectors, self._mean, self._whitening)
@@ -91,7 +92,7 @@ class Kernel:
     """The covariance of the scorer's errors on any pages with its errors on given ones, less the part common to all."""
 
     def __init__(self, pages: Sequence[PageFeatures], centre: Centre, shares: Floats, background: Background) -> None:
-        """`shares` says for each of the pages' sections what share of the crawl it holds."""
+        """Describe the given pages. `shares` says for each of their sections what share of the crawl it holds."""
         self._vector_centre, self._encoding_centre = centre
         self._whitening = _whitening_of(background)
         self._vectors, self._encodings, self._sections = self._described(pages)
@@ -118,7 +119,7 @@ class Correction:
     ) -> None:
         centre = Centre(context.centre, context.encoding_centre)
         self._kernel = Kernel(marked, centre, context.section_shares(sections_of(marked)), background)
-        log_odds = _doubted(scores)
+        log_odds = _bounded_log_odds(scores)
         picked = float(np.interp(np.mean((log_odds >= 0) != verdicts), [FAIR_SHARE_WRONG, 1], [0, 1]))
         scale = 1 - picked * (1 - SHARE_IF_ALL_WRONG)
         if verdicts.min() == verdicts.max():
@@ -131,7 +132,7 @@ class Correction:
 
     def apply(self, pages: Sequence[PageFeatures], scores: Floats) -> Floats:
         """Return the corrected probabilities."""
-        return sigmoid(_doubted(scores) + self._shift + self._kernel.of(pages) @ self._weights)
+        return sigmoid(_bounded_log_odds(scores) + self._shift + self._kernel.of(pages) @ self._weights)
 
 
 def most_informative(
@@ -147,7 +148,7 @@ def most_informative(
     _, places, sizes = np.unique(sections, return_inverse=True, return_counts=True)
     shares = np.minimum(sizes[places].reshape(sections.shape) / len(pages), 1)
     covariance = (EVERYWHERE + Kernel(pages, Centre.of(pages), shares, background).of(pages)).astype(np.float32)
-    chances = sigmoid(_doubted(scores) / REVIEW_TEMPERATURE).astype(np.float32)
+    chances = sigmoid(_bounded_log_odds(scores) / REVIEW_TEMPERATURE).astype(np.float32)
     doubts = chances * (1 - chances)
     noise, known = 1 / doubts, list(marked)
     covariance -= covariance[:, known] @ np.linalg.solve(
@@ -159,7 +160,8 @@ def most_informative(
     while len(chosen) < count and is_open.any():
         variances = covariance.diagonal()
         gains = doubts * (covariance**2 @ doubts - variances**2 * doubts) / (variances + noise)
-        chosen.append(best := int(np.where(is_open, gains, -np.inf).argmax()))
+        best = int(np.where(is_open, gains, -np.inf).argmax())
+        chosen.append(best)
         is_open[best] = False
         covariance -= np.outer(covariance[best], covariance[best] / (variances[best] + noise[best]))
     taken = {*known, *chosen}
@@ -167,7 +169,8 @@ def most_informative(
     return [*chosen, *rest][:count]
 
 
-def _doubted(scores: Floats) -> Floats:
+def _bounded_log_odds(scores: Floats) -> Floats:
+    """Return the scores' log-odds, squashed to within MOST_SURE of zero."""
     return np.asarray(MOST_SURE * np.tanh(logit(scores) / MOST_SURE))
 
 
@@ -177,6 +180,7 @@ def _centred(vectors: Floats, centre: Floats, whitening: Floats | None = None) -
     return unit(offsets if whitening is None else offsets @ whitening)
 
 
+@lru_cache(maxsize=4)
 def _whitening_of(background: Background) -> Floats:
     """Return a matrix that shrinks the directions in which pages vary most, so that unrelated ones are unlike."""
     covariance = background.covariance[:DIMENSIONS, :DIMENSIONS]

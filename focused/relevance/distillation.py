@@ -1,4 +1,4 @@
-"""What a language model's verdicts teach the scorer: a Gaussian process classifier on top of the scorer's log-odds.
+"""The correction of scores by a language model's verdicts: a Gaussian process classifier over the scorer's log-odds.
 
 Its kernel is a sum of several kinds of likeness, and the verdicts decide how much each counts. So it can learn a
 sub-subject from meaning, a genre from words, or a part of a site from URLs.
@@ -61,8 +61,10 @@ Score = Callable[[list[PageFeatures]], Floats]  # gives the scorer's own log-odd
 
 
 class Distillation:
+    """Holds a language model's verdicts on pages, and corrects the scorer's log-odds by them."""
+
     def __init__(self, examples: Sequence[PageFeatures] = (), near_misses: Sequence[PageFeatures] = ()) -> None:
-        """The examples and near misses are those that the model has made up for the topic."""
+        """Start with no verdicts, from the examples and near misses that the model has made up for the topic."""
         self._sides = (examples, near_misses) if examples and near_misses else ()
         self.verdicts: dict[int, bool] = {}  # by the page's key
         self._samples: dict[int, Sample] = {}
@@ -108,7 +110,7 @@ class Distillation:
 
 
 class _Fit:
-    """By Laplace's approximation, with MacKay's updates for the kernels' variances."""
+    """A Gaussian process fitted by Laplace's approximation, with MacKay's updates for the kernels' variances."""
 
     def __init__(self, labelled: Sequence[Sample], log_odds: Floats, leads: Floats, verdicts: Floats) -> None:
         count = len(labelled)
@@ -136,7 +138,7 @@ class _Fit:
         return np.asarray(asked.log_odds + self._kernel(asked, self._labelled) @ self._weights)
 
     def gains(self, samples: Sequence[Sample], log_odds: Floats, leads: Floats) -> Floats:
-        """A page's gain is its doubt, times the variance that its verdict would take from the doubtful pages."""
+        """Return each page's doubt, times the variance that its verdict would take from the doubtful pages."""
         asked = self._described(samples, log_odds, leads)
         kernel = self._kernel(asked, self._labelled)
         covariance = self._kernel(asked, asked) - kernel @ self._precision @ kernel.T

@@ -67,6 +67,8 @@ def _no_hashes() -> Integers:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class PageFeatures:
+    """All that the scorer needs of one page. It is stored, so that a page can be scored again without its text."""
+
     key: int  # the URL's hash
     folders: Integers  # hashes of its folder and the two above
     prefixes: Integers = field(default_factory=_no_hashes)  # hashes of its file name's first words, and of its chapter
@@ -117,7 +119,7 @@ class PageFeatureExtractor:
     """
 
     def __init__(self, lexicon: Lexicon, embeddings: Embeddings, weights: Weights, *, encoded: Range = UNCLEAR) -> None:
-        """The encoder reads the pages whose log-odds by their word vectors are in the range `encoded`."""
+        """Prepare for the lexicon's topic. The encoder reads pages whose log-odds by word vectors are in `encoded`."""
         self.topic = lexicon.topic
         self._encoded_range = encoded
         self._lexicon = lexicon

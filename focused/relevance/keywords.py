@@ -41,6 +41,8 @@ _NUMERALS = {"I": "1", "II": "2", "III": "3"}
 
 
 class Match(NamedTuple):
+    """How well one page meets the topic's keywords."""
+
     features: dict[str, float]
     strengths: Floats  # how well it meets each keyword, from 0 to MET_BY_SITE
     density: float  # of all the keywords together
@@ -65,11 +67,7 @@ class KeywordMatcher:
             own = self._keywords_in(qualifier)
             self._is_subject &= ~own
             self._importance[own] /= own.sum()  # "World War II" is one part of a topic, and not three
-        self._initials = {
-            bit: f"{found[1]}{_NUMERALS.get(found[2], found[2] or '')}".lower()
-            for bit, word in enumerate(words)
-            if (found := _ABBREVIATION.fullmatch(word))
-        }
+        self._initials = _initials_of(words)
         self._expanded = [(facet, self._keywords_in(facet)) for facet in facets.values() if len(facet.expansions) > 1]
 
     def met_by_site(self, text: PageText) -> Flags:
@@ -228,13 +226,23 @@ class _Uses(NamedTuple):
 
     @classmethod
     def at(cls, places: Integers, is_used: Flags, text: PageText) -> "_Uses":
-        """`is_used` has a row for each of the `places`, which says what keywords the word there stands for."""
+        """Count the uses at `places`. `is_used` has a row for each, with the keywords that its word stands for."""
         in_title, in_opening = (is_used[places < end].any(axis=0) for end in (text.lengths[0], OPENING_WORDS))
         return cls(is_used.sum(axis=0), np.asarray(in_title), np.asarray(in_opening))
 
     def joined(self, other: "_Uses") -> "_Uses":
         counts = np.maximum(self.counts, other.counts)
         return _Uses(counts, self.in_title | other.in_title, self.in_opening | other.in_opening)
+
+
+def _initials_of(keywords: Sequence[str]) -> dict[int, str]:
+    """Return the initials that each abbreviation stands for, by its keyword's bit: "WWII" gives "ww2"."""
+    initials = {}
+    for bit, word in enumerate(keywords):
+        if found := _ABBREVIATION.fullmatch(word):
+            letters, number = found.groups("")
+            initials[bit] = letters.lower() + _NUMERALS.get(number, number)
+    return initials
 
 
 def _pairs(bits: Integers, wanted: int) -> int:

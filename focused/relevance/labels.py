@@ -15,6 +15,8 @@ class Source(StrEnum):
 
 
 class Label(NamedTuple):
+    """A verdict on a page, with who gave it and why."""
+
     verdict: bool | None  # None if a language model has been asked, and has given none
     source: Source = Source.USER
     reason: str | None = None

@@ -29,7 +29,7 @@ _WORD = re.compile(r"\w+")
 
 
 class PageText(NamedTuple):
-    """Numbers are those of a `Lexicon`."""
+    """The text that the scorer reads of a page, with its words numbered by a `Lexicon`."""
 
     title: str  # without the site's name
     passages: Sequence[str]

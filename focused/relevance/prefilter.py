@@ -27,6 +27,8 @@ _URL, _TITLE, _OPENING, _REST = range(4)  # the runs of words of each page
 
 
 class Prefilter:
+    """Finds the pages of a batch that are clearly off one topic."""
+
     def __init__(self, lexicon: Lexicon, embeddings: Embeddings, weights: Weights) -> None:
         self._lexicon, topic = lexicon, lexicon.topic
         self._similarity = WordSimilarity(topic, embeddings, weights)
@@ -72,7 +74,7 @@ class Prefilter:
         return np.column_stack([*columns, np.tile(self._of_topic, (len(documents), 1))])
 
     def _cosines(self, numbers: Integers, lengths: Integers) -> list[Floats]:
-        """Return those of the title, the opening and the whole text to the topic, each on several scales."""
+        """Return the cosines of the title, the opening and the whole text to the topic, each on several scales."""
         from scipy.sparse import csr_array
 
         table, similarity = self._lexicon.vectors, self._similarity

@@ -38,7 +38,10 @@ class Scorer:
         *,
         is_alone: bool = False,
     ) -> None:
-        """`labels` are the user's verdicts by URL hash. One that `is_alone` has no context, and can score any page."""
+        """Start with no pages. `labels` are the user's verdicts by URL hash.
+
+        A scorer that `is_alone` has no context, and can score any page.
+        """
         self._weights = weights
         self._recipe = recipe
         self._labels = labels
@@ -56,7 +59,7 @@ class Scorer:
         self._learn_from([sample])
 
     def relabel(self, labels: Mapping[int, bool], samples: Iterable[Sample]) -> None:
-        """Take other labels. `samples` are the fitted pages whose labels are new. Only the correction is fitted."""
+        """Replace the labels, and refit only the correction. `samples` are the fitted pages whose labels are new."""
         self._labels = labels
         self._labelled = {key: sample for key, sample in self._labelled.items() if key in labels}
         self._examples = self._correction = None
@@ -74,11 +77,12 @@ class Scorer:
             self._fit_labels()
         pages, found = _pages_of(samples), self._uncorrected(samples)
         found = self._correction.apply(pages, found) if self._correction else found
-        taught = (self._distillation.verdicts.get(page.key, chance) for page, chance in zip(pages, found, strict=True))
-        return np.array([self._labels.get(page.key, chance) for page, chance in zip(pages, taught, strict=True)], float)
+        user_labels, llm_labels = self._labels, self._distillation.verdicts
+        pairs = zip(pages, found, strict=True)
+        return np.array([user_labels.get(page.key, llm_labels.get(page.key, chance)) for page, chance in pairs], float)
 
     def gains(self, samples: Sequence[Sample]) -> Floats:
-        """Return how much a language model's verdict on each page would teach."""
+        """Return how informative a language model's verdict on each page would be."""
         return self._distillation.gains(samples, self._in_context)
 
     def own_log_odds(self, pages: Sequence[PageFeatures]) -> Floats:

@@ -22,6 +22,8 @@ Embed = Callable[[str], Floats]
 
 
 class WordSimilarity:
+    """Measures a page's nearness to a topic by word vectors."""
+
     def __init__(self, topic: Topic, embeddings: Embeddings, weights: Weights) -> None:
         embed = Senses(topic.language, embeddings.words).vector
         self._background = _background_of(embeddings, weights, is_encoder=False)
@@ -45,6 +47,8 @@ class WordSimilarity:
 
 
 class EncoderSimilarity:
+    """Measures a page's nearness to a topic by the sentence encoder."""
+
     def __init__(self, topic: Topic, embeddings: Embeddings, encoder: Encoder, weights: Weights) -> None:
         self._background = _background_of(embeddings, weights, is_encoder=True)
         self.encode = encoder.encode
@@ -115,7 +119,7 @@ def _background_of(embeddings: Embeddings, weights: Weights, *, is_encoder: bool
 
 @cache
 def _background_from_wordnet(name: str) -> Background:
-    """For the user's own vectors, runs of definitions stand in for pages."""
+    """Return a background for the user's own vectors, with runs of WordNet's definitions in place of pages."""
     embeddings = load_embeddings(name)
     embed = embeddings.encoder.encode if embeddings.encoder else Senses("en", embeddings.words).vector
     lines = open_wordnet().open("data.noun").read().split("\n")

@@ -1,4 +1,4 @@
-"""What scripts/fit_scorer.py has fitted: one recipe for each kind of encoder, and what unrelated pages look like."""
+"""The scorer's weights, fitted by scripts/fit_scorer.py: a recipe for each kind of encoder, and backgrounds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ FILE_NAME = "scorer.npz"
 
 
 class Recipe(StrEnum):
+    """The kind of embeddings that a set of weights was fitted for."""
+
     SENTENCE = "sentence"  # an encoder, and word vectors
     MULTILINGUAL = "multilingual"  # an encoder alone
     STATIC = "static"
@@ -32,9 +34,9 @@ class Recipe(StrEnum):
         return cls.given(vectors=embeddings.has_word_vectors, encoder=embeddings.encoder is not None)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)  # hashed by identity, so that a cache can take it as a key
 class Background:
-    """The vectors of pages at large. How near is near depends on the topic, and this gives the scale."""
+    """The mean and covariance of the vectors of pages at large. They give the scale of nearness to a topic."""
 
     mean: Floats
     covariance: Floats
@@ -68,6 +70,8 @@ class Network(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Weights:
+    """All the scorer's fitted networks and backgrounds."""
+
     alone: Mapping[str, Network]  # by recipe, over PAGE_FEATURES
     context: Mapping[str, Network]  # by recipe, over CONTEXT_FEATURES: what they add to the log-odds
     exclusion: Network  # over EXCLUSION_FEATURES: whether an exclusion that a page mentions applies to it

@@ -1,8 +1,9 @@
-"""From a parsed phrase to a topic: its senses, its terms from WordNet and its vector."""
+"""Builds a topic from a parsed phrase: its senses, its terms from WordNet and its vector."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -50,9 +51,57 @@ TERMS_WEIGHT = 0.5
 
 @dataclass(frozen=True, slots=True)
 class _Clause:
+    """One alternative of the phrase, with its subjects sorted into things and their kind."""
+
     alternative: Alternative
     things: list[str]  # its subjects, but for one that says which sense of the other is meant
     kind: str  # that subject
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Choice:
+    """The senses that were chosen for a phrase's words, and those that were not."""
+
+    senses: list[Sense]
+    others: list[Sense]
+    of_word: dict[str, list[Sense]]  # the chosen ones, for each word that has any senses
+    alone: set[str]  # the words that are the only thing of a clause
+    hints: list[str]  # labels of meanings that WordNet lacks
+    hint: str  # those, and the clauses' kinds
+
+    @classmethod
+    def of(cls, names: Sequence[str], candidates: dict[str, list[Sense]], clauses: Sequence[_Clause]) -> "_Choice":
+        by_name = {sense.name: sense for sense in chain(*reversed(candidates.values()))}
+        senses = [by_name[name] for name in names if name in by_name]
+        hints = [name.removeprefix(HINT) for name in names if name.startswith(HINT)]
+        kinds = [clause.kind for clause in clauses if clause.kind]
+        return cls(
+            senses=senses,
+            others=[sense for sense in by_name.values() if sense not in senses],
+            of_word={word: [sense for sense in senses if sense.word == word] for word in candidates},
+            alone={clause.things[0] for clause in clauses if len(clause.things) == 1},
+            hints=hints,
+            hint=" ".join(hints + kinds),
+        )
+
+    @property
+    def firsts(self) -> list[Sense]:
+        """The best sense of each word that stands alone."""
+        return [senses[0] for word, senses in self.of_word.items() if senses and word in self.alone]
+
+    def terms(self) -> dict[str, float]:
+        """Return WordNet's terms under the chosen senses, with their weights."""
+        terms: dict[str, float] = {}
+        for word, senses in self.of_word.items():
+            weight = 1.0 if word in self.alone else QUALIFIED_WORD
+            for term, share in terms_under(*senses).items():
+                terms[term] = max(terms.get(term, 0.0), share * weight)
+        return terms
+
+    def siblings(self, terms: dict[str, float]) -> list[str]:
+        """Return the terms for other things of the subjects' kinds, without the topic's own `terms` and words."""
+        own = {*terms, *(word.lower() for word in self.of_word)}
+        return [term for sense in self.firsts for term in terms_beside(sense) if term.lower() not in own]
 
 
 class TopicBuilder:
@@ -78,16 +127,17 @@ class TopicBuilder:
         self.only_word = first.things[0] if is_alone else None  # nothing else in the phrase says which sense
 
     def _clause(self, alternative: Alternative) -> _Clause:
+        """Return the alternative's clause, and note the senses that its words may have."""
         subjects = alternative.subjects
-        if self._uses_wordnet and len(subjects) == 2:
-            for thing, kind in (subjects, subjects[::-1]):
-                senses = senses_of_kind(thing, kind)
-                # Only a name stands after its kind: "planet Mercury" is a planet, but "database indexes" no database.
-                if senses is not None and (thing == subjects[0] or any(sense.is_name for sense in senses)):
-                    self._candidates[thing], self._decided[thing] = senses_of(thing), senses
-                    return _Clause(alternative, [thing], kind)
+        if not self._uses_wordnet:
+            return _Clause(alternative, subjects, "")
+        if found := _thing_and_kind(subjects):
+            thing, kind, senses = found
+            self._candidates[thing] = senses_of(thing)
+            self._decided[thing] = senses
+            return _Clause(alternative, [thing], kind)
         # Beside jargon, as in "kubernetes operators", a word is jargon too.
-        if self._uses_wordnet and all(is_known(word) or entry_for(word) for word in subjects):
+        if all(is_known(word) or entry_for(word) for word in subjects):
             nouns = [word for word in subjects if word == subjects[-1] or not is_adjective(word)]
             self._candidates |= {word: senses for word in nouns if (senses := senses_of(word))}
         return _Clause(alternative, subjects, "")
@@ -95,22 +145,27 @@ class TopicBuilder:
     def choose_senses(self, samples: Sequence[str]) -> list[str]:
         """Return the names of the senses meant. The topic's other words decide if it has any; else the samples vote."""
         context = " ".join(self._spoken(part) for clause in self._clauses for part in clause.alternative.parts)
-        names = []
-        for word, senses in self._candidates.items():
-            votes = samples if self.only_word else ()
-            excluded = self._exclusions if votes else ()  # elsewhere an exclusion must only lower scores
-            chosen = self._decided.get(word)
-            if chosen is None:
-                chosen = self._senses.choose(word, senses, context, votes, excluded)
-                if chosen and not self._is_supported(chosen[0], senses):
-                    chosen = []
-            names += [sense.name for sense in chosen]
-            if votes and chosen and any(sense.is_name for sense in senses if sense not in chosen):
-                names.append(VOTED)
+        votes = samples if self.only_word else ()
+        names = [name for word in self._candidates for name in self._sense_names(word, context, votes)]
         if self._candidates and (meanings := self.meanings(samples)):
             most = meanings[0]
-            if not most.sense and most.is_named and (not names or 2 * most.hits > len(samples) > 4):
+            has_majority = 2 * most.hits > len(samples) > 4
+            if not most.sense and most.is_named and (not names or has_majority):
                 return self.names_for(most)
+        return names
+
+    def _sense_names(self, word: str, context: str, votes: Sequence[str]) -> list[str]:
+        """Return the names of the senses meant by one word, followed by VOTED if the votes ruled out a name."""
+        senses = self._candidates[word]
+        chosen = self._decided.get(word)
+        if chosen is None:
+            excluded = self._exclusions if votes else ()  # elsewhere an exclusion must only lower scores
+            chosen = self._senses.choose(word, senses, context, votes, excluded)
+            if chosen and not self._is_supported(chosen[0], senses):
+                chosen = []
+        names = [sense.name for sense in chosen]
+        if votes and chosen and any(sense.is_name for sense in senses if sense not in chosen):
+            names.append(VOTED)
         return names
 
     def _is_supported(self, sense: Sense, senses: Sequence[Sense]) -> bool:
@@ -139,7 +194,9 @@ class TopicBuilder:
         word, *more = (word for clause in self._clauses for word in clause.things)
         if more or not others:
             return None
-        meant = [sense.description for sense in senses] + [hint] * bool(hint)
+        meant = [sense.description for sense in senses]
+        if hint:
+            meant.append(hint)
         described = [sense.description for sense in others]
         return Homonym(word, self._senses.vectors(meant, word), self._senses.vectors(described, word))
 
@@ -156,25 +213,20 @@ class TopicBuilder:
         return samples * math.ceil(LEAST_VOTES / len(samples)) if samples else []
 
     def topic(self, names: Sequence[str]) -> Topic:
-        """A name that is no sense of its words is passed over: an earlier release may have split them otherwise."""
-        everything = {sense.name: sense for senses in reversed(self._candidates.values()) for sense in senses}
-        senses = [everything[name] for name in names if name in everything]
-        hints = [name.removeprefix(HINT) for name in names if name.startswith(HINT)]
-        hint = " ".join(hints + [clause.kind for clause in self._clauses if clause.kind])
-        of_word = {word: [sense for sense in senses if sense.word == word] for word in self._candidates}
-        alone = {clause.things[0] for clause in self._clauses if len(clause.things) == 1}
-        terms: dict[str, float] = {}
-        for word, own in of_word.items():
-            for term, share in terms_under(*own).items():
-                terms[term] = max(terms.get(term, 0.0), share * (1.0 if word in alone else QUALIFIED_WORD))
-        firsts = [own[0] for word, own in of_word.items() if own and word in alone]
-        branches = self._branches(of_word)
+        """Return the topic for the senses with these names.
+
+        A name that is no sense of its words is passed over: an earlier release may have split them otherwise.
+        """
+        choice = _Choice.of(names, self._candidates, self._clauses)
+        senses, others, hint = choice.senses, choice.others, choice.hint
+        is_voted = VOTED in names
+        terms = choice.terms()
+        branches = self._branches(choice.of_word)
         exclusions = [self._exclusion(text, branches) for text in self._exclusions]
-        vector = self._vector(senses, terms, hints)
-        others = [sense for sense in everything.values() if sense not in senses]
-        contrasts = self._texts.vectors([*BROAD_SUBJECTS, *(sense.gloss for sense in others if sense.word in alone)])
-        ours = {*terms, *(word.lower() for word in of_word)}
-        beside = [term for sense in firsts for term in terms_beside(sense) if term.lower() not in ours]
+        vector = self._vector(senses, terms, choice.hints)
+        glosses = [sense.gloss for sense in others if sense.word in choice.alone]
+        contrasts = self._texts.vectors([*BROAD_SUBJECTS, *glosses])
+        glossed = [sense for sense in choice.firsts if self._is_homonym(sense.word, choice.of_word[sense.word], names)]
         typed = [clause.alternative.typed for clause in self._clauses]
         return Topic(
             phrase=self._phrase,
@@ -187,13 +239,13 @@ class TopicBuilder:
             keyword_groups=self._keyword_groups(),
             sense_names=tuple(names),
             senses=senses,
-            glossed=[sense for sense in firsts if self._is_homonym(sense.word, of_word[sense.word], names)],
+            glossed=glossed,
             other_senses=others,
             hint=hint,
-            sense_in_words=senses[0].description if senses and VOTED in names else " ".join(hints),
-            homonym=self._homonym(senses, hint, others) if hint or VOTED in names else None,
+            sense_in_words=senses[0].description if senses and is_voted else " ".join(choice.hints),
+            homonym=self._homonym(senses, hint, others) if hint or is_voted else None,
             terms=terms,
-            siblings=Facet(shown="", expansions=(), contrasts=beside, vector=vector),
+            siblings=Facet(shown="", expansions=(), contrasts=choice.siblings(terms), vector=vector),
             vector=vector,
             contrasts=contrasts - np.outer(contrasts @ vector, vector),
             uses_wordnet=self._uses_wordnet,
@@ -245,10 +297,11 @@ class TopicBuilder:
         contrasts: list[str] = []
         is_latin = shown.lower().startswith("latin america")  # WordNet's is Central America
         for text in [shown, "South America", "Mexico"] if is_latin else [shown]:
-            years, name = years_of(text), self._synset(text)
-            own, others = expansions_of_years(years) if years else expansions_of(name) if name else ([], [])
-            is_spelled = any(other.lower() == text.lower() for other in own)
-            expansions, contrasts = expansions + own + [_typed(text)] * (not is_spelled), contrasts + others
+            own, others = self._expansions(text)
+            expansions += own
+            contrasts += others
+            if not any(term.lower() == text.lower() for term in own):
+                expansions.append(_typed(text))
         vector = self._texts.vector(self._spoken(shown))
         return Facet(
             shown=shown,
@@ -257,14 +310,21 @@ class TopicBuilder:
             vector=vector,
         )
 
+    def _expansions(self, text: str) -> tuple[list[str], list[str]]:
+        """Return the terms that stand for a time or a name, and those that stand for others of its kind."""
+        if years := years_of(text):
+            return expansions_of_years(years)
+        if name := self._synset(text):
+            return expansions_of(name)
+        return [], []
+
     def _exclusion(self, text: str, branches: Sequence[Branch]) -> Facet:
         if is_quoted(text) or years_of(text) or self._synset(text):
             return self._named(text)
         senses = senses_of(text) if self._uses_wordnet else []
-        chosen = (
-            Senses(self._language, load_embeddings().words).choose(text, senses, self._phrase, ()) if senses else []
-        )
-        part = self._subject(text, chosen)
+        if senses:
+            senses = Senses(self._language, load_embeddings().words).choose(text, senses, self._phrase, ())
+        part = self._subject(text, senses)
         wanted = {phrase for branch in branches for subject in branch.subjects for phrase in subject.expansions}
         is_wider = any(subject.expansions[0] in part.expansions for branch in branches for subject in branch.subjects)
         expansions = [text.lower()] if is_wider else part.expansions  # "java but not coffee" does not leave out java
@@ -280,7 +340,7 @@ class TopicBuilder:
         return name if name and senses and self._is_supported(senses[0], senses) else None
 
     def _spoken(self, word: str) -> str:
-        """Spell out IT and US, which the vectors take for small words."""
+        """Return the word as it is embedded. IT and US are spelled out, or the vectors take them for small words."""
         senses = senses_of(word) if self._uses_wordnet and word.lower() in STOP_WORDS else []
         return title_of(senses[0].name) if senses else word.strip('"')
 
@@ -296,6 +356,18 @@ class TopicBuilder:
             strength = float(weights.max()) * len(sample) / (len(sample) + 10)  # a few terms say little
             vector = vector + TERMS_WEIGHT * strength * unit(weights @ unit(self._embedder.embed(sample)))
         return unit(vector).astype(np.float32)
+
+
+def _thing_and_kind(subjects: Sequence[str]) -> tuple[str, str, list[Sense]] | None:
+    """Return a thing, its kind and the senses so chosen, if one of two subjects says what kind the other is."""
+    if len(subjects) != 2:
+        return None
+    for thing, kind in (subjects, subjects[::-1]):
+        senses = senses_of_kind(thing, kind)
+        # Only a name stands after its kind: "planet Mercury" is a planet, but "database indexes" no database.
+        if senses is not None and (thing == subjects[0] or any(sense.is_name for sense in senses)):
+            return thing, kind, senses
+    return None
 
 
 def _typed(text: str) -> str:

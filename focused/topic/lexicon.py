@@ -1,4 +1,4 @@
-"""What each word says about the topic, worked out once a word."""
+"""The lexicon: each word's keyword bits, WordNet weight and vector, computed once a word."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ DEFINED = "="  # before a name, makes one word that stands for WordNet's definit
 LEAST_COMPOUND_PART = 4  # letters
 MAX_WORDS = 100_000  # 100 MB of vectors; then it starts afresh
 MAX_KEYWORDS = 16  # a bit for each
+
+_Entry = tuple[str, int, float, int]  # a word's text to embed, keyword bits, WordNet weight and stem's hash
 
 
 def keywords_of(topic: Topic) -> list[list[str]]:
@@ -115,6 +117,7 @@ class Lexicon:
         return " ".join(map(self.stem, words))
 
     def _keywords(self) -> tuple[dict[str, int], Floats]:
+        """Return the keyword bits of each stem, and for each set of bits the most of an alternative that it covers."""
         bits: dict[str, int] = {}
         masks = []
         position = 0
@@ -135,14 +138,32 @@ class Lexicon:
         shares = [np.bitwise_count(present & mask) / mask.bit_count() for mask in masks]
         return bits, np.max(shares, axis=0).astype(np.float32)
 
-    def _define(self, name: str) -> tuple[str, tuple[int, float, int]]:
+    def _entry_of_name(self, name: str) -> _Entry:
+        """Return the entry that stands for WordNet's definition of a name."""
         definition = definition_of(name) if self.topic.uses_wordnet else ""
-        words = [
-            word for word in words_of(definition)[:24] if word.lower() not in self._stop_words and not word.isdigit()
-        ]
+        words = self._informative(words_of(definition)[:24])
         stems = list(map(self.stem, words))
         bits = reduce(or_, (self._keyword_bits.get(stem, 0) for stem in stems), 0)
-        return " ".join(words), (bits, sum(self._terms.get(stem, 0.0) for stem in stems), 0)
+        return " ".join(words), bits, sum(self._terms.get(stem, 0.0) for stem in stems), 0
+
+    def _entry_of_parts(self, word: str, stem: str, parts: Sequence[str]) -> _Entry:
+        """Return the entry of a word that is not plain: a compound, a stop word, or one with other characters."""
+        if len(parts) > 1 and self._embedder.knows(word):  # JavaScript is not Java and Script
+            parts = [word]
+        bits = self._keyword_bits.get(word if word in self._capitals else stem, 0)
+        weight = self._terms.get(stem, 0.0)
+        if len(parts) > 1:
+            for part in map(self.stem, parts):
+                bits |= self._keyword_bits.get(part, 0)
+                weight = max(weight, 0.5 * self._terms.get(part, 0.0))
+        informative = self._informative(parts)
+        spoken = word[:64] if is_unspaced(word) else " ".join(informative)
+        if not informative:
+            return spoken, bits, 0.0, 0
+        return spoken, bits, weight, key_of(stem)
+
+    def _informative(self, words: Sequence[str]) -> list[str]:
+        return [word for word in words if word.lower() not in self._stop_words and not word.isdigit()]
 
     def _bits_of_compound(self, word: str) -> int:
         """Return the keywords that begin or end a word which is not in the vocabulary, as in "livepatch"."""
@@ -155,34 +176,24 @@ class Lexicon:
 
     def _add(self, words: list[str]) -> None:
         rows = slice(len(self._numbers), len(self._numbers) + len(words))
-        spoken, facts = [], []
+        entries: list[_Entry] = []
         bits_of, weight_of = self._keyword_bits.get, self._terms.get
         for word in words:
             self._numbers[word] = len(self._numbers)
             stem = self.stem(word)
             self._stems.append(stem)
             if word.startswith(DEFINED):
-                definition, fact = self._define(word.removeprefix(DEFINED))
-                spoken.append(definition)
-                facts.append(fact)
+                entries.append(self._entry_of_name(word.removeprefix(DEFINED)))
                 continue
             parts = parts_of(word[:64])
             # Most words are plain ones.
             if parts[0] is word and word.isascii() and word.isalpha() and word.lower() not in self._stop_words:
-                spoken.append(word)
-                facts.append((bits_of(stem) or self._bits_of_compound(word), weight_of(stem, 0.0), key_of(stem)))
-                continue
-            if len(parts) > 1 and self._embedder.knows(word):  # JavaScript is not Java and Script
-                parts = [word]
-            bits, weight = bits_of(word if word in self._capitals else stem, 0), weight_of(stem, 0.0)
-            for part in map(self.stem, parts if len(parts) > 1 else ()):
-                bits |= bits_of(part, 0)
-                weight = max(weight, 0.5 * weight_of(part, 0.0))
-            informative = [part for part in parts if part.lower() not in self._stop_words and not part.isdigit()]
-            spoken.append(word[:64] if is_unspaced(word) else " ".join(informative))
-            facts.append((bits, weight if informative else 0.0, key_of(stem) if informative else 0))
-        self.keywords[rows], self.wordnet[rows], self.keys[rows] = zip(*facts, strict=True)
+                bits = bits_of(stem) or self._bits_of_compound(word)
+                entries.append((word, bits, weight_of(stem, 0.0), key_of(stem)))
+            else:
+                entries.append(self._entry_of_parts(word, stem, parts))
+        spoken, self.keywords[rows], self.wordnet[rows], self.keys[rows] = zip(*entries, strict=True)
         if self.topic.encoder_kind == EncoderKind.WORDS:
-            vectors = self.vectors[rows] = self._embedder.embed(spoken)
+            vectors = self.vectors[rows] = self._embedder.embed(list(spoken))
             self.length[rows] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
             self.towards[rows] = vectors @ self.topic.vector

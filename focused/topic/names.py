@@ -60,7 +60,7 @@ def expansions_of_years(years: range) -> tuple[list[str], list[str]]:
 
 
 def lemma_of(text: str) -> str:
-    """Spell words as WordNet's index does."""
+    """Return the words as WordNet's index spells them."""
     return "_".join(text.lower().split())
 
 
@@ -87,7 +87,7 @@ def is_plural(text: str) -> bool:
 
 
 def _other_spellings(word: str) -> list[str]:
-    """WordNet has both "programme" and "program", but only one of them in its longer names."""
+    """Return the word's near spellings. WordNet has "programme" and "program", but only one in its longer names."""
     names = (name for synset in open_wordnet().synsets(word, "n")[:2] for name in synset.lemma_names())
     return [name for name in names if SequenceMatcher(None, word, name).ratio() > 0.8]
 
@@ -126,9 +126,15 @@ def _exact_place(text: str) -> str | None:
         return str(lands[0].name())
     if proper and _is_place(proper[0]) and proper == senses:
         return str(proper[0].name())
-    places = [wordnet.synset_from_pos_and_offset("n", offset) for offset in _adjectives()[0].get(lemma, ())]
-    is_plain = not text[0].isupper() and senses and senses[0] not in proper  # "polish"
-    places = [] if is_plain else sorted(filter(_is_place, places), key=lambda place: -len(_parts(place)))
+    if not text[0].isupper() and senses and senses[0] not in proper:  # "polish"
+        return None
+    return _place_of_adjective(lemma)
+
+
+def _place_of_adjective(lemma: str) -> str | None:
+    """Return the synset with most parts among the places that an adjective pertains to."""
+    nouns = [open_wordnet().synset_from_pos_and_offset("n", offset) for offset in _adjectives()[0].get(lemma, ())]
+    places = sorted(filter(_is_place, nouns), key=lambda place: -len(_parts(place)))
     return str(places[0].name()) if places else None
 
 
@@ -153,9 +159,7 @@ def expansions_of(name: str) -> tuple[list[str], list[str]]:
     """Return the names that stand for a synset or a part of it, and those that stand for others of its kind."""
     root = open_wordnet().synset(name)
     same = _namesakes(root)
-    parts = {part for one in same for part in _parts(one)}
-    inside = same | {twin for part in parts if part in _lands() or len(parts) < 10 for twin in _namesakes(part)}
-    inside |= {part for one in inside for part in one.closure(_parts)}
+    inside = _with_all_parts(same)
     around = set(root.closure(lambda synset: synset.part_holonyms()))
     others = {other for kind in root.instance_hypernyms() for other in kind.instance_hyponyms()}
     others |= {other for kind in root.hypernyms() for other in kind.hyponyms()}
@@ -169,9 +173,21 @@ def expansions_of(name: str) -> tuple[list[str], list[str]]:
     return expansions, contrasts
 
 
+def _with_all_parts(synsets: set[Any]) -> set[Any]:
+    """Return the synsets, their parts with those parts' namesakes, and the parts of all these."""
+    parts = {part for synset in synsets for part in _parts(synset)}
+    inside = synsets | {twin for part in parts if part in _lands() or len(parts) < 10 for twin in _namesakes(part)}
+    return inside | {part for synset in inside for part in synset.closure(_parts)}
+
+
 def _namesakes(synset: Any) -> set[Any]:
-    """WordNet has Japan both as a state and as islands, and hangs cities and adjectives on either."""
-    names = synset.lemma_names()[: 1 if len(_parts(synset)) > 5 else 2] if _is_place(synset) else []
+    """Return the synset, and if it is a place, the other places of its name.
+
+    WordNet has Japan both as a state and as islands, and hangs cities and adjectives on either.
+    """
+    if not _is_place(synset):
+        return {synset}
+    names = synset.lemma_names()[: 1 if len(_parts(synset)) > 5 else 2]
     return {synset, *filter(_is_place, (other for name in names for other in open_wordnet().synsets(name, "n")))}
 
 
@@ -180,7 +196,7 @@ def _parts(synset: Any) -> list[Any]:
 
 
 def _names(synsets: set[Any], sure: set[Any]) -> list[str]:
-    """Leave out a name that more often means something else, such as Reading or Victoria."""
+    """Return the synsets' names and adjectives, but for those that more often mean something else, such as Reading."""
     wordnet, offsets = open_wordnet(), {synset.offset() for synset in synsets}
     names = set()
     for synset in synsets:

@@ -86,6 +86,8 @@ _VAGUE = {"ones", "those", "anything", "please", "etc"}
 
 @dataclass(frozen=True, slots=True)
 class Grammar:
+    """The small words of one language that give a topic its structure."""
+
     joiners: frozenset[str]
     negations: frozenset[str]
     prepositions: frozenset[str]
@@ -94,7 +96,7 @@ class Grammar:
 
 @cache
 def grammar_of(language: str) -> Grammar:
-    """A language with no entry has commas, quotes and the minus sign only."""
+    """Return a language's grammar. One with no entry has commas, quotes and the minus sign only."""
     joiners, negations, prepositions, pages, about = (
         [word.replace("_", " ") for word in words.split()] for words in _WORDS.get(language, ("",) * 5)
     )
@@ -118,6 +120,8 @@ class Alternative:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ParsedTopic:
+    """A topic phrase, split into what it asks for and what it excludes."""
+
     alternatives: Sequence[Alternative]
     exclusions: Sequence[str]
     wanted: str  # the phrase without its exclusions, and without the words that are more likely frame than topic
@@ -140,6 +144,8 @@ def is_quoted(part: str) -> bool:
 
 
 class Parser:
+    """Splits a topic phrase of one language into alternatives and exclusions."""
+
     def __init__(self, language: str, *, wordnet: bool) -> None:
         self._grammar = grammar_of(language)
         self._language = language
@@ -234,7 +240,7 @@ class Parser:
         return self._wordnet and entry_for(text) is not None
 
     def _is_unit(self, text: str) -> bool:
-        """WordNet's "French horn" is one thing. Its "European country" is a list, and not a whole one."""
+        """Whether the words are one thing, as "French horn" is. WordNet's "European country" is only a list."""
         is_list = self.is_name(text.rpartition(" ")[0]) and self._is_entry(text) and has_instances(text)
         return self.is_name(text) or (self._is_entry(text) and not is_list)
 
@@ -326,21 +332,32 @@ class Parser:
         items = self._conjuncts(tokens)
         if len(items) < 2 or any(map(_refers_back, items[1:])):
             return [tokens]
-        if self._language != "en":
-            return items
+        return self._english_options(tokens, items) if self._language == "en" else items
+
+    def _english_options(self, tokens: list[str], items: list[list[str]]) -> list[list[str]]:
+        """Return `_options` for English `tokens`, which commas and joiners split into these `items`."""
         joiners = [token.lower() for token in tokens if _is_word(token, self._grammar.joiners)]
         first, *rest = items
         if tokens[len(first)] == "," and "or" not in joiners and self._is_heading(first, rest):
             return [[*first, ",", *option] for option in self._options(tokens[len(first) + 1 :])]
         if len(rest[-1]) > 1 and self._share_noun(first[-1], rest[-1]):
             return [*([*item, rest[-1][-1]] for item in items[:-1]), rest[-1]]
-        if len(first) == 2 and all(len(item) == 1 for item in rest) and self._is_entry(f"{first[0]} {rest[0][0]}"):
-            return [first, *([first[0], *item] for item in rest)]  # "civil rights and liberties"
+        if self._share_first_word(first, rest):
+            return [first, *([first[0], *item] for item in rest)]
         before, items, after = self._shared(items)
-        is_list = len(joiners) < len(items) - 1 or not {"or", "nor", "and/or"}.isdisjoint(joiners)
-        if is_list or all(self._are_alike(*pair) for pair in pairwise(items)):
+        if self._is_list(items, joiners):
             return [[*before, *item, *after] for item in items]
         return [tokens]
+
+    def _is_list(self, items: Sequence[list[str]], joiners: Sequence[str]) -> bool:
+        """Whether the items are alternatives: a comma or an "or" joins them, or they are things of one kind."""
+        if len(joiners) < len(items) - 1 or not {"or", "nor", "and/or"}.isdisjoint(joiners):
+            return True
+        return all(self._are_alike(*pair) for pair in pairwise(items))
+
+    def _share_first_word(self, first: list[str], rest: Sequence[list[str]]) -> bool:
+        """Whether the first word makes a fixed phrase with the next item too, as in "civil rights and liberties"."""
+        return len(first) == 2 and all(len(item) == 1 for item in rest) and self._is_entry(f"{first[0]} {rest[0][0]}")
 
     def _share_noun(self, word: str, last: list[str]) -> bool:
         """Whether the last item's noun makes a fixed phrase with this word too, as in "board and card games"."""
@@ -393,7 +410,7 @@ class Parser:
         return Alternative(typed=_spelled(tokens), parts=parts, qualifiers=names)
 
     def _informative(self, tokens: Sequence[str]) -> list[str]:
-        """Drop the small words, but not the IT of "IT security" or the A of "vitamin A"."""
+        """Return the tokens without the small words, but with the IT of "IT security" and the A of "vitamin A"."""
         kept: list[str] = []
         for place, token in enumerate(tokens):
             word = token.lower()
@@ -406,16 +423,23 @@ class Parser:
             elif word not in self._stop_words:
                 if word not in _VAGUE:
                     kept.append(token)
-            elif (token.isupper() and len(token) > 1 and not "".join(tokens).isupper()) or (
-                (word in _ALSO_NOUNS and not kept and len(tokens) - place < 4 and tokens[0] != "The")
-                or (len(word) == 1 and kept and (token.isupper() or self._is_entry(f"{kept[-1]} {word}")))
-            ):
+            elif self._is_noun(tokens, place, kept):
                 kept.append(token if word in ("will", "may") else token.upper())
         return kept
 
+    def _is_noun(self, tokens: Sequence[str], place: int, before: Sequence[str]) -> bool:
+        """Whether the English stop word at `place` is a noun here. `before` are the informative tokens so far."""
+        token = tokens[place]
+        word = token.lower()
+        if token.isupper() and len(token) > 1 and not "".join(tokens).isupper():  # "IT security"
+            return True
+        if not before:
+            return word in _ALSO_NOUNS and len(tokens) - place < 4 and tokens[0] != "The"
+        return len(word) == 1 and (token.isupper() or self._is_entry(f"{before[-1]} {word}"))  # "vitamin A"
+
 
 def _is_word(token: str, words: frozenset[str]) -> bool:
-    """A capital letter alone is a name, as in "vitamina E" and "cromosoma Y"."""
+    """Whether the token is one of these words. A capital letter alone is a name, as in "vitamina E"."""
     return token.lower() in words and not (len(token) == 1 and token.isupper())
 
 

@@ -51,12 +51,15 @@ EVEN = 0.6  # the second sense has at least this many hits for each of the first
 
 
 class Senses:
+    """Embeds short texts, and chooses among a word's senses by those vectors."""
+
     def __init__(self, language: str, embedder: Embedder) -> None:
         self._embedder = embedder
         self._stem = stemmer(language)
         self._stop_words = stop_words(language)
 
     def vector(self, text: str, without: str = "") -> Floats:
+        """Return the text's unit vector, leaving out the words of `without`."""
         skipped = set(map(self._stem, words_of(without)))
         words = [word for word in words_of(text) if self._stem(word) not in skipped]
         if self._embedder.encoder_kind == EncoderKind.SENTENCES:
@@ -81,7 +84,7 @@ class Senses:
             support += VOTE * np.bincount((vectors @ signatures.T + prior / 2).argmax(axis=1), minlength=len(senses))
         unwanted = np.array([any(self._describes(other, sense) for other in excluded) for sense in senses])
         if excluded:  # "grain except wheat" asks for the sense that wheat is a kind of
-            above = {kind for other in excluded for one in senses_of(other)[:2] for kind in synsets_above(one)}
+            above = _synsets_above_words(excluded)
             holds = np.array([sense.name in above for sense in senses])
             support, unwanted = support + holds, unwanted & ~holds
         best = int(np.where(unwanted & ~unwanted.all(), -1, support).argmax())
@@ -105,6 +108,11 @@ class Senses:
 
     def _describes(self, word: str, sense: Sense) -> bool:
         return self._stem(word) in map(self._stem, words_of(sense.description))
+
+
+def _synsets_above_words(words: Sequence[str]) -> set[str]:
+    """Return the hypernyms of each word's two commonest senses."""
+    return {kind for word in words for sense in senses_of(word)[:2] for kind in synsets_above(sense)}
 
 
 def senses_of_kind(word: str, kind: str) -> list[Sense] | None:
@@ -148,6 +156,8 @@ def are_alike(first: str, second: str, *, wordnet: bool) -> bool:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Meaning:
+    """One meaning of a word, as a cluster of search hits shows it."""
+
     label: str  # added to the word, it asks for this meaning
     sense: Sense | None
     hits: int
@@ -185,6 +195,7 @@ def is_split(meanings: Sequence[Meaning]) -> bool:
 
 
 def _clusters(vectors: Floats) -> list[list[int]]:
+    """Return the indexes of the vectors in each cluster, by average linkage."""
     groups, alike = [[n] for n in range(len(vectors)) if vectors[n].any()], vectors @ vectors.T
     while len(groups) > 1:
         pairs = ((alike[a][:, b].mean(), i, j) for j, b in enumerate(groups) for i, a in enumerate(groups[:j]))
@@ -196,6 +207,7 @@ def _clusters(vectors: Floats) -> list[list[int]]:
 
 
 def _label(samples: Sequence[str], vector: Floats, word: str, reader: Senses) -> str:
+    """Return the word that best names a cluster of samples, or an empty string."""
     counts = Counter(other for text in samples for other in dict.fromkeys(words_of(text.lower())) if other.isalpha())
     words = [other for other, count in counts.most_common(40) if count > 1]
     scores = reader.vectors(words, word) @ vector * np.sqrt([counts[other] for other in words])

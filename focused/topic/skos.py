@@ -41,7 +41,7 @@ def read_skos(path: Path) -> tuple[dict[Any, list[str]], dict[Any, list[Any]]]:
 
 
 def _check_expansion(text: str) -> None:
-    """Entities made of entities are a kind of compression, and the RDF parser would take hours over them."""
+    """Raise ValueError if XML entities expand the text too far. The RDF parser would take hours over them."""
     left = MAX_EXPANSION * len(text)
 
     def spend(content: str, attributes: dict[str, str] | None = None) -> None:

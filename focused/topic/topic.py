@@ -21,7 +21,10 @@ EXAMPLES = 2
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Facet:
-    """Its expansion and contrast terms are phrases. One with a capital counts only where the text has one."""
+    """One part of a topic, such as a subject, place or time, with the terms that count for and against it.
+
+    The terms are phrases. One with a capital counts only where the text has one.
+    """
 
     shown: str
     expansions: Sequence[str]  # what stands for it: Kenya for Africa, 1760 for the 18th century, an owl for birds
@@ -32,6 +35,8 @@ class Facet:
 
 @dataclass(frozen=True, slots=True)
 class Mentions:
+    """The places where a text has a facet's expansion terms, and its contrast terms."""
+
     own: list[int]  # where they are, in words
     contrast: list[int]
 
@@ -49,7 +54,7 @@ class Mentions:
 
 @lru_cache(maxsize=8)
 def _stemmed(texts: tuple[str, ...], stem: Callable[[str], str], is_own: bool) -> list[tuple[list[str], str, bool]]:
-    """Most exclusions have the same contrast terms, and there can be thousands of those."""
+    """Return each phrase's stems, its first word and `is_own`. Cached, as exclusions share thousands of terms."""
     return [(list(map(stem, words)), words[0], is_own) for words in map(words_of, texts) if words]
 
 
@@ -113,6 +118,8 @@ class Homonym:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Topic:
+    """A topic as it was read from the user's phrase: all that the scorer and the link model know of it."""
+
     phrase: str
     wanted: str  # the phrase without its exclusions, and without the words that are more likely frame than topic
     alternatives: Sequence[str]  # if it has several
@@ -138,7 +145,7 @@ class Topic:
 def paraphrase(topic: Topic) -> Iterator[str]:
     """Yield the lines that tell the user how the topic was read."""
     wanted = ", or on ".join(map(_quoted, topic.alternatives or [topic.wanted]))
-    unwanted = f"; but not on {' or '.join(map(_with_kin, topic.exclusions))}" if topic.exclusions else ""
+    unwanted = f"; but not on {' or '.join(map(_with_examples, topic.exclusions))}" if topic.exclusions else ""
     yield f"Looking for pages on {wanted}{unwanted}."
     for sense in topic.glossed:
         yield f"Reading {_quoted(sense.word)} as: {sense.gloss}."
@@ -146,8 +153,8 @@ def paraphrase(topic: Topic) -> Iterator[str]:
         yield f"Reading {_quoted(topic.homonym.word)} in the sense of: {topic.hint}."
 
 
-def _with_kin(part: Facet) -> str:
-    """Show a few of the other words that count for the part."""
+def _with_examples(part: Facet) -> str:
+    """Return the facet in quotes, with a few of the other words that count for it."""
     own = set(words_of(part.shown.lower()))
     expansions: Sequence[str] = [
         name for name in part.expansions if own.isdisjoint(words_of(name.lower())) and " " not in name
