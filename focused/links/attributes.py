@@ -27,7 +27,7 @@ from focused.relevance.weights import Weights
 from focused.text.encoders import Embedder, Embeddings, EncoderKind
 from focused.text.tokens import parts_of, url_words, words_of
 from focused.topic.lexicon import DEFINED, MAX_WORDS, Lexicon
-from focused.topic.topic import Topic
+from focused.topic.topic import Finder, Topic
 from focused.topic.wordnet import definition_of
 
 # The share of such links that is expected to lead to content. These are only where a crawl starts from.
@@ -115,10 +115,27 @@ def _wordless_facts(url: str) -> tuple[list[str], list[str], int, list[int]]:
     return [], [], *_url_facts(url)[2:]
 
 
+def _capitalised(words: Sequence[str]) -> list[str]:
+    """Return a URL's words as names are written, since a name counts only with its capital."""
+    return [word.title() if word.islower() and len(word) > 2 else word for word in words]
+
+
 def _title(name: list[str], anchor: list[str]) -> str:
     """Return what to look up in WordNet: the URL's name if it looks like words, else the anchor."""
     is_wordy = 0 < len(name) < 5 and name[0].isalpha()
     return " ".join(name if is_wordy else anchor[:5])
+
+
+def _describe_positions(document: Document, links: Sequence[Link], link_features: Records) -> None:
+    """Note where on the page each link stands, and the groups that follow from that and from its anchor."""
+    host = host_of(document.url)
+    link_features["groups"][:, 5] = [key_of(f"{host} {link.region}") for link in links]
+    link_features["groups"][:, 6] = [key_of(f"> {link.anchor.lower()}") for link in links]
+    link_features["in_menu"] = [link.in_menu for link in links]
+    link_features["is_next"] = [link.is_next for link in links]
+    link_features["is_listing"] = [link.is_listing for link in links]
+    is_apart = link_features["in_menu"] > link_features["is_next"]  # a menu says nothing about the page's own links
+    link_features["siblings"][:, 0] = np.where(is_apart, key_of(f"menu {document.url}"), key_of(f"in {document.url}"))
 
 
 def _describe_forms(document: Document, links: Sequence[Link], link_features: Records) -> None:
@@ -129,7 +146,7 @@ def _describe_forms(document: Document, links: Sequence[Link], link_features: Re
     link_features["is_index"] = list(map(is_index, links))
     link_features["says_language"] = [link.language is not None for link in links]
     is_same_site = link_features["groups"][:, 0] == key_of(site_of(host_of(document.url)))
-    guesses = is_same_site * language_key(document.language)
+    guesses = np.where(is_same_site, language_key(document.language), 0)
     link_features["language"] = np.where(
         link_features["says_language"], [language_key(link.language) for link in links], guesses
     )
@@ -200,18 +217,9 @@ class LinkFeatureExtractor:
         self._note_vectors(unit(vectors[name] + vectors[anchor] + definitions), link_features, slice(None))
         link_features["words"] = self._naming_words(named, lengths[: 2 * count], count)
 
-        host = host_of(document.url)
         link_features["key"] = keys
         link_features["groups"][:, :5] = url_groups
-        link_features["groups"][:, 5] = [key_of(f"{host} {link.region}") for link in links]
-        link_features["groups"][:, 6] = [key_of(f"> {link.anchor.lower()}") for link in links]
-        link_features["in_menu"] = [link.in_menu for link in links]
-        link_features["is_next"] = [link.is_next for link in links]
-        is_apart = link_features["in_menu"] > link_features["is_next"]  # a menu says nothing about the page's own links
-        link_features["siblings"][:, 0] = np.where(
-            is_apart, key_of(f"menu {document.url}"), key_of(f"in {document.url}")
-        )
-        link_features["is_listing"] = [link.is_listing for link in links]
+        _describe_positions(document, links, link_features)
         _describe_forms(document, links, link_features)
         if self.topic.encoder_kind == EncoderKind.SENTENCES and not start:
             self._encode_names(links, names, link_features)
@@ -228,7 +236,7 @@ class LinkFeatureExtractor:
         return np.hstack([chosen[:count], chosen[count:]])
 
     def _encode_names(self, links: Sequence[Link], names: Sequence[Sequence[str]], link_features: Records) -> None:
-        """An encoder is too slow for every link of a large page, so those outside menus go first."""
+        """Note the encoder's vectors of the first ENCODED_LINKS links. Those outside menus go first."""
         chosen = np.argsort([link.in_menu for link in links], kind="stable")[:ENCODED_LINKS]
         texts = [" ".join(links[n].anchor.split()[:10])[:80] or " ".join(names[n][:10]) for n in chosen]
         vectors = self._embedder.embed(texts)
@@ -252,26 +260,28 @@ class LinkFeatureExtractor:
         ]
         exclusions = list(map(finder_of, self.topic.exclusions))
         for row, (name, anchor, place, context) in enumerate(texts):
-            named = [
-                *anchor,
-                "",
-                *(word.title() if word.islower() and len(word) > 2 else word for word in name + place),
-            ]
+            named = [*anchor, "", *_capitalised(name + place)]
             stems = list(map(stem, named))
             link_features["excluded"][row] = any(finder.find(named, stems).own for finder in exclusions)
             if not qualifiers:
                 continue
             named += ["", *words_of(definition_of(_title(name, anchor)) if self.topic.uses_wordnet else "")]
-            stems, around = list(map(stem, named)), list(map(stem, context))
-            found = [finder.find(named, stems) for finder in qualifiers]
-            if any(mentions.own or mentions.contrast for mentions in found):
-                link_features["qualified"][row] = NAMES_QUALIFIER if any(m.own for m in found) else NAMES_CONTRAST
-            elif any(finder.find(context, around).own for finder in qualifiers):
-                link_features["qualified"][row] = NEAR_QUALIFIER
+            link_features["qualified"][row] = self._qualified(qualifiers, named, context)
+
+    def _qualified(self, qualifiers: Sequence[Finder], named: list[str], context: list[str]) -> int:
+        """Return a record's `qualified`, from the words that name the link's page and those around the link."""
+        stems = list(map(self._stem, named))
+        found = [finder.find(named, stems) for finder in qualifiers]
+        if any(mentions.own for mentions in found):
+            return NAMES_QUALIFIER
+        if any(mentions.contrast for mentions in found):
+            return NAMES_CONTRAST
+        stems = list(map(self._stem, context))
+        return NEAR_QUALIFIER if any(finder.find(context, stems).own for finder in qualifiers) else 0
 
 
 class FeatureExtractor:
-    """A page's features and its links'. Each needs the other: a link's third attribute is its parent's relevancy."""
+    """Computes a page's features and its links'. A link's third attribute is its parent's relevancy."""
 
     def __init__(
         self, links: LinkFeatureExtractor, embeddings: Embeddings, weights: Weights, *, encoded: Range
@@ -280,7 +290,7 @@ class FeatureExtractor:
         self._page = PageFeatureExtractor(links.lexicon, embeddings, weights, encoded=encoded)
 
     def extract(self, document: Document) -> tuple[PageFeatures, Records]:
-        """Return the page's, and a record for each link, less what needs the page's verdict."""
+        """Return the page's features, and a record for each link, less what needs the page's verdict."""
         records = self.links.extract(document)
         name, rest, _, groups = self.links.facts(document.url)
         host_words = url_words(host_of(document.url).rpartition(".")[0])

@@ -57,6 +57,8 @@ FORMS: Mapping[str, Callable[[Mapping[str, Any], Floats], Any]] = {
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Classifier:
+    """A fitted binary classifier: one of FORMS, with its arrays and a linear calibration."""
+
     form: str
     arrays: Mapping[str, Any]
     slope: float = 1.0

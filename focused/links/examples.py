@@ -25,6 +25,8 @@ class FetchOutcome(IntEnum):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class TrainingExample:
+    """What one fetch gives the link model to learn from: the link's features and the page's verdict."""
+
     fetch_outcome: FetchOutcome
     url: str
     link_features: Records  # on the link, when it was handed out
@@ -37,8 +39,9 @@ class TrainingExample:
 
     @property
     def value_as_parent(self) -> float:
-        """What it counts for as a parent. A list of good links is worth following, though less than an article."""
-        return max(self.relevance, HUB_SHARE * self.topicality * self.is_informative)
+        """The relevance that its links inherit. A list of good links is worth following, if less than an article."""
+        as_hub = HUB_SHARE * self.topicality if self.is_informative else 0.0
+        return max(self.relevance, as_hub)
 
     def as_copy_of(self, original: "TrainingExample", relevance: float) -> "TrainingExample":
         """Return a duplicate with the verdict of its original, whose `relevance` may have been revised since."""

@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +83,7 @@ def _inputs_of(classifier: str, inputs: Mapping[str, list[str]]) -> list[str]:
 
 
 def _canonical(value: Any) -> Any:
-    """Make equal values one object. A pickle records which are, and would differ from process to process."""
+    """Return the value with equal strings and types made one object, so that it pickles alike in any process."""
     if isinstance(value, dict):
         return {sys.intern(name): _canonical(part) for name, part in value.items()}
     if isinstance(value, list):
@@ -94,52 +95,56 @@ def _canonical(value: Any) -> Any:
 
 def load_model(name: str, *, is_trusted: bool = False) -> Model:
     """Load a shipped model by name, or any by path. It runs no code, unless trusted here or by the environment."""
-    import joblib
-
     is_trusted = is_trusted or os.environ.get(TRUST, "").lower() in ("1", "true", "yes", "on")
     variant = ALIASES.get(name, name)
     source = shipped(f"{variant}.joblib") if variant in VARIANTS else Path(name).expanduser()
     if not source.is_file():
         raise FocusedError(f"No model {name!r}: give nb, svm, {', '.join(VARIANTS)} or the path of a joblib file.")
-    retrain = f"Make a new one with `{program()} train`, or leave out -a model."
+    stored = _unpickled(source, name, is_trusted=is_trusted)
+    if any(hasattr(stored, method) for method in ("fit", "predict_proba", "decision_function")):
+        version = f"saved at {os.path.getmtime(str(source)):.3f}"  # tells a checkpoint that the file has changed
+        return replace(load_model(DEFAULT), variant=name, note=version, own=UserClassifier(stored, name))
+    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+        raise _unusable(f"{name} holds neither a scikit-learn classifier nor a model of focused.")
+    if stored["format"] > FORMAT_VERSION:
+        raise FocusedError(f"{name} has model format {stored['format']}, newer than this release: upgrade focused.")
+    try:
+        return _checked(stored) if stored["format"] > 2 else _migrated(stored)
+    except _UnknownInputError as error:
+        raise _unusable(f"The model file {name} needs the input {error}, which this release lacks.") from None
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+        raise _unusable(f"The model file {name} is incomplete.") from None
+
+
+def _unpickled(source: Traversable, name: str, *, is_trusted: bool) -> Any:
+    """Return what the model file holds, or raise FocusedError."""
+    import joblib
+
     try:
         with source.open("rb") as file, warnings.catch_warnings():
             warnings.filterwarnings("error", "Trying to unpickle estimator")
-            stored = joblib.load(file) if is_trusted else load_untrusted(file)
+            return joblib.load(file) if is_trusted else load_untrusted(file)
     except UntrustedError as error:
         raise FocusedError(
             f"The model file {name} holds {str(error)[:100]}, and loading that could run code."
             f" If you trust the file, give -s {TRUST}=true, or set that in the environment."
         ) from None
     except TooLargeError as error:
-        raise FocusedError(f"The model file {name} is too large: the limit is {error}. {retrain}") from None
+        raise _unusable(f"The model file {name} is too large: the limit is {error}.") from None
     except Exception as error:  # unpickling damaged bytes can raise anything
         if version := getattr(error, "original_sklearn_version", None):
             raise FocusedError(
                 f"The model file {name} was saved by scikit-learn {version}: install that version, or fit it again."
             ) from None
-        raise FocusedError(
-            f"The model file {name} is damaged or unreadable ({type(error).__name__}). {retrain}"
-        ) from None
-    if hasattr(stored, "fit") or hasattr(stored, "predict_proba") or hasattr(stored, "decision_function"):
-        version = f"saved at {os.path.getmtime(str(source)):.3f}"  # tells a checkpoint that the file has changed
-        return replace(load_model(DEFAULT), variant=name, note=version, own=UserClassifier(stored, name))
-    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
-        raise FocusedError(f"{name} holds neither a scikit-learn classifier nor a model of focused. {retrain}")
-    if stored["format"] > FORMAT_VERSION:
-        raise FocusedError(f"{name} has model format {stored['format']}, newer than this release: upgrade focused.")
-    try:
-        return _checked(stored) if stored["format"] > 2 else _migrated(stored)
-    except _UnknownInputError as error:
-        raise FocusedError(
-            f"The model file {name} needs the input {error}, which this release lacks. {retrain}"
-        ) from None
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError):
-        raise FocusedError(f"The model file {name} is incomplete. {retrain}") from None
+        raise _unusable(f"The model file {name} is damaged or unreadable ({type(error).__name__}).") from None
+
+
+def _unusable(fault: str) -> FocusedError:
+    return FocusedError(f"{fault} Make a new one with `{program()} train`, or leave out -a model.")
 
 
 def _from_arrays(stored: dict[str, Any]) -> Model:
-    """An input that the file does not know of gets no weight."""
+    """Return the model that a file's arrays describe. An input that the file does not know of gets no weight."""
     inputs = stored["inputs"]
 
     def classifier(name: str, parts: dict[str, Any]) -> Classifier:
@@ -158,7 +163,7 @@ def _from_arrays(stored: dict[str, Any]) -> Model:
 
 
 def _migrated(stored: dict[str, Any]) -> Model:
-    """Formats 1 and 2 held page weights, and classifiers of pages, for features that are no more."""
+    """Return the model of a file in format 1 or 2. Its page weights and page classifiers are not used."""
     inputs = {part: stored["inputs"][part] for part in ("attributes", "link")}
     of_links = {name: parts for name, parts in stored["classifiers"].items() if name in _LINK_CLASSIFIERS}
     model = _checked(stored | {"inputs": inputs, "classifiers": of_links})

@@ -36,14 +36,16 @@ MISLEADING_RIDGE = 1.0  # set by crawls of manuals from their front pages
 SURE = 0.8  # the relevance of a page that counts as a find
 
 # How many pages' worth one fetch says about its site. Good sites have lists and dead links too, and no spam.
-SAYS_OF_SITE = {Kind.CONTENT: 1.0, Kind.LIST: 0.15, Kind.THIN: 0.4, Kind.WALL: 2.0, Kind.SPAM: 8.0}
-FAILURE_SAYS = 0.3  # it costs time, but no budget
+WEIGHT_FOR_SITE = {Kind.CONTENT: 1.0, Kind.LIST: 0.15, Kind.THIN: 0.4, Kind.WALL: 2.0, Kind.SPAM: 8.0}
+FAILURE_WEIGHT = 0.3  # it costs time, but no budget
 LIKE_PAGES = 4.0  # the same for a shape of URL or an anchor text, which many sites share
 CROWDING = 0.12  # a site with e times the usual number of pages loses this much log-probability
 FEW_PAGES = 10
 
 
 class LinkStatistics:
+    """Counts of the verdicts so far by a link's groups, words and vector, which give its FEATURES."""
+
     def __init__(self) -> None:
         self._groups, self._names, self._mentions = HashedCounter(), HashedCounter(), HashedCounter()
         self._count = 0.0
@@ -66,7 +68,8 @@ class LinkStatistics:
         self._groups.add(np.concatenate([link["groups"], link["siblings"]]), relevance)
         self._count += 1
         self._total += relevance
-        self.finds += relevance > SURE
+        if relevance > SURE:
+            self.finds += 1
         self._names.add(link["words"], relevance)
         self._mentions.add(example.page_features.words, relevance)
         page = unit(example.page_features.vector[:LINK_DIMENSIONS].astype(np.float32))
@@ -154,7 +157,7 @@ class LinkStatistics:
 
 
 class ContentPrior:
-    """Keeps the record of each site, folder and URL template; and across sites, of each shape of URL and anchor."""
+    """The chance that a link leads to content, by its site, folder, URL template, shape of URL and anchor."""
 
     def __init__(self) -> None:
         self._worth, self._pages = HashedCounter(), HashedCounter()
@@ -165,19 +168,25 @@ class ContentPrior:
     def learn(self, example: TrainingExample) -> None:
         groups, page = example.link_features["groups"][0], example.page_features
         if page is None:
-            self._worth.add(groups[[SITE, FOLDER, TEMPLATE]], 0.0, FAILURE_SAYS)
+            self._worth.add(groups[[SITE, FOLDER, TEMPLATE]], 0.0, FAILURE_WEIGHT)
             return
-        says = SAYS_OF_SITE[Kind(page.kind)] * (1 + (example.fetch_outcome == FetchOutcome.DUPLICATE))
-        self._worth.add(groups[SITE : SITE + 1], example.worth, says)
+        weight = WEIGHT_FOR_SITE[Kind(page.kind)]
+        if example.fetch_outcome == FetchOutcome.DUPLICATE:
+            weight *= 2
+        self._worth.add(groups[SITE : SITE + 1], example.worth, weight)
         alike = [groups[ANCHOR], groups[TEMPLATE], example.link_features["shape"][0], groups[FOLDER]]
         if page.kind in (Kind.LIST, Kind.THIN):  # that a folder's index is a list says nothing of the pages in it
             name = example.url.rpartition("/")[2]
-            alike = alike[:1] if name.startswith("index.") and "?" not in name else alike if name else alike[:-1]
+            if name.startswith("index.") and "?" not in name:
+                alike = alike[:1]
+            elif not name:
+                alike = alike[:-1]
         self._worth.add(alike, example.worth)
         self._total += example.worth
         self._count += 1
         self._downloads += 1
-        self._sites += not self._pages.read(groups[SITE : SITE + 1])[1][0]
+        if not self._pages.read(groups[SITE : SITE + 1])[1][0]:
+            self._sites += 1
         self._pages.add(groups[SITE : SITE + 1], 1.0)
 
     def log_worth(self, link_features: Records) -> Floats:

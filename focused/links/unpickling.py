@@ -143,7 +143,7 @@ class _MaskedDraft(_Draft):
 
 
 class _JoblibDraft(_Draft):
-    """The array's bytes follow it in the file, outside the pickle."""
+    """Stands for an array whose bytes follow it in the file, outside the pickle."""
 
 
 def _dtype(code: str, state: tuple[Any, ...]) -> np.dtype[Any]:
@@ -160,7 +160,7 @@ def _dtype(code: str, state: tuple[Any, ...]) -> np.dtype[Any]:
 
 
 def _array(data: Any, kind: np.dtype[Any], shape: tuple[int, ...], order: Any) -> Any:
-    """`frombuffer` refuses to take bytes for objects."""
+    """Return an array of this data. Bytes never become objects, since `frombuffer` refuses that."""
     if isinstance(data, list):
         return np.fromiter(data, object, len(data)).reshape(shape)
     return np.frombuffer(data, kind).reshape(shape, order=order).copy("K")
@@ -191,7 +191,7 @@ def _is_estimator(found: Any) -> bool:
 
 
 class _Unpickler(pickle._Unpickler):
-    """The one written in Python, since joblib's format needs a hook on BUILD."""
+    """An unpickler that makes only what is listed. It extends the Python one, as joblib needs a hook on BUILD."""
 
     stack: list[Any]
     memo: dict[int, Any]
@@ -222,9 +222,11 @@ class _Unpickler(pickle._Unpickler):
             found = _SUBSTITUTES[plain]
         elif module in _PARTS and re.fullmatch(_PARTS[module], name):
             found = getattr(import_module(module), name)
-        elif not _ESTIMATOR_MODULES.fullmatch(module) or not _is_estimator(
-            found := vars(import_module(module)).get(name)
-        ):
+        elif _ESTIMATOR_MODULES.fullmatch(module):
+            found = vars(import_module(module)).get(name)
+            if not _is_estimator(found):
+                raise UntrustedError(path)
+        else:
             raise UntrustedError(path)
         if not self._is_found(found):
             self._found.append(found)
@@ -240,7 +242,7 @@ class _Unpickler(pickle._Unpickler):
         self.stack[-2:] = [function(*arguments)]
 
     def bytearray8(self) -> None:
-        """Python's own allocates whatever length is claimed."""
+        """Read a bytearray within the stream's limit. Python's own allocates whatever length is claimed."""
         self.stack.append(bytearray(self.read(int.from_bytes(self.read(8), "little"))))
 
     def build(self) -> None:

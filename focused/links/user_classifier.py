@@ -22,7 +22,7 @@ _TRIAL_LINKS = [Link("https://example.org/a", "an anchor")] * len(_TRIAL_ATTRIBU
 
 
 class UserClassifier:
-    """It is tried at once, so that what does not fit raises FocusedError before any request."""
+    """The user's fitted classifier. It is tried at once, so a misfit raises FocusedError before any request."""
 
     def __init__(self, estimator: Any, name: str) -> None:
         self.estimator = estimator
@@ -42,7 +42,7 @@ class UserClassifier:
         self.reads_text = any(name not in self._numbers for name in self._names)
 
     def read_texts(self, links: Sequence[Link], parent_url: str | None, link_features: Records) -> None:
-        """A link's record has no text, so one that needs it predicts now. The record keeps the best prediction."""
+        """Predict now, if the classifier needs the links' texts: a record has none, and keeps the best prediction."""
         if self.reads_text:
             link_features["carried"] = self._log_odds(link_features["attributes"], links, parent_url)
 

@@ -25,6 +25,8 @@ LEAST_PAGES = 120  # so that a small topic is also seen running dry
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Examples:
+    """Labelled links and pages as arrays, with a row for each."""
+
     attributes: Floats
     links: Floats  # the adaptive model's inputs
     link_labels: Flags
@@ -58,10 +60,7 @@ def gather(
             links.append(strategy.statistics.features(link_features))
             urls += [ranked[place] for place in chosen]
             is_random += [False] * (len(chosen) - len(others)) + [True] * len(others)
-    training_examples = dict(replay.store.record.training_examples())
-    content = (page for page in replay.store.record.pages(whole=False) if page.kind == Kind.CONTENT)
-    labelled = (training_examples[page.id] for page in content if page.url not in topic.unlabelled)
-    chosen_pages = [example.page_features for example in labelled if example.is_informative and example.page_features]
+    chosen_pages = _labelled_pages(replay, topic)
     return Examples(
         attributes=np.concatenate([np.zeros((0, len(ATTRIBUTES))), *attributes]),
         links=np.concatenate([np.zeros((0, len(FEATURES))), *links]),
@@ -72,8 +71,16 @@ def gather(
     )
 
 
+def _labelled_pages(replay: Replay, topic: LabelledTopic) -> list[PageFeatures]:
+    """Return the features of the replay's content pages that the topic labels."""
+    training_examples = dict(replay.store.record.training_examples())
+    content = (page for page in replay.store.record.pages(whole=False) if page.kind == Kind.CONTENT)
+    labelled = (training_examples[page.id] for page in content if page.url not in topic.unlabelled)
+    return [example.page_features for example in labelled if example.is_informative and example.page_features]
+
+
 def _layers(pages: Sequence[PageFeatures], topic: LabelledTopic) -> Integers:
-    """Go back from the relevant pages along the links that this crawl saw."""
+    """Return each page's link distance to a relevant one, along the links that this crawl saw."""
     layers = dict.fromkeys(map(key_of, topic.relevant), 0)
     for layer in range(1, LAYERS - 1):
         layers = {page.key: layer for page in pages if not layers.keys().isdisjoint(page.links.tolist())} | layers

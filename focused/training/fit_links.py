@@ -89,7 +89,7 @@ def _gaussian(features: Floats, relevant: Flags) -> Classifier:
 
 
 def _table(edges: Floats, log_likelihoods: Any, relevant: Flags) -> Classifier:
-    """`log_likelihoods` are by feature, class and bin."""
+    """Return a Naive Bayes classifier that looks up `log_likelihoods`, which are by feature, class and bin."""
     table, share = np.array(log_likelihoods), relevant.mean()
     return Classifier(
         form="table",
@@ -168,7 +168,7 @@ def _radial(features: Floats, relevant: Flags) -> Classifier:
 
 
 def _any_estimator(call: str, features: Floats, relevant: Flags) -> Classifier:
-    """Inputs are brought between 0 and 1, as the attributes are, since some classifiers take no others."""
+    """Fit the user's classifier. Inputs are scaled to between 0 and 1, since some classifiers take no others."""
     estimator = estimator_named(call)
     if features.min() < 0 or features.max() > 1:
         estimator = make_pipeline(MinMaxScaler(clip=True), estimator)

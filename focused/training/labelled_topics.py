@@ -24,6 +24,8 @@ Url = Annotated[str, AfterValidator(_normalised)]
 
 
 class LabelledTopic(BaseModel):
+    """A topic with its seeds, and the URLs of the recorded pages that are relevant to it."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
     topic: str = Field(min_length=1, max_length=MAX_TOPIC_CHARACTERS)

@@ -14,13 +14,19 @@ MODEL_QUESTIONS = ("model for paper", "model for adaptive")
 
 @dataclass(frozen=True, slots=True)
 class StudyConfiguration:
+    """One contestant of the study: a strategy, its model, and any part that is switched off."""
+
     strategy: str
     model: str = REFERENCE
     without: str = ""
 
     def __str__(self) -> str:
-        uses_model = self.strategy in PROBABILISTIC
-        return self.strategy + f" {self.model}" * uses_model + f" without {self.without}" * bool(self.without)
+        name = self.strategy
+        if self.strategy in PROBABILISTIC:
+            name += f" {self.model}"
+        if self.without:
+            name += f" without {self.without}"
+        return name
 
 
 def questions(models: Sequence[str] = (), strategies: Collection[str] = ()) -> dict[str, list[StudyConfiguration]]:
@@ -49,7 +55,7 @@ def questions(models: Sequence[str] = (), strategies: Collection[str] = ()) -> d
 def chosen_questions(
     names: Sequence[str], models: Sequence[str], strategies: Collection[str]
 ) -> dict[str, list[StudyConfiguration]]:
-    """Without `names`, ask all questions, or only those in which the user's own contestants take part."""
+    """Return the questions with these `names`. With none, return all, or those with the user's own contestants."""
     known = questions(models, strategies)
     if unknown := set(names) - set(known):
         raise FocusedError(f"No question {unknown.pop()!r}: give one of {', '.join(map(repr, known))}.")

@@ -24,6 +24,8 @@ STEERING = "logistic"  # steers the crawls that give the final examples; the con
 
 
 class Runner:
+    """Replays the crawls of labelled topics in parallel, and trains link models on their examples."""
+
     def __init__(
         self, topics: Sequence[LabelledTopic], warcs: Sequence[Path], *, seed: int = 0, jobs: int = -1
     ) -> None:
@@ -40,7 +42,7 @@ class Runner:
 
     def each(self, label: str, work: Callable[..., Result], tasks: Sequence[Sequence[Any]]) -> list[Result]:
         """Run `work(*task)` for each task, in parallel, behind a progress bar. Results keep the tasks' order."""
-        results = Parallel(self._jobs, return_as="generator")(delayed(_alone)(work, *task) for task in tasks)
+        results = Parallel(self._jobs, return_as="generator")(delayed(_on_one_thread)(work, *task) for task in tasks)
         return list(track(results, label, total=len(tasks), console=Console(stderr=True)))
 
     def examples(
@@ -54,10 +56,10 @@ class Runner:
     def train(self, variants: Sequence[str]) -> list[Model]:
         """Crawl, fit, and crawl again with what was fitted: a model must learn on the links that it will meet."""
         first = self.examples("Crawling untrained", [untrained_model()], thorough=False)
-        steering = _alone(fit_models, [STEERING], [own for (own,) in first])
+        steering = _on_one_thread(fit_models, [STEERING], [own for (own,) in first])
         examples = [own for (own,) in self.examples("Crawling for examples", steering, thorough=True)]
         note = f"seed {self.seed}; topics: {', '.join(dict.fromkeys(topic.topic for topic in self.topics))}"
-        return _alone(fit_models, variants, examples, note)
+        return _on_one_thread(fit_models, variants, examples, note)
 
 
 def fit_models(variants: Sequence[str], examples: Sequence[Examples], note: str = "") -> list[Model]:
@@ -82,7 +84,7 @@ def _shared_recording() -> Recording:
     return Recording({})
 
 
-def _alone(work: Callable[..., Result], *arguments: Any) -> Result:
+def _on_one_thread(work: Callable[..., Result], *arguments: Any) -> Result:
     usual = gc.get_threshold()
     gc.set_threshold(50_000)  # the parsed pages are many small objects that never die
     try:
@@ -97,7 +99,8 @@ def _topic_examples(
 ) -> list[Examples]:
     crawls: list[tuple[str, int, dict[str, str]]] = [("near", 0, {"without": without})]
     if thorough:
-        crawls += [("far", 0, {})] * bool(topic.far_seeds)
+        if topic.far_seeds:
+            crawls.append(("far", 0, {}))
         # Many topics are not in WordNet, many sites have numbers for URLs, and some crawls find next to nothing.
         crawls += [("near", ODD_PAGES, {"without": part}) for part in ("wordnet", "urls")]
         crawls += [(start, 0, {"strategy": "bfs"}) for start in list(topic.starts)[-1:]]

@@ -26,6 +26,8 @@ Models = Mapping[tuple[str, str], Model]  # by variant, and by the part that it 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Trial:
+    """The result of one replayed crawl: one configuration, on one topic, from one start."""
+
     configuration: StudyConfiguration
     topic: str
     start: str
@@ -100,7 +102,8 @@ class _Meter:
             began = time.process_time()
             result = method(*arguments)
             self.seconds += time.process_time() - began
-            self.links += len(arguments[-1]) if counts else 0
+            if counts:
+                self.links += len(arguments[-1])
             return result
 
         return timed
@@ -108,14 +111,18 @@ class _Meter:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Findings:
+    """The results of a study."""
+
     trials: list[Trial]
     predictions: list[dict[str, Any]]  # a row for each topic, model and set of inputs
 
 
 class Comparison:
-    """Topic i is in fold i modulo `folds`. No label of a fold's topics touches the models that they are tried with,
-    not even through the crawls that gave those models their examples. Model `files` are tried as they are. With one
-    topic there is nothing to train on, and the shipped models are tried.
+    """A cross-validated comparison of configurations. Topic i is in fold i modulo `folds`.
+
+    No label of a fold's topics touches the models that they are tried with, not even through the crawls that gave those
+    models their examples. Model `files` are tried as they are. With one topic there is nothing to train on, and the
+    shipped models are tried.
     """
 
     def __init__(
@@ -146,6 +153,20 @@ class Comparison:
 
     def run(self) -> Findings:
         runner, topics = self._runner, self._runner.topics
+        models, held_out = self._train()
+        if not held_out:
+            held_out = [own for (own,) in runner.examples("Drawing links", [untrained_model()], thorough=False)]
+        tasks = [
+            (runner.index, topic, self._configurations, models[i % self._folds], self._strategies)
+            for i, topic in enumerate(topics)
+        ]
+        trials = [trial for own in runner.each("Comparing", _topic_trials, tasks) for trial in own]
+        rows = [_predictions(topics[i].topic, own, models[i % self._folds]) for i, own in enumerate(held_out)]
+        return Findings(trials=trials, predictions=[row for own in rows for row in own])
+
+    def _train(self) -> tuple[Sequence[Models], list[Examples]]:
+        """Return each fold's models, and each topic's held-out examples if any crawls had no part switched off."""
+        runner = self._runner
         models = [dict(self._given) for _ in range(self._folds)]
         held_out: list[Examples] = []
         for part in dict.fromkeys(without for _, without in self._trained):
@@ -154,17 +175,11 @@ class Comparison:
             first = runner.examples(f"{label}: first crawls", [untrained_model()], thorough=False, without=part)
             steering = [fitted[0] for fitted in self._fit(label, [STEERING], [own * self._folds for own in first])]
             examples = runner.examples(f"{label}: crawls", steering, thorough=not part, without=part)
-            held_out = held_out if part else [own[i % self._folds] for i, own in enumerate(examples)]
+            if not part:
+                held_out = [own[i % self._folds] for i, own in enumerate(examples)]
             for fold, fitted in enumerate(self._fit(label, variants, examples)):
                 models[fold] |= {(model.variant, part): model for model in fitted}
-        held_out = held_out or [own for (own,) in runner.examples("Drawing links", [untrained_model()], thorough=False)]
-        tasks = [
-            (runner.index, topic, self._configurations, models[i % self._folds], self._strategies)
-            for i, topic in enumerate(topics)
-        ]
-        trials = [trial for own in runner.each("Comparing", _topic_trials, tasks) for trial in own]
-        rows = [_predictions(topics[i].topic, own, models[i % self._folds]) for i, own in enumerate(held_out)]
-        return Findings(trials=trials, predictions=[row for own in rows for row in own])
+        return models, held_out
 
     def _fit(self, label: str, variants: Sequence[str], examples: Sequence[Sequence[Examples]]) -> list[list[Model]]:
         tasks = [
@@ -190,7 +205,7 @@ def _topic_trials(
 
 
 def _predictors(model: Model) -> dict[str, Callable[[Floats], Floats]]:
-    """The examples have no text, so a classifier that reads it is tried in crawls alone."""
+    """Return the model's classifiers by strategy. One that reads text is left out, as the examples have none."""
     if model.own:
         return {} if model.own.reads_text else {"paper": model.own.log_odds_of}
     return {strategy: model.classifiers[strategy].log_odds for strategy in PROBABILISTIC}
@@ -202,7 +217,9 @@ def _predictions(topic: str, examples: Examples, models: Models) -> list[dict[st
     inputs = {"two-attribute": attributes[:, :2], "paper": attributes, "adaptive": examples.links[examples.is_random]}
     rows = []
     for (variant, part), model in models.items():
-        for strategy, predict in _predictors(model).items() if not part and 0 < labels.sum() < len(labels) else ():
+        if part or not 0 < labels.sum() < len(labels):
+            continue
+        for strategy, predict in _predictors(model).items():
             began = time.perf_counter()
             log_odds = predict(inputs[strategy])
             seconds = time.perf_counter() - began

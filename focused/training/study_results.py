@@ -20,7 +20,7 @@ RESAMPLES = 10_000
 CURVE_POINTS = 50
 MOST_NOT_RECORDED = 0.1  # of a contestant's links; passing over so many for free can lift its harvest by a ninth
 
-Row = dict[str, Any]
+CsvRow = dict[str, Any]
 
 _STARTS = {"near": "From the seeds", "far": "From far seeds"}
 
@@ -51,7 +51,7 @@ def is_fair(trials: Iterable[Trial], configurations: Collection[StudyConfigurati
     return least_covered(trials, configurations)[0] <= MOST_NOT_RECORDED
 
 
-def summary(findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]], seed: int) -> Iterator[Row]:
+def summary(findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]], seed: int) -> Iterator[CsvRow]:
     """Yield each question's contestants, best first. Where the recording is unfair, none is ranked or tested."""
     groups = grouped(findings.trials)
     for question, configurations in asked.items():
@@ -78,7 +78,7 @@ def summary(findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]
 
 
 def conclusions(
-    findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]], rows: Sequence[Row]
+    findings: Findings, asked: Mapping[str, Sequence[StudyConfiguration]], rows: Sequence[CsvRow]
 ) -> Iterator[str]:
     """Yield a line for each question, and how to record again if that is needed."""
     for question, configurations in asked.items():
@@ -97,7 +97,7 @@ def conclusions(
         )
 
 
-def write_tables(folder: Path, findings: Findings, summary_rows: Sequence[Row], seed: int) -> None:
+def write_tables(folder: Path, findings: Findings, summary_rows: Sequence[CsvRow], seed: int) -> None:
     _write(folder / "summary.csv", summary_rows)
     _write(folder / "predictions.csv", findings.predictions)
     _write(folder / "predictions-summary.csv", _prediction_means(findings.predictions, seed))
@@ -113,11 +113,11 @@ def write_tables(folder: Path, findings: Findings, summary_rows: Sequence[Row], 
     )
 
 
-def _named(trial: Trial) -> Row:
+def _named(trial: Trial) -> CsvRow:
     return {"contestant": str(trial.configuration), "topic": trial.topic, "start": trial.start}
 
 
-def _prediction_means(predictions: Sequence[Row], seed: int) -> Iterator[Row]:
+def _prediction_means(predictions: Sequence[CsvRow], seed: int) -> Iterator[CsvRow]:
     for strategy, model in sorted({(row["strategy"], row["model"]) for row in predictions}):
         rows = [row for row in predictions if (row["strategy"], row["model"]) == (strategy, model)]
         means = {"strategy": strategy, "model": model}
@@ -142,7 +142,7 @@ def _paired_test(differences: Floats, seed: int) -> float:
     return float(permutation_test((differences,), np.mean, **options).pvalue)
 
 
-def _write(path: Path, rows: Iterable[Row]) -> None:
+def _write(path: Path, rows: Iterable[CsvRow]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         for number, row in enumerate(rows):

@@ -48,6 +48,8 @@ SEARCH_HARVEST = 0.4  # a smaller share than this
 
 
 class Adaptive(Strategy):
+    """The default strategy: the trained link model, corrected by this crawl's verdicts, with bonuses for exploring."""
+
     floor = log(LEAST_PROBABILITY)
     margin, margin_if_middling = FAR_BELOW, BELOW
     learns = True
@@ -78,16 +80,7 @@ class Adaptive(Strategy):
     def learn(self, example: TrainingExample) -> None:
         is_relevant, is_seed = example.relevance >= RELEVANT, example.link_features["forced"][0] > 0
         if example.page_features is not None:
-            if is_relevant and is_seed:
-                self.reset_patience()  # a good seed, added to a crawl that ran dry
-            self._recent.append(is_relevant)
-            self._misses = 0 if is_relevant else self._misses + 1
-            self._found += is_relevant
-            if is_relevant:
-                self._off_topic = 0.0
-            elif example.is_informative and not (self._found and is_seed):  # the finds' own links are still to be tried
-                self._off_topic += max(1 - example.topicality / NEAR_MISS, 0)
-            self._since_find = 0 if example.topicality > SURE else self._since_find + 1
+            self._count_page(example, is_relevant=is_relevant, is_seed=is_seed)
         if "learning" in self.context.without or ("negatives" in self.context.without and not is_relevant):
             return
         self._content_prior.learn(example)
@@ -100,6 +93,20 @@ class Adaptive(Strategy):
             self._count += 1
         self.statistics.learn(example)
         self._last_asked = (b"", *self._last_asked[1:])
+
+    def _count_page(self, example: TrainingExample, *, is_relevant: bool, is_seed: bool) -> None:
+        """Update the counts of finds and misses, which say when to tunnel, to search again and to stop."""
+        if is_relevant and is_seed:
+            self.reset_patience()  # a good seed, added to a crawl that ran dry
+        self._recent.append(is_relevant)
+        if is_relevant:
+            self._found += 1
+            self._misses, self._off_topic = 0, 0.0
+        else:
+            self._misses += 1
+            if example.is_informative and not (self._found and is_seed):  # the finds' own links are still to be tried
+                self._off_topic += max(1 - example.topicality / NEAR_MISS, 0)
+        self._since_find = 0 if example.topicality > SURE else self._since_find + 1
 
     def refit(self) -> None:
         self.statistics.refit()
@@ -156,8 +163,8 @@ class Adaptive(Strategy):
         if misses <= 0:
             return 0.0
         in_every_menu = link_features["in_menu"] * self._share_of_site(link_features) ** 2
-        is_hub = np.maximum(in_every_menu, 0.5 * link_features["is_index"])
-        return np.asarray(HUB_BONUS * min(misses / HUB_BONUS_RAMP, 1) * (1 + 7 * exploration) * is_hub)
+        hub_scores = np.maximum(in_every_menu, 0.5 * link_features["is_index"])
+        return np.asarray(HUB_BONUS * min(misses / HUB_BONUS_RAMP, 1) * (1 + 7 * exploration) * hub_scores)
 
     def _share_of_site(self, link_features: Records) -> Floats:
         """Return the share of its site's fetched pages that have each link."""
@@ -203,7 +210,7 @@ class Adaptive(Strategy):
         return self._last_asked[1:]
 
     def _log_odds_beside_expected(self, link_features: Records) -> Floats:
-        """One more row costs next to nothing, and one row alone as much as a page's links."""
+        """Return the links' log-odds, and keep those of the expected link. One more row costs next to nothing."""
         expected, self._expected = self._expected, None
         if expected is None:
             return self._log_odds(self.statistics.features(link_features), link_features)

@@ -48,7 +48,7 @@ class Strategy:
         """Set the `carried` link features of the links of a page just fetched."""
 
     def learn(self, example: TrainingExample) -> None:
-        """Take a verdict as an example."""
+        """Learn from one fetch and its verdict."""
 
     def refit(self) -> None:
         """Do the costlier part of learning. The frontier is scored again next."""
@@ -69,6 +69,7 @@ class Strategy:
         return self.floor
 
     def has_run_dry(self) -> bool:
+        """Whether so few of the latest pages were relevant that the crawl should stop."""
         return False
 
     def raised_floor(self) -> float:
@@ -76,9 +77,10 @@ class Strategy:
         return self.floor
 
     def reset_patience(self) -> None:
-        """Forget any dry spell: there is new ground to try."""
+        """Forget the run of irrelevant pages, since there are new seeds to try."""
 
     def wants_seeds(self) -> bool:
+        """Whether the harvest rate is low enough to search for more seeds."""
         return False
 
     def learned_model(self) -> Model:

@@ -40,4 +40,5 @@ class SharkSearch(Strategy):
         _, anchor, _, context = link_features["attributes"].T
         neighbourhood = ANCHOR_SHARE * anchor + (1 - ANCHOR_SHARE) * np.where(anchor > 0, 1, context)
         potential = INHERITED_SHARE * link_features["carried"] + (1 - INHERITED_SHARE) * neighbourhood
-        return oldest_first(potential - 2.0 * (link_features["distance"] >= DEPTH), link_features)
+        penalty = np.where(link_features["distance"] >= DEPTH, 2.0, 0.0)
+        return oldest_first(potential - penalty, link_features)

@@ -11,7 +11,7 @@ LAYERS = 4  # relevant pages, those one and two links before one, and all others
 
 
 class Ordinal(Strategy):
-    """The links of the page that is predicted to be nearest to a relevant one go first."""
+    """Ordinal regression: the links of the page that is predicted to be nearest to a relevant one go first."""
 
     classifier = "ordinal"
 
@@ -25,7 +25,7 @@ class Ordinal(Strategy):
 
 
 class OrdinalBaseline(Ordinal):
-    """The same with logistic regression, which knows only relevant and irrelevant."""
+    """`Ordinal` with logistic regression, which knows only relevant and irrelevant."""
 
     classifier = "ordinal-baseline"
 

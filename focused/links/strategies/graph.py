@@ -30,7 +30,7 @@ JOINING_SIMILARITY = 0.6
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Graph:
-    """Nodes are numbered from 0, fetched or not."""
+    """The link graph as arrays of edges. Nodes are numbered from 0, fetched or not."""
 
     sources: Integers
     targets: Integers
@@ -46,7 +46,7 @@ class Graph:
 
 
 class GraphStrategy(Strategy):
-    """Keeps the content links of the latest pages, and a value for each node."""
+    """The base of the strategies that keep the latest pages' content links, and compute a value for each node."""
 
     learns = True
 
@@ -143,14 +143,15 @@ class Relatives(GraphStrategy):
         return best
 
     def score(self, link_features: Records) -> Floats:
-        kinship = np.maximum(self.values(link_features), link_features["best_parent"] * (1 - NEARER_FIRST))
+        best_relative = np.maximum(self.values(link_features), link_features["best_parent"] * (1 - NEARER_FIRST))
         return oldest_first(
-            np.where(link_features["depth"] <= DEPTH, 2.0 + DEPTH - link_features["depth"], kinship), link_features
+            np.where(link_features["depth"] <= DEPTH, 2.0 + DEPTH - link_features["depth"], best_relative),
+            link_features,
         )
 
 
 class LinkContent(Strategy):
-    """A page's rank is (links to seeds + links from seeds) * (0.1 + similarity); its links take that rank."""
+    """Orders links by their parent's rank: (links to seeds + links from seeds) * (0.1 + similarity)."""
 
     def __init__(self, context: StrategyContext) -> None:
         super().__init__(context)
@@ -159,13 +160,13 @@ class LinkContent(Strategy):
 
     def annotate(self, parent: TrainingExample, document: Document, link_features: Records) -> None:
         if parent.page_features:
-            ties, similarity = self._standing(parent, parent.page_features)
+            ties, similarity = self._ties_and_similarity(parent, parent.page_features)
             rank = ties * (0.1 + max(similarity, 0))
             link_features["carried"] = rank / (rank + 10)
 
     def learn(self, example: TrainingExample) -> None:
         if page := example.page_features:
-            ties, similarity = self._standing(example, page)
+            ties, similarity = self._ties_and_similarity(example, page)
             if example.link_features["forced"][0] or (ties and similarity >= JOINING_SIMILARITY):
                 self._content += page.vector
                 self._seeds.add([page.key], 1)
@@ -174,9 +175,9 @@ class LinkContent(Strategy):
     def score(self, link_features: Records) -> Floats:
         return oldest_first(link_features["carried"], link_features)
 
-    def _standing(self, example: TrainingExample, page: PageFeatures) -> tuple[float, float]:
+    def _ties_and_similarity(self, example: TrainingExample, page: PageFeatures) -> tuple[float, float]:
+        """Return the number of the page's links to and from seeds, and its similarity to the seeds' content."""
         to_seeds = self._seeds.read(page.links)[1].sum()
         from_seeds = self._linked_from_seeds.read(np.array([page.key], np.uint32))[1][0]
-        return float(to_seeds + from_seeds + example.link_features["is_seed"][0]), float(
-            unit(self._content) @ page.vector
-        )
+        ties = to_seeds + from_seeds + example.link_features["is_seed"][0]
+        return float(ties), float(unit(self._content) @ page.vector)

@@ -17,6 +17,8 @@ PARENT_SHARE = 0.1  # the parent's relevance orders links whose paths are as lon
 
 
 class Ontology(Strategy):
+    """Orders links by the shortest path from a concept in their anchor or URL to the topic."""
+
     def __init__(self, context: StrategyContext) -> None:
         super().__init__(context)
         self._stem = stemmer(context.topic.language)
