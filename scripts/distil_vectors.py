@@ -15,7 +15,7 @@ from scipy.sparse import csr_matrix
 
 from focused.base.arrays import unit
 from focused.text.encoders import DIMENSIONS, Encoder, save_vectors, splitter
-from focused.text.model_hub import Source, fetch
+from focused.text.model_hub import ModelSource, fetch
 from focused.text.tokens import STOP_WORDS, words_of
 from focused.topic.wordnet_corpus import open_wordnet
 
@@ -70,7 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("out", type=Path)
     out = parser.parse_args().out
-    teacher = Encoder(fetch(Source(TEACHER, ["config.json", "tokenizer.json", "model.safetensors"])))
+    teacher = Encoder(fetch(ModelSource(TEACHER, ["config.json", "tokenizer.json", "model.safetensors"])))
     numbers, defined = teacher.tokenizer.get_vocab(), definitions()
     tokens = [token for token in sorted(numbers, key=numbers.get) if re.fullmatch(r"(##)?[a-z0-9]+", token)]
     alone = np.array([teacher.encode_tokens([numbers[name] for name in ("[CLS]", token, "[SEP]")]) for token in tokens])

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from focused.output.snapshot import StoredSnapshot
 from focused.text.encoders import ENGLISH
-from focused.text.model_hub import Source
+from focused.text.model_hub import ModelSource
 
 ROOT = Path(__file__).parents[1]
-ENGLISH_SAFETENSORS = Source(ENGLISH, ["config.json", "tokenizer.json", "model.safetensors"])
+ENGLISH_SAFETENSORS = ModelSource(ENGLISH, ["config.json", "tokenizer.json", "model.safetensors"])
 MODELS = ROOT / ".pytest_cache/models"  # the English encoder alone, whatever else this machine has fetched
 
 _CONTEXT = multiprocessing.get_context("forkserver")

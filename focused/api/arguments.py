@@ -19,7 +19,7 @@ def is_missing(cell: object) -> bool:
 
 
 def refuse_table(value: object, name: str) -> None:
-    """Iterating over a data frame or a dict gives its column names or keys, which would pass for its values."""
+    """Raise ArgumentError for a data frame or a dict, whose column names or keys would pass for its values."""
     if isinstance(value, Mapping) or hasattr(type(value), "columns"):
         raise ArgumentError(f"{name} takes a list or one column, not a whole {type(value).__name__}.")
 
@@ -35,14 +35,18 @@ def plain(value: Any) -> Any:
 
 
 def for_python(error: FocusedError) -> FocusedError:
+    """Return the error with the command line's options named as Python's keywords."""
+
     def reworded(flag: re.Match[str]) -> str:
-        return flag[0].removeprefix("-a ") if flag[1] else "folder" if "JOBDIR" in flag[0] else "the setting "
+        if flag[1]:
+            return flag[0].removeprefix("-a ")
+        return "folder" if "JOBDIR" in flag[0] else "the setting "
 
     return type(error)(_FLAG.sub(reworded, str(error)))
 
 
 def for_judge(error: FocusedError) -> FocusedError:
-    """A Judge has no settings."""
+    """Return the error in the terms of a Judge, which has no settings."""
     message = re.sub(r"give -s (FOCUSED_TRUST_MODEL=true), or set that", r"set \1", str(error))
     if "FOCUSED_EMBEDDINGS" in message:
         message += " A Judge takes FOCUSED_EMBEDDINGS as the keyword embeddings."

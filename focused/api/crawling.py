@@ -58,7 +58,7 @@ class _Lines:
         self.last = ""
 
     def next(self) -> str | None:
-        """Return None if there is no further whole line yet."""
+        """Return the next whole line, or None if there is none yet."""
         self._begun += self._file.readline()
         if not self._begun.endswith(b"\n"):
             return None

@@ -50,7 +50,7 @@ class Judge:
         return list(chain.from_iterable(iter(lambda: self._relevances(islice(documents, BATCH_PAGES)), [])))
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the arguments alone, so it is small and outlives an upgrade."""
+        """Return the arguments alone, so that a pickle is small and outlives an upgrade."""
         return {"_arguments": self._arguments}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

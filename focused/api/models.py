@@ -81,7 +81,7 @@ class LinkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(np.exp([table[:, bins] for table, bins in by_attribute]).T)
 
     def _features(self, X: Any) -> Floats:
-        """Take the columns by name from a table that has them, and otherwise in order."""
+        """Return the inputs as an array: by name from a table that has the columns, and otherwise in order."""
         check_is_fitted(self)
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             if missing := [name for name in self.feature_names_in_ if name not in X.columns]:

@@ -17,6 +17,8 @@ from focused.runtime.defaults import LOG_TO_FOLDER, name_feed_formats
 
 
 class Command(crawl.Command):
+    """The `crawl` command."""
+
     def syntax(self) -> str:
         return "TOPIC [options]"
 
@@ -43,7 +45,8 @@ class Command(crawl.Command):
             arguments = _arguments(args, opts)
             args.clear()
         args.insert(0, spider)
-        opts.set += [f"JOBDIR={opts.folder}"] * bool(opts.folder)
+        if opts.folder:
+            opts.set += [f"JOBDIR={opts.folder}"]
         compressors = name_feed_formats(settings, opts.output or opts.overwrite_output or [])
         super().process_options(args, opts)
         opts.spargs |= arguments  # of a repeated one, Scrapy keeps only the last
@@ -86,7 +89,7 @@ def _is_dry_run(value: str | bool) -> bool:
 
 
 def _arguments(words: list[str], opts: argparse.Namespace) -> dict[str, Any]:
-    """Any word that is no option is the topic."""
+    """Return the spider's arguments, or exit with an error. Any word that is no option is the topic."""
     from focused.crawler.options import CommandOptions
 
     try:

@@ -7,6 +7,8 @@ from focused.console.flags import arguments_in
 
 
 class Command(PlainCommand):
+    """The `demo` command."""
+
     def syntax(self) -> str:
         return "[options] [topic]"
 

@@ -7,6 +7,8 @@ from focused.console.command import PlainCommand
 
 
 class Command(PlainCommand):
+    """The `download` command."""
+
     def syntax(self) -> str:
         return "[language]..."
 

@@ -9,6 +9,8 @@ from focused.console.command import PlainCommand
 
 
 class Command(PlainCommand):
+    """The `explain` command."""
+
     def syntax(self) -> str:
         return "<folder> <url>"
 

@@ -9,6 +9,8 @@ from focused.console.process import use_one_thread
 
 
 class Command(PlainCommand):
+    """The `filter` command."""
+
     def syntax(self) -> str:
         return "--topic TOPIC FILE... -O OUT [options]"
 

@@ -7,6 +7,8 @@ from focused.console.command import PlainCommand
 
 
 class Command(PlainCommand):
+    """The `gather` command."""
+
     def syntax(self) -> str:
         return "-s FOCUSED_REDIS_URL=URL -a topic=TOPIC [folder]"
 

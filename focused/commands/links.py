@@ -11,6 +11,8 @@ from focused.console.process import ending_tidily, use_one_thread
 
 
 class Command(PlainCommand):
+    """The `links` command."""
+
     def syntax(self) -> str:
         return "<folder> -O OUT"
 

@@ -9,6 +9,8 @@ from focused.console.process import use_one_thread
 
 
 class Command(PlainCommand):
+    """The `mark` command."""
+
     def syntax(self) -> str:
         return "<folder> <file>"
 

@@ -7,6 +7,8 @@ from focused.console.command import PlainCommand
 
 
 class Command(PlainCommand):
+    """The `report` command."""
+
     def syntax(self) -> str:
         return "<folder>"
 

@@ -10,6 +10,8 @@ from focused.links.model_names import ALIASES, VARIANTS
 
 
 class Command(PlainCommand):
+    """The `study` command."""
+
     def syntax(self) -> str:
         return "[options] <topics.json> <warc>..."
 

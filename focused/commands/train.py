@@ -9,6 +9,8 @@ from focused.links.model_names import VARIANTS
 
 
 class Command(PlainCommand):
+    """The `train` command."""
+
     def syntax(self) -> str:
         return "[options] <topics.json> <warc>..."
 

@@ -13,6 +13,8 @@ from focused.console.process import use_one_thread
 
 
 class Command(PlainCommand):
+    """The `watch` command."""
+
     def syntax(self) -> str:
         return "<folder> [--port N] [--no-browser]"
 

@@ -49,7 +49,7 @@ class PlainCommand(ScrapyCommand):
 
 
 def name_program(parser: argparse.ArgumentParser) -> None:
-    """Have its usage begin with the program that the user ran."""
+    """Make the parser's usage begin with the program that the user ran."""
     parser.formatter_class = argparse.HelpFormatter  # Scrapy's takes any line that ends in a colon for a heading
     parser.usage = program() + str(parser.usage).removeprefix("scrapy")
 

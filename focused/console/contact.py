@@ -21,7 +21,9 @@ def settle_contact(options: Options, settings: BaseSettings) -> None:
     """Set FOCUSED_CONTACT to the argument. With neither, ask for it in a terminal if Wikimedia will want it."""
     if options.contact is not None:
         remember_contact(settings, options.contact)
-    elif sys.stderr and sys.stderr.isatty() and can_ask() and _is_wanted(options, settings) and (typed := _ask()):
+        return
+    has_terminal = sys.stderr and sys.stderr.isatty() and can_ask()
+    if has_terminal and _is_wanted(options, settings) and (typed := _ask()):
         remember_contact(settings, typed)
 
 

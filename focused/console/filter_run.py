@@ -42,6 +42,7 @@ def run_filter(
     embeddings: str,
     allow_private: bool,
 ) -> None:
+    """Judge the pages at `places`, write them to `target`, and tell the user. Raise FocusedError if input was lost."""
     options, shards = options_for(arguments, also=FILTER_ARGUMENTS), None
     if is_folder(target):
         shards = Shards(Path(target), _judged_by(options, field, embeddings))
@@ -64,15 +65,26 @@ def run_filter(
             counts = _judge(RecordFilter(scorer, options, field), left, shards or target)
     for line in finder.lines():
         say(line)
-    if shards and (outdated := shards.outdated()):
+    if shards:
+        _tell_of_outdated(shards)
+    if left:
+        for line in _closing_lines(counts, target, is_all=options.keep == "all"):
+            say(line)
+    _raise_for_losses(counts, has_shards=shards is not None)
+
+
+def _tell_of_outdated(shards: Shards) -> None:
+    if outdated := shards.outdated():
         shown = f"{counted(len(outdated), 'shard')}, such as {outdated[0]}"
         say(f"Earlier marks still decide {shown}: give the inputs again, or delete the shards.")
-    for line in _closing_lines(counts, target, is_all=options.keep == "all") if left else ():
-        say(line)
-    if counts.losses and shards:
+
+
+def _raise_for_losses(counts: FilterCounts, *, has_shards: bool) -> None:
+    if not counts.losses:
+        return
+    if has_shards:
         raise FocusedError(f"{_losses(counts)} Such inputs are not finished: the same command tries them again.")
-    if counts.losses:
-        raise FocusedError(f"{_losses(counts)} The results lack what could not be read: fetch it again, and rerun.")
+    raise FocusedError(f"{_losses(counts)} The results lack what could not be read: fetch it again, and rerun.")
 
 
 def _unfinished(inputs: Sequence[Input], shards: Shards, marks: str, target: str) -> list[Input]:
@@ -117,7 +129,7 @@ def _judged_by(options: JudgingOptions, field: str | None, embeddings: str) -> d
 
 
 class _UnfinishedError(Exception):
-    """Discards a shard."""
+    """Raised to discard the shard of an input that could not be read to its end."""
 
 
 def _write_shards(pipeline: FilterPipeline, inputs: Sequence[Input], shards: Shards) -> None:
@@ -141,7 +153,9 @@ def _losses(counts: FilterCounts) -> str:
     lines = [f"{loss.path} {loss.fault}." for loss in counts.losses[:NAMED_LOSSES]]
     if more := len(counts.losses[NAMED_LOSSES:]):
         lines.append(f"So it went with {more:,} more.")
-    return " ".join([*lines, *["Any later inputs were not tried."] * counts.has_given_up])
+    if counts.has_given_up:
+        lines.append("Any later inputs were not tried.")
+    return " ".join(lines)
 
 
 @contextmanager
@@ -185,7 +199,8 @@ def _closing_lines(counts: FilterCounts, target: str, *, is_all: bool) -> Iterat
     damaged, no_pages, kept = (reasons.pop(name, 0) for name in (DAMAGED, NO_PAGE, KEPT))
     if damaged:
         places = "; ".join(f"{damage.where}: {damage.cause}" for damage in counts.damage)
-        places += "; ..." * (damaged > len(counts.damage))
+        if damaged > len(counts.damage):
+            places += "; ..."
         yield f"Skipped {counted(damaged, 'damaged record')}. {places}"
     if no_pages:
         yield f"Passed over {no_pages:,} records that hold no page, such as pictures, redirects and errors."

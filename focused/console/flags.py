@@ -21,8 +21,10 @@ class _Argument(argparse.Action):
     def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
         if self.nargs == 0:
             value = "false"
-        elif self.nargs == "?" and (value is self.const or value.lower() not in _SWITCH_VALUES):
-            namespace.words = [*namespace.words, *[value] * (value is not self.const)]  # a topic or a file follows
+        elif self.nargs == "?" and value is self.const:
+            value = "true"
+        elif self.nargs == "?" and value.lower() not in _SWITCH_VALUES:
+            namespace.words = [*namespace.words, value]  # a topic or a file follows
             value = "true"
         namespace.spargs = [*namespace.spargs, f"{self.const}={value}"]
 
@@ -47,7 +49,7 @@ def _given_twice(flag: str, first: str, second: str) -> ArgumentError:
 
 
 def add_flags(parser: argparse.ArgumentParser, fields: Mapping[str, Any]) -> None:
-    """Take pydantic's fields. Afterwards `spargs` holds the pairs given, and `words` what a switch has passed over."""
+    """Add a flag for each pydantic field. `spargs` gets the pairs given, and `words` what a switch passes over."""
     parser.set_defaults(spargs=[], words=[])
     parser.add_argument("-a", dest="spargs", action=_Pair, metavar="NAME=VALUE", help="any option, as in Scrapy")
     groups: dict[str, Any] = {}

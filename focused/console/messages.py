@@ -68,7 +68,7 @@ def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:
 
 
 def _results_line(snapshot: Snapshot, folder: Path) -> str:
-    markdown = " markdown/," * ("markdown" in snapshot.job.get("formats", ()))
+    markdown = " markdown/," if "markdown" in snapshot.job.get("formats", ()) else ""
     return f"Results are in {folder}: pages.json, pages.jsonl, pages.csv,{markdown} report.html."
 
 

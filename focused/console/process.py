@@ -64,12 +64,12 @@ def ending_tidily() -> Iterator[None]:
 
 
 def use_one_thread() -> None:
-    """Call it before NumPy is imported. A crawl's arrays are small, and idle BLAS threads spin."""
+    """Limit BLAS to one thread, if called before NumPy is imported. Our arrays are small, and idle threads spin."""
     os.environ.update({name: value for name, value in ONE_THREAD.items() if name not in os.environ})
 
 
 def import_nltk_alone() -> None:
-    """NLTK does without these if they are missing, and they take it a second. Call it where no user's code runs."""
+    """Import NLTK without scikit-learn and SciPy's statistics, to save a second. Not for where user code runs."""
     unneeded = {"sklearn", "scipy.stats"} - sys.modules.keys()
     sys.modules.update(dict.fromkeys(unneeded))  # type: ignore[arg-type]
     try:
@@ -80,6 +80,6 @@ def import_nltk_alone() -> None:
 
 
 def collect_less_garbage() -> None:
-    """Call it when all is loaded."""
+    """Make garbage collections rarer and smaller. Call it when all is loaded."""
     gc.freeze()  # or every full collection walks all of WordNet
     gc.set_threshold(20_000)  # a page makes thousands of objects that die with it

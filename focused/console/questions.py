@@ -12,7 +12,7 @@ PATIENCE_SECONDS = 60
 
 
 def can_ask() -> bool:
-    """A job in the background would be stopped for reading."""
+    """Whether standard input is a terminal that may be read. A job in the background would be stopped for that."""
     if not (sys.stdin and sys.stdin.isatty()):
         return False
     try:

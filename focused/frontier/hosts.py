@@ -26,7 +26,10 @@ _OWNER = np.dtype([("free_at", "f8"), ("busy_since", "f8"), ("taken", "i8")])
 
 
 class Hosts:
-    """A site has a few slots. A request holds one while it is under way, and for the delay after that."""
+    """Each host's and site's pauses, downloads under way and page counts.
+
+    A site has a few slots. A request holds one while it is under way, and for the delay after that.
+    """
 
     def __init__(self) -> None:
         self.names: list[str] = []

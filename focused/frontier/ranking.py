@@ -16,7 +16,7 @@ LEADING_BLOCKS = 16
 
 
 class Cold(NamedTuple):
-    """The best link may be one of this host's that are not in memory."""
+    """An answer of `Ranking.choose`: the best link may be one of this host's that are not in memory."""
 
     host: str
 
@@ -94,7 +94,7 @@ class Ranking:
         return np.concatenate([best, in_turn])
 
     def choose(self, rule: Rule, now: float, *, with_cold: bool) -> int | Cold | Wait:
-        """Apply the scheduling rule."""
+        """Return the link to fetch now, a host whose links must first be loaded, or how long to wait."""
         if (self.hosts.table["busy"] >= rule.per_host).all():
             return Wait(inf)
         has_room, is_busy, moment = self.hosts.state(rule)

@@ -30,6 +30,8 @@ _SPENT = re.compile(r"insufficient.(?:quota|credit|balance)|credit.balance|spend
 
 
 class Trouble(Enum):
+    """The kind of a failed request, which decides whether it is tried again."""
+
     ADJUSTED = auto()  # the server refused a parameter, and the next request goes without it
     BUSY = auto()  # a rate limit
     AWAY = auto()  # an error of the server, which may pass
@@ -41,7 +43,7 @@ class Trouble(Enum):
 
 
 class CallError(Exception):
-    """The message is a plain sentence without the key."""
+    """A failed request. The message is a plain sentence without the key."""
 
     def __init__(self, trouble: Trouble, message: str, seconds: float | None = None) -> None:
         super().__init__(message)
@@ -51,6 +53,8 @@ class CallError(Exception):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Completion:
+    """A model's answer to one prompt, and its cost."""
+
     fields: Mapping[str, Any]  # empty if the reply is unreadable
     fault: str  # a sentence for the user, should the fields hold no answer
     prompt_tokens: int = 0
@@ -59,7 +63,10 @@ class Completion:
 
 
 class ChatClient:
-    """It never retries by itself, since every request counts against `llm_calls`. Threads may share it."""
+    """A client of an OpenAI-compatible chat endpoint, which threads may share.
+
+    It never retries by itself, since every request counts against `llm_calls`.
+    """
 
     def __init__(self, model: str, url: str, key: str, parameters: object = None) -> None:
         self.url, self._model, self._key = url.strip(), model, key.strip()
@@ -116,7 +123,10 @@ class ChatClient:
         )
 
     def _post(self, body: Mapping[str, Any]) -> tuple[int, Mapping[str, str], Any]:
-        """It follows no redirect, and asks no proxy for this machine, so that the key goes nowhere else."""
+        """Send the request, and return the reply's status, headers and body.
+
+        It follows no redirect, and asks no proxy for this machine, so that the key goes nowhere else.
+        """
         deadline, data = time.monotonic() + self.reply_seconds, b""
         try:
             with requests.Session() as session:
@@ -133,7 +143,8 @@ class ChatClient:
                 )
                 with response:
                     while chunk := response.raw.read1(2**16, decode_content=True):
-                        if len(data := data + chunk) > MAX_REPLY_BYTES or time.monotonic() > deadline:
+                        data += chunk
+                        if len(data) > MAX_REPLY_BYTES or time.monotonic() > deadline:
                             raise self._error(Trouble.SLOW, "sends an endless reply")
         except (requests.ReadTimeout, ReadTimeoutError):
             raise self._error(Trouble.SLOW, f"gave no reply in {self.reply_seconds:.0f} s") from None
@@ -149,7 +160,7 @@ class ChatClient:
         return response.status_code, response.headers, reply
 
     def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """As a plain header, it would give way to an entry in .netrc."""
+        """Add the key to the request. As a plain header, it would give way to an entry in .netrc."""
         request.headers["Authorization"] = f"Bearer {self._key}"
         return request
 
@@ -190,9 +201,10 @@ class ChatClient:
         return printable(f"The language model at {self._where} {what}.")
 
     def _without_secrets(self, text: str) -> str:
-        """A key of a few letters is a placeholder for a local server, and may be part of any word."""
+        """Return the text with secrets starred. A short key is a local server's placeholder, and is left alone."""
         for secret in self._secrets:
-            text = text.replace(secret, "***") if len(secret) > 7 else text
+            if len(secret) > 7:
+                text = text.replace(secret, "***")
         return text
 
 
@@ -205,8 +217,6 @@ def _is_loopback(name: str) -> bool:
 
 def _seconds_in(headers: Mapping[str, str]) -> float | None:
     milliseconds = headers.get("retry-after-ms", "")
-    return (
-        int(milliseconds) / 1000
-        if re.fullmatch(r"[0-9]{1,9}", milliseconds)
-        else retry_after(headers.get("retry-after"))
-    )
+    if re.fullmatch(r"[0-9]{1,9}", milliseconds):
+        return int(milliseconds) / 1000
+    return retry_after(headers.get("retry-after"))

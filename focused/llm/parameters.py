@@ -20,10 +20,13 @@ _ON_LENGTH = re.compile("context|tokens|too long", re.IGNORECASE)
 
 
 class Parameters:
-    """The user's fields replace ours of the same name, and are never changed. One that is null is not sent."""
+    """The optional fields of each request.
+
+    The user's replace ours of the same name, and are never changed. One that is null is not sent.
+    """
 
     def __init__(self, given: object = None) -> None:
-        """Take the value of FOCUSED_LLM_PARAMETERS, or raise FocusedError."""
+        """Parse the value of FOCUSED_LLM_PARAMETERS, or raise FocusedError."""
         self._users = _parsed(given)
         self._left_out = set(self._users)  # of ours
         if any(self._users.get(name) is not None for name in _LIMITS):
@@ -31,7 +34,7 @@ class Parameters:
         self._thinking_tokens = 0
 
     def fields(self, prompt: Prompt) -> dict[str, Any]:
-        """Return those of the next request."""
+        """Return the optional fields of the next request."""
         schema = {"name": "answer", "strict": True, "schema": prompt.schema}
         ours = {
             self._limit: prompt.reply_tokens + self._thinking_tokens,
@@ -89,9 +92,11 @@ class Parameters:
 
 
 def _parsed(given: object) -> dict[str, Any]:
-    """The value is in no message, since it may hold a secret."""
+    """Return the setting's fields, or raise FocusedError. No message shows the value, which may hold a secret."""
+    if given is None:
+        return {}
     try:
-        fields = json.loads(given.strip() or "{}") if isinstance(given, str) else {} if given is None else given
+        fields = json.loads(given.strip() or "{}") if isinstance(given, str) else given
         fields = json.loads(json.dumps(fields, allow_nan=False))
     except (ValueError, TypeError, RecursionError):
         fields = None

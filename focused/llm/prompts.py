@@ -51,6 +51,8 @@ that the topic names. Leave out all other links."""
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Prompt:
+    """One question to a language model, with the schema and the length limit of its answer."""
+
     instructions: str
     data: str
     schema: Mapping[str, Any]
@@ -58,6 +60,8 @@ class Prompt:
 
 
 class Prompts:
+    """Writes the three questions for one topic."""
+
     def __init__(self, topic: str, exclusions: Sequence[str] = ()) -> None:
         excluded = ", ".join(exclusions)[:MOST_EXCLUSION_CHARACTERS]
         self._topic = f"{topic}\nLeave out pages on: {excluded}" if excluded else topic
@@ -77,7 +81,7 @@ class Prompts:
         return Prompt(instructions=instructions, data="\n".join(lines), schema=schema, reply_tokens=300)
 
     def links(self, links: Sequence[tuple[str, str]]) -> Prompt:
-        """`links` are URLs with their anchor texts, no more than `count_fitting` allows."""
+        """Return the question on `links`: URLs with their anchor texts, no more than `count_fitting` allows."""
         data = "\n".join(_line(number, *link) for number, link in enumerate(links, 1))
         schema = _schema(links={"type": "array", "items": {"type": "integer"}})
         return Prompt(instructions=_LINKS.format(topic=self._stated), data=data, schema=schema, reply_tokens=400)
@@ -87,7 +91,8 @@ def count_fitting(links: Sequence[tuple[str, str]]) -> int:
     """Return how many of these links one question can hold."""
     size = 0
     for count, link in enumerate(links[:MOST_LINKS]):
-        if (size := size + len(_line(count, *link).encode()) + 1) > LINK_CHARACTERS:
+        size += len(_line(count, *link).encode()) + 1
+        if size > LINK_CHARACTERS:
             return count
     return min(len(links), MOST_LINKS)
 
@@ -107,7 +112,7 @@ def description_in(fields: Mapping[str, Any]) -> Description:
 
 
 def label_in(fields: Mapping[str, Any]) -> Label | None:
-    """Return None if the reply has no verdict."""
+    """Return the reply's verdict on a page, or None if it has none."""
     verdict = _VERDICTS.get(str(fields.get("relevant")).strip().lower())
     return None if verdict is None else Label(verdict, Source.LLM, _plain(fields.get("reason"), LONGEST_REASON) or None)
 
@@ -134,5 +139,5 @@ def _plain(text: object, longest: int | None = None) -> str:
 
 
 def _quoted(text: str, longest: int | None = None) -> str:
-    """The angle brackets of a chat template's own tokens are escaped too."""
+    """Return the text as a JSON string, in which a chat template's own tokens are broken up."""
     return json.dumps(_plain(text, longest), ensure_ascii=False).replace("<|", "< |")

@@ -72,7 +72,7 @@ class Complaint:
 
 
 def json_in(data: bytes | str) -> Any:
-    """Return None if it is no JSON."""
+    """Return the value of a JSON text, or None if it is no JSON."""
     try:
         return json.loads(data)
     except (ValueError, RecursionError):
@@ -107,7 +107,7 @@ def object_in(text: str, keys: Sequence[str]) -> Mapping[str, Any]:
 
 
 def _error_in(reply: Any) -> Any:
-    """Gemini puts its error in an array."""
+    """Return the reply's error object, or else the reply. Gemini puts its error in an array."""
     reply = _at(reply, 0) if isinstance(reply, list) else reply
     return _at(reply, "error") or reply
 

@@ -28,7 +28,7 @@ LONGEST_PATH = 100
 
 
 def shown_relevance(relevance: float) -> float:
-    """Round it, but not up to the line from which a page is kept."""
+    """Return the relevance rounded, but not up to the line from which a page is kept."""
     return round(relevance, 3) if relevance >= RELEVANT else min(round(relevance, 3), RELEVANT - 0.01)
 
 
@@ -40,6 +40,7 @@ def link_state(entry: Entry, floor: float) -> str:
 
 
 def in_words(entry: Entry, strategy: str) -> str:
+    """Return a link's score in words, or why it has a special one."""
     link = entry.link_features[0]
     if link["forced"]:
         return "it is a seed or a revisit, so it is fetched first"
@@ -55,12 +56,14 @@ def in_words(entry: Entry, strategy: str) -> str:
         return "deeper than DEPTH_LIMIT, or left out of a refresh"
     if strategy not in PROBABILISTIC:
         return f"{entry.score:.3f}"
-    return (
-        f"{exp(entry.score):.1%} likely" if entry.score > TUNNEL_FLOOR else "unlikely, and far from any relevant page"
-    )
+    if entry.score > TUNNEL_FLOOR:
+        return f"{exp(entry.score):.1%} likely"
+    return "unlikely, and far from any relevant page"
 
 
 class Explainer:
+    """Says what became of any URL in one crawl, and why."""
+
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
         self._snapshot = summary.snapshot
@@ -111,11 +114,11 @@ class Explainer:
         return scope
 
     def facts(self, entry: Entry, ahead: int) -> list[str]:
-        """`ahead` is the number of better links, if it is waiting."""
+        """Return the lines on a link's outcome, score and attributes. `ahead` is the number of better waiting links."""
         link = entry.link_features[0]
         attributes = zip(ATTRIBUTES, link["attributes"].tolist(), strict=True)
         return [
-            self._fate(entry, ahead),
+            self._outcome(entry, ahead),
             *self._model_said(entry),
             f"Score: {in_words(entry, self._summary.options.strategy)}",
             "Attributes: " + ", ".join(f"{name} {value:.2f}" for name, value in attributes),
@@ -129,22 +132,28 @@ class Explainer:
             yield f"The language model {'chose' if is_chosen else 'passed over'} this link."
 
     def step(self, entry: Entry) -> str:
-        how = f'"{entry.anchor}" -> ' if entry.parent_url else "seed " if entry.link_features["is_seed"][0] else ""
-        page = self._pages.get(entry.url)
-        return f"{how}{entry.url}" + (f" (relevance {shown_relevance(page.relevance):.2f})" if page else "")
+        """Return the link's line in a path from a seed."""
+        line = entry.url
+        if entry.parent_url:
+            line = f'"{entry.anchor}" -> {line}'
+        elif entry.link_features["is_seed"][0]:
+            line = f"seed {line}"
+        if page := self._pages.get(entry.url):
+            line += f" (relevance {shown_relevance(page.relevance):.2f})"
+        return line
 
     def _ancestry(self, entry: Entry | None) -> Iterator[Entry]:
         while entry:
             yield entry
             entry = self._snapshot.links.find(normalise(entry.parent_url) or "") if entry.parent_url else None
 
-    def _fate(self, entry: Entry, ahead: int) -> str:
+    def _outcome(self, entry: Entry, ahead: int) -> str:
         if page := self._pages.get(entry.url):
             numbers = f"predicted {page.predicted:.2f}, judged {shown_relevance(page.relevance):.2f}"
-            fate = f"Fetched at {page.fetched_at}, and {self._verdict(page)}: {numbers}."
+            outcome = f"Fetched at {page.fetched_at}, and {self._verdict(page)}: {numbers}."
             if entry.ending == Ending.REDIRECTED:
-                return f"{fate} The latest refresh was redirected to {entry.detail}"
-            return f"{fate} The latest refresh failed: {entry.detail}." if entry.ending == Ending.FAILED else fate
+                return f"{outcome} The latest refresh was redirected to {entry.detail}"
+            return f"{outcome} The latest refresh failed: {entry.detail}." if entry.ending == Ending.FAILED else outcome
         if entry.ending:
             return {
                 Ending.REDIRECTED: f"Fetched: it redirects to {entry.detail}",

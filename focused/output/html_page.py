@@ -43,6 +43,8 @@ _COMMAND = re.compile(r"`((?:focused|scrapy) [a-z]+)`")
 
 
 class Group(NamedTuple):
+    """A row of a short table: the pages of one site, folder, hub or anchor text."""
+
     name: str
     pages: int
     kept: int
@@ -50,6 +52,8 @@ class Group(NamedTuple):
 
 
 class Cause(NamedTuple):
+    """A row of the table of failures."""
+
     name: str
     total: int
     examples: list[str]
@@ -119,12 +123,13 @@ def _groups(groups: Groups) -> Iterator[Group]:
 def _sites(totals: Totals) -> list[Group]:
     """Return the sites that took most of the budget, and the others as one."""
     pages = totals.pages_by_site()
-    named = pages.most_common(ROWS + (len(pages) == ROWS + 1))
+    named = pages.most_common(ROWS if len(pages) > ROWS + 1 else None)  # one more site is named, and not summed up
     sites: dict[str, Counter[str]] = {site: Counter() for site, _ in named}
     others: Counter[str] = Counter()
     for (site, reason), count in totals.by_site.items():
         sites.get(site, others)[reason] += count
-    sites |= {f"{len(pages) - ROWS:,} other sites": others} if others else {}
+    if others:
+        sites[f"{len(pages) - ROWS:,} other sites"] = others
     return [Group(site, own.total(), own.pop(KEPT, 0), own.most_common()) for site, own in sites.items()]
 
 
@@ -195,7 +200,7 @@ def state_of(
 
 
 def page_of(topic: str, state: dict[str, Any], details: str = "") -> bytes:
-    """`details` is the packed data of a page that has no server to ask."""
+    """Return the whole HTML page. `details` is the packed data of a page that has no server to ask."""
     script = '"use strict";\n' + "".join(_asset(f"{name}.js") for name in _SCRIPTS)
     facts = {name: state[name] for name in ("header", "overview", "written", "listed", "downloaded")}
     data = as_json({name: value for name, value in state.items() if name not in ("header", "overview")})

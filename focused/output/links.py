@@ -31,7 +31,7 @@ class _Download(NamedTuple):
 
 
 class LinkTable:
-    """It holds a few numbers for each page in memory, and nothing for a link."""
+    """An iterator of the table's rows. It holds a few numbers for each page in memory, and nothing for a link."""
 
     def __init__(self, snapshot: StoredSnapshot) -> None:
         self._snapshot = snapshot
@@ -63,7 +63,7 @@ class LinkTable:
         }
 
     def _outcome(self, entry: Entry) -> tuple[str, bool | None]:
-        """A link that redirects shares the outcome of its target."""
+        """Return the link's state, and whether its page is relevant. A redirect has the outcome of its target."""
         for _ in range(MAX_REDIRECTS):
             if download := self._downloads.get(entry.url):
                 return FETCHED, download.is_relevant
@@ -77,7 +77,7 @@ class LinkTable:
         return DROPPED if entry.ending == Ending.SKIPPED else FAILED, None
 
     def _predictions(self, entries: Sequence[Entry]) -> list[float]:
-        """Where a link's score is no probability, the classifier of the four attributes is asked."""
+        """Return each link's probability. Where its score is none, the classifier of the four attributes is asked."""
         known = list(map(self._stored_prediction, entries))
         unknown = [entry.link_features for entry, predicted in zip(entries, known, strict=True) if predicted is None]
         asked = iter(sigmoid(self._model.paper_log_odds(np.concatenate(unknown))).tolist() if unknown else ())

@@ -81,7 +81,7 @@ class Highlighter:
         return [self._marked(sentences[place]) for place in sorted(chosen)]
 
     def _is_sentence(self, line: str) -> bool:
-        """A navigation box has the topic's words too, but as a row of names."""
+        """Whether the line is prose. A navigation box has the topic's words too, but as a row of names."""
         words = line.split()
         if line.endswith(("。", "！", "？")):
             return True
@@ -118,7 +118,10 @@ def write_report(
     listed: int = LISTED_PAGES,
     again_in: float | None = None,
 ) -> Path:
-    """`totals` are those known so far. `again_in` is the seconds until a running crawl will write it again."""
+    """Write report.html in the folder, and return its path.
+
+    `totals` are those known so far. `again_in` is the seconds until a running crawl will write it again.
+    """
     summary, links = Summary(snapshot, totals, listed=listed), snapshot.links
     pageless = list(links.pageless(latest=listed))
     ended = [*(e for e in links.find_all(page.url for page in summary.pages) if e.ending == Ending.FETCHED), *pageless]

@@ -28,6 +28,8 @@ _STATUSES = {
 
 
 class RunTimes(NamedTuple):
+    """When the latest run began and was last alive, and its counts at the start."""
+
     began_at: float
     alive_at: float
     pages: int  # when it began
@@ -35,12 +37,12 @@ class RunTimes(NamedTuple):
 
     @classmethod
     def of(cls, record: ReadableRecord) -> "RunTimes | None":
-        """Earlier releases and shared crawls store none."""
+        """Return the stored times, or None. Earlier releases and shared crawls store none."""
         return cls(*stored) if (stored := record.get_metadata(MetadataKey.RUN)) else None
 
 
 def phase_of(record: ReadableRecord, *, is_locked: bool) -> str:
-    """A suspended process keeps its lock."""
+    """Return "running", "silent", "killed" or "stopped". A suspended process keeps its lock, and is silent."""
     if record.get_metadata(MetadataKey.STOP) or record.get_metadata(MetadataKey.GATHERED):
         return "stopped"
     if not is_locked:

@@ -80,7 +80,7 @@ def why_irrelevant(kind: Kind, language: str | None, options: Options) -> str:
 
 @dataclass(slots=True)
 class VerdictWarnings:
-    """Takes the content pages that the scorer decided on."""
+    """Counts the content pages whose scores are near the line, and warns if there are many."""
 
     kept: int = 0
     unsure: int = 0
@@ -89,7 +89,8 @@ class VerdictWarnings:
     closest: list[tuple[float, str]] = field(default_factory=list)
 
     def add(self, page: Page) -> None:
-        self.kept += page.relevance >= RELEVANT
+        if page.relevance >= RELEVANT:
+            self.kept += 1
         if RELEVANT <= page.relevance < SURE:
             self.unsure += 1
             self.least_sure = sorted([*self.least_sure, (page.relevance, page.title or page.url)])[:NAMED]
@@ -140,7 +141,8 @@ class Groups:
     def add(self, name: str | None, is_kept: bool) -> None:
         if name:
             self.pages[name] += 1
-            self.kept[name] += is_kept
+            if is_kept:
+                self.kept[name] += 1
         if len(self.pages) > MOST_GROUPS:
             self.pages = Counter(dict(self.pages.most_common(MOST_GROUPS // 4)))
             self.kept = Counter({name: self.kept[name] for name in self.pages})
@@ -148,6 +150,8 @@ class Groups:
 
 @dataclass(kw_only=True, slots=True)
 class Totals:
+    """The running counts of a crawl's pages, and the few pages that are shown by name."""
+
     last_id: int = 0
     pages: int = 0
     kept: int = 0
@@ -179,7 +183,8 @@ class Totals:
         self.last_id = page.id
         if page.status == Status.REPLACED:  # its later version counts
             return
-        is_kept = (reason := drop_reason(page, options)) == KEPT
+        reason = drop_reason(page, options)
+        is_kept = reason == KEPT
         self.pages += 1
         self.spent[reason] += 1
         self.by_site[site_of(host_of(page.url)), reason] += 1
@@ -187,25 +192,31 @@ class Totals:
         self.hubs.add(page.parent_url, is_kept)
         if is_kept:
             self.kept += 1
-            self.opting_out += bool(page.opt_outs)
-            self.opt_outs.update(page.opt_outs)
-            _compete(self.best, page, _by_relevance)
-            _compete(self.least_sure, page, _by_nearness)
+            if page.opt_outs:
+                self.opting_out += 1
+                self.opt_outs.update(page.opt_outs)
+            _keep_if_leading(self.best, page, _by_relevance)
+            _keep_if_leading(self.least_sure, page, _by_nearness)
         elif reason == OFF_TOPIC and page.url not in marked:
-            _compete(self.closest, page, _by_nearness)
+            _keep_if_leading(self.closest, page, _by_nearness)
         if page.kind == Kind.CONTENT and not page.is_kept and not options.wants(page.language):
             self.other_languages[page.language or ""] += 1
-        if page.kind == Kind.CONTENT and page.status == Status.PAGE and page.url not in marked and reason not in HELD:
-            self.warnings.add(page)
-            if reason != OTHER_LANGUAGE:
-                _compete(self.nearest, page, _by_nearness, CANDIDATES)
-        elif page.url in marked and len(self.marked) < LEADING_PAGES:
-            self.marked.append(page)
+        self._add_for_review(page, reason, is_marked=page.url in marked)
         if not page.is_seed:
             self.folders.add(f"{folder_of(page.url)}/", is_kept)
             self.anchors.add(page.anchor_text.lower(), is_kept)
             sums = self.bins[min(int(page.predicted * BINS), BINS - 1)]
             sums[:] = sums[0] + page.predicted, sums[1] + page.relevance, sums[2] + 1
+
+    def _add_for_review(self, page: Page, reason: str, *, is_marked: bool) -> None:
+        """Note the page as marked already, or as a candidate for a mark."""
+        if is_marked:
+            if len(self.marked) < LEADING_PAGES:
+                self.marked.append(page)
+        elif page.kind == Kind.CONTENT and page.status == Status.PAGE and reason not in HELD:
+            self.warnings.add(page)
+            if reason != OTHER_LANGUAGE:
+                _keep_if_leading(self.nearest, page, _by_nearness, CANDIDATES)
 
 
 def _by_relevance(page: Page) -> float:
@@ -216,13 +227,16 @@ def _by_nearness(page: Page) -> float:
     return abs(page.relevance - RELEVANT)
 
 
-def _compete(leaders: list[Page], page: Page, rank: Callable[[Page], float], size: int = LEADING_PAGES) -> None:
+def _keep_if_leading(leaders: list[Page], page: Page, rank: Callable[[Page], float], size: int = LEADING_PAGES) -> None:
+    """Insert the page in the sorted `leaders`, if it is among the first `size` by `rank`."""
     if len(leaders) < size or rank(page) < rank(leaders[-1]):
         insort(leaders, page, key=rank)
         del leaders[size:]
 
 
 class Summary:
+    """A crawl's totals and latest pages, and the lines that tell the user of them."""
+
     def __init__(
         self,
         snapshot: Snapshot,
@@ -327,12 +341,13 @@ class Summary:
             return
         record = self.snapshot.record
         pages, links = (len(verdicts_in(record.labels(source))) for source in (Source.LLM, Source.LLM_ON_LINK))
-        yield (
+        line = (
             f"Language model: {calls:,} of {self.options.llm_calls:,} calls, {counts[Count.LLM_PROMPT_TOKENS]:,} tokens"
             f" in and {counts[Count.LLM_COMPLETION_TOKENS]:,} out. Pages judged: {pages:,}. Links judged: {links:,}."
-            + f" Unreadable replies: {counts[Count.LLM_UNREADABLE]:,}."
-            * bool(counts[Count.LLM_UNREADABLE])
         )
+        if unreadable := counts[Count.LLM_UNREADABLE]:
+            line += f" Unreadable replies: {unreadable:,}."
+        yield line
         if sampled := counts[Count.LLM_SAMPLED]:
             agreed = counts[Count.LLM_AGREED]
             share = agreed / sampled

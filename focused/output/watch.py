@@ -59,8 +59,10 @@ _REDIRECT = """<!DOCTYPE html>
 
 
 class Server:
+    """Serves one crawl's live page on loopback, and stores and applies the marks made there."""
+
     def __init__(self, folder: Path) -> None:
-        """Raise FocusedError unless the folder holds a crawl."""
+        """Open the crawl in the folder, or raise FocusedError."""
         self._folder = folder
         self._token = secrets.token_urlsafe(24)
         self._follower = Follower(folder)
@@ -96,7 +98,7 @@ class Server:
     async def _guard(
         self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
-        """Any port may stand in `Host`, so that an SSH tunnel works."""
+        """Refuse a request without the token, or from another origin. Any port may stand in `Host`, for SSH tunnels."""
         host = request.headers.get("Host", "")
         is_ours = host.partition(":")[0] in (LOOPBACK, "localhost")
         if not is_ours or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
@@ -114,7 +116,7 @@ class Server:
 
     async def _page(self, request: web.Request) -> web.Response:
         state = self._note(await self._ask(self._follower.state))
-        page = await self._ask(lambda: page_of(self._follower.topic, state | self._doings(state)))
+        page = await self._ask(lambda: page_of(self._follower.topic, state | self._mark_status(state)))
         return web.Response(body=page, content_type="text/html", charset="utf-8")
 
     async def _state(self, request: web.Request) -> web.Response:
@@ -123,7 +125,7 @@ class Server:
         state = self._note(await self._ask(self._follower.state))
         start = rows if epoch == state["epoch"] else 0
         news = {} if version == state["version"] else state | {"rows": state["rows"][start:], "start": start}
-        return _json(news | self._doings(state))
+        return _json(news | self._mark_status(state))
 
     async def _text(self, request: web.Request) -> web.Response:
         return _json(await self._ask(lambda: self._follower.page(int(request.query["id"]))))
@@ -137,7 +139,7 @@ class Server:
         return _json(await self._ask(lambda: self._follower.links(*asked)))
 
     async def _mark(self, request: web.Request) -> web.Response:
-        """An undo names the verdict that it `replaces` and its time, and is not stored if the page has another."""
+        """Store a mark. An undo names the verdict and time that it `replaces`, and is ignored if those differ."""
         mark = orjson.loads(await request.read())  # which refuses deep nesting
         if type(mark["id"]) is not int or not isinstance(mark["relevant"], bool | None):
             raise TypeError
@@ -156,11 +158,11 @@ class Server:
             self._marked.set()
         return state
 
-    def _doings(self, state: dict[str, Any]) -> dict[str, Any]:
+    def _mark_status(self, state: dict[str, Any]) -> dict[str, Any]:
         return {"is_applying": self._is_applying or _is_due(state), "trouble": self._trouble}
 
     async def _keep_applying(self) -> None:
-        """Marks that come while it works are applied together afterwards. After a failure it tries again."""
+        """Apply marks as they come, and try again after a failure. Those that come meanwhile are applied together."""
         while await self._marked.wait():
             self._is_applying, pause = True, LOOK_SECONDS
             while not await self._try_applying():
@@ -194,7 +196,7 @@ def _is_due(state: dict[str, Any]) -> bool:
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """A malformed request has been answered with its refusal, and is not worth a traceback."""
+    """Whether a log record is worth showing. A malformed request has had its refusal, and needs no traceback."""
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))
 
 
@@ -219,13 +221,13 @@ def wait_for_crawl(folder: Path, tell: Callable[[str], None]) -> None:
 
 
 def has_screen() -> bool:
-    """Without one, a text browser would take over the terminal."""
+    """Whether there is a graphical display. Without one, a text browser would take over the terminal."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 
 @contextmanager
 def opened_in_browser(address: str) -> Iterator[None]:
-    """Every user of a machine can read command lines, so the browser is given a private file that redirects."""
+    """Open the address in a browser, through a private file that redirects: anyone can read a command line."""
     snaps = Path(os.path.expanduser("~/snap"))
     parent = snaps.parent if snaps.is_dir() else None  # a browser that is a snap, as on Ubuntu, has a /tmp of its own
     with tempfile.TemporaryDirectory(prefix="focused-watch-", dir=parent) as folder:

@@ -34,7 +34,7 @@ def _seconds_in(value: str) -> float | None:
 
 
 class Backoff:
-    """Doubles the pause, from 1 s, with each failure in a row."""
+    """The pause of each failing host. It doubles, from 1 s, with each failure in a row."""
 
     def __init__(self) -> None:
         self._failures: dict[str, int] = {}
@@ -49,13 +49,13 @@ class Backoff:
 
 
 class SharedPause:
-    """It is kept in the record, so it holds for every worker and across a restart. Other hosts have no part in it."""
+    """The pause that all Wikimedia's hosts share. It is in the record, so it binds every worker and a restart."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
 
     def extend(self, url: str, seconds: float) -> None:
-        """Take a Retry-After from the host of `url`."""
+        """Lengthen the pause to a Retry-After from the host of `url`, if that is one of Wikimedia's."""
         if operator_of(host_of(url)) == WIKIMEDIA and seconds > self.remaining(url):
             self._record.set_metadata(MetadataKey.WIKIMEDIA_PAUSE, time.time() + seconds)
 

@@ -30,7 +30,10 @@ _UNKNOWN = ("", None)
 
 
 def content_signals(robots: str) -> Signals:
-    """Return those for AGENT, which outrank those of their kind for all. Each User-agent line holds one plain name."""
+    """Return the signals of a robots.txt. Those for AGENT outrank those of their kind for all.
+
+    Each User-agent line must hold one plain name.
+    """
     signals = _in_group(robots, ("content-signal", "content-signals"), _signal_preferences)
     return signals + _in_group(robots, ("content-usage",), usage_preferences)
 
@@ -45,7 +48,8 @@ def _in_group(robots: str, fields: tuple[str, ...], read: Callable[[str], dict[s
         elif name.lower() in fields and agents & {AGENT, "*"}:
             path = value.split()[0] if value.startswith(("/", "*")) else ""
             found[AGENT in agents] += [(path, *preference) for preference in read(value.removeprefix(path)).items()]
-        is_in_head = name.lower() == "user-agent" if name else is_in_head
+        if name:
+            is_in_head = name.lower() == "user-agent"
     return (found[True] or found[False])[:MAX_RULES]
 
 
@@ -54,7 +58,7 @@ def _signal_preferences(statement: str) -> dict[str, bool]:
 
 
 def refused_uses(signals: Signals, address: str) -> Iterator[str]:
-    """For each use, the longest pattern decides."""
+    """Yield the opt-outs that hold at this address. For each use, the longest pattern decides."""
     fitting = sorted((len(pattern), holds, opt_out) for pattern, opt_out, holds in signals if _fits(pattern, address))
     last = {opt_out: holds for _, holds, opt_out in fitting}
     return (opt_out for opt_out in sorted(last) if last[opt_out])
@@ -75,7 +79,10 @@ class _Retry:
 
 
 class TdmRules:
-    """A link waits while its origin's file is asked for. If that keeps failing, pages go ahead as unknown."""
+    """The rules of each origin's TDMRep file.
+
+    A link waits while its origin's file is asked for. If that keeps failing, pages go ahead as unknown.
+    """
 
     def __init__(self, shared_cache: SharedCache | None = None) -> None:
         self._shared_cache = shared_cache
@@ -99,12 +106,12 @@ class TdmRules:
         return origin_of(url) in self._retries
 
     def note_use(self, url: str) -> None:
-        """Say that a page is asked for."""
+        """Count a page of the origin towards the next try of its file."""
         if retry := self._retries.get(origin_of(url)):
             retry.pages_left -= 1
 
     def redirect(self, url: str, target: str | None) -> None:
-        """Follow it to such a file within the origin. Many sites send every unknown path to their home page."""
+        """Follow a redirect only to a TDMRep file of the same origin. Many sites send unknown paths to their home."""
         hops = self._redirects.setdefault(origin_of(url), [])
         if not target or "tdm" not in target.lower():
             self.learn(url, b"")
@@ -115,7 +122,7 @@ class TdmRules:
             self._keep(origin_of(url), [_UNKNOWN])
 
     def fail(self, url: str, *, at_once: bool = True) -> float:
-        """Take a failure that may pass, and return how long to leave the host alone.
+        """Record a failure that may pass, and return how long to leave the host alone.
 
         The file is asked for twice more `at_once`, and from then on after 1, 2, 4 and more of the site's pages.
         """
@@ -129,7 +136,7 @@ class TdmRules:
         return 0.0
 
     def learn(self, url: str, body: bytes, *, is_truncated: bool = False, is_shared: bool = True) -> None:
-        """Take the site's answer, and tell other workers if it `is_shared`. What lies past a limit is unknown."""
+        """Store the rules in `body`, and tell other workers if it `is_shared`. What lies past a limit is unknown."""
         origin, loaded = origin_of(url), []
         text = body.decode("utf-8-sig", "replace")
         with suppress(orjson.JSONDecodeError):
@@ -154,10 +161,12 @@ class TdmRules:
             self._retries.pop(self._rules.popitem(last=False)[0], None)
 
     def opt_outs(self, address: str) -> list[str]:
-        """The first rule that fits decides."""
+        """Return the TDMRep opt-out of this address, if it has one. The first rule that fits decides."""
         rules = self._rules.get(origin_of(address), ())
         is_reserved = next((is_reserved for pattern, is_reserved in rules if _fits(pattern, address)), False)
-        return [TDMREP_UNKNOWN] if is_reserved is None else [TDMREP] if is_reserved else []
+        if is_reserved is None:
+            return [TDMREP_UNKNOWN]
+        return [TDMREP] if is_reserved else []
 
 
 def _fits(pattern: str, address: str) -> bool:

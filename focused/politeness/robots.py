@@ -29,7 +29,7 @@ class _Rules:
 
 
 class Robots:
-    """A link waits in the frontier until its origin's rules are known, so there is no race to lose."""
+    """The rules of each origin's robots.txt. A link waits in the frontier until its origin's are known."""
 
     def __init__(self, lifetime: float, user_agent: str) -> None:
         self._lifetime = lifetime
@@ -54,7 +54,7 @@ class Robots:
             hops.append(target)
 
     def learn(self, url: str, body: bytes, *, is_truncated: bool = False) -> None:
-        """Take the rules for the origin of `url`."""
+        """Store the rules in `body` for the origin of `url`."""
         origin = origin_of(url)
         if is_truncated:  # half a rule is another rule
             body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
@@ -66,7 +66,7 @@ class Robots:
             del self._rules[next(iter(self._rules))]
 
     def _plain_agent(self, line: re.Match[str]) -> str:
-        """Call a group AGENT's if it names our whole product token, with any version. Protego takes any prefix."""
+        """Return a User-agent line with AGENT for our whole product token, since Protego would take any prefix."""
         tokens = {token[1] for name in line[1].lower().split(",") if (token := _TOKEN.match(name))}
         names = [name for token, name in ((self._token, AGENT), ("*", "*")) if token in tokens]
         return "\n".join(f"User-agent: {name}" for name in names or ["other"])

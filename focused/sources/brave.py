@@ -17,6 +17,8 @@ _LANGUAGES = frozenset(  # it refuses a request with any other
 
 
 class Brave(Service):
+    """Searches through Brave's API, which needs a key and charges for each call."""
+
     name = "Brave Search"
     sends_key = True
     last_page = 9

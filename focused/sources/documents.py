@@ -27,7 +27,7 @@ def is_document(path: Path) -> bool:
 
 
 def read_document(path: Path) -> Document:
-    """Markdown keeps its text, and is judged without its markup. Raise FocusedError if it cannot be read."""
+    """Return a file's document, or raise FocusedError. Markdown keeps its text, and is judged without its markup."""
     if path.suffix.lower() not in _MARKUP:
         text = read_text(path)
         document = document_of(_LINK_TARGET.sub("]", _FRONT_MATTER.sub("", text)).strip().lstrip("# "))
@@ -66,7 +66,7 @@ def _is_shown(file: Path, folder: Path) -> bool:
 
 
 def _is_list(path: Path, argument: str) -> bool:
-    """A list with a mistake in it is still a list, so that the mistake is named."""
+    """Whether the file is a list of URLs. One with a mistake in it still is, so that the mistake is named."""
     if path.suffix.lower() in _MARKUP:
         return False
     with suppress(FocusedError):

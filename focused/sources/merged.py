@@ -38,7 +38,7 @@ def choose_service(name: str, *, url: str, key: str, language: str, user_agent: 
 
 
 class MergedSearch:
-    """Makes no call itself. Its user asks the services that `due` names, and gives their answers to `merge`."""
+    """The search services of a crawl. The caller asks those that `due` names, and gives their answers to `merge`."""
 
     def __init__(
         self, names: Sequence[str], *, url: str, key: str, language: str, user_agent: str, verify: bool
@@ -85,15 +85,21 @@ class MergedSearch:
         if errors and not found and not has_begun:
             raise FocusedError(" ".join(map(str, errors.values())))
         for service, error in errors.items():
-            self._failures[service] += 1
-            if found or not isinstance(error, UnreachableError) or self._failures[service] == MOST_FAILURES:
-                self.services.remove(service)
-                opening = "Going on with the other searches." if self.services else "No more searches in this run."
-                tell(f"{opening} {error}")
+            self._note_failure(service, error, tell, has_other_answer=bool(found))
         if errors and not found:
             return None
         self._exhausted.update((service, query.text) for service, results in found.items() if not results.has_more)
         return _in_turns(list(found.values()))
+
+    def _note_failure(
+        self, service: Service, error: FocusedError, tell: Callable[[str], None], *, has_other_answer: bool
+    ) -> None:
+        """Give the service up, unless our own network may be at fault and it has tries left."""
+        self._failures[service] += 1
+        if has_other_answer or not isinstance(error, UnreachableError) or self._failures[service] == MOST_FAILURES:
+            self.services.remove(service)
+            opening = "Going on with the other searches." if self.services else "No more searches in this run."
+            tell(f"{opening} {error}")
 
     def close(self) -> None:
         """End any wait."""

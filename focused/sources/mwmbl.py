@@ -6,6 +6,8 @@ from focused.sources.service import WAY_OUT, Hit, Results, Service
 
 
 class Mwmbl(Service):
+    """Searches through Mwmbl's API."""
+
     name = "Mwmbl"
     wants_all_words = True
     last_page = 0

@@ -6,6 +6,8 @@ from focused.sources.service import Hit, Results, Service
 
 
 class Searxng(Service):
+    """Searches through a SearXNG instance."""
+
     name = "SearXNG"
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
@@ -28,4 +30,5 @@ class Searxng(Service):
             if hit.get("url")
         ]
         silent = ", ".join(str(engine[0]) for engine in reply.get("unresponsive_engines", ()))
-        return Results(hits=hits, has_more=bool(hits), note=silent and f"its engines did not answer: {silent}")
+        note = f"its engines did not answer: {silent}" if silent else ""
+        return Results(hits=hits, has_more=bool(hits), note=note)

@@ -70,7 +70,7 @@ def _entries(value: str, argument: str) -> Iterator[tuple[str, str]]:
 
 
 def _streamed_entries(path: Path) -> Iterator[tuple[str, str]]:
-    """A crawl's results are mostly text, so the limit holds for each page and not for all."""
+    """Yield the place and URL of each line of a crawl's pages.jsonl. The size limit holds for each line."""
     with path.open(encoding="utf-8", errors="replace") as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_FILE_BYTES), ""), 1):
             yield from ((f"{path}, line {number}", url) for _, url in _file_entries(line, path))
@@ -83,7 +83,7 @@ def _filtered_files(path: Path) -> list[Path]:
 
 
 def _filtered_entries(path: Path) -> Iterator[tuple[str, str]]:
-    """Rows with no URL, and those that were judged off topic, are passed over."""
+    """Yield the place and URL of each row of filter's output, but for those with no URL or judged off topic."""
     number = 0
     try:
         with gzip.open(path) as file:
@@ -124,7 +124,8 @@ def _split(line: str) -> list[str]:
         has_path, is_bare = False, "//" not in piece
         for part in piece.split(","):
             is_host = _BARE.fullmatch(part) and not _FILE_NAME.fullmatch(part) and (part[:4] == "www." or is_bare)
-            if is_continued := has_path and not is_host:
+            is_continued = has_path and not is_host
+            if is_continued:
                 groups[-1].append(part)
             else:
                 groups.append([part])

@@ -30,12 +30,16 @@ WAY_OUT = "Give start pages with -a seeds=URL,URL"
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    """One page of a search, counting from 0."""
+
     text: str
     page: int
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Hit:
+    """One search result."""
+
     url: str
     title: str = ""
     snippet: str = ""
@@ -48,6 +52,8 @@ class Hit:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Results:
+    """One page of search results."""
+
     hits: list[Hit]
     has_more: bool
     note: str = ""  # why there may be no hits
@@ -73,6 +79,8 @@ class SystemTrust(HTTPAdapter):
 
 
 class Service:
+    """The base of the search services. A subclass gives the request's `_parameters`, and reads the `_results`."""
+
     name: str
     sends_key = False
     wants_all_words = False
@@ -156,7 +164,7 @@ class Service:
         """Wait until the service's own rules allow a call."""
 
     def _end_turn(self, seconds: float) -> None:
-        """Take how long a call has lasted."""
+        """Note how long a call has lasted."""
 
     def _advice(self) -> str:
         """Return anything that the user should hear after this search."""

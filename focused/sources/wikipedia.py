@@ -26,6 +26,8 @@ _PASSING_ERRORS = re.compile("busy|ratelimited|maxlag|backend-error|readonly")
 
 
 class Wikipedia(Service):
+    """Searches a MediaWiki site, within Wikimedia's rate limits if it is one of theirs."""
+
     name = "Wikipedia's search"
     wants_all_words = True
 
@@ -53,9 +55,11 @@ class Wikipedia(Service):
         self._rest_until = time.monotonic() + REST_SECONDS if is_slow else 0.0
 
     def _advice(self) -> str:
-        is_due, self._has_advised = self._calls and not self._has_advised, True
-        advice = f"Wikimedia asks for a real contact, and allows few searches without: add {CONTACT_FLAG}"
-        return advice if is_due else ""
+        is_due = bool(self._calls) and not self._has_advised
+        self._has_advised = True
+        if not is_due:
+            return ""
+        return f"Wikimedia asks for a real contact, and allows few searches without: add {CONTACT_FLAG}"
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         return {

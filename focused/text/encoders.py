@@ -16,7 +16,7 @@ from focused.base.arrays import Floats, sum_runs, unit
 from focused.base.errors import FocusedError, need_extra
 from focused.base.files import shipped
 from focused.text import model_hub
-from focused.text.model_hub import Source
+from focused.text.model_hub import ModelSource
 from focused.text.tokens import without_accents
 
 DIMENSIONS = 256
@@ -39,10 +39,10 @@ _FILES = ("config.json", "tokenizer.json")
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx") if HAS_RUNTIME else ()
 _POOLING = "1_Pooling/config.json"
 # The same model in 8-bit numbers, which is a quarter of the size. The scorer's weights were fitted to this revision.
-_ENGLISH_ONNX = Source(
+_ENGLISH_ONNX = ModelSource(
     "Xenova/all-MiniLM-L6-v2", _FILES, ["onnx/model_quantized.onnx"], (), "751bff37182d3f1213fa05d7196b954e230abad9"
 )
-_MULTILINGUAL = Source(MULTILINGUAL, _FILES, ["model.safetensors"], (), "e8f8c211226b894fcb81acc59f3b34ba3efd5f42")
+_MULTILINGUAL = ModelSource(MULTILINGUAL, _FILES, ["model.safetensors"], (), "e8f8c211226b894fcb81acc59f3b34ba3efd5f42")
 
 STATIC = "static"
 KEYWORDS = "keywords"
@@ -63,7 +63,7 @@ def splitter(vocabulary: Sequence[str]) -> Callable[[str], list[int]]:
 
 
 def save_vectors(path: Path, vocabulary: Sequence[str], vectors: Floats) -> None:
-    """Store four bits a number, which loses nothing that shows in a verdict."""
+    """Write word vectors at four bits a number, which loses nothing that shows in a verdict."""
     scales = np.abs(vectors).max(axis=1, keepdims=True) / 7.5 + 1e-9
     levels = (np.clip(np.floor(vectors / scales), -8, 7) + 8).astype(np.uint8)
     words = np.frombuffer("\n".join(vocabulary).encode(), np.uint8)
@@ -71,6 +71,8 @@ def save_vectors(path: Path, vocabulary: Sequence[str], vectors: Floats) -> None
 
 
 class WordVectors:
+    """The word vectors that ship with the package, at four bits a number."""
+
     def __init__(self) -> None:
         with shipped("words.npz").open("rb") as file, np.load(file) as stored:
             self._split = splitter(stored["words"].tobytes().decode().split("\n"))
@@ -89,6 +91,8 @@ class WordVectors:
 
 
 class Bert:
+    """BERT's forward pass in NumPy, for a model that is not run on ONNX Runtime."""
+
     def __init__(self, folder: Path) -> None:
         from safetensors import safe_open
 
@@ -148,18 +152,18 @@ def _gelu(values: Floats) -> Floats:
     return gate
 
 
-def source_of(name: str) -> Source:
+def source_of(name: str) -> ModelSource:
     if name == ENGLISH and HAS_RUNTIME:
         return _ENGLISH_ONNX
     if name == MULTILINGUAL:
         return _MULTILINGUAL
     if name == ENGLISH:
-        return Source(name, _FILES, ["model.safetensors"])
-    return Source(name, _FILES, [*_ONNX_FILES, "model.safetensors"], [_POOLING])
+        return ModelSource(name, _FILES, ["model.safetensors"])
+    return ModelSource(name, _FILES, [*_ONNX_FILES, "model.safetensors"], [_POOLING])
 
 
 class Encoder:
-    """Encodes one text at a time: with 8-bit numbers, the others in a batch would change its vector."""
+    """A sentence encoder. It takes one text at a time: with 8-bit numbers, a batch would change the vector."""
 
     def __init__(self, folder: Path) -> None:
         from tokenizers import Tokenizer
@@ -212,6 +216,8 @@ class EncoderKind(StrEnum):
 
 
 class Embedder(Protocol):
+    """The interface of all that gives vectors for words and short phrases."""
+
     encoder_kind: EncoderKind
 
     def embed(self, words: Sequence[str]) -> Floats:
@@ -222,10 +228,14 @@ class Embedder(Protocol):
 
 
 class BuiltIn(WordVectors):
+    """The `Embedder` of the shipped word vectors."""
+
     encoder_kind = EncoderKind.WORDS
 
 
 class Model2Vec:
+    """The `Embedder` of a model2vec model."""
+
     encoder_kind = EncoderKind.WORDS
 
     def __init__(self, folder: Path) -> None:
@@ -242,6 +252,8 @@ class Model2Vec:
 
 
 class Sentences:
+    """The `Embedder` of a sentence encoder."""
+
     encoder_kind = EncoderKind.SENTENCES
 
     def __init__(self, encoder: Encoder) -> None:
@@ -255,7 +267,7 @@ class Sentences:
 
 
 class NoEmbeddings:
-    """Zero vectors. With the basis WORDS no keywords stand in for them, which measures what embeddings earn."""
+    """An `Embedder` of zero vectors. With the kind WORDS no keywords stand in, which shows what embeddings earn."""
 
     def __init__(self, encoder_kind: EncoderKind) -> None:
         self.encoder_kind = encoder_kind

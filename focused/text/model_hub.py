@@ -18,7 +18,7 @@ Model = TypeVar("Model")
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ModelSource:
     """The files of a model that are needed."""
 
     name: str  # on the hub, or of a folder
@@ -28,7 +28,7 @@ class Source:
     revision: str | None = None
 
 
-def cached(source: Source) -> Path | None:
+def cached(source: ModelSource) -> Path | None:
     """Return the model's folder, if it is on this machine."""
     if (folder := Path(source.name).expanduser()).is_dir():
         return folder
@@ -45,12 +45,12 @@ def cached(source: Source) -> Path | None:
     return None
 
 
-def fetch(source: Source) -> Path:
+def fetch(source: ModelSource) -> Path:
     """Return the model's folder, after downloading it behind a progress bar if need be."""
     return cached(source) or _download(source, f"{source.name} is no folder, and cannot be fetched")
 
 
-def load(source: Source, read: Callable[[Path], Model]) -> Model:
+def load(source: ModelSource, read: Callable[[Path], Model]) -> Model:
     """Return what `read` makes of the model's folder. If that fails, damaged files of the cache are fetched again."""
     folder = fetch(source)
     try:
@@ -83,7 +83,7 @@ def _first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:120].rstrip(".") or type(error).__name__
 
 
-def _download(source: Source, failure: str, *, verify: bool = False) -> Path:
+def _download(source: ModelSource, failure: str, *, verify: bool = False) -> Path:
     """Return the model's folder, or raise FocusedError with a message that begins with `failure`.
 
     With `verify`, a cached file is replaced unless the hub names its SHA-256, as it does for the large ones.
@@ -143,7 +143,7 @@ def _without_xet() -> Iterator[None]:
 
 @contextmanager
 def _users_authorities() -> Iterator[None]:
-    """The hub's client knows SSL_CERT_FILE alone, and REQUESTS_CA_BUNDLE outranks that in the rest of a crawl."""
+    """Have the hub's client, which knows only SSL_CERT_FILE, trust REQUESTS_CA_BUNDLE as the rest of a crawl does."""
     usual = os.environ.get("SSL_CERT_FILE")
     if bundle := os.environ.get("REQUESTS_CA_BUNDLE"):
         os.environ["SSL_CERT_FILE"] = bundle
