@@ -16,7 +16,6 @@ SYSTEMS = (
 )
 ENVIRONMENT = environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0", "UV_PYTHON_DOWNLOADS": "never"}
 UV = [sys.executable, "-m", "uv", "pip"]
-WHEELS = ["--only-binary=:all:", "--no-binary=wn"]  # wn has no wheel, and nothing to compile
 
 
 def main():
@@ -26,7 +25,7 @@ def main():
             *UV,
             "compile",
             ROOT / "requirements.txt",
-            *WHEELS,
+            "--only-binary=:all:",
             f"--python-version={python}",
             f"--python-platform={system}",
         ]

@@ -1,6 +1,6 @@
 """Make models/words.npz, the English word vectors, from a sentence encoder and WordNet. It takes about ten minutes.
 
-python -m scripts.distil_vectors models/words.npz
+python -m scripts.distil_vectors WORDNET_FOLDER models/words.npz
 
 A word starts as what the encoder makes of it, alone and with its definition. Then all words are fitted together, so
 that the words of each definition add up to what the encoder makes of that definition.
@@ -17,7 +17,7 @@ from focused.base.arrays import unit
 from focused.text.encoders import DIMENSIONS, Encoder, save_vectors, splitter
 from focused.text.model_hub import ModelSource, fetch
 from focused.text.tokens import STOP_WORDS, words_of
-from focused.topic.wordnet_corpus import open_wordnet
+from scripts.build_wordnet import nltk_reader
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 COMMON_RANK = 1_000  # the teacher's vocabulary is in order of frequency; a word of this rank starts at half weight
@@ -26,12 +26,12 @@ RIDGE = 4.0
 STEPS = 12
 
 
-def definitions():
-    wordnet, found = open_wordnet(), {}
+def definitions(wordnet):
+    found = {}
     for pos in "na":
-        for word in wordnet.lemmas_of(pos):
+        for word in sorted(wordnet.all_lemma_names(pos)):
             if word.isalpha() and len(word) > 2 and word not in found:
-                gloss = wordnet.synset_from_pos_and_offset(pos, wordnet.offsets(word)[pos][0]).definition()
+                gloss = wordnet.synsets(word, pos)[0].definition()
                 found[word] = f"{word}: {' '.join(gloss.split(';')[0].split()[:24])}"
     return found
 
@@ -68,13 +68,17 @@ def fit(tokens, alone, defined, meanings):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("wordnet", type=Path, help="WordNet's files; scripts/build_wordnet.py says where to get them")
     parser.add_argument("out", type=Path)
-    out = parser.parse_args().out
+    arguments = parser.parse_args()
+    with nltk_reader(arguments.wordnet) as wordnet:
+        defined = definitions(wordnet)
     teacher = Encoder(fetch(ModelSource(TEACHER, ["config.json", "tokenizer.json", "model.safetensors"])))
-    numbers, defined = teacher.tokenizer.get_vocab(), definitions()
+    numbers = teacher.tokenizer.get_vocab()
     tokens = [token for token in sorted(numbers, key=numbers.get) if re.fullmatch(r"(##)?[a-z0-9]+", token)]
     alone = np.array([teacher.encode_tokens([numbers[name] for name in ("[CLS]", token, "[SEP]")]) for token in tokens])
-    save_vectors(out, *fit(tokens, alone, defined, np.array(list(map(teacher.encode, defined.values())))))
+    meanings = np.array(list(map(teacher.encode, defined.values())))
+    save_vectors(arguments.out, *fit(tokens, alone, defined, meanings))
 
 
 if __name__ == "__main__":

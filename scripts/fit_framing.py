@@ -156,12 +156,12 @@ def topics_of(testbed):
     labels = sorted({label for pages in sets.values() for page in pages for label in page["labels"]})
     names = [label.rpartition("/")[2] for label in labels]
     draw = random.Random(0)
-    nouns = [lemma.replace("_", " ") for lemma in open_wordnet().lemmas_of("n")]
+    nouns = [lemma.replace("_", " ") for lemma in open_wordnet().noun_lemmas()]
     joints = ["of", "in", "and", "for", "", "", ",", "or", "on", "with", "from"]
     short = [name.lower() for name in names if len(name.split()) < 3]
     pairs = [f"{draw.choice(short)} {draw.choice(joints)} {draw.choice(short)}" for _ in range(1500)]
     wordnet = open_wordnet()
-    common = [noun for noun in sorted(nouns) if len(wordnet.offsets(noun).get("n", ())) > 3]
+    common = [noun for noun in sorted(nouns) if len(wordnet.senses(noun).get("n", ())) > 3]
     common = [noun for noun in common if f"|{noun}s|" not in f"|{CHOICES['pages']}|"]
     places = sorted({land.lemma_names()[0].replace("_", " ") for land in _lands()})
     pairs += [f"{draw.choice(common)}s {draw.choice(joints[:4])} {draw.choice(places + short)}" for _ in range(1200)]

@@ -34,7 +34,7 @@ for path in (
     *(path for table in COMPONENTS.values() for path in table if path.startswith("focused.")),
 ):
     import_module(path.rpartition(".")[0])
-builder = TopicBuilder("birds", "en", load_embeddings().words)  # its part of WordNet then stays parsed
+builder = TopicBuilder("birds", "en", load_embeddings().words)
 builder.topic(builder.choose_senses([]))
 for name in ("header", "overview", "page"):
     _environment().get_template(f"{name}.html")

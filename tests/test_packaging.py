@@ -13,6 +13,7 @@ def test_a_wheel_crawls_from_any_folder_with_its_own_models(web, tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     assert "focused = focused.__main__:main" in next(tmp_path.glob("site/*/entry_points.txt")).read_text()
+    assert "Princeton University" in (tmp_path / "site/focused/models/WORDNET-LICENSE.txt").read_text()
     words = ["crawl", "-a", "topic=birds", "-a", f"seeds={web.add_site('a.test', 1)[0]}", "-s", "JOBDIR=job"]
     done = subprocess.run(
         [sys.executable, "-m", "focused", *words], cwd=tmp_path, env=env, capture_output=True, text=True

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 BATCH_PAGES = 64
 _MARKED = {"examples": True, "counterexamples": False}
 
-# One for all judges, since they share WordNet's open files and the encoder's cache.
+# One for all judges, since they share the encoder's cache.
 _LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):  # or a child could inherit it from a thread that the child does not have
     os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)

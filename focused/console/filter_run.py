@@ -16,7 +16,7 @@ from focused.base.errors import FocusedError
 from focused.base.pool import Pool, cores
 from focused.base.terminal import counted, say
 from focused.console.messages import reading_lines
-from focused.console.process import collect_less_garbage, ending_tidily, import_nltk_alone
+from focused.console.process import collect_less_garbage, ending_tidily
 from focused.crawler.options import FILTER_ARGUMENTS, JudgingOptions
 from focused.crawler.page_reader import load_for
 from focused.filtering.examples import digest_of_marks, marked_pages
@@ -58,7 +58,6 @@ def run_filter(
         left = _unfinished(inputs, shards, digest_of_marks(options, marked), target) if shards else inputs
         counts = FilterCounts()
         if left:
-            import_nltk_alone()
             scorer = PageScorer(options, embeddings, marked)
             for line in (*scorer.notices, *reading_lines(scorer.reading)):
                 say(line)

@@ -68,18 +68,7 @@ def use_one_thread() -> None:
     os.environ.update({name: value for name, value in ONE_THREAD.items() if name not in os.environ})
 
 
-def import_nltk_alone() -> None:
-    """Import NLTK without scikit-learn and SciPy's statistics, to save a second. Not for where user code runs."""
-    unneeded = {"sklearn", "scipy.stats"} - sys.modules.keys()
-    sys.modules.update(dict.fromkeys(unneeded))  # type: ignore[arg-type]
-    try:
-        import nltk  # noqa: F401
-    finally:
-        for name in unneeded:
-            del sys.modules[name]
-
-
 def collect_less_garbage() -> None:
     """Make garbage collections rarer and smaller. Call it when all is loaded."""
-    gc.freeze()  # or every full collection walks all of WordNet
+    gc.freeze()  # or every full collection walks all that is loaded
     gc.set_threshold(20_000)  # a page makes thousands of objects that die with it

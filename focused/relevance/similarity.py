@@ -1,6 +1,6 @@
 """How near a page's vectors are to the topic's, on a scale that holds for any topic."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -122,7 +122,6 @@ def _background_from_wordnet(name: str) -> Background:
     """Return a background for the user's own vectors, with runs of WordNet's definitions in place of pages."""
     embeddings = load_embeddings(name)
     embed = embeddings.encoder.encode if embeddings.encoder else Senses("en", embeddings.words).vector
-    lines = open_wordnet().open("data.noun").read().split("\n")
-    definitions: Sequence[str] = [line.partition("| ")[2] for line in lines if line[:1].isdigit()]
+    definitions = [synset.gloss() for synset in open_wordnet().noun_synsets()]
     starts = range(0, len(definitions), len(definitions) // STAND_IN_PAGES)
     return Background.of(np.array([embed(" ".join(definitions[n : n + STAND_IN_DEFINITIONS])) for n in starts]))

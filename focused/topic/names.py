@@ -2,14 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from difflib import SequenceMatcher
 from functools import cache
-from itertools import product
-from typing import Any
 
 from focused.text.tokens import STOP_WORDS
-from focused.topic.wordnet_corpus import open_wordnet
+from focused.topic.wordnet_corpus import Synset, open_wordnet
 
 FIRST_YEAR, LAST_YEAR = 1000, 2099  # a smaller number is seldom a year
 _ORDINALS = (
@@ -26,7 +23,6 @@ _LANDS = ("country.n.02", "continent.n.01")
 _PLACES = {*_LANDS, "region.n.03", "region.n.01", "land.n.04", "archipelago.n.01", "body_of_water.n.01", "range.n.04"}
 _COMPASS = re.compile(r"(?:(?:north|south)-?(?:east|west)?|east|west)(?:ern)?|central", re.IGNORECASE)
 _HAPPENINGS = ("noun.act", "noun.event", "noun.time")
-_PERTAINS = re.compile(r"^\d{8} \d\d a \w\w ((?:[A-Z]\S* \w )+)([^|]*)", re.MULTILINE)
 
 
 def years_of(text: str) -> range | None:
@@ -71,7 +67,7 @@ def entry_for(text: str) -> str | None:
     forms += [[first, *words[1:]] for first in _singular(words[0])]
     forms += [[*words[:-1], last] for last in _other_spellings(words[-1])] if len(words) > 1 else []
     spellings = (joint.join(form) for form in forms for joint in "_-")
-    return next((lemma for lemma in spellings if "n" in wordnet.offsets(lemma)), None)
+    return next((lemma for lemma in spellings if "n" in wordnet.senses(lemma)), None)
 
 
 def _singular(word: str) -> list[str]:
@@ -82,23 +78,25 @@ def is_plural(text: str) -> bool:
     word = text.split()[-1].lower()
     forms = (open_wordnet().morphy(word, "n"), word.removesuffix("s"))
     return not word.endswith("ss") and any(
-        form and form != word and "n" in open_wordnet().offsets(form) for form in forms
+        form and form != word and "n" in open_wordnet().senses(form) for form in forms
     )
 
 
 def _other_spellings(word: str) -> list[str]:
     """Return the word's near spellings. WordNet has "programme" and "program", but only one in its longer names."""
-    names = (name for synset in open_wordnet().synsets(word, "n")[:2] for name in synset.lemma_names())
+    names = (name for synset in open_wordnet().synsets(word)[:2] for name in synset.lemma_names())
     return [name for name in names if SequenceMatcher(None, word, name).ratio() > 0.8]
 
 
 def has_instances(text: str) -> bool:
-    return any(synset.instance_hyponyms() for synset in open_wordnet().synsets(entry_for(text), "n")[:1])
+    """Whether the commonest sense of a noun has named instances, as "river" has the Nile."""
+    senses = open_wordnet().synsets(entry_for(text) or "")
+    return bool(senses and senses[0].related("instance_hyponyms"))
 
 
 def is_adjective(word: str) -> bool:
     """Whether the word has at least as many senses as an adjective as it has as a noun."""
-    senses = open_wordnet().offsets(word.lower())
+    senses = open_wordnet().senses(word.lower())
     return len(senses.get("a", ())) >= max(1, len(senses.get("n", ())))
 
 
@@ -119,13 +117,13 @@ def _exact_place(text: str) -> str | None:
     wordnet, lemma = open_wordnet(), lemma_of(text)
     if not lemma or (lemma in STOP_WORDS and lemma != "us"):
         return None
-    senses = [wordnet.synset_from_pos_and_offset("n", offset) for offset in wordnet.offsets(lemma).get("n", ())]
+    senses = wordnet.senses(lemma).get("n", [])
     proper = [sense for sense in senses if is_proper(sense, lemma)]
     lands = [sense for sense in proper if sense in _lands()]
     if lands and (text[0].isupper() or senses[0] in proper):
-        return str(lands[0].name())
+        return lands[0].name()
     if proper and _is_place(proper[0]) and proper == senses:
-        return str(proper[0].name())
+        return proper[0].name()
     if not text[0].isupper() and senses and senses[0] not in proper:  # "polish"
         return None
     return _place_of_adjective(lemma)
@@ -133,25 +131,25 @@ def _exact_place(text: str) -> str | None:
 
 def _place_of_adjective(lemma: str) -> str | None:
     """Return the synset with most parts among the places that an adjective pertains to."""
-    nouns = [open_wordnet().synset_from_pos_and_offset("n", offset) for offset in _adjectives()[0].get(lemma, ())]
+    nouns = _adjectives()[0].get(lemma, [])
     places = sorted(filter(_is_place, nouns), key=lambda place: -len(_parts(place)))
-    return str(places[0].name()) if places else None
+    return places[0].name() if places else None
 
 
 def thing_named(text: str) -> str | None:
     """Return the synset of the one person, event or thing that a name surely stands for."""
     lemma = lemma_of(text)
-    senses = open_wordnet().synsets(lemma, "n") if "n" in open_wordnet().offsets(lemma) else []
-    is_sure = senses and senses[0].instance_hypernyms() and all(is_proper(sense, lemma) for sense in senses)
-    return str(senses[0].name()) if is_sure else None
+    senses = open_wordnet().synsets(lemma) if "n" in open_wordnet().senses(lemma) else []
+    is_sure = senses and senses[0].related("instance_hypernyms") and all(is_proper(sense, lemma) for sense in senses)
+    return senses[0].name() if is_sure else None
 
 
-def is_proper(synset: Any, lemma: str) -> bool:
+def is_proper(synset: Synset, lemma: str) -> bool:
     return any(name.lower() == lemma and not name.islower() for name in synset.lemma_names())
 
 
 def title_of(name: str) -> str:
-    return str(open_wordnet().synset(name).lemma_names()[0].replace("_", " "))
+    return open_wordnet().synset(name).lemma_names()[0].replace("_", " ")
 
 
 @cache
@@ -160,9 +158,9 @@ def expansions_of(name: str) -> tuple[list[str], list[str]]:
     root = open_wordnet().synset(name)
     same = _namesakes(root)
     inside = _with_all_parts(same)
-    around = set(root.closure(lambda synset: synset.part_holonyms()))
-    others = {other for kind in root.instance_hypernyms() for other in kind.instance_hyponyms()}
-    others |= {other for kind in root.hypernyms() for other in kind.hyponyms()}
+    around = set(root.closure(lambda synset: synset.related("part_holonyms")))
+    others = {other for kind in root.related("instance_hypernyms") for other in kind.related("instance_hyponyms")}
+    others |= {other for kind in root.related("hypernyms") for other in kind.related("hyponyms")}
     if _is_place(root):  # of a region with no parts, WordNet cannot say which countries are outside it
         others = others | _all_places() if inside - same or same & _lands() else set()
     expansions, contrasts = _names(inside, same), _names(others - inside - around, set())
@@ -173,14 +171,14 @@ def expansions_of(name: str) -> tuple[list[str], list[str]]:
     return expansions, contrasts
 
 
-def _with_all_parts(synsets: set[Any]) -> set[Any]:
+def _with_all_parts(synsets: set[Synset]) -> set[Synset]:
     """Return the synsets, their parts with those parts' namesakes, and the parts of all these."""
     parts = {part for synset in synsets for part in _parts(synset)}
     inside = synsets | {twin for part in parts if part in _lands() or len(parts) < 10 for twin in _namesakes(part)}
     return inside | {part for synset in inside for part in synset.closure(_parts)}
 
 
-def _namesakes(synset: Any) -> set[Any]:
+def _namesakes(synset: Synset) -> set[Synset]:
     """Return the synset, and if it is a place, the other places of its name.
 
     WordNet has Japan both as a state and as islands, and hangs cities and adjectives on either.
@@ -188,53 +186,56 @@ def _namesakes(synset: Any) -> set[Any]:
     if not _is_place(synset):
         return {synset}
     names = synset.lemma_names()[: 1 if len(_parts(synset)) > 5 else 2]
-    return {synset, *filter(_is_place, (other for name in names for other in open_wordnet().synsets(name, "n")))}
+    return {synset, *filter(_is_place, (other for name in names for other in open_wordnet().synsets(name)))}
 
 
-def _parts(synset: Any) -> list[Any]:
-    return [*synset.part_meronyms(), *filter(_is_place, synset.member_meronyms())]
+def _parts(synset: Synset) -> list[Synset]:
+    return [*synset.related("part_meronyms"), *filter(_is_place, synset.related("member_meronyms"))]
 
 
-def _names(synsets: set[Any], sure: set[Any]) -> list[str]:
+def _names(synsets: set[Synset], sure: set[Synset]) -> list[str]:
     """Return the synsets' names and adjectives, but for those that more often mean something else, such as Reading."""
-    wordnet, offsets = open_wordnet(), {synset.offset() for synset in synsets}
+    wordnet = open_wordnet()
     names = set()
     for synset in synsets:
-        names |= set(_adjectives()[1].get(synset.offset(), ()))
+        names |= set(_adjectives()[1].get(synset, ()))
         for rank, name in enumerate(synset.lemma_names()):
-            senses = wordnet.offsets(name.lower())
-            is_main = senses["n"][0] in offsets and senses.keys() == {"n"} and len(name) > 2
-            if (not name.islower() or not synset.instance_hypernyms()) and (
+            senses = wordnet.senses(name.lower())
+            is_main = senses["n"][0] in synsets and senses.keys() == {"n"} and len(name) > 2
+            if (not name.islower() or not synset.related("instance_hypernyms")) and (
                 is_main or synset in sure or (synset in _lands() and rank == 0)
             ):
                 names.add(name)
     return sorted(name.replace("_", " ") for name in names)
 
 
-def _is_place(synset: Any) -> bool:
-    kinds = synset.instance_hypernyms()
-    return any(above.name() in _PLACES for kind in kinds for path in kind.hypernym_paths() for above in path)
+def _is_place(synset: Synset) -> bool:
+    return any(_is_kind_of_place(kind) for kind in synset.related("instance_hypernyms"))
 
 
 @cache
-def _lands() -> set[Any]:
+def _is_kind_of_place(kind: Synset) -> bool:
+    return any(above.name() in _PLACES for above in [kind, *kind.ancestors()])
+
+
+@cache
+def _lands() -> set[Synset]:
     """Return all countries and continents."""
     roots = [open_wordnet().synset(name) for name in _LANDS]
-    kinds: Iterable[Any] = (kind for root in roots for kind in [root, *root.closure(lambda s: s.hyponyms())])
-    return {land for kind in kinds for land in kind.instance_hyponyms()}
+    kinds = (kind for root in roots for kind in [root, *root.closure(lambda s: s.related("hyponyms"))])
+    return {land for kind in kinds for land in kind.related("instance_hyponyms")}
 
 
 @cache
-def _all_places() -> set[Any]:
+def _all_places() -> set[Synset]:
     return _lands() | {part for land in _lands() for part in _parts(land)}
 
 
 @cache
-def _adjectives() -> tuple[dict[str, list[int]], dict[int, list[str]]]:
+def _adjectives() -> tuple[dict[str, list[Synset]], dict[Synset, list[str]]]:
     """Return the nouns that each capitalised adjective pertains to, and the reverse."""
     nouns, adjectives = defaultdict(list), defaultdict(list)
-    for words, pointers in _PERTAINS.findall(open_wordnet().open("data.adj").read()):
-        for word, offset in product(words.split()[::2], re.findall(r"\\ (\d{8}) n", pointers)):
-            nouns[word.lower()].append(int(offset))
-            adjectives[int(offset)].append(word)
+    for adjective, noun in open_wordnet().proper_adjectives():
+        nouns[adjective.lower()].append(noun)
+        adjectives[noun].append(adjective)
     return nouns, adjectives

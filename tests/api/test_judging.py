@@ -145,11 +145,6 @@ def test_the_datatrove_block_gives_the_scores_of_filter(command, tmp_path):
     assert scores[0] < min(scores[2], scores[4])
 
 
-def test_the_callers_nltk_is_left_whole():
-    code = "import focused; focused.Judge('birds', embeddings='static').score(['owl']); import nltk, sklearn.svm as s"
-    subprocess.run([sys.executable, "-c", f"{code}; nltk.SklearnClassifier(s.SVC())"], check=True)
-
-
 def test_clear_misses_are_rejected_early_and_a_batch_changes_no_score():
     texts = [*OWL, *(prose(subject, n) for subject in ("birds", "tax", "cooking") for n in range(25)), "", "?"]
     quick, whole = focused.Judge("birds"), focused.Judge("birds", without="prefilter")

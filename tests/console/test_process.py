@@ -40,7 +40,12 @@ def test_a_crawl_goes_on_and_a_command_ends_quietly_when_nobody_reads_their_outp
 
 @pytest.mark.parametrize(
     ("program", "module"),
-    [("focused", "twisted"), ("scrapy", "focused.spiders.focused"), ("focused", "numpy"), ("scrapy", "nltk")],
+    [
+        ("focused", "twisted"),
+        ("scrapy", "focused.spiders.focused"),
+        ("focused", "numpy"),
+        ("scrapy", "focused.topic.wordnet"),
+    ],
 )
 def test_ctrl_c_while_it_starts_is_one_line(web, tmp_path, program, module):
     command = [sys.executable, "-c", INTERRUPTING.format(program=program, module=module)]
