@@ -19,9 +19,8 @@ from focused.filtering.readers import BadFile, BadRecord, records_in
 from focused.filtering.shards import arguments_of
 from focused.filtering.writers import set_aside
 from focused.frontier.base import Ending
-from focused.output.escapes import escaped
 from focused.output.items import ID_DIGITS, content_hash, page_id
-from focused.output.markdown import content_of
+from focused.output.markdown import content_of, markdown_of_row
 from focused.output.offline import is_behind
 from focused.output.snapshot import StoredSnapshot
 from focused.output.status import RunTimes
@@ -128,7 +127,7 @@ class FileSource:
         for path in self.files:
             for where, record in rows_in(path):
                 row = _as_item(record, where)
-                found = SourceRow(row, escaped(row["text"]) if with_markdown else "")
+                found = SourceRow(row, markdown_of_row(row) if with_markdown else "")
                 yield Download(url_in(record), _milliseconds(row.get("fetched_at")), found)
 
     def as_crawled(self, number: int, document: Document) -> Document:

@@ -51,6 +51,13 @@ class Kind(StrEnum):
     SPAM = "spam"
 
 
+class TextFormat(StrEnum):
+    """The markup of a text that is a document's source. `filter` writes the values."""
+
+    MARKDOWN = "markdown"
+    RST = "rst"
+
+
 class Link(NamedTuple):
     """One link as one page shows it."""
 
@@ -80,6 +87,7 @@ class Document:
     address: str | None = None
     title: str = ""
     text: str = ""
+    text_format: TextFormat | None = None  # None if the text is plain
     own_text: str = ""  # without the lines that are little but links
     kind: Kind = Kind.CONTENT
     is_reference: bool = False  # it shows code

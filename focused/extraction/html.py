@@ -15,7 +15,7 @@ from focused.extraction.document import Cut, Document, Kind, Link, RawResponse
 from focused.extraction.dom import parse
 from focused.extraction.language import language_of
 from focused.extraction.links import chapters_of, extract_links, translations_of
-from focused.extraction.main_text import main_content, text_of
+from focused.extraction.main_text import main_content, text_of, whole_content
 from focused.extraction.page_kind import Hints, kind_of
 from focused.extraction.passages import Passages, mark_links
 from focused.extraction.urls import locate, normalise, resolve_url, route_of, without_route
@@ -85,7 +85,8 @@ def _script_target(tree: LexborHTMLParser) -> str | None:
     return targets.pop() if len(targets) == 1 and not _CONDITIONAL.search(code) else None
 
 
-def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
+def read_html(response: RawResponse, *, to_follow: bool = True, is_whole: bool = False) -> Document:
+    """Return the page's main text, or all of it if it `is_whole`, with its links and what it says of itself."""
     tree, encoding, cuts = parse(response)
     tags = metadata.meta_tags(tree)
     base = base_of(tree, response)
@@ -105,7 +106,7 @@ def read_html(response: RawResponse, *, to_follow: bool = True) -> Document:
     links, too_many = extract_links(tree, base, response, encoding, to_follow=to_follow)
     translations = translations_of(tree, base, response.url, links) if to_follow else ()
     has_password = tree.css_first("input[type=password]") is not None
-    content = main_content(tree)
+    content = whole_content(tree) if is_whole else main_content(tree)
     passages = _passages(content.markup)
     text, links = passages.text, _placed(links, passages)
     hints = Hints(

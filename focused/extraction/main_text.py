@@ -310,6 +310,14 @@ def main_content(tree: LexborHTMLParser, model: BlockModel | None = None) -> Con
     return Content(body, body.inner_html or "", _shows_code(body), is_manual=keeps_all, wider=wider)
 
 
+def whole_content(tree: LexborHTMLParser) -> Content:
+    """Return all of a page that was rendered from a document's source, and so has nothing around its content."""
+    if (body := tree.body) is None:
+        return Content(None, "", False)
+    remove_unseen(body)
+    return Content(body, body.inner_html or "", _shows_code(body), is_manual=is_manual(tree))
+
+
 def _may_be_list(layout: Layout, left_out: Array) -> bool:
     """Whether the page has little prose in one place, is no thread, and has many links in the rows left out."""
     is_short = layout.blocks.below(layout.prose)[layout.core] < LONG_PASSAGE

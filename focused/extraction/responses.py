@@ -6,9 +6,10 @@ from dataclasses import replace
 from focused.base.terminal import printable
 from focused.extraction.decoding import content_type, decode
 from focused.extraction.directives import directives_of, opt_outs_of
-from focused.extraction.document import Document, Kind, RawResponse, UnreadableError
+from focused.extraction.document import Document, Kind, RawResponse, TextFormat, UnreadableError
 from focused.extraction.html import TITLE_CHARACTERS, read_html
 from focused.extraction.language import language_of
+from focused.extraction.markup import Rendered, format_by_name, looks_like_markdown, render
 from focused.extraction.metadata import license_in
 from focused.extraction.page_kind import LEAST_TEXT
 from focused.extraction.passages import Passages
@@ -18,8 +19,17 @@ from focused.extraction.urls import extension_of
 
 PDF = "application/pdf"
 SAMPLE_CHARACTERS = 5_000
+LONGEST_TITLE = 200  # characters of a first line that serves as one
 
 _HTML_TYPES = {"", "text/html", "application/xhtml+xml"}
+_MARKUP_TYPES = {
+    "text/markdown": TextFormat.MARKDOWN,
+    "text/x-markdown": TextFormat.MARKDOWN,
+    "text/x-web-markdown": TextFormat.MARKDOWN,
+    "text/x-rst": TextFormat.RST,
+    "text/prs.fallenstein.rst": TextFormat.RST,
+}
+_TEXT_TYPES = {"text/plain", *_MARKUP_TYPES}
 _XML_TYPE = re.compile(r"(?:application|text)/(?:.*\+)?xml")
 _MEDIA_TYPE = re.compile(r"(?:image|audio|video|font|model)/|application/(?:zip|java-archive|wasm|ogg|msword)$")
 _PDF_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-")
@@ -28,15 +38,19 @@ _PDF_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-")
 def media_type(response: RawResponse) -> str:
     """Return the declared type, unless it is generic and the file name says that it is text."""
     declared = content_type(response.headers.get("content-type", "")).media
-    if declared.endswith(("/octet-stream", "/markdown")) and extension_of(response.url) == "txt":
+    if declared.endswith("/octet-stream") and (extension_of(response.url) == "txt" or _format_by_url(response.url)):
         return "text/plain"
     return declared
+
+
+def _format_by_url(url: str) -> TextFormat | None:
+    return format_by_name(url.partition("?")[0].rpartition("/")[2])
 
 
 def is_declared_readable(response: RawResponse) -> bool:
     """Whether the body that follows these headers is worth downloading, whatever it begins with."""
     kind = media_type(response)
-    return kind in _HTML_TYPES or kind == "text/plain" or (kind == PDF and can_read_pdf())
+    return kind in _HTML_TYPES or kind in _TEXT_TYPES or (kind == PDF and can_read_pdf())
 
 
 def may_be_readable(response: RawResponse) -> bool:
@@ -68,9 +82,45 @@ def _is_xhtml(head: RawResponse, opening: bytes) -> bool:
 
 
 def is_html(response: RawResponse) -> bool:
-    if is_pdf(response):
+    kind = media_type(response)
+    if is_pdf(response) or kind in _MARKUP_TYPES or (kind == "text/plain" and _format_by_url(response.url)):
         return False
-    return media_type(response) in _HTML_TYPES or b"<html" in response.body[:1024].lower()
+    return kind in _HTML_TYPES or b"<html" in response.body[:1024].lower()
+
+
+def rendered(response: RawResponse) -> Rendered | None:
+    """Return a response as HTML if it is Markdown or reStructuredText, by its type, its name or its look."""
+    if media_type(response) not in _TEXT_TYPES or is_pdf(response) or is_html(response):
+        return None
+    text = _text_of(response)
+    text_format = _MARKUP_TYPES.get(media_type(response)) or _format_by_url(response.url)
+    if text_format is None and looks_like_markdown(text):
+        text_format = TextFormat.MARKDOWN
+    return render(text, text_format) if text_format else None
+
+
+def as_html(response: RawResponse, source: Rendered) -> RawResponse:
+    headers = {**response.headers, "content-type": "text/html; charset=utf-8"}
+    return replace(response, headers=headers, body=source.html.encode(errors="replace"))
+
+
+def read_rendered(response: RawResponse, source: Rendered, *, to_follow: bool) -> Document:
+    """Return a document whose text is its source, and which is judged by what that shows."""
+    page = read_html(as_html(response, source), to_follow=to_follow, is_whole=True)
+    first_line = page.text.strip().partition("\n")[0]
+    return replace(
+        page,
+        title=page.title or (printable(first_line) if len(first_line) < LONGEST_TITLE else ""),
+        text=source.body,
+        text_format=source.text_format,
+        edges="",
+        refresh_to=None,
+        is_script_shell=False,
+    )
+
+
+def _text_of(response: RawResponse) -> str:
+    return decode(response.body, content_type(response.headers["content-type"]).charset)[0].strip()
 
 
 def extract(response: RawResponse, *, to_follow: bool = True) -> Document:
@@ -92,13 +142,18 @@ def _read(response: RawResponse, *, to_follow: bool) -> Document:
     if is_text and (is_declared_readable(response) or _is_xhtml(response, opening)):
         if is_html(response):
             return read_html(response, to_follow=to_follow)
-        if kind == "text/plain":
-            text = decode(response.body, content_type(response.headers["content-type"]).charset)[0].strip()
-            if is_llms_txt(response.url):
-                return read_llms_txt(response, text)
-            opt_outs = opt_outs_of(response, {}, directives_of(response, {}))
-            return _completed(Document(url=response.url, text=text, opt_outs=opt_outs), response)
+        if kind in _TEXT_TYPES:
+            return _read_text(response, to_follow=to_follow)
     raise UnreadableError("not a page")
+
+
+def _read_text(response: RawResponse, *, to_follow: bool) -> Document:
+    if is_llms_txt(response.url):
+        return read_llms_txt(response, _text_of(response))
+    if source := rendered(response):
+        return read_rendered(response, source, to_follow=to_follow)
+    opt_outs = opt_outs_of(response, {}, directives_of(response, {}))
+    return _completed(Document(url=response.url, text=_text_of(response), opt_outs=opt_outs), response)
 
 
 def _completed(document: Document, response: RawResponse) -> Document:

@@ -3,15 +3,15 @@
 import re
 
 from focused.base.limits import MAX_BODY_BYTES
-from focused.extraction.document import Document, Kind, RawResponse
+from focused.extraction.document import Document, Kind, RawResponse, TextFormat
 from focused.extraction.language import language_of
+from focused.extraction.markup import looks_like_markdown
 from focused.extraction.passages import SENTENCE_SIZE, Passages
-from focused.extraction.responses import extract
+from focused.extraction.responses import LONGEST_TITLE, extract
 from focused.extraction.urls import Target, locate
 
 BODY_SIZE = "body size"  # a crawl refuses such a page, so only a stored one is cut there
 NO_ADDRESS = "http://0.0.0.0/"  # it has no words to judge by
-LONGEST_TITLE = 200
 READ_CHARACTERS = 30_000
 OPENING = 4_000  # characters in which markup must begin
 _HTML = re.compile(r"[\s\ufeff]*<(?:!doctype|\?xml|!--|[a-z][a-z\d]*(?:\s[^<>]*)?/?>)", re.IGNORECASE)
@@ -46,6 +46,7 @@ def _plain(text: str, url: str, title: str) -> Document:
             title.encode(errors="replace").decode() or first.strip() * bool(is_several and len(first) < LONGEST_TITLE)
         ),
         text=text,
+        text_format=TextFormat.MARKDOWN if looks_like_markdown(sample) else None,
         own_text="\n".join(sentences) if has_menus else sample,
         kind=Kind.CONTENT if sample else Kind.THIN,
         language=language_of(passages.prose, sample, None),

@@ -13,7 +13,7 @@ from warcio.bufferedreaders import ChunkedDataReader
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_BODY_BYTES
 from focused.extraction.decoding import ENCODINGS, GZIP_MAGIC, DecompressionError, decompress
-from focused.extraction.document import Cut, Document, RawResponse, UnreadableError
+from focused.extraction.document import Cut, Document, RawResponse, TextFormat, UnreadableError
 from focused.extraction.responses import extract, is_pdf
 from focused.extraction.strings import document_of, within_limit
 from focused.extraction.urls import locate
@@ -75,7 +75,10 @@ def in_row(row: Mapping[str, Any], field: str | None) -> Document:
         raise UnreadableError(
             f"no text in {field or ', '.join(TEXT_FIELDS[:3]) + ' or the like'}; it has {', '.join(row)[:200]}"
         )
-    document = document_of(next(filter(None, texts), ""), url_in(row), lower.get("title"))
+    text = next(filter(None, texts), "")
+    document = document_of(text, url_in(row), lower.get("title"))
+    if document.text == lower.get("markdown"):
+        document = replace(document, text_format=TextFormat.MARKDOWN)
     flagged = row.get("opt_outs")
     return replace(document, opt_outs=tuple(map(str, flagged))) if flagged and isinstance(flagged, list) else document
 

@@ -17,12 +17,12 @@ from focused.extraction.document import Document, UnreadableError
 from focused.extraction.urls import distinct, normalise, spellings
 from focused.filtering.crawl_labels import read_crawl_labels
 from focused.filtering.documents import NoPageError, url_in
-from focused.filtering.inputs import InputFinder, check_formats
+from focused.filtering.inputs import InputFinder, check_formats, is_single_document
 from focused.filtering.pipeline import read_record
 from focused.filtering.readers import BadFile, InputRecord
 from focused.filtering.sources import Input, Local, records_of
 from focused.relevance.scorer import MAX_MARKS
-from focused.sources.documents import read_document
+from focused.sources.documents import read_document, read_examples
 from focused.sources.seeds import read_urls
 
 
@@ -89,6 +89,8 @@ def _pages_in(path: Path, field: str | None, finder: InputFinder) -> list[Docume
     """Return none if it is no file, or a list of URLs."""
     if not os.path.exists(path):  # unlike Path.exists, it takes a long list of URLs for no name
         return []
+    if is_single_document(path):
+        return read_examples(str(path), "examples")
     try:
         files = list(finder.at(str(path)))
         check_formats(files)

@@ -94,6 +94,8 @@ class InputFinder:
             yield from self._listed(given)
         elif path.is_dir():
             yield from self._in_folder(path)
+        elif is_single_document(path):
+            yield Documents(path, [path])
         else:
             yield from map(LocalFile, files_in(path))
 
@@ -153,6 +155,11 @@ def _is_of_crawl(file: Path, crawls: Container[Path]) -> bool:
     """Whether one of these crawls wrote it."""
     tops = (path for path in (file, *file.parents) if path.parent in crawls)
     return any(is_own_file(top) or _OTHERS_OF_A_CRAWL.fullmatch(top.name) for top in tops)
+
+
+def is_single_document(path: Path) -> bool:
+    """Whether a file is an input by its name. One of text or HTML may hold records, or an error in their place."""
+    return path.is_file() and path.suffix.lower() in (".md", ".markdown", ".mdx", ".rst", ".pdf")
 
 
 def files_in(path: Path) -> list[Path]:

@@ -93,6 +93,8 @@ class RecordFilter:
             "judged_by": (label.source if label else Source.SCORER).value,
             "reason": label.reason if label else None,
         }
+        if document.text_format:
+            fields["text_format"] = document.text_format.value
         url = url_in(record.content)
         return Verdict(
             reason, fields | {"id": page_id(url, fields["text"]), "content_hash": content_hash(fields["text"])}

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from hashlib import blake2b
 from html import unescape
@@ -14,17 +14,21 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from selectolax.lexbor import LexborHTMLParser
+
 from focused.base.files import replacing
 from focused.crawler.site_boilerplate import boilerplate_lines, without_boilerplate
 from focused.extraction.boilerplate import letters_of
 from focused.extraction.cleaning import CONTROLS, prepare
-from focused.extraction.document import RawResponse
+from focused.extraction.document import RawResponse, TextFormat
 from focused.extraction.dom import parse
 from focused.extraction.html import base_of
-from focused.extraction.main_text import main_content
+from focused.extraction.main_text import Content, main_content, whole_content
+from focused.extraction.markup import render
 from focused.extraction.maths import FORMULA
-from focused.extraction.responses import is_html
-from focused.extraction.urls import resolver, shown
+from focused.extraction.responses import as_html, is_html, rendered
+from focused.extraction.strings import NO_ADDRESS
+from focused.extraction.urls import locate, resolver, shown
 from focused.output.escapes import PLACEHOLDER, escaped, with_fewer_escapes
 from focused.output.items import FIELDS, without_controls
 from focused.output.snapshot import StoredSnapshot
@@ -164,12 +168,32 @@ def _begins_with(path: Path, opening: bytes) -> bool:
 
 def markdown_of(page: Page, response: RawResponse, left_out: Collection[str] = ()) -> str:
     """Return the same content as the page's text, without these lines of it."""
-    if not (is_html(response) and response.body and HAS_CONVERTER):
-        return escaped(without_boilerplate(page).text)
+    if HAS_CONVERTER and response.body:
+        if is_html(response):
+            return _from_html(response, main_content, left_out)
+        if source := rendered(response):
+            return _from_html(as_html(response, source), whole_content)
+    return escaped(without_boilerplate(page).text)
+
+
+def markdown_of_row(row: Mapping[str, Any]) -> str:
+    """Return the text of a row that has no download, as those of `filter` have none."""
+    text_format = next((each for each in TextFormat if each == row.get("text_format")), None)
+    source = render(row["text"], text_format) if text_format and HAS_CONVERTER else None
+    if source is None:
+        return escaped(row["text"])
+    target = locate(url) if isinstance(url := row.get("url"), str) and "//" in url else None
+    response = RawResponse(url=target.url, address=target.address) if target else RawResponse(url=NO_ADDRESS)
+    return without_controls(_from_html(as_html(response, source), whole_content))
+
+
+def _from_html(
+    response: RawResponse, content_in: Callable[[LexborHTMLParser], Content], left_out: Collection[str] = ()
+) -> str:
     tree, encoding, _ = parse(response)
     resolve = resolver(base_of(tree, response), encoding)
     prepare(tree)
-    root = main_content(tree).root
+    root = content_in(tree).root
     if root is None:
         return ""
     root.strip_tags(list(CONTROLS), recursive=True)
@@ -178,7 +202,9 @@ def markdown_of(page: Page, response: RawResponse, left_out: Collection[str] = (
         target = None if href.startswith("#") or not link.text(strip=True) else resolve(href)
         for name in link.attributes:
             del link.attrs[name]
-        if target:
+        if target and target.url.startswith(NO_ADDRESS):  # from one file to another
+            link.attrs["href"] = quote(href.partition("#")[0], safe="%/") + _fragment(href)
+        elif target:
             link.attrs["href"] = shown(*target) + _fragment(href)
     markup, formulas = set_aside(_FIXED_SPACE.sub(" ", root.inner_html or ""))
     markdown = put_back(_unescaped(_converted(markup)), formulas)

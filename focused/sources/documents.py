@@ -1,7 +1,6 @@
 """The user's own documents: files of Markdown, text, HTML or PDF, and folders of them."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import filterfalse
@@ -11,15 +10,14 @@ from focused.base.errors import FocusedError
 from focused.base.files import read_text
 from focused.base.limits import MAX_BODY_BYTES
 from focused.base.terminal import counted, say
-from focused.extraction.document import Document, RawResponse, UnreadableError
-from focused.extraction.responses import extract
+from focused.extraction.document import Document, Kind, RawResponse, TextFormat, UnreadableError
+from focused.extraction.markup import format_by_name, looks_like_markdown, render
+from focused.extraction.responses import extract, read_rendered
 from focused.extraction.strings import NO_ADDRESS, document_of
 from focused.sources.seeds import as_url, read_urls
 
 MAX_DOCUMENTS = 200  # of each kind; each is read again whenever a crawl is opened
-_TEXT, _MARKUP = (".md", ".markdown", ".txt", ".text", ".rst"), (".html", ".htm", ".xhtml", ".pdf")
-_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
-_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+_TEXT, _MARKUP = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst"), (".html", ".htm", ".xhtml", ".pdf")
 
 
 def is_document(path: Path) -> bool:
@@ -29,15 +27,24 @@ def is_document(path: Path) -> bool:
 def read_document(path: Path) -> Document:
     """Return a file's document, or raise FocusedError. Markdown keeps its text, and is judged without its markup."""
     if path.suffix.lower() not in _MARKUP:
-        text = read_text(path)
-        document = document_of(_LINK_TARGET.sub("]", _FRONT_MATTER.sub("", text)).strip().lstrip("# "))
-        return replace(document, text=text, own_text=document.judged_text)
+        return _text_document(path)
     try:
         if path.stat().st_size > MAX_BODY_BYTES:
             raise FocusedError(f"{path} is too large: the limit is {MAX_BODY_BYTES // 2**20} MiB.")
         return extract(RawResponse(url=NO_ADDRESS, body=path.read_bytes()), to_follow=False)
     except (OSError, UnreadableError) as error:
         raise FocusedError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def _text_document(path: Path) -> Document:
+    """Return a file of Markdown, reStructuredText or plain text, which is content however short."""
+    text = read_text(path)
+    text_format = format_by_name(path.name) or (TextFormat.MARKDOWN if looks_like_markdown(text) else None)
+    source = render(text, text_format) if text_format else None
+    if source is None:
+        return document_of(text)
+    document = read_rendered(RawResponse(url=NO_ADDRESS), source, to_follow=False)
+    return replace(document, kind=Kind.CONTENT if source.body.strip() else Kind.THIN)
 
 
 def read_examples(value: str, argument: str) -> list[Document]:

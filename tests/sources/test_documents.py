@@ -26,7 +26,7 @@ def test_a_folder_gives_its_markdown_text_html_and_pdf(tmp_path):
     (tmp_path / "d.pdf").write_bytes(pdf("Eagles soar", "http://a.test/").body)
     (tmp_path / "picture.png").write_bytes(b"\x89PNG")
     texts = [document.judged_text.strip() for document in read_examples(str(tmp_path), "examples")]
-    assert texts == ["Owls\n\nThey [hoot].", prose("birds", 1), "Eagles soar", "Grüße from the heron."]
+    assert texts == ["Owls\nThey hoot.", prose("birds", 1), "Eagles soar", "Grüße from the heron."]
 
 
 @pytest.mark.parametrize("text", ["http://a.test/\n\nhttp://b.test/\n", "a.test/owls\nhttp://b.test/\nnot one"])
