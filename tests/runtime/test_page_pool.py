@@ -72,7 +72,7 @@ def test_workers_die_with_a_killed_crawl_even_while_they_are_busy(web, start, pr
     wait_until(lambda: len(web.fetched) >= 2)
     workers = psutil.Process(run.pid).children()
     wait_until(lambda: psutil.STATUS_RUNNING in [worker.status() for worker in workers])
-    assert any("focused.base.pool" in " ".join(worker.cmdline()) for worker in workers) == bool(prepare)
+    assert any("focused.base.worker" in " ".join(worker.cmdline()) for worker in workers) == bool(prepare)
     run.kill()
     wait_until(lambda: not any(map(is_alive, workers)), 10)
 
