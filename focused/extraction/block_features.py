@@ -139,7 +139,7 @@ def _place(layout: Layout) -> list[Array]:
 
 
 def _by_core(layout: Layout) -> list[Array]:
-    """Describe the fork at which the way to a block leaves the way to the core."""
+    """Return the features of the fork at which the way to a block leaves the way to the core."""
     blocks, rows = layout.blocks, layout.blocks.filled
     on_line = blocks.around(layout.core)
     line = np.append(np.flatnonzero(on_line), layout.core)

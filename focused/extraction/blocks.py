@@ -49,7 +49,10 @@ _LINKS = "a[href]:not(:is(h1, h2, h3, h4, h5, h6) > [href^='#'])"  # those only 
 
 
 class Blocks:
-    """Row 0 is the root. An inline element has a row only if it holds a block, and a cell if it has several lines."""
+    """A tree's block elements as the rows of a table. Row 0 is the root.
+
+    An inline element has a row only if it holds a block, and a cell if it has several lines.
+    """
 
     def __init__(self, root: LexborNode) -> None:
         self.nodes = [root]
@@ -150,7 +153,7 @@ class Blocks:
 
 
 class Layout:
-    """Arrays have one value for each row of `blocks`."""
+    """The tags, names, prose and links of a page's blocks, as arrays with one value for each row of `blocks`."""
 
     def __init__(self, blocks: Blocks, title: str, declared_type: str) -> None:
         self.blocks, self.title, self.declared_type = blocks, title, declared_type

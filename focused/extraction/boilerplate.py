@@ -25,6 +25,8 @@ _YEARS = re.compile(r"(?:19|20)\d\d")
 
 
 class Role(Enum):
+    """The part that an element plays in its page."""
+
     AROUND = auto()  # menus, teasers, advertisements, small print
     COMMENTS = auto()
     ABOUT = auto()  # an article's byline, date, tags and picture credits
@@ -139,12 +141,12 @@ def _by_words(words: str) -> Role | None:
 
 @lru_cache(maxsize=20_000)
 def _may_tell(word: str) -> bool:
-    """Names are many and their words few, so this saves most of the matching."""
+    """Whether a word of a name may say something of a role. Words are few, so this saves most of the matching."""
     return word in _SPELT or any(pattern.search(word) for pattern in _PATTERNS.values())
 
 
 def _is_named_after_heading(node: LexborNode, name: str) -> bool:
-    """A manual's chapter on comments has the id "comments" too, but no form and nothing of that class."""
+    """Whether the name only repeats a heading, as the id of a manual's chapter on comments does."""
     if node.tag == "p":
         return True
     heading = node.css_first(_HEADINGS)

@@ -170,7 +170,7 @@ def _may_fold(control: LexborNode, parent: LexborNode, title: str) -> bool:
 
 
 def _is_text(panel: LexborNode) -> bool:
-    """Buttons also open menus, forms and dialogs."""
+    """Whether a panel holds text to read, and is no menu, form or dialog."""
     if panel.tag in ("button", "label", "nav") or panel.css_first("input, button, nav, [role=dialog], [role=menu]"):
         return panel.css_first("p, pre") is not None and panel.css_first("input, nav, [role=dialog]") is None
     return 2 * sum(len(link.text(strip=True)) for link in panel.css("a")) < len(panel.text(strip=True))
@@ -217,7 +217,7 @@ def _is_in_sentence(node: LexborNode) -> bool:
 
 
 def _from_table(table: LexborNode) -> None:
-    """The numbers are all in one cell, or each in its own row."""
+    """Remove the line numbers of code in a table. They are all in one cell, or each in its own row."""
     first = table.css_first("td, th")
     if first is None:
         return
@@ -255,7 +255,7 @@ def _listing(cells: list[LexborNode], *, is_in_pre: bool) -> str:
 
 
 def _is_listed_line(cell: LexborNode) -> bool:
-    """A numbered table of commands or constants has them in <code> too, and its numbers mean something."""
+    """Whether a cell holds a listing's line. <code> is not enough: a numbered table of commands has that too."""
     return cell.css_first("pre") is not None or bool(_CODE.search(names_of(cell)))
 
 
@@ -292,7 +292,7 @@ def _opening_each_line(found: list[tuple[LexborNode, list[int]]], text: str) -> 
 
 
 def _from_beside(pre: LexborNode) -> None:
-    """The numbers are in a box before or after the code, or the box around it. Output may follow code, and count."""
+    """Remove the line numbers in a box before or after the code. What follows may be output that counts."""
     box = pre
     for _ in range(3):
         before, after = beside(box, after=False), beside(box, after=True)
@@ -410,7 +410,7 @@ def _is_numerator(node: LexborNode) -> bool:
 
 
 def _is_isotope(before: str, text: str, after: str) -> bool:
-    """A footnote's own text opens with its mark too, and may go on with "A" or "In"."""
+    """Whether a superscript is a mass number. A footnote's text opens with a number too, before "A" or "In"."""
     if not text.isdigit() or before[-1:].isalnum():
         return False
     if before.rstrip()[-1:] in (".", ",") and not before[-1].isspace():
@@ -473,5 +473,5 @@ def prepare(tree: LexborHTMLParser) -> None:
 
 
 def with_figures(markup: str) -> str:
-    """Resiliparse skips every figure, though those that are left in the content hold code, tables and quotations."""
+    """Return the markup with each <figure> as a <div>, since Resiliparse would skip its code, tables and quotes."""
     return _FIGURE.sub(r"<\1div", markup)

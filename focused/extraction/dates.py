@@ -68,6 +68,8 @@ _ELSEWHERE = re.compile(r"comment(?!ary)|related|teaser|sidebar|event|infobox", 
 
 
 class Dates(NamedTuple):
+    """When a page was published, and when it was last changed."""
+
     published: str | None = None  # YYYY-MM-DD
     modified: str | None = None
 
@@ -97,7 +99,7 @@ def _dates_in(text: str, language: str) -> list[tuple[str, re.Match[str]]]:
 
 
 def _day_and_month(first: int, second: int, stroke: str, language: str) -> tuple[int, int]:
-    """Return zeros if it can't be told. Sites all over the world say en or en-US, whatever they write."""
+    """Return the day and the month, or zeros if unsure. Sites everywhere say en or en-US, whatever they write."""
     if second > 12:
         return second, first
     is_day_first = language not in ("", "en", "en-us", "en_us", "en-ca", "en-ph") or (stroke == "." and not language)
@@ -119,7 +121,7 @@ def dates_by_headline(tree: LexborHTMLParser, language: str) -> Dates:
 
 
 def _headline(tree: LexborHTMLParser) -> LexborNode | None:
-    """Where there are several, the first is mostly the site's name."""
+    """Return the page's headline. Of several <h1>, the first is mostly the site's name."""
     found = tree.tags("h1")
     if len(found) > 1:
         return tree.css_first("article h1, main h1") or found[1]
@@ -140,15 +142,21 @@ def _stated_in(line: _Line, language: str) -> Iterator[tuple[str, bool]]:
         before, after, start = text[start : match.start()].strip(), text[match.end() :], match.end()
         label = _WEEKDAY.sub("", _WEEKDAY.sub("", before).strip()).strip()
         is_update = bool(_UPDATED.search(label[-30:]))
-        if not is_update and not _PUBLISHED.search(label):
-            is_alone = not label or (label.endswith(_SEPARATORS) and not label[:-1].strip()[-1:].isdigit())
-            is_range = len(found) > 1 and not _UPDATED.search(after)
-            is_alone = is_alone or (label.istitle() and len(label.split()) in (2, 3) and label[-1] != ":")  # a name
-            if not is_alone or is_range or _is_sentence(label) or _is_sentence(after) or _OF_AN_EVENT.search(text):
-                continue
-        elif _is_sentence(label):
+        if _is_sentence(label):
             continue
-        yield day, is_update
+        is_labelled = is_update or _PUBLISHED.search(label)
+        if is_labelled or _is_bare_date(text, label, after, is_one_of_several=len(found) > 1):
+            yield day, is_update
+
+
+def _is_bare_date(line: str, before: str, after: str, *, is_one_of_several: bool) -> bool:
+    """Whether a date stands by itself in its line, or after only a separator or an author's name."""
+    follows_separator = before.endswith(_SEPARATORS) and not before[:-1].strip()[-1:].isdigit()
+    follows_name = before.istitle() and len(before.split()) in (2, 3) and before[-1] != ":"
+    if before and not follows_separator and not follows_name:
+        return False
+    is_range = is_one_of_several and not _UPDATED.search(after)
+    return not (is_range or _is_sentence(after) or _OF_AN_EVENT.search(line))
 
 
 def _is_sentence(text: str) -> bool:
@@ -157,7 +165,7 @@ def _is_sentence(text: str) -> bool:
 
 
 def _may_have_date(headline: LexborNode) -> bool:
-    """A quick look for a year or a <time>, which saves most pages the walk through their lines."""
+    """Whether a year follows the headline, or there is a <time>. This saves most pages a walk through their lines."""
     node: LexborNode | None = headline
     room = 3 * CHARACTERS  # the walk passes over menus and captions
     while node is not None and room > 0:
@@ -182,7 +190,7 @@ def _lines_below(headline: LexborNode) -> Iterator[_Line]:
 
 
 def _line_above(headline: LexborNode) -> Iterator[_Line]:
-    """Only within the article, since a site's own head may show today's date."""
+    """Yield the line above the headline, but only within an article: a site's own head may show today's date."""
     above, parent = headline.prev, headline.parent
     while above is not None and not above.is_element_node:
         above = above.prev
@@ -195,35 +203,63 @@ def _line_above(headline: LexborNode) -> Iterator[_Line]:
 
 def _lines(headline: LexborNode) -> Iterator[_Line]:
     """Yield the lines that follow, up to the headline of something else."""
-    node: LexborNode | None = headline
     pieces: list[str] = []
-    stamp, label, enters = "", "", False
-    for _ in range(NODES):
-        assert node is not None
-        is_break = False
-        if enters and node.first_child is not None:
-            node = node.first_child
-        else:
-            while node is not None and node.next is None:
-                node = node.parent
-                is_break = is_break or (node is not None and node.tag not in INLINE)
-            is_break = is_break or (node is not None and node.is_element_node and node.tag not in INLINE)
-            node = node and node.next
-        is_break = is_break or node is None or (node.is_element_node and node.tag not in INLINE)
-        if is_break and ((text := " ".join(" ".join(pieces).split()).replace(" ,", ",")) or stamp):
-            yield _Line(f"{label} {text}".strip(), stamp)
-            is_label = len(text) < 25 and not re.search(r"\d", text)  # it may say what the date below it is
-            label = text if is_label and any(cue.search(text) for cue in (_UPDATED, _OF_AN_EVENT)) else ""
-            pieces, stamp = [], ""
-        if node is None or node.tag == "footer" or (node.tag in ("h2", "h3", "h4") and _is_teaser(node)):
+    stamp = label = ""
+    for node, is_break in _nodes_after(headline):
+        if is_break:
+            text = " ".join(" ".join(pieces).split()).replace(" ,", ",")
+            if text or stamp:
+                yield _Line(f"{label} {text}".strip(), stamp)
+                label = text if _is_label(text) else ""
+                pieces, stamp = [], ""
+        if node is None or _ends_article(node):
             break
-        enters = node.is_element_node and node.tag not in _SKIPPED and not _ELSEWHERE.search(names_of(node)[:60])
         if node.is_text_node:
             pieces.append((node.text_content or "")[: 2 * CHARACTERS])
-        elif node.tag == "time":
-            stamp = stamp or node.attributes.get("datetime") or ""
+        elif node.tag == "time" and not stamp:
+            stamp = node.attributes.get("datetime") or ""
     if text := " ".join(" ".join(pieces).split()):
         yield _Line(f"{label} {text}".strip(), stamp)
+
+
+def _nodes_after(headline: LexborNode) -> Iterator[tuple[LexborNode | None, bool]]:
+    """Yield up to NODES nodes in reading order, each with whether a line ends before it. None is the page's end."""
+    node, enters = headline, False
+    for _ in range(NODES):
+        following, is_break = node.first_child if enters else None, False
+        if following is None:
+            following, is_break = _next_outside(node)
+        if following is None:
+            yield None, True
+            return
+        node = following
+        yield node, is_break or _is_block(node)
+        enters = node.is_element_node and node.tag not in _SKIPPED and not _ELSEWHERE.search(names_of(node)[:60])
+
+
+def _next_outside(node: LexborNode) -> tuple[LexborNode | None, bool]:
+    """Return the first node after this one's end, and whether a block ends on the way there."""
+    ends_block = False
+    while node.next is None:
+        if node.parent is None:
+            return None, True
+        node = node.parent
+        if node.tag not in INLINE:
+            ends_block = True
+    return node.next, ends_block or _is_block(node)
+
+
+def _is_block(node: LexborNode) -> bool:
+    return node.is_element_node and node.tag not in INLINE
+
+
+def _is_label(text: str) -> bool:
+    """Whether a line only says what the date below it is."""
+    return len(text) < 25 and not re.search(r"\d", text) and bool(_UPDATED.search(text) or _OF_AN_EVENT.search(text))
+
+
+def _ends_article(node: LexborNode) -> bool:
+    return node.tag == "footer" or (node.tag in ("h2", "h3", "h4") and _is_teaser(node))
 
 
 def _is_teaser(heading: LexborNode) -> bool:

@@ -24,13 +24,15 @@ CHUNK_BYTES = 2**16
 
 
 class ContentType(NamedTuple):
+    """The two parts of a Content-Type header that matter here."""
+
     media: str  # empty if none is declared
     charset: str
 
 
 @lru_cache(maxsize=1_000)
 def content_type(header: str) -> ContentType:
-    """Of several types, in one header or in several lines, the last counts."""
+    """Return the header's media type and charset. Of several, in one header or several lines, the last counts."""
     header = header[:1_000].lower()
     types = [name for name in _TYPE.findall(_QUOTED.sub("", header)) if name not in _UNKNOWN]
     return ContentType(["", *types][-1], ["", *_CHARSET.findall(header)][-1])
@@ -41,13 +43,15 @@ class DecompressionError(Exception):
 
 
 class Decompressed(NamedTuple):
+    """A decompressed body, and whether it is whole."""
+
     body: bytes
     is_incomplete: bool = False  # the stream breaks off, or is damaged part of the way
     is_too_large: bool = False  # `body` is its start
 
 
 def decompress(data: bytes, encoding: str, limit: int) -> Decompressed:
-    """Take one of ENCODINGS. A `limit` of 0 is none."""
+    """Return the data decoded from one of ENCODINGS, up to `limit` bytes. A `limit` of 0 is none."""
     output = BytesIO()
     try:
         for chunk in ENCODINGS[encoding](data):

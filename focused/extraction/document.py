@@ -42,7 +42,7 @@ class Cut:
 
 
 class Kind(StrEnum):
-    """Only content is worth keeping. The values are exported, and their order is stored."""
+    """The kind of a page. Only content is worth keeping. The values are exported, and their order is stored."""
 
     CONTENT = "content"
     LIST = "list"
@@ -114,11 +114,11 @@ class Document:
 
     @property
     def judged_text(self) -> str:
-        """Content is judged by its own text, and anything else by all of it."""
+        """The text that is scored: its own text for content, and all of it for anything else."""
         return (self.kind == Kind.CONTENT and self.own_text) or self.text
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Plain tuples are pickled several times faster than named ones."""
+        """Pickle the links as plain tuples, which is several times faster than named ones."""
         facts = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "links"}
         return _unpickled, (facts, list(map(tuple, self.links)))
 
@@ -128,4 +128,4 @@ def _unpickled(facts: dict[str, Any], links: list[tuple[Any, ...]]) -> Document:
 
 
 class UnreadableError(Exception):
-    """Skip this response, and count it under this cause."""
+    """A response cannot be read. It is skipped, and counted under the message as its cause."""

@@ -107,7 +107,7 @@ def finish_streaming(tree: LexborHTMLParser) -> bool:
 
 
 def _remove_fallback(place: LexborNode) -> None:
-    """It runs to the comment `/$`, and may hold other such pairs."""
+    """Remove React's fallback after `place`. It runs to the comment `/$`, and may hold other such pairs."""
     depth = 1
     while node := place.next:
         if node.is_comment_node:
@@ -140,6 +140,8 @@ def remove_unseen(body: LexborNode) -> None:
 
 
 class Parsed(NamedTuple):
+    """A response's tree, and the encoding that it was read in."""
+
     tree: LexborHTMLParser
     encoding: str
     cuts: tuple[str, ...]  # the limits at which it was cut
@@ -166,7 +168,7 @@ class _Nesting:
         self._left_out: defaultdict[str, int] = defaultdict(int)
 
     def admits(self, name: str) -> bool:
-        """Take the next tag, such as "p" or "/p". Return False if it opens or closes an element that is too deep."""
+        """Track the next tag, such as "p" or "/p". Return False if it opens or closes an element that is too deep."""
         if name[0] == "/":
             name = name[1:]
             if self._left_out[name]:

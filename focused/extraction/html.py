@@ -18,7 +18,7 @@ from focused.extraction.links import chapters_of, extract_links, translations_of
 from focused.extraction.main_text import main_content, text_of, whole_content
 from focused.extraction.page_kind import Hints, kind_of
 from focused.extraction.passages import Passages, mark_links
-from focused.extraction.urls import locate, normalise, resolve_url, route_of, without_route
+from focused.extraction.urls import Target, locate, normalise, resolve_url, route_of, without_route
 
 MAX_REFRESH_SECONDS = 10  # a slower one is a page that means to be read
 STUB_TEXT = 200  # letters: "You are being redirected. If nothing happens, click here."
@@ -50,7 +50,7 @@ _NOT_FOUND = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Forwarding:
-    """Each is a target as the page gives it. An empty one is the page itself."""
+    """Where a page sends the browser, by a refresh or a script. An empty target is the page itself."""
 
     always: str | None
     if_stub: str | None  # a page with text of its own has these for browsers without scripts, or for its buttons
@@ -77,7 +77,7 @@ def _refresh_target(instruction: str) -> str | None:
 
 
 def _script_target(tree: LexborHTMLParser) -> str | None:
-    """Only a short script that names one target, whatever happens, can be read without running it."""
+    """Return the target of a short script that always goes there. Any other would have to be run."""
     scripts = (script.text() for script in tree.css("script:not([src])")[:5])
     code = "\n".join(script for script in scripts if len(script) < STUB_SCRIPTS and "location" in script)
     code += (tree.body and tree.body.attributes.get("onload")) or ""
@@ -90,17 +90,15 @@ def read_html(response: RawResponse, *, to_follow: bool = True, is_whole: bool =
     tree, encoding, cuts = parse(response)
     tags = metadata.meta_tags(tree)
     base = base_of(tree, response)
-    own = _href(tree, "link[rel~=canonical][href]")
-    is_route = bool(route_of(response.url))  # its head is the whole app's, and so is a canonical link there
-    canonical = None if own is None or is_route else locate(own, base, encoding)
+    canonical = _canonical(tree, response.url, base, encoding)
     about = metadata.about(tree, tags, base, response.headers)
-    declared = tree.root and (tree.root.attributes.get("lang") or tree.root.attributes.get("xml:lang"))
+    declared = _declared_language(tree)
     has_script = tree.css_first("script") is not None
     forwarding = Forwarding.of(tree, response.headers.get("refresh", ""))
     is_in_book = tree.css_first(_IN_BOOK) is not None
     chapters = chapters_of(tree, base, response.url)
     prepare(tree)
-    shown = Dates() if about.published else dates_by_headline(tree, declared or "")
+    shown = Dates() if about.published else dates_by_headline(tree, declared)
     heading = _text(tree, "h1")
     title = _text(tree, "title") or heading
     links, too_many = extract_links(tree, base, response, encoding, to_follow=to_follow)
@@ -120,17 +118,11 @@ def read_html(response: RawResponse, *, to_follow: bool = True, is_whole: bool =
     kind = kind_of(response.url, title, passages, links, hints)
     if kind == Kind.CONTENT and content.wider not in ("", content.markup) and not metadata.is_dated(tags):
         wider = _passages(content.wider)
-        kind = Kind.LIST if kind_of(response.url, title, wider, _placed(links, wider), hints) == Kind.LIST else kind
+        if kind_of(response.url, title, wider, _placed(links, wider), hints) == Kind.LIST:
+            kind = Kind.LIST
     if kind != Kind.LIST:  # where the date is its first entry's
-        about = about._replace(published=about.published or shown.published, modified=about.modified or shown.modified)
+        about = about.completed_by(shown)
     directives = directives_of(response, tags)
-    onward = forwarding.target(text)
-    refresh_to = None if onward is None else resolve_url(onward or response.address or response.url, base, encoding)
-    is_reload = refresh_to is not None and normalise(refresh_to) == without_route(response.url)
-    if is_reload and (len(text) >= STUB_TEXT or forwarding.always is None):
-        refresh_to = None  # a page that keeps itself up to date
-    is_short = len(text) < SHORT_TEXT
-    has_plain_links = any(without_route(link.url) != without_route(response.url) for link in links)
     return Document(
         url=response.url,
         address=response.address,
@@ -148,14 +140,54 @@ def read_html(response: RawResponse, *, to_follow: bool = True, is_whole: bool =
         opt_outs=opt_outs_of(response, tags, directives),
         canonical=canonical.url if canonical else None,
         canonical_address=canonical.address if canonical else None,
-        refresh_to=refresh_to,
+        refresh_to=_refresh_to(forwarding, text, response, base, encoding),
         edges=edges_of(text, content.root) if to_follow else "",
         noindex="noindex" in directives,
         nofollow="nofollow" in directives,
-        is_script_shell=has_script and is_short and (not has_plain_links or len(text) < SHORT_TEXT / 3),
-        is_not_found=is_short and any(_NOT_FOUND.search(part) for part in (title, heading, text[:120])),
-        cuts=(*cuts, Cut.LINKS) if too_many and Cut.LINKS not in cuts else cuts,
+        is_script_shell=has_script and _is_nearly_empty(text, links, response.url),
+        is_not_found=_says_not_found(title, heading, text),
+        cuts=_with_link_cut(cuts) if too_many else cuts,
     )
+
+
+def _canonical(tree: LexborHTMLParser, url: str, base: str, encoding: str) -> Target | None:
+    """Return the target of the page's canonical link. A route has none: its head is the whole app's."""
+    href = _href(tree, "link[rel~=canonical][href]")
+    if href is None or route_of(url):
+        return None
+    return locate(href, base, encoding)
+
+
+def _declared_language(tree: LexborHTMLParser) -> str:
+    attributes = tree.root.attributes if tree.root else {}
+    return attributes.get("lang") or attributes.get("xml:lang") or ""
+
+
+def _refresh_to(forwarding: Forwarding, text: str, response: RawResponse, base: str, encoding: str) -> str | None:
+    """Return the address to which a page with this text sends the browser, if it does."""
+    onward = forwarding.target(text)
+    if onward is None:
+        return None
+    address = resolve_url(onward or response.address or response.url, base, encoding)
+    is_reload = address is not None and normalise(address) == without_route(response.url)
+    if is_reload and (len(text) >= STUB_TEXT or forwarding.always is None):
+        return None  # a page that keeps itself up to date
+    return address
+
+
+def _is_nearly_empty(text: str, links: list[Link], url: str) -> bool:
+    """Whether a page has next to no text, or little text and no link but to its own routes."""
+    if len(text) < SHORT_TEXT / 3:
+        return True
+    return len(text) < SHORT_TEXT and all(without_route(link.url) == without_route(url) for link in links)
+
+
+def _says_not_found(title: str, heading: str, text: str) -> bool:
+    return len(text) < SHORT_TEXT and any(_NOT_FOUND.search(part) for part in (title, heading, text[:120]))
+
+
+def _with_link_cut(cuts: tuple[str, ...]) -> tuple[str, ...]:
+    return cuts if Cut.LINKS in cuts else (*cuts, Cut.LINKS)
 
 
 def base_of(tree: LexborHTMLParser, response: RawResponse) -> str:
@@ -169,7 +201,7 @@ def _passages(markup: str) -> Passages:
 
 
 def _placed(links: list[Link], passages: Passages) -> list[Link]:
-    """Note which links stand amid the page's own text."""
+    """Return the links, with `in_text` set for those that stand amid the page's own text."""
     anchors = {anchor for line in passages.own for anchor in line.anchors}
     return [link._replace(in_text=True) if link.anchor in anchors and not link.in_menu else link for link in links]
 

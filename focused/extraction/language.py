@@ -18,7 +18,7 @@ _TAG = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_][A-Za-z\d]+)*\s*$")
 _SAME = {"nb": "no", "nn": "no", "iw": "he", "in": "id", "jp": "ja", "wuu": "zh", "yue": "zh"}
 _SAME |= {"arz": "ar", "ary": "ar", "pcm": "en"}
 _NONE = {"und", "zxx", "mul", "mis"}
-_KIN = ({"bs", "hr", "sr", "sh"}, {"id", "ms"}, {"da", "no"})  # too alike for a detector to overrule a page
+_TOO_ALIKE = ({"bs", "hr", "sr", "sh"}, {"id", "ms"}, {"da", "no"})  # for a detector to overrule a page
 
 # In a URL these seldom mean anything else. Others do (cs, id, it, my, no, uk...), and count only in a language switch.
 _PLAIN_CODES = frozenset("ar da de en es fa fi fr he hu ja ko nl pt ro ru sv tr vi zh".split())
@@ -72,13 +72,18 @@ def language_of(prose: str, text: str, declared: str | None) -> str | None:
     is_names = not prose and _is_latin(sample)  # headings and identifiers look like any language
     if size < (5 * LEAST_SIZE if code else LEAST_SIZE) or is_names:
         return code
+    return _detected(sample, code)
+
+
+def _detected(sample: str, code: str | None) -> str | None:
+    """Return the language that the detector finds, or the declared `code` if it is not sure enough."""
     if len(sample) > SAMPLE:  # a notice at the top may be in the site's language, and not the page's
         sample = sample[: SAMPLE // 2] + sample[-SAMPLE // 2 :]
     found, confidence = load_detector().classify(sample)
     found = code_of(found)
-    if confidence < (SURE_AGAINST_DECLARED if code else SURE) or any(
-        {found, code} <= expansions for expansions in _KIN
-    ):
+    if confidence < (SURE_AGAINST_DECLARED if code else SURE):
+        return code
+    if any({found, code} <= group for group in _TOO_ALIKE):
         return code
     return found or code
 

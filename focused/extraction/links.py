@@ -59,8 +59,8 @@ def extract_links(
         attributes = node.attributes
         anchor = _anchor_text(node)
         in_menu = node.mem_id in in_menus
-        parent, declared = node.parent, attributes.get("hreflang") or attributes.get("lang")
-        place = f"{parent.tag}.{(parent.attributes.get('class') or '').partition(' ')[0]}" if parent else ""
+        declared = attributes.get("hreflang") or attributes.get("lang")
+        place = _place_of(node)
         links.append(
             Link(
                 url=url,
@@ -76,6 +76,15 @@ def extract_links(
             )
         )
     return links, too_many
+
+
+def _place_of(node: LexborNode) -> str:
+    """Return the tag and the first class of the link's parent, such as "li.toc"."""
+    parent = node.parent
+    if parent is None:
+        return ""
+    first_class = (parent.attributes.get("class") or "").partition(" ")[0]
+    return f"{parent.tag}.{first_class}"
 
 
 def chapters_of(tree: LexborHTMLParser, base: str, own_url: str) -> tuple[str, ...]:
@@ -170,7 +179,7 @@ def _anchor_text(node: LexborNode) -> str:
 
 
 def _contexts(tree: LexborHTMLParser, nodes: list[LexborNode]) -> dict[int, str]:
-    """Find each link's place in the page's text by marking all of them and reading the text once."""
+    """Return the text around each link, by its node's id. All are marked, so that the page's text is read once."""
     if tree.body is None:
         return {}
     marks = []

@@ -279,6 +279,8 @@ def _size(node: LexborNode) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Content:
+    """A page's main content, as an element and as markup."""
+
     root: LexborNode | None
     markup: str
     is_reference: bool  # it shows code
@@ -287,7 +289,7 @@ class Content:
 
 
 def main_content(tree: LexborHTMLParser, model: BlockModel | None = None) -> Content:
-    """Take the tree apart. A manual and a page with little prose lose only menus and named boilerplate."""
+    """Return the main content, destroying the tree. A manual or a page with little prose loses only boilerplate."""
     if (body := tree.body) is None:
         return Content(None, "", False)
     keeps_all = is_manual(tree)
@@ -355,7 +357,7 @@ def text_of(markup: str) -> str:
 
 
 def _unlink_bylines(layout: Layout, chosen: Array) -> None:
-    """A post's author and date are links, which would make a thread look like a list of headlines and teasers."""
+    """Unlink the authors and dates of posts, which would make a thread look like a list of teasers."""
     is_byline = chosen & layout.is_reply & (layout.blocks.below(layout.blocks.sizes) < SENTENCE) & (layout.links > 0)
     for row in np.flatnonzero(is_byline & (layout.tag("p") + layout.tag("li") == 0)):
         for link in layout.blocks.nodes[row].css("a[href]"):

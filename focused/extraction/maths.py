@@ -68,6 +68,12 @@ def _tex(node: LexborNode, depth: int) -> str:
         return " "
     operands = _operands(node, kind)
     parts = [_tex(operand, depth + 1) for operand in operands]
+    tex = _fraction_or_script(node, kind, operands, parts)
+    return _group(node, kind, parts) if tex is None else tex
+
+
+def _fraction_or_script(node: LexborNode, kind: str, operands: list[LexborNode], parts: list[str]) -> str | None:
+    """Return the TeX of a fraction, a root, an accent or a script, or else None. `parts` are the operands' TeX."""
     match kind, parts:
         case "mfrac", [above, below]:
             if re.fullmatch(r"0[a-z]*", node.attributes.get("linethickness") or ""):
@@ -87,6 +93,12 @@ def _tex(node: LexborNode, depth: int) -> str:
             split = kinds.index("mprescripts")
             before = _scripts("_^", scripts[split + 1 :])
             return (f"{{}}{before}" if before else "") + base + _scripts("_^", scripts[:split])
+    return None
+
+
+def _group(node: LexborNode, kind: str, parts: list[str]) -> str:
+    """Return the TeX of brackets, a table, or any other row of `parts`."""
+    match kind, parts:
         case "mfenced", _:
             given = {"open": "(", "close": ")", "separators": ","} | node.attributes
             opening, closing, separator = (_symbols(given[name] or "") for name in ("open", "close", "separators"))
@@ -160,30 +172,34 @@ def _symbols(text: str) -> str:
 
 
 def write_formulas(tree: LexborHTMLParser) -> None:
-    """Call it while the tree still has its scripts and drawings."""
+    """Replace each formula in the tree with its TeX. The tree must still have its scripts and drawings."""
     sources = select(tree, _SOURCES)
     for node in sources:
         if node.tag == "img" and (tex := _in_image(node)):
             _from_image(node, tex)
     # Last first: MathJax's script follows what was drawn from it, and an element is fitted before its wrappers.
     for node in reversed(sources):
-        if node.tag == "img" or not _is_in_page(node):
-            continue
-        if node.tag == "script":
-            _from_script(node)
-        elif (node.tag or "").endswith("math"):
-            _write(_outermost(node), _in_mathml(node), is_display=node.attributes.get("display") == "block")
-        elif node.tag == "mjx-container":
-            if drawn := node.css_first("mjx-math, [data-mml-node=math]"):
-                _write(node, drawn.attributes.get("data-latex") or tex_of(drawn))
-        elif mathml := node.attributes.get("data-mathml"):
-            _write(_outermost(node), _in_markup(mathml))
-        elif not children(node) and _is_bare_tex(text := node.text().strip()):
-            _write(node, text, is_display=node.tag == "div" or "display" in names_of(node))
+        if node.tag != "img" and _is_in_page(node):
+            _from_element(node)
+
+
+def _from_element(node: LexborNode) -> None:
+    """Write the formula that an element other than an image holds, if it holds one."""
+    if node.tag == "script":
+        _from_script(node)
+    elif (node.tag or "").endswith("math"):
+        _write(_outermost(node), _in_mathml(node), is_display=node.attributes.get("display") == "block")
+    elif node.tag == "mjx-container":
+        if drawn := node.css_first("mjx-math, [data-mml-node=math]"):
+            _write(node, drawn.attributes.get("data-latex") or tex_of(drawn))
+    elif mathml := node.attributes.get("data-mathml"):
+        _write(_outermost(node), _in_markup(mathml))
+    elif not children(node) and _is_bare_tex(text := node.text().strip()):
+        _write(node, text, is_display=node.tag == "div" or "display" in names_of(node))
 
 
 def _is_in_page(node: LexborNode) -> bool:
-    """It is not, once the formula that it belongs to has been written."""
+    """Whether the node is still in the tree. It is not, once its formula has been written."""
     while (parent := node.parent) is not None:
         node = parent
     return node.is_document_node
@@ -211,7 +227,7 @@ def _in_mathml(math: LexborNode) -> str:
 
 
 def _may_be_tex(text: str) -> bool:
-    """An alternative text may as well be words to be spoken."""
+    """Whether an alternative text may be TeX, and not words to be spoken."""
     return bool(text.strip()) and (not _WORDS.search(text) or any(sign in text for sign in "\\^={"))
 
 
@@ -236,7 +252,7 @@ def _is_in_maths_block(image: LexborNode) -> bool:
 
 
 def _from_image(image: LexborNode, tex: str) -> None:
-    """An image may stand in for the MathML beside it."""
+    """Write an image's formula, or remove the image if it only stands in for the MathML beside it."""
     others = filter(None, (beside(image, after=False), beside(image, after=True)))
     twins = [_plain(_in_mathml(math))[0] for other in others if (math := other.css_first("math"))]
     if _plain(tex)[0] in twins or (twins and "mwe-math" in names_of(image)):
@@ -260,7 +276,12 @@ def _outermost(node: LexborNode) -> LexborNode:
 def _is_wrapper(parent: LexborNode) -> bool:
     names, given = names_of(parent), parent.attributes
     is_hidden = "hidden" in given or _HIDDEN.search(f"{names} {given.get('style')}")
-    most_parts = 3 if _WRAPPER.search(names) else 1 if is_hidden else 0
+    if _WRAPPER.search(names):
+        most_parts = 3
+    elif is_hidden:
+        most_parts = 1
+    else:
+        most_parts = 0
     parts = (child for child in parent.iter() if child.is_element_node)
     if len(list(islice(parts, most_parts + 1))) > most_parts:
         return False

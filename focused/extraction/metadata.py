@@ -8,7 +8,7 @@ import orjson
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from focused.base.terminal import printable
-from focused.extraction.dates import date_in
+from focused.extraction.dates import Dates, date_in
 from focused.extraction.urls import resolve_url
 
 MAX_META_TAGS = 2_000
@@ -29,10 +29,16 @@ Tags = Mapping[str, list[str]]
 
 
 class About(NamedTuple):
+    """A page's dates, author and licence."""
+
     published: str | None = None  # dates are YYYY-MM-DD
     modified: str | None = None
     author: str | None = None
     license: str | None = None
+
+    def completed_by(self, dates: Dates) -> "About":
+        """Return a copy that has these dates where it has none of its own."""
+        return self._replace(published=self.published or dates.published, modified=self.modified or dates.modified)
 
 
 def meta_tags(tree: LexborHTMLParser) -> Tags:
@@ -46,42 +52,67 @@ def meta_tags(tree: LexborHTMLParser) -> Tags:
 
 
 def about(tree: LexborHTMLParser, tags: Tags, base: str, headers: Mapping[str, str]) -> About:
+    """Return what the page says of itself in <meta> tags, JSON-LD, marked elements and headers."""
     scripts = [script.text() for script in tree.css("script[type='application/ld+json']")]
     in_json = [found for script in scripts for found in _json_dates(script)]
     things = [thing for script in scripts if '"author"' in script or '"license"' in script for thing in _things(script)]
     marked = tree.css("time[datetime], [rel~=license][href], a[rel~=author], [itemprop=author]")
-    times = [(node.attributes, node) for node in marked if node.tag == "time"]
+    times = [node for node in marked if node.tag == "time"]
+    published = _first_date(_dates("Published", tags, in_json, times))
+    if published is None and times:
+        published = _date_of_article(tree)
+    return About(
+        published=published,
+        modified=_first_date(_dates("Modified", tags, in_json, times)),
+        author=_first(map(_joined_names, _authors(tags, things, marked))),
+        license=_first(_licenses(tags, things, marked, base, headers)),
+    )
 
-    def dates(names: list[str], kind: str) -> Iterator[str]:
-        yield from (value for name in names for value in tags.get(name, ()))
-        yield from (value for name, value in in_json if name == kind)
-        yield from (given.get("datetime") or "" for given, _ in times if given.get("itemprop") == f"date{kind}")
-        time = tree.css_first("time[pubdate], article time[datetime]") if kind == "Published" and times else None
-        if time is not None and not _is_of_teaser(time):
+
+def _dates(kind: str, tags: Tags, in_json: list[tuple[str, str]], times: list[LexborNode]) -> Iterator[str]:
+    """Yield the texts that may be the date of this kind, "Published" or "Modified", the most trusted first."""
+    for name in _PUBLISHED if kind == "Published" else _MODIFIED:
+        yield from tags.get(name, ())
+    yield from (value for name, value in in_json if name == kind)
+    for time in times:
+        if time.attributes.get("itemprop") == f"date{kind}":
             yield time.attributes.get("datetime") or ""
 
-    def authors() -> Iterator[list[str]]:
-        yield from (tags[name] for name in _AUTHOR if name in tags)
-        by_id = {thing["@id"]: thing for thing in things if isinstance(thing.get("@id"), str)}
-        yield from (_names(thing["author"], "name", by_id) for thing in things if "author" in thing)
-        for node in marked:
-            if "author" in (node.attributes.get("rel") or "").split() or node.attributes.get("itemprop") == "author":
-                yield [(node.css_first("[itemprop=name]") or node).text()]
 
-    def licenses() -> Iterator[str]:
-        for node in marked:
-            if "license" in (node.attributes.get("rel") or "").lower().split():
-                yield resolve_url(node.attributes.get("href") or "", base) or ""
-        yield from (url for thing in things for url in _names(thing.get("license"), "url", {}))
-        yield from (value for name in _LICENSE for value in tags.get(name, ()))
-        yield license_in(headers, base) or ""
+def _date_of_article(tree: LexborHTMLParser) -> str | None:
+    """Return the date of the first <time> that is marked as the publication's, or stands in an <article>."""
+    time = tree.css_first("time[pubdate], article time[datetime]")
+    if time is None or _is_of_teaser(time):
+        return None
+    return date_in(time.attributes.get("datetime") or "")
 
-    return About(
-        published=_first_date(dates(_PUBLISHED, "Published")),
-        modified=_first_date(dates(_MODIFIED, "Modified")),
-        author=_first("; ".join(dict.fromkeys(n.strip() for n in names if _is_name(n))) for names in authors()),
-        license=_first(licenses()),
-    )
+
+def _authors(tags: Tags, things: list[dict[str, Any]], marked: list[LexborNode]) -> Iterator[list[str]]:
+    """Yield each list of authors that the page gives, the most trusted first."""
+    yield from (tags[name] for name in _AUTHOR if name in tags)
+    by_id = {thing["@id"]: thing for thing in things if isinstance(thing.get("@id"), str)}
+    yield from (_names(thing["author"], "name", by_id) for thing in things if "author" in thing)
+    for node in marked:
+        if "author" in (node.attributes.get("rel") or "").split() or node.attributes.get("itemprop") == "author":
+            yield [(node.css_first("[itemprop=name]") or node).text()]
+
+
+def _joined_names(names: list[str]) -> str:
+    return "; ".join(dict.fromkeys(name.strip() for name in names if _is_name(name)))
+
+
+def _licenses(
+    tags: Tags, things: list[dict[str, Any]], marked: list[LexborNode], base: str, headers: Mapping[str, str]
+) -> Iterator[str]:
+    """Yield each licence that the page gives, the most trusted first."""
+    for node in marked:
+        if "license" in (node.attributes.get("rel") or "").lower().split():
+            yield resolve_url(node.attributes.get("href") or "", base) or ""
+    for thing in things:
+        yield from _names(thing.get("license"), "url", {})
+    for name in _LICENSE:
+        yield from tags.get(name, ())
+    yield license_in(headers, base) or ""
 
 
 def license_in(headers: Mapping[str, str], base: str) -> str | None:

@@ -118,7 +118,11 @@ def is_about_its_host(host: str, title: str, text: str) -> bool:
     if size_of(text) > LONGEST_TEASER / 2 or "." not in name or name[-1].isdigit():
         return False
     title, text = title.lower().removeprefix("www."), text.lower()
-    signs = title.startswith(name) + (title == name) + min(text.count(name), 2)
+    signs = min(text.count(name), 2)
+    if title == name:
+        signs += 2
+    elif title.startswith(name):
+        signs += 1
     return signs >= 2 or (signs == 1 and len(_YOU.findall(text)) > len(text) / 250)
 
 
@@ -148,14 +152,14 @@ def _sample(prose: str) -> list[str]:
 
 
 def _is_stuffed(words: list[str]) -> bool:
-    """An honest text may name its one subject very often. A stuffed one repeats several words, or one beyond reason."""
+    """Whether several words are repeated too often, or one beyond reason. An honest text may repeat its subject."""
     counts = (count for word, count in Counter(words).items() if count > 4 and (len(word) > 3 or word > "\u0e00"))
     first, second, third, *_ = *sorted(counts, reverse=True), 0, 0, 0
     return max(first, min(first, 1.5 * second) + second + third) > MOST_KEYWORDS * len(words) + KEYWORD_ALLOWANCE
 
 
 def _unlisted(prose: str) -> str:
-    """Leave out lists of names, such as a genus's species or a country's lakes, which repeat words by nature."""
+    """Return the prose without lists of names, such as a genus's species, which repeat words by nature."""
     lines = prose.split("\n")
     return "\n".join(
         line for line in lines if sum(word[0].isupper() for word in line.split()) < NAMES * line.count(" ") + 1
@@ -185,12 +189,21 @@ def is_link_farm(url: str, links: Sequence[Link]) -> bool:
     in_text = {host: link.anchor.lower() for host, link in anchors.items() if link.in_text}
     if len(in_text) < FARM_HOSTS or 2 * len(in_text) <= len(links):
         return False
-    ring = [count for count in Counter(map(site_of, in_text)).values() if count > 1]
-    phrases = {anchor for anchor in in_text.values() if 0 < anchor.count(" ") < 4}
+    return _is_ring(list(in_text)) or _share_a_keyword(list(in_text.values()))
+
+
+def _is_ring(hosts: Sequence[str]) -> bool:
+    """Whether most of these hosts belong to a few sites that each have several of them."""
+    ring = [count for count in Counter(map(site_of, hosts)).values() if count > 1]
+    return len(ring) > 1 and sum(ring) > FARM_SHARE * len(hosts)
+
+
+def _share_a_keyword(anchors: Sequence[str]) -> bool:
+    """Whether most of the anchors that are short phrases have one word in common."""
+    phrases = {anchor for anchor in anchors if 0 < anchor.count(" ") < 4}
     keywords = Counter(word for phrase in phrases for word in set(phrase.split()) if len(word) > 3)
-    return (len(ring) > 1 and sum(ring) > FARM_SHARE * len(in_text)) or any(
-        count >= FARM_HOSTS and count > FARM_SHARE * len(phrases) for count in keywords.values()
-    )
+    most = max(keywords.values(), default=0)
+    return most >= FARM_HOSTS and most > FARM_SHARE * len(phrases)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -204,19 +217,18 @@ class Hints:
     has_table: bool
     has_password: bool
 
+    @property
+    def is_documentation(self) -> bool:
+        return self.is_reference or self.is_manual
+
 
 def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], hints: Hints) -> Kind:
-    own, in_content = passages.own_text, [link for link in links if not link.in_menu]
+    """Return the page's kind. The first test that it meets decides."""
+    in_content = [link for link in links if not link.in_menu]
     if is_link_farm(url, in_content):
         return Kind.SPAM
-    is_documentation = hints.is_reference or hints.is_manual
-    if not is_documentation:
-        is_placeholder = is_about_its_host(hostname_of(url), title, own)
-        searches = sum("?" in link.url for link in in_content)
-        if is_parked(title, passages.text) or (is_placeholder and searches >= LEAST_ENTRIES):
-            return Kind.SPAM
-        if is_placeholder or is_wall(title, own, has_password=hints.has_password):
-            return Kind.LIST if is_placeholder and len(in_content) >= LEAST_ENTRIES else Kind.WALL
+    if not hints.is_documentation and (kind := _kind_of_placeholder(url, title, passages, in_content, hints)):
+        return kind
     if _is_hierarchy(passages, hints) or _is_index(passages, hints):
         return Kind.LIST
     if hints.is_manual and _has_introduction(passages):
@@ -224,20 +236,45 @@ def kind_of(url: str, title: str, passages: Passages, links: Sequence[Link], hin
     heading = next((line.size for line in passages.own[:3] if line.text in title), 0)
     body = passages.own_size - heading
     if body < LEAST_TEXT:
-        if hints.is_manual and hints.names_code and body >= LEAST_DEFINITION and not _has_entries(passages):
-            return Kind.CONTENT
-        return Kind.LIST if len(in_content) >= LEAST_ENTRIES or _has_entries(passages) else Kind.THIN
+        return _kind_of_short_page(body, passages, in_content, hints)
+    return _kind_of_long_page(url, passages, in_content, hints)
+
+
+def _kind_of_placeholder(url: str, title: str, passages: Passages, links: Sequence[Link], hints: Hints) -> Kind | None:
+    """Return the kind of a parked domain, a host's default page or a wall, and None for any other page."""
+    if is_parked(title, passages.text):
+        return Kind.SPAM
+    if is_about_its_host(hostname_of(url), title, passages.own_text):
+        searches = sum("?" in link.url for link in links)
+        if searches >= LEAST_ENTRIES:
+            return Kind.SPAM
+        return Kind.LIST if len(links) >= LEAST_ENTRIES else Kind.WALL
+    return Kind.WALL if is_wall(title, passages.own_text, has_password=hints.has_password) else None
+
+
+def _kind_of_short_page(body: int, passages: Passages, links: Sequence[Link], hints: Hints) -> Kind:
+    """Return the kind of a page whose own text, without its heading, has a size `body` under LEAST_TEXT."""
+    if _has_entries(passages):
+        return Kind.LIST
+    if hints.is_manual and hints.names_code and body >= LEAST_DEFINITION:
+        return Kind.CONTENT
+    return Kind.LIST if len(links) >= LEAST_ENTRIES else Kind.THIN
+
+
+def _kind_of_long_page(url: str, passages: Passages, links: Sequence[Link], hints: Hints) -> Kind:
+    """Return the kind of a page that has at least a sentence of its own."""
     if _is_mostly_links(passages, is_spared=hints.is_reference or hints.has_table):
         return Kind.LIST
     if hints.is_reference:
         return Kind.CONTENT
-    if len(in_content) >= LEAST_ENTRIES and (
-        _is_a_view(url, passages, in_content)
-        or (not hints.has_table and _is_entries(passages, in_content))
-        or _is_teasers(url, passages, in_content)
-    ):
-        return Kind.LIST
-    return Kind.SPAM if not is_documentation and is_made_up(passages.sentences) else Kind.CONTENT
+    if len(links) >= LEAST_ENTRIES:
+        if _is_a_view(url, passages, links) or _is_teasers(url, passages, links):
+            return Kind.LIST
+        if not hints.has_table and _is_entries(passages, links):
+            return Kind.LIST
+    if not hints.is_documentation and is_made_up(passages.sentences):
+        return Kind.SPAM
+    return Kind.CONTENT
 
 
 def _has_entries(passages: Passages) -> bool:
@@ -265,16 +302,24 @@ def _is_index(passages: Passages, hints: Hints) -> bool:
         return False
     if not hints.is_manual and 2 * sum(line.is_notation for line in entries) < len(entries):
         return False  # it may be a table of facts
-    terms = [line.text.lower() for line in entries]
-    if sum(first <= second for first, second in pairwise(terms)) < IN_ORDER * (len(terms) - 1):
+    if not _is_nearly_sorted([line.text.lower() for line in entries]):
         return False
     total = sum(line.size for line in passages.lines)
     if len(entries) >= LONG_INDEX:
-        apart = (line for before, line in pairwise(passages.lines) if not line.anchors and not before.anchors)
-        return sum(line.size for line in apart if line.is_sentence) < INDEX_NOTES * total
+        return _size_of_notes(passages.lines) < INDEX_NOTES * total
     if _has_introduction(passages) or size_of(passages.sentences) >= SOME_PROSE:
         return False
     return sum(line.size for line in entries) > INDEX_SHARE * total
+
+
+def _is_nearly_sorted(terms: Sequence[str]) -> bool:
+    return sum(first <= second for first, second in pairwise(terms)) >= IN_ORDER * (len(terms) - 1)
+
+
+def _size_of_notes(lines: Sequence[Line]) -> int:
+    """Return the size of the sentences that belong to no entry: neither they nor the line above has a link."""
+    apart = (line for before, line in pairwise(lines) if not line.anchors and not before.anchors)
+    return sum(line.size for line in apart if line.is_sentence)
 
 
 def _is_hierarchy(passages: Passages, hints: Hints) -> bool:
@@ -303,7 +348,11 @@ def _is_teasers(url: str, passages: Passages, links: Sequence[Link]) -> bool:
     cut_short = sum(_CUT_SHORT.search(text[-60:]) is not None for text in sentences)
     if cut_short >= LEAST_ENTRIES and 2 * cut_short > len(sentences):
         return True
-    runs = _runs(passages.lines, {link.anchor for link in links if _may_be_headline(link, url)})
+    return _are_teasers(_runs(passages.lines, {link.anchor for link in links if _may_be_headline(link, url)}))
+
+
+def _are_teasers(runs: list[tuple[bool, list[int]]]) -> bool:
+    """Whether most of the text is in runs of a sentence or two under a headline, and no run is an article."""
     teasers = [sum(run) for is_headed, run in runs if is_headed and 0 < len(run) <= 2]
     sizes = [sum(run) for _, run in runs]
     has_article = any(sum(size > LEAST_TEXT for size in run) >= ARTICLE_PARAGRAPHS for _, run in runs)
@@ -312,7 +361,7 @@ def _is_teasers(url: str, passages: Passages, links: Sequence[Link]) -> bool:
 
 
 def _may_be_headline(link: Link, url: str) -> bool:
-    """What stands over a thread's posts is their authors, dates and numbers, and over a roundup's items other sites."""
+    """Whether a link may head a teaser: it is no date, no author of a post, and leads to no other site."""
     is_date = 3 * sum(map(str.isdigit, link.anchor)) > len(link.anchor)
     return not (is_date or _PERSON.search(link.url)) and site_of(host_of(link.url)) == site_of(host_of(url))
 

@@ -49,6 +49,8 @@ def _marked(link: re.Match[str]) -> str:
 
 
 class Line(NamedTuple):
+    """One line of a page's text, with the anchors of its links."""
+
     text: str
     size: int
     anchors: tuple[str, ...] = ()
@@ -69,15 +71,18 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Passages:
+    """A page's text in lines, each of which is the page's own or little but links."""
+
     text: str
     lines: list[Line]
 
     @classmethod
     def of(cls, marked: str) -> "Passages":
-        """Take a text in which `mark_links` has left its marks, or a plain one."""
+        """Return the passages of a plain text, or of one in which `mark_links` has left its marks."""
         lines, is_open = [], False
         for line in filter(None, map(str.strip, marked.split("\n"))):
-            line = OPEN * is_open + line  # a link around several blocks
+            if is_open:  # a link around several blocks
+                line = OPEN + line
             if OPEN not in line:
                 lines.append(Line(line, size_of(line)))
                 continue

@@ -46,7 +46,9 @@ def read_pdf(response: RawResponse) -> Document:
     except Exception:  # a damaged file can raise nearly anything
         raise UnreadableError("unreadable PDF") from None
     links = list({t.url: Link.to(t, region="pdf") for t in targets if t and t.url != response.url}.values())
-    cuts = [Cut.PDF_PAGES if len(texts) == MAX_PDF_PAGES else Cut.PDF_TIME] if is_cut else []
+    cuts = []
+    if is_cut:
+        cuts.append(Cut.PDF_PAGES if len(texts) == MAX_PDF_PAGES else Cut.PDF_TIME)
     if len(links) > MAX_LINKS_PER_PAGE:
         cuts.append(Cut.LINKS)
     return Document(

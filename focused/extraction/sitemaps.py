@@ -65,7 +65,7 @@ def _finished(parser: Any) -> Iterator[Any]:
 
 
 def _repaired_chunks(text: str) -> Iterator[str]:
-    """Each ends before a tag or a reference, so that none is split. CDATA sections and comments stay as they are."""
+    """Yield the XML repaired, in chunks that split no tag or reference. CDATA and comments stay as they are."""
     start = 0
     while start < len(text):
         boundary = _BOUNDARY.search(text, start + CHUNK_CHARACTERS)
@@ -90,7 +90,7 @@ def _by_number(reference: re.Match[str]) -> str:
 
 
 def is_listing(body: bytes) -> bool:
-    """Its first PROLOG_BYTES are enough to tell. It may be a gzip file."""
+    """Whether the body, which may be gzipped, is a sitemap or a feed. Its first PROLOG_BYTES are enough to tell."""
     if body.startswith(GZIP_MAGIC):
         try:
             body = decompress(body, "gzip", PROLOG_BYTES).body

@@ -23,7 +23,7 @@ def within_limit(body: bytes) -> tuple[bytes, tuple[str, ...]]:
 
 
 def document_of(content: str | bytes, url: object = None, title: object = None) -> Document:
-    """Take HTML or plain text."""
+    """Return the document of a string of HTML or of plain text."""
     target = (locate(url) if isinstance(url, str) and "//" in url else None) or Target(NO_ADDRESS)
     opening = content[:OPENING] if isinstance(content, str) else content[:OPENING].decode(errors="replace")
     if _HTML.match(opening) or _AFTER_STRAY_TEXT.search(opening):
@@ -34,17 +34,18 @@ def document_of(content: str | bytes, url: object = None, title: object = None) 
 
 
 def _plain(text: str, url: str, title: str) -> Document:
-    """Text is content however short. Where it still has a page's menus, as in a WET file, its sentences are judged."""
+    """Return a plain text as content, however short. If it has menus, as in a WET file, its sentences are judged."""
     sample = text[:READ_CHARACTERS].encode(errors="replace").decode().replace("\x02", "").strip()
     first, is_several, _ = sample.partition("\n")
+    title = title.encode(errors="replace").decode()
+    if not title and is_several and len(first) < LONGEST_TITLE:
+        title = first.strip()
     passages = Passages.of(sample)
     sentences = [line.text for line in passages.lines if line.size >= SENTENCE_SIZE]
     has_menus = len(passages.lines) > 2 * len(sentences) + 5 and sum(map(len, sentences)) > 5 * SENTENCE_SIZE
     return Document(
         url=url,
-        title=(
-            title.encode(errors="replace").decode() or first.strip() * bool(is_several and len(first) < LONGEST_TITLE)
-        ),
+        title=title,
         text=text,
         text_format=TextFormat.MARKDOWN if looks_like_markdown(sample) else None,
         own_text="\n".join(sentences) if has_menus else sample,

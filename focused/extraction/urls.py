@@ -60,6 +60,8 @@ _WITHOUT_SCHEME = re.compile(r"https?://[^/]+/(?:[\w-]+/){1,3}\d{14}(?:[a-z]{2}_
 
 
 class Target(NamedTuple):
+    """Where a link leads."""
+
     url: str  # normalised
     address: str | None = None  # as a browser asks for it, if that is otherwise
 
@@ -96,7 +98,9 @@ def locate(href: str, base: str = _NOWHERE, encoding: str = "utf-8") -> Target |
     path, _, query = without_tracking(_ESCAPE.sub(_plain_escape, address)).partition("?")
     query = "&".join(sorted(filter(None, query.split("&")), key=lambda pair: pair.partition("=")[0]))
     url = f"{path}?{query}" if query else path
-    return Target(url, None if url == address else address) if len(url) <= MAX_URL_LENGTH else None
+    if len(url) > MAX_URL_LENGTH:
+        return None
+    return Target(url, None if url == address else address)
 
 
 def route_of(href: str) -> str:
