@@ -15,7 +15,7 @@ from typing import Any
 from focused.base.errors import FocusedError
 from focused.corpus.sources import rows_in
 from focused.filtering.inputs import files_in
-from focused.filtering.readers import Stream
+from focused.filtering.streams import Stream
 from focused.filtering.writers import set_aside
 from focused.output.items import jsonable, storable
 from focused.output.json_and_csv import cell

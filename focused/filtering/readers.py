@@ -1,43 +1,22 @@
 """The records of WARC, WET, JSON Lines and Parquet files, one at a time, whatever they are compressed with."""
 
-import bz2
 import codecs
 import io
 import json
-import lzma
 import re
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from focused.base.errors import FocusedError
-from focused.base.files import text_of, zstd
+from focused.base.files import text_of
 from focused.base.limits import MAX_BODY_BYTES, MAX_HEADER_BYTES
 from focused.extraction.document import Document, RawResponse
+from focused.filtering.streams import CHUNK, CUT_SHORT, DAMAGE, PARTLY_LOST, Buffer, Stream
 from focused.output.items import depth_of
 from focused.output.parquet import need_parquet
-
-CHUNK = 2**16
-HELD_BYTES = 2**25  # of a gzip member, until its checksum has been seen
-DAMAGE = b"\0damaged\0\r\n"  # takes the place of what is lost, so that the record it was in fails to parse
-CUT_SHORT = "is cut short"
-PARTLY_LOST = "is damaged, and part of it cannot be read"
-
-_GZIP = b"\x1f\x8b\x08"
-_ZSTANDARD = b"\x28\xb5\x2f\xfd"
-_DICTIONARY = b"\x5d\x2a\x4d\x18"  # the skippable frame in which a .warc.zst has its dictionary
-MAX_DICTIONARY_BYTES = 2**24
-_PADDING = b"\0\r\n \x1a"
-_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
-    b"BZh": bz2.BZ2Decompressor,
-    b"\xfd7zXZ": lzma.LZMADecompressor,
-    _ZSTANDARD: zstd.ZstdDecompressor,
-    b"\x50\x2a\x4d\x18": zstd.ZstdDecompressor,  # a skippable frame, which pzstd writes first
-}
 
 MAX_RECORD_BYTES = 4 * MAX_BODY_BYTES
 MAX_DEPTH = 100  # of lists and objects in a row; real ones stay under 10
@@ -45,6 +24,7 @@ PARQUET_ROWS = 256
 PARQUET_BYTES = 2**29  # that a batch would take if each of its rows were as large as its whole row group
 TOO_LARGE = "too large"
 TOO_DEEP = "nested too deeply"
+NO_HEADER = "no WARC header"
 
 _NEVER_EMPTY = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet")
 _DECODER = json.JSONDecoder(strict=False)
@@ -52,150 +32,9 @@ _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _WARC = b"WARC/1."
 _LENGTH = re.compile(rb"\ncontent-length:\s*(\d{1,18})\s*$", re.IGNORECASE | re.MULTILINE)
-_HOLDS_A_PAGE = re.compile(rb"\nwarc-type:\s*(?:response|resource|conversion)", re.IGNORECASE)
+_TYPE = re.compile(rb"\nwarc-type:\s*(\w+)", re.IGNORECASE)
+_PAGE_TYPES = (b"response", b"resource", b"conversion")
 _RECORD_END = re.compile(rb"\r\n\r\n|[\r\n]*(?:WARC/|\Z)")
-
-
-class Stream:
-    """`fault` says, once the chunks have ended, why an unknown number of records is missing from them."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.fault = ""
-
-    def chunks(self) -> Iterator[bytes]:
-        data = self._file.read(CHUNK)
-        if data.startswith(_GZIP):
-            yield from self._gunzipped(data)
-        elif data.startswith(_DICTIONARY):
-            yield from self._with_dictionary(data)
-        elif new := next((new for magic, new in _DECOMPRESSORS.items() if data.startswith(magic)), None):
-            yield from self._decompressed(data, new)
-        else:
-            while data:
-                yield data
-                data = self._file.read(CHUNK)
-
-    def _with_dictionary(self, data: bytes) -> Iterator[bytes]:
-        """The dictionary may itself be compressed."""
-        end = 8 + min(int.from_bytes(data[4:8], "little"), MAX_DICTIONARY_BYTES)
-        data += self._file.read(max(0, end + CHUNK - len(data)))
-        content = data[8:end]
-        try:
-            if content.startswith(_ZSTANDARD):
-                content = zstd.ZstdDecompressor().decompress(content, MAX_DICTIONARY_BYTES)
-            new = partial(zstd.ZstdDecompressor, zstd.ZstdDict(content))
-            new()
-        except (zstd.ZstdError, ValueError):
-            self.fault = PARTLY_LOST
-        if self.fault or len(data) < end:
-            self.fault = CUT_SHORT if len(data) < end else self.fault
-            yield DAMAGE
-        else:
-            yield from self._decompressed(data[end:], new)
-
-    def _decompressed(self, data: bytes, new: Callable[[], Any]) -> Iterator[bytes]:
-        """`bz2.open` and `lzma.open` would take a damaged second stream for the end of the file."""
-        while data:
-            frame = new()
-            while not frame.eof:
-                if frame.needs_input and not (data := data or self._file.read(CHUNK)):
-                    self.fault = CUT_SHORT
-                    yield DAMAGE
-                    return
-                try:
-                    chunk, data = frame.decompress(data, CHUNK), b""
-                except (lzma.LZMAError, zstd.ZstdError, OSError):
-                    self.fault = PARTLY_LOST
-                    yield DAMAGE
-                    return
-                yield chunk
-            data = self._past_padding(frame.unused_data)
-
-    def _gunzipped(self, data: bytes) -> Iterator[bytes]:
-        """A WARC file has a member for each record, so a damaged one between two others costs only that record."""
-        fault = ""  # of the members since the last sound one
-        while data:
-            member, held, size, taken, is_starved = zlib.decompressobj(31), [], 0, bytearray(), False
-            try:
-                while not member.eof:
-                    taken += data if size <= HELD_BYTES and not member.unconsumed_tail else b""
-                    held.append(member.decompress(data, 16 * CHUNK))
-                    is_starved = not data and not held[-1] and not member.eof
-                    if (size := size + len(held[-1])) > HELD_BYTES:
-                        yield from held
-                        held, taken = [b""], bytearray()
-                    if not member.eof:
-                        data = member.unconsumed_tail or self._file.read(CHUNK)
-                        if is_starved:
-                            raise zlib.error
-            except zlib.error:
-                whole, fault = b"".join(held), fault or (CUT_SHORT if is_starved else PARTLY_LOST)
-                if size <= HELD_BYTES and b"WARC/".startswith(whole[:5]) and b"\nWARC/1." not in whole:
-                    yield DAMAGE
-                else:
-                    self.fault = self.fault or fault
-                    yield whole + DAMAGE
-                data = self._from_next_member(bytes(taken[1:] or data[1:]))
-            else:
-                if fault and not b"".join(held).startswith(b"WARC/"):
-                    self.fault = PARTLY_LOST
-                fault = ""
-                yield from held
-                data = self._past_padding(member.unused_data)
-        self.fault = self.fault or fault
-
-    def _past_padding(self, data: bytes) -> bytes:
-        while not (data := data.lstrip(_PADDING)) and (data := self._file.read(CHUNK)):
-            pass
-        return data
-
-    def _from_next_member(self, data: bytes) -> bytes:
-        while (start := data.find(_GZIP)) < 0:
-            if not (more := self._file.read(CHUNK)):
-                return b""
-            data = data[-2:] + more
-        return data[start:]
-
-
-class Buffer:
-    """Lets a parser look ahead in chunks, and take from their front."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self.data = bytearray()
-
-    def fill(self, size: int) -> bool:
-        """Return whether there are that many bytes."""
-        while len(self.data) < size and (chunk := next(self._chunks, None)) is not None:
-            self.data += chunk
-        return len(self.data) >= size
-
-    def find(self, mark: bytes, limit: int) -> int:
-        start = 0
-        while (place := self.data.find(mark, start, limit)) < 0 and len(self.data) < limit:
-            start = max(0, len(self.data) - len(mark))
-            if not self.fill(len(self.data) + 1):
-                break
-        return place
-
-    def take(self, size: int) -> bytes:
-        taken = bytes(self.data[:size])
-        del self.data[:size]
-        return taken
-
-    def skip_to(self, mark: bytes) -> None:
-        """Drop what stands before `mark`, or everything."""
-        while (place := self.data.find(mark)) < 0:
-            del self.data[: -len(mark)]
-            if not self.fill(len(self.data) + 1):
-                place = len(self.data)
-                break
-        del self.data[:place]
-
-    def rest(self) -> Iterator[bytes]:
-        yield self.take(len(self.data))
-        yield from self._chunks
 
 
 @dataclass(frozen=True, slots=True)
@@ -281,28 +120,53 @@ def _parsed(buffer: Buffer, path: str, limit: int) -> InputRecords:
 
 
 def _warc_records(buffer: Buffer, path: str) -> InputRecords:
+    """Yield the records that may hold a page, whole and unparsed: the workers parse them with warcio.
+
+    warcio and FastWARC trust a record's length, so they give a record that is cut short with part of the next one.
+    """
     number = 0
     while buffer.fill(1):
         if buffer.data[:1].isspace():
             buffer.take(1)
             continue
-        where = f"{path}, record {(number := number + 1)}"
+        number += 1
+        where = f"{path}, record {number}"
         head = buffer.find(b"\r\n\r\n", MAX_HEADER_BYTES) + 4
-        is_head = head > 4 and buffer.data.startswith(b"WARC/") and buffer.data.find(_WARC, 1, head) < 0
-        length = _LENGTH.search(bytes(buffer.data[:head])) if is_head else None
-        end = head + int(length[1]) if length else 0
-        if 0 < end <= MAX_RECORD_BYTES and buffer.fill(end):
-            buffer.fill(end + 16)
-            if _RECORD_END.match(bytes(buffer.data[end : end + 16])):
-                if _HOLDS_A_PAGE.search(record := buffer.take(end), 0, head):
-                    yield InputRecord(where, record, end)
-                continue
-        is_unfinished = len(buffer.data) < end if end else head < 4 and _WARC.startswith(buffer.data[: len(_WARC)])
-        yield BadRecord(where, TOO_LARGE if end > MAX_RECORD_BYTES else "cut short" if end else "no WARC header")
+        end = _declared_end(buffer, head)
+        if _is_record_end(buffer, end):
+            record = buffer.take(end)
+            if not (kind := _TYPE.search(record, 0, head)):
+                yield BadRecord(where, NO_HEADER)
+            elif kind[1].lower() in _PAGE_TYPES:
+                yield InputRecord(where, record, end)
+            continue
+        if end:
+            cause = TOO_LARGE if end > MAX_RECORD_BYTES else "cut short"
+            is_unfinished = len(buffer.data) < end
+        else:
+            cause = NO_HEADER
+            is_unfinished = head < 4 and _WARC.startswith(buffer.data[: len(_WARC)])
+        yield BadRecord(where, cause)
         buffer.take(1)
         buffer.skip_to(_WARC)
-        if not buffer.data and end <= MAX_RECORD_BYTES and (is_unfinished or number == 1):
+        if not buffer.data and cause != TOO_LARGE and (is_unfinished or number == 1):
             yield BadFile(path, CUT_SHORT if is_unfinished else "holds no WARC record")
+
+
+def _declared_end(buffer: Buffer, head: int) -> int:
+    """Return where the first record ends by its header, which has `head` bytes, or 0 if that is no WARC header."""
+    if head <= 4 or not buffer.data.startswith(b"WARC/") or buffer.data.find(_WARC, 1, head) >= 0:
+        return 0
+    length = _LENGTH.search(bytes(buffer.data[:head]))
+    return head + int(length[1]) if length else 0
+
+
+def _is_record_end(buffer: Buffer, end: int) -> bool:
+    """Whether a record that is not too large ends there: a blank line, another record or the file's end follows."""
+    if not 0 < end <= MAX_RECORD_BYTES or not buffer.fill(end):
+        return False
+    buffer.fill(end + 16)
+    return bool(_RECORD_END.match(bytes(buffer.data[end : end + 16])))
 
 
 def _json_lines(buffer: Buffer, path: str, limit: int) -> InputRecords:

@@ -14,6 +14,8 @@ from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from warcio.recordbuilder import RecordBuilder
+from warcio.recordloader import ArcWarcRecord
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
@@ -164,31 +166,28 @@ def _records(response: RawResponse, about: Mapping[str, str]) -> bytes:
     address, body = response.address or response.url, response.body
     if body != received:
         about = {**about, REDACTED: "session ids"}
-    plain = BytesIO()
-    writer = WARCWriter(plain, gzip=False, warc_version=VERSION)
+    builder = RecordBuilder(VERSION)
     if not response.status:
         kind = "text/plain; charset=utf-8"
-        writer.write_record(
-            writer.create_warc_record(address, "conversion", BytesIO(body), len(body), kind, dict(about))
-        )
-        return gzip.compress(plain.getvalue(), 1, mtime=0)
+        return _member(builder.create_warc_record(address, "conversion", BytesIO(body), len(body), kind, dict(about)))
     lines = [(name, value) for name, values in response.headers.items() for value in values.split("\n")]
     status = f"{response.status} {responses.get(response.status, '')}"
     head = StatusAndHeaders(status, [*lines, ("content-length", str(len(body)))], protocol="HTTP/1.1")
-    record = writer.create_warc_record(
+    record = builder.create_warc_record(
         address, "response", BytesIO(body), len(body), http_headers=head, warc_headers_dict=dict(about)
     )
-    writer.write_record(record)
-    end = plain.tell()
-    if response.request:
-        sent = [
-            ("Host", host_of(address)),
-            *(tuple(line.split(": ", 1)) for line in response.request.split("\n")),
-        ]
-        path = without_route(address).removeprefix(origin_of(address))
-        head = StatusAndHeaders(f"GET {path} HTTP/1.1", sent, is_http_request=True)
-        pair = {name: record.rec_headers[name] for name in ("WARC-Date", "WARC-Record-ID")}
-        pair["WARC-Concurrent-To"] = pair.pop("WARC-Record-ID")
-        writer.write_record(writer.create_warc_record(address, "request", http_headers=head, warc_headers_dict=pair))
-    both = plain.getvalue()
-    return b"".join(gzip.compress(record, 1, mtime=0) for record in (both[:end], both[end:]) if record)
+    if not response.request:
+        return _member(record)
+    sent = [("Host", host_of(address)), *(tuple(line.split(": ", 1)) for line in response.request.split("\n"))]
+    path = without_route(address).removeprefix(origin_of(address))
+    head = StatusAndHeaders(f"GET {path} HTTP/1.1", sent, is_http_request=True)
+    pair = {"WARC-Date": record.rec_headers["WARC-Date"], "WARC-Concurrent-To": record.rec_headers["WARC-Record-ID"]}
+    request = builder.create_warc_record(address, "request", http_headers=head, warc_headers_dict=pair)
+    return _member(record) + _member(request)
+
+
+def _member(record: ArcWarcRecord) -> bytes:
+    """Return the record as a gzip member. warcio's own is always of level 9, which takes eight times as long."""
+    plain = BytesIO()
+    WARCWriter(plain, gzip=False, warc_version=VERSION).write_record(record)
+    return gzip.compress(plain.getvalue(), 1, mtime=0)

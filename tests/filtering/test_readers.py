@@ -138,6 +138,11 @@ def test_a_damaged_warc_record_does_not_take_its_neighbours_with_it(size, compre
     assert contents(b"".join(parts)) == [records[0], None, *records[2:]]
 
 
+def test_a_warc_record_whose_type_is_lost_counts_as_damaged():
+    data = WARC[0] + WARC[1].replace(b"WARC-Type", b"\xff" * 9) + WARC[2].replace(b"conversion", b"metadata")
+    assert contents(data) == [warc_record(0), None]
+
+
 def test_another_kind_of_file_is_refused():
     with pytest.raises(FocusedError, match=r"a\.csv is not a WARC, WET, JSON Lines or Parquet file"):
         contents(b"url,text\nhttp://a.test/,Owls\n", "a.csv")
