@@ -7,6 +7,6 @@ setup(
     package_dir={"focused.models": "models"},
     package_data={
         "focused.models": ["*.joblib", "*.npz", "*.npz.zst", "README.md", "WORDNET-LICENSE.txt"],
-        "focused": ["py.typed", "output/templates/*", "store/redis/*.lua"],
+        "focused": ["py.typed", "output/templates/*", "distributed/*.lua"],
     },
 )

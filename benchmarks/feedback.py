@@ -59,7 +59,7 @@ def trial(index, topic):
         return {p.url: p.relevance for p in replay.store.record.pages(whole=False) if p.url not in topic.unlabelled}
 
     def outcome(marked):
-        replay.crawl.mark(dict.fromkeys(replay.crawl.marks) | {url: url in truth for url in marked})
+        replay.crawl.learner.mark(dict.fromkeys(replay.crawl.labels.marks) | {url: url in truth for url in marked})
         return [len(errors(each, truth, marked)) for each in (before, scores())]
 
     before, offered = scores(), [page.url for page in Summary(Snapshot.of(replay.store)).review]

@@ -64,7 +64,7 @@ def peak_of(command, web, cwd=ROOT):
 def fill(folder, count):
     with closing(LocalStore(Path(folder))) as store:
         score, waiting = (
-            reopen(store).learner.link_model.priorities,
+            reopen(store).scheduler.priorities,
             [e.link_features for e in store.frontier.entries() if not e.ending],
         )
         link_features = np.concatenate(waiting[:PER_PAGE])

@@ -1,54 +1,110 @@
-"""The item pipeline that leaves the results in the crawl's folder."""
+"""The item pipelines. After any of the user's, one stores the row, and two write it to the JSON and CSV files."""
 
-from typing import TYPE_CHECKING, Any, Self
+import asyncio
+import time
+from functools import partial
+from typing import Any, ClassVar, Self
 
-from itemadapter import ItemAdapter, is_item
 from scrapy.crawler import Crawler
 from scrapy.pipelines import ItemPipelineManager
 
-if TYPE_CHECKING:
-    from focused.runtime.job import Job
+from focused.output.row_files import CSV, JSON, JSON_LINES, FileFormat
+from focused.runtime.job import Job, job_of
+
+WRITE_SECONDS = 3.0  # at least, between two writings of a file
+WRITE_SHARE = 0.05  # at most, of the crawl's time
 
 
-class ResultsPipeline:
-    """It has no `process_item`: a row is recorded when the last pipeline has had it, wherever this one stands."""
+class RowPipeline:
+    """Stores each row, as the user's pipelines have left it, in the table from which every result is made."""
 
-    def __init__(self, job: "Job") -> None:
-        self._job = job
+    def __init__(self, job: Job) -> None:
+        self._rows = job.rows
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler.spider.job)  # type: ignore[union-attr]
+        return cls(job_of(crawler))
 
-    async def remove_quotations(self, item: Any) -> None:
-        await self._job.rows.remove_quotations(item)
+    async def process_item(self, item: Any) -> Any:
+        await self._rows.store(item)
+        return item
 
-    async def send_last_rows(self) -> None:
-        await self._job.send_last_rows()
+
+class _FilePipeline:
+    """Writes the stored rows to files, some at a time.
+
+    Rows arrive as they become final, and the files have them in the order fetched. So it takes them from the table.
+    """
+
+    formats: ClassVar[tuple[FileFormat, ...]]
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._timer: asyncio.TimerHandle | None = None
+        self._pause = WRITE_SECONDS
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(job_of(crawler))
+
+    def open_spider(self) -> None:
+        self._write_after(0)
+
+    def process_item(self, item: Any) -> Any:
+        self._write_after(self._pause)
+        return item
 
     async def close_spider(self) -> None:
-        await self.send_last_rows()  # for a user whose own ITEM_PROCESSOR has replaced the one below
-        await self._job.executor.run(self._job.finish)
+        if self._timer:
+            self._timer.cancel()
+        with self._job.fatal_errors.essential():
+            await self._job.executor.run(partial(self._job.write_rows, self.formats, is_last=True))
+
+    def _write_after(self, seconds: float) -> None:
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(seconds, self._write)
+
+    def _write(self) -> None:
+        self._timer, began = None, time.monotonic()
+        with self._job.fatal_errors.essential():
+            self._job.write_rows(self.formats, is_last=False)
+        self._pause = max(WRITE_SECONDS, (time.monotonic() - began) / WRITE_SHARE)
+
+
+class JsonPipeline(_FilePipeline):
+    """Writes pages.json and pages.jsonl."""
+
+    formats = (JSON, JSON_LINES)
+
+
+class CsvPipeline(_FilePipeline):
+    """Writes pages.csv."""
+
+    formats = (CSV,)
 
 
 class ItemProcessor(ItemPipelineManager):
-    """Sends the last items while every pipeline is still open, however the crawl ends."""
-
-    async def process_item_async(self, item: Any) -> Any:
-        """The hash follows a text that the pipelines have changed, and the fields that may quote it are blanked."""
-        from focused.output.items import content_hash
-
-        before = ItemAdapter(item).get("content_hash") if is_item(item) else None
-        item = await super().process_item_async(item)
-        if before and is_item(item) and (fields := ItemAdapter(item)).get("content_hash") == before:
-            fields["content_hash"] = content_hash(str(fields.get("text") or ""))
-        await self._results.remove_quotations(item)
-        return item
-
-    async def close_spider_async(self) -> None:
-        await self._results.send_last_rows()
-        await super().close_spider_async()
+    """Runs the pipelines, notes the rows that they drop, and sends the last rows while all of them are still open."""
 
     @property
-    def _results(self) -> ResultsPipeline:
-        return next(pipeline for pipeline in self.middlewares if isinstance(pipeline, ResultsPipeline))
+    def _job(self) -> Job:
+        assert self.crawler is not None
+        return job_of(self.crawler)
+
+    async def open_spider_async(self) -> None:
+        await super().open_spider_async()
+        self._job.rows.open(self)
+
+    async def process_item_async(self, item: Any) -> Any:
+        async with self._job.rows.under_way(item) as given:
+            return await super().process_item_async(given)
+
+    async def close_spider_async(self) -> None:
+        job = self._job
+        await job.stop()
+        await job.rows.send_last(self, is_finished=job.is_finished)
+        await job.executor.run(job.record_stop)
+        try:
+            await super().close_spider_async()
+        finally:
+            await job.executor.run(job.finish)

@@ -1,4 +1,4 @@
-"""The priority scheduler: the link model, which joblib loads, sets each link's priority and drops the unlikely ones."""
+"""The priority scheduler: it hands Scrapy the link that the link model ranks highest."""
 
 import heapq
 import time
@@ -12,10 +12,11 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.utils.asyncio import CallLaterResult, call_later
 
-from focused.crawler.crawl import Crawl, LinkBatch
-from focused.frontier.link_model import LinkModel
-from focused.runtime.request_source import PrefetchingSource, RequestSource
-from focused.runtime.requests import info_of
+from focused.download import scrapy_internals
+from focused.download.requests import info_of
+from focused.runtime.job import job_of
+from focused.runtime.request_source import Requests
+from focused.runtime.row_sender import RowSender
 
 GATHERING_SECONDS = 0.05  # the requests that a callback yields arrive one by one, and are to be ordered together
 
@@ -23,72 +24,76 @@ GATHERING_SECONDS = 0.05  # the requests that a callback yields arrive one by on
 class FocusedScheduler(BaseScheduler):
     """Hands out the frontier's links, and the requests that other code makes, by `priority`.
 
-    A request whose priority is 0 or more goes before every link. One below that competes with them: a link's
-    priority is 1000 times its score.
+    The links come from the crawl's `LinkScheduler`, in crawler/link_scheduler.py, which a replay and the add-on use
+    too. Its `priorities` scores them with the joblib-loaded model, and its `lease` passes over those at or below its
+    `drop_threshold`. A `Request` is built only for a link that is handed out, and its priority is 1000 times the score.
+
+    Another request goes before every link if its priority is 0 or more, and competes with them otherwise.
     """
 
-    def __init__(self, crawler: Crawler, crawl: Crawl, request_source: RequestSource | PrefetchingSource) -> None:
+    supports_skip_dupefilter_once = True  # it filters no request
+
+    def __init__(self, crawler: Crawler, links: Requests, rows: RowSender) -> None:
         self._crawler = crawler
-        self._crawl = crawl
-        self._source = request_source
-        self._requests: list[tuple[int, int, Request]] = []
+        self._links = links
+        self._rows = rows
+        self._others: list[tuple[int, int, Request]] = []  # a heap
         self._order = count()
         self._gathered_at = 0.0
-        self._alarm = Request("data:,")
+        self._wake_request = Request("data:,")
         self._timer: CallLaterResult | None = None
-        self._is_closed = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        job = crawler.spider.job  # type: ignore[union-attr]
-        scheduler = cls(crawler, job.crawl, job.request_source)
-        crawler.signals.connect(scheduler._say_why, signals.spider_idle)
+        scrapy_internals.check(crawler)
+        job = job_of(crawler)
+        scheduler = cls(crawler, job.requests, job.rows)
+        crawler.signals.connect(scheduler._close_with_reason, signals.spider_idle)
         return scheduler
 
-    @property
-    def model(self) -> LinkModel:
-        """It learns as the crawl goes, and is replaced when marks change what it has learned from."""
-        return self._crawl.learner.link_model
-
     def close(self, reason: str) -> None:
-        self._is_closed = True
         self._wake_after(inf)
 
     def __len__(self) -> int:
-        return len(self._requests) + self._source.waiting()
+        return len(self._others) + self._links.waiting()
 
     def has_pending_requests(self) -> bool:
-        return bool(self._requests) or self._source.stop is None
-
-    def enqueue_links(self, batch: LinkBatch) -> None:
-        """Queue a page's links by the model's priorities. A known link's attributes are merged with the new first."""
-        self._crawl.store.frontier.offer(batch.links, batch.parent_url, batch.features, self.model.priorities)
+        return bool(self._others) or self._links.stop is None
 
     def enqueue_request(self, request: Request) -> bool:
-        """Take a request that some other component made. Links come through `enqueue_links`."""
-        if request is not self._alarm:
-            if not self._requests:
+        """Queue a request that some other component has made."""
+        if request is not self._wake_request:
+            if not self._others:
                 self._gathered_at = time.monotonic() + GATHERING_SECONDS
-            heapq.heappush(self._requests, (-request.priority, next(self._order), request))
+            heapq.heappush(self._others, (-request.priority, next(self._order), request))
         return True
 
     def next_request(self) -> Request | None:
-        """Return the best link whose host is ready, unless the model drops it or another request goes first."""
-        first = self._requests[0][2] if self._requests else None
-        if first and (seconds := self._gathered_at - time.monotonic()) > 0:
+        """Return the request for the best link whose host is ready, unless another request goes first."""
+        if not self._others:
+            return self._next_link()
+        seconds = self._gathered_at - time.monotonic()
+        if seconds > 0:
             self._wake_after(seconds)
             return None
-        if first is None or (first.priority < 0 and not info_of(first)):
-            link = self._source.next(self._wake, drop_below=self.model.drop_threshold)
-            self._wake_after(self._source.ask_again_after)
-            if link and first and link.priority < first.priority:
-                self._source.put_back(link)
-            elif link or not first or self._source.is_busy_above(first.priority):
+        other = self._others[0][2]
+        if other.priority < 0 and not info_of(other):
+            link = self._next_link()
+            if link and link.priority < other.priority:
+                self._links.put_back(link)
+            elif link or self._links.is_busy_above(other.priority):
                 return link
-        return heapq.heappop(self._requests)[2]
+        return heapq.heappop(self._others)[2]
 
-    def _say_why(self) -> None:
-        if reason := self._source.confirm_stop():
+    def _next_link(self) -> Request | None:
+        link = self._links.next(self._wake)
+        self._wake_after(self._links.ask_again_after)
+        if self._links.stop is not None:
+            self._rows.end_items()  # the spider is not idle while its `start` yields them
+        return link
+
+    def _close_with_reason(self) -> None:
+        if reason := self._links.confirm_stop():
             raise CloseSpider(reason.value)
 
     def _wake_after(self, seconds: float) -> None:
@@ -98,5 +103,5 @@ class FocusedScheduler(BaseScheduler):
         self._timer = call_later(seconds, self._wake) if seconds < inf else None
 
     def _wake(self) -> None:
-        if not self._is_closed:
-            self._crawler.engine.crawl(self._alarm)
+        if self._crawler.engine.running:
+            self._crawler.engine.crawl(self._wake_request)

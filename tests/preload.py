@@ -20,7 +20,7 @@ for name in (
     "scrapy.cmdline",
     "scrapy.commands.check",
     "scrapy.core.engine",
-    "focused.runtime.job",
+    "focused.launch",
     "bs4",
     "jinja2",
     "joblib",

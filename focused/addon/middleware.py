@@ -11,9 +11,9 @@ from scrapy.http import HtmlResponse, Response
 from focused.addon.requests import why_unordered
 from focused.addon.scheduler import LINK, AddonScheduler
 from focused.crawler.page_reader import Download, ParsedPage
+from focused.download.requests import raw_response
 from focused.extraction.urls import normalise, without_route
 from focused.links.records import pick
-from focused.runtime.requests import raw_response
 
 RELEVANCE = "relevance"
 _OURS = "focused_relevance"  # tells a value copied from an earlier response from the spider's own
@@ -40,6 +40,8 @@ class JudgingMiddleware:
 
 
 class AddonMiddleware:
+    """A spider middleware that gives the requests for a page's links to the frontier."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 

@@ -7,7 +7,7 @@ from scrapy import Request, Spider
 from scrapy.utils.request import request_from_dict
 
 from focused.base.errors import FocusedError
-from focused.runtime.logins import has_login
+from focused.download.logins import has_login
 
 
 def why_unordered(request: Request, *, is_on_page: bool) -> str | None:

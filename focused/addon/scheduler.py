@@ -19,17 +19,18 @@ from focused.addon import topic_of
 from focused.addon.requests import payload_of, request_of
 from focused.base.errors import FocusedError
 from focused.base.pool import AbandonedError, Pool
-from focused.crawler.budget import RateLimit
-from focused.crawler.crawl import Crawl, CrawlSettings
+from focused.crawler.crawl import Crawl
 from focused.crawler.opening import NewRun, open_crawl, user_strategy, with_strategy_for
 from focused.crawler.options import Options, user_strategies
 from focused.crawler.page_reader import ExtractedPage, Failure, ParsedPage, load_for
+from focused.crawler.settings import CrawlSettings, RateLimit
 from focused.crawler.topic_setup import EncoderChoice
+from focused.download.requests import priority_of
+from focused.download.scrapy_internals import requests_in_engine
 from focused.extraction.document import RawResponse
 from focused.frontier.base import Entry
 from focused.links.model_files import TRUST, load_model
 from focused.output.snapshot import Snapshot
-from focused.runtime.requests import priority_of
 from focused.store.formats import Count
 from focused.store.sqlite.database import job_in
 from focused.store.sqlite.store import LocalStore
@@ -95,7 +96,7 @@ class AddonScheduler(BaseScheduler):
     def from_crawler(cls, crawler: Crawler) -> Self:
         inner = build_from_crawler(load_object(crawler.settings["FOCUSED_INNER_SCHEDULER"]), crawler)
         crawl = _crawl_for(crawler)
-        return cls(crawler, inner, crawl, Pool(partial(load_for, crawl.options, crawl.reader.embeddings)))
+        return cls(crawler, inner, crawl, Pool(partial(load_for, crawl.options, crawl.reader.page_reader.embeddings)))
 
     def open(self, spider: Spider) -> Any:
         options = self._crawl.options
@@ -192,31 +193,28 @@ class AddonScheduler(BaseScheduler):
     async def judge(self, request: Request, raw: RawResponse) -> float | None:
         """Return None for what cannot be read as a page. All that the spider asks for from it is then ordinary."""
         try:  # the waiting is in a thread, which works under any reactor
-            page = await run_in_thread(self._pool.submit(self._crawl.extract, raw).result)
+            page = await run_in_thread(self._pool.submit(self._crawl.reader.extract, raw).result)
             if not isinstance(page, ExtractedPage) or page.document.is_listing:
                 return None
-            features = await run_in_thread(self._pool.submit(self._crawl.compute_features, page.document).result)
+            features = await run_in_thread(self._pool.submit(self._crawl.reader.compute_features, page.document).result)
         except AbandonedError:
             return None
         parsed = ParsedPage.of(replace(page, document=replace(page.document, canonical=None)), features)
         self.parsed_pages[request] = parsed = self._crawl.with_final_senses(parsed)
-        return round(self._crawl.preview(parsed), 6)
+        return round(self._crawl.learner.preview(parsed), 6)
 
     def take(self, link: str | None, parsed: ParsedPage) -> None:
         """Learn from a page, and queue its links. `link` is the one that led to it, unless an ordinary request did."""
         if lease := self._leases.pop(link or "", None) or self._crawl.adopt(
             parsed.document.address or parsed.document.url
         ):
-            self._crawl.take(lease, parsed)
+            self._crawl.record(lease, parsed)
         else:  # seen before, and its new links must not be lost
-            self._crawl.offer_found(parsed.document, relevance=0.5)
+            self._crawl.enqueue_seeds(parsed.document, relevance=0.5)
 
     def _end_lost_requests(self) -> None:
         """Forget the requests that have left the engine, and fail the links among them that brought no page."""
-        engine = self._crawler.engine
-        scraping = engine.scraper.slot
-        assert scraping is not None
-        requests = (*engine.downloader.active, *scraping.active, *(queued[1] for queued in scraping.queue))
+        requests = list(requests_in_engine(self._crawler))
         self._under_way.intersection_update(requests)
         for url in self._leases.keys() - {request.meta.get(LINK) for request in requests}:
-            self._crawl.take(self._leases.pop(url), Failure("no page"))
+            self._crawl.record(self._leases.pop(url), Failure("no page"))

@@ -31,7 +31,9 @@ class _Messenger:
         crawler.signals.connect(self._pass_on, signals.item_scraped)
 
     def _begin(self, sender: Any) -> None:
-        self.send(folder=str(sender.spider.job.run.folder.absolute()))
+        from focused.runtime.job import job_of
+
+        self.send(folder=str(job_of(sender).run.folder.absolute()))
         threading.Thread(target=_stop_when_asked, daemon=True).start()  # only now, so that the readers could fork
 
     def _pass_on(self, item: Any) -> None:

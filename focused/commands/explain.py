@@ -23,11 +23,11 @@ class Command(PlainCommand):
         parser.add_argument("url")
 
     def execute(self, opts: argparse.Namespace) -> None:
+        from focused.base.fatal_errors import storage_errors
         from focused.output.explain import Explainer
         from focused.output.offline import mend_results
         from focused.output.snapshot import StoredSnapshot
         from focused.output.summary import Summary
-        from focused.runtime.run import storage_errors
         from focused.sources.seeds import as_url
 
         if not (url := as_url(opts.url)):

@@ -21,10 +21,10 @@ class Command(PlainCommand):
         parser.add_argument("folder", nargs="?", help="default: JOBDIR, or a new folder under crawls/")
 
     def execute(self, opts: argparse.Namespace) -> None:
+        from focused.base.fatal_errors import storage_errors
         from focused.crawler.options import Configuration
-        from focused.output.offline import gather
-        from focused.runtime.run import storage_errors
-        from focused.store.redis.store import SharedStore
+        from focused.distributed.gather import gather
+        from focused.distributed.store import SharedStore
 
         assert self.settings is not None
         configuration = Configuration.read(self.settings)

@@ -24,12 +24,12 @@ class Command(PlainCommand):
 
     def execute(self, opts: argparse.Namespace) -> None:
         use_one_thread()
+        from focused.base.fatal_errors import storage_errors
         from focused.console.messages import marked_lines
         from focused.crawler.marks import give_marks, read_marks
         from focused.output.offline import apply_marks
         from focused.output.snapshot import StoredSnapshot
         from focused.output.status import as_given
-        from focused.runtime.run import storage_errors
 
         folder = opts.folder.expanduser()
         with StoredSnapshot.of_folder(folder) as snapshot:

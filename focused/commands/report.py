@@ -20,10 +20,10 @@ class Command(PlainCommand):
         parser.add_argument("folder", type=Path)
 
     def execute(self, opts: argparse.Namespace) -> None:
+        from focused.base.fatal_errors import storage_errors
         from focused.output.offline import mend_results
         from focused.output.report import write_report
         from focused.output.snapshot import StoredSnapshot
-        from focused.runtime.run import storage_errors
 
         with storage_errors():
             mend_results(opts.folder)

@@ -14,11 +14,10 @@ from focused.console.contact import settle_contact
 from focused.console.messages import reading_lines
 from focused.crawler.crawl import Crawl
 from focused.crawler.inputs import Inputs
-from focused.crawler.opening import NewRun, open_crawl, user_strategy
 from focused.crawler.options import Configuration, Options, user_strategies
 from focused.crawler.resume import name_folder, stored_job, with_remembered
 from focused.crawler.search import SearchPlan
-from focused.runtime.job import _crawl_settings, _set_user_agent
+from focused.runtime.defaults import set_user_agent
 from focused.sources.merged import MergedSearch
 from focused.sources.service import Query, Results, Service
 from focused.store.formats import MetadataKey
@@ -34,9 +33,9 @@ def dry_run(arguments: Mapping[str, Any], settings: BaseSettings) -> Iterator[st
     strategies = user_strategies(settings)
     options = Options.parse(with_remembered(arguments, settings), user_strategies=strategies)
     settle_contact(options, settings)
-    _set_user_agent(settings, Configuration.read(settings).focused_contact)
+    set_user_agent(settings, Configuration.read(settings).focused_contact)
     configuration = Configuration.read(settings)
-    inputs = Inputs(options, configuration)
+    inputs = Inputs(options, configuration, strategies)
     search = inputs.service
     if not configuration.shared_url and stored_job(configuration.jobdir):
         say(f"{configuration.jobdir} holds a crawl, which is left as it is. This is how a new one would begin.")
@@ -44,12 +43,10 @@ def dry_run(arguments: Mapping[str, Any], settings: BaseSettings) -> Iterator[st
             search = None
     if options.llm:
         say("A dry run does not ask the language model, which may add queries.")
-    crawl_settings = _crawl_settings(configuration, user_strategy(inputs.options, strategies))
     with closing(LocalStore(None)) as store:
-        run = NewRun(inputs.description, None, inputs.encoder)
-        crawl = open_crawl(inputs.options, store, inputs.model, crawl_settings, run)
-        crawl.trust(inputs.own_urls)
-        crawl.take_documents(inputs.documents)
+        crawl = inputs.open_crawl(store, None)
+        crawl.reader.trust(inputs.own_urls)
+        crawl.learner.replace_documents(inputs.documents)
         yield from map(printable, _lines(crawl, inputs.lists, search))
 
 
@@ -64,7 +61,7 @@ def _lines(crawl: Crawl, lists: Mapping[str, list[str]], search: MergedSearch | 
             _search(plan, search)
         except FocusedError as error:
             failure = error
-    is_guess = not crawl.topic_setup.has_final_senses
+    is_guess = not crawl.reader.topic_setup.has_final_senses
     crawl.choose_senses([])
     yield from map(as_typed, reading_lines(crawl.store.record.get_metadata(MetadataKey.READING) or {}))
     if lists["examples"] or (is_guess and lists["seeds"]):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from focused.base.terminal import counted, program
-from focused.crawler.budget import FINISHED, Stop
+from focused.crawler.stops import FINISHED, Stop
 from focused.output.snapshot import Snapshot
 from focused.output.summary import KEPT, Summary
 from focused.runtime.run import Run

@@ -15,17 +15,19 @@ from scrapy.statscollectors import StatsCollector
 from scrapy.utils.asyncio import create_looping_call
 
 from focused.base.errors import FocusedError
+from focused.base.executor import Executor, in_daemon_thread
+from focused.base.fatal_errors import FatalErrors
 from focused.base.terminal import as_typed, printable, say
 from focused.console.messages import closing_lines, topic_lines
 from focused.console.questions import can_ask, choose
 from focused.console.running import feed_failure
-from focused.crawler.budget import failure_of
 from focused.crawler.export_buffer import ExportBuffer
+from focused.crawler.stops import failure_of
 from focused.output.snapshot import Snapshot
 from focused.output.summary import what_to_try
-from focused.runtime.executor import Executor, in_daemon_thread
-from focused.runtime.run import FatalErrors, Run
-from focused.runtime.signals import notice, page_judged, question
+from focused.runtime.job import job_of
+from focused.runtime.run import Run
+from focused.signals import notice, page_judged, question
 from focused.store.base import bare_pages
 from focused.store.formats import Count
 from focused.store.pages import Page
@@ -44,6 +46,8 @@ logger = logging.getLogger(__name__)
 
 
 class Progress:
+    """Shows how a crawl goes, keeps its stats, and prints its last lines."""
+
     def __init__(
         self,
         snapshot: Snapshot,
@@ -75,11 +79,11 @@ class Progress:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        job, has_file = crawler.spider.job, bool(crawler.settings["LOG_FILE"])  # type: ignore[union-attr]
+        job, has_file = job_of(crawler), bool(crawler.settings["LOG_FILE"])
         logs_here = crawler.settings.getbool("LOG_ENABLED") and not has_file
         on_terminal = bool(sys.stderr and sys.stderr.isatty()) and not logs_here
         progress = cls(
-            job.snapshot,
+            Snapshot.of(job.crawl.store),
             job.rows.buffer,
             job.run,
             job.executor,

@@ -6,7 +6,7 @@ import os
 import shlex
 import signal
 from collections.abc import Callable, Mapping
-from importlib import import_module
+from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -18,7 +18,7 @@ from scrapy.utils.defer import deferred_from_coro
 from focused.base.errors import FocusedError
 from focused.base.terminal import printable, say
 from focused.console.process import INTERRUPTED, collect_less_garbage, use_one_thread
-from focused.runtime.signals import downloads_unwanted, notice
+from focused.signals import downloads_unwanted, notice
 
 GRACE_SECONDS = 1.0  # for downloads under way; the rest are made again on resume
 
@@ -38,19 +38,23 @@ class Interrupts:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._folder = Path()
         self._is_stopping = False
         crawler.signals.connect(self._begin, signals.engine_started)
         for number in _SIGNALS:
             signal.signal(number, self._on_signal)
 
     def _begin(self) -> None:
+        from focused.runtime.job import job_of
+
+        self._folder = job_of(self._crawler).run.folder
         self._loop = asyncio.get_running_loop()
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         if self._loop is None:
             _end(number, INTERRUPTED)
         if self._is_stopping:
-            folder = self._crawler.spider.job.run.folder  # type: ignore[union-attr]
+            folder = self._folder
             again = f"run the command again with -s {shlex.quote(f'JOBDIR={folder}')}"
             _end(number, f"\nInterrupted before the results were written. No page is lost: to get them, {again}")
         self._is_stopping = True
@@ -58,10 +62,14 @@ class Interrupts:
             self._loop.call_soon_threadsafe(self._wind_up)
 
     def _wind_up(self) -> None:
-        send = self._crawler.signals.send_catch_log
-        send(notice, line="Stopping, and writing the results. Ctrl-C again quits at once.")
+        line = "Stopping, and writing the results. Ctrl-C again quits at once."
+        self._crawler.signals.send_catch_log(notice, line=line)
         deferred_from_coro(self._crawler.stop_async())
-        asyncio.get_running_loop().call_later(GRACE_SECONDS, send, downloads_unwanted)
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, self._drop_downloads)
+
+    def _drop_downloads(self) -> None:
+        self._crawler.signals.send_catch_log(downloads_unwanted)
+        deferred_from_coro(self._crawler.stop_async(mode="fast"))  # for those of other handlers than ours
 
 
 def _end(number: int, line: str) -> NoReturn:
@@ -79,7 +87,6 @@ def run_crawl(
 ) -> FocusedError | None:
     """Return why it failed, if it did. `connect` is given the crawler before that starts."""
     use_one_thread()
-    import_module("scrapy.core.downloader.contextfactory")  # it inspects all loaded modules: so, before ours
     logging.getLogger("scrapy.crawler").addFilter(_is_unexpected)
     logging.raiseExceptions = False  # a full disk is reported once, by us
     crawler = process.create_crawler(SPIDER)
@@ -90,9 +97,10 @@ def run_crawl(
     process.start(install_signal_handlers=False)
     error = task.exception() if task.done() and not task.cancelled() else None
     if error is None and crawler.spider is not None:
-        from focused.crawler.budget import failure_of
+        from focused.crawler.stops import failure_of
+        from focused.runtime.job import job_of
 
-        job, reason = crawler.spider.job, crawler.stats.get_value("finish_reason")  # type: ignore[attr-defined]
+        job, reason = job_of(crawler), crawler.stats.get_value("finish_reason")
         error = job.fatal_errors.error or feed_failure(crawler.stats) or failure_of(reason, job.run.refusal)
     if isinstance(error, FocusedError) and crawler.settings["LOG_FILE"]:  # all that scrapyd shows of a job
         logger.error("%s", printable(str(error)))

@@ -11,7 +11,7 @@ from focused.base.version import __version__
 from focused.corpus.selection import published_on
 from focused.extraction.urls import host_of, site_of
 from focused.output.escapes import escaped
-from focused.output.items import real_url
+from focused.store.items import real_url
 
 LISTED = 20  # in each table
 SIGNATURE = "Exported by focused"

@@ -17,8 +17,8 @@ from focused.corpus.sources import rows_in
 from focused.filtering.inputs import files_in
 from focused.filtering.streams import Stream
 from focused.filtering.writers import set_aside
-from focused.output.items import jsonable, storable
-from focused.output.json_and_csv import cell
+from focused.output.csv_rows import cell
+from focused.output.values import jsonable, storable
 from focused.sources.seeds import DELIMITERS
 
 TITLE_LINES = 20

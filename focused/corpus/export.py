@@ -22,9 +22,9 @@ from focused.corpus.sources import AnySource, CrawlSource, SourceRow, source_at
 from focused.filtering.judge import PageScorer
 from focused.filtering.writers import format_of, is_folder, open_output, reserved, set_aside
 from focused.links.examples import RELEVANT
-from focused.output.items import FIELDS, content_hash
 from focused.output.parquet import ParquetRows, need_parquet
 from focused.store.folders import is_own_file
+from focused.store.items import FIELDS, content_hash
 
 Row = dict[str, Any]
 

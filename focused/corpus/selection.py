@@ -17,7 +17,7 @@ from focused.crawler.dedup import Duplicates, is_copy, sketch_of
 from focused.extraction.document import Document
 from focused.extraction.strings import NO_ADDRESS
 from focused.extraction.urls import spellings
-from focused.output.items import content_hash, page_id, real_url
+from focused.store.items import content_hash, page_id, real_url
 
 SAME_URL = "same URL"
 LOW_RELEVANCE, TOO_SHORT, UNDATED, TOO_OLD, TOO_NEW = "low relevance", "too short", "undated", "too old", "too new"

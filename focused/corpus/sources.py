@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from focused.base.errors import FocusedError
 from focused.corpus.versions import UNKNOWN_TIME
 from focused.crawler.options import JudgingOptions, Options
-from focused.crawler.site_boilerplate import SiteBoilerplate
 from focused.extraction.document import Document, UnreadableError
 from focused.extraction.responses import extract
 from focused.filtering.documents import url_in
@@ -19,16 +18,15 @@ from focused.filtering.readers import BadFile, BadRecord, records_in
 from focused.filtering.shards import arguments_of
 from focused.filtering.writers import set_aside
 from focused.frontier.base import Ending
-from focused.output.items import ID_DIGITS, content_hash, page_id
 from focused.output.markdown import content_of, markdown_of_row
 from focused.output.offline import is_behind
 from focused.output.snapshot import StoredSnapshot
 from focused.output.status import RunTimes
 from focused.relevance.labels import Source, verdicts_in
-from focused.store.pages import Page, Row, Status
+from focused.store.items import ID_DIGITS, content_hash, page_id
+from focused.store.pages import Page, RowState, Status
 from focused.store.sqlite.database import FILE_NAME
 
-FIRST_WITH_ROWS = 3  # of the folder's formats
 MAX_ROW_BYTES = 2**29  # filter writes a record's text beside its own fields, so its rows outgrow those that it reads
 
 OFF_TOPIC, DUPLICATE, GONE = "off topic", "duplicate", "gone"
@@ -79,7 +77,7 @@ class CrawlSource:
             options, marks = snapshot.options, verdicts_in(snapshot.record.labels())
             run = RunTimes.of(snapshot.record)
             run_began = round(1000 * run.began_at) if run else UNKNOWN_TIME
-            for page in _with_rows(snapshot) if snapshot.format < FIRST_WITH_ROWS else snapshot.downloads.pages():
+            for page in snapshot.downloads.pages():
                 time = times[page.url] = _milliseconds(page.fetched_at)
                 if page.status == Status.DUPLICATE:  # or two crawls could each drop a page for the other's duplicate
                     time = times.get(page.duplicate_of or "", time)
@@ -89,10 +87,10 @@ class CrawlSource:
                 if page.has_row(options.keep):
                     markdown = content_of(page, snapshot) if with_markdown else ""
                     number = page.id if snapshot.rows.is_original(page) else 0
-                    yield download._replace(found=SourceRow(snapshot.rows.item(page), markdown, number))
+                    yield download._replace(found=SourceRow(snapshot.rows.row(page), markdown, number))
                 elif cause := _why_left_out(page, options):
                     yield download._replace(cause=cause)
-                waiting += page.is_exported(options.keep) and page.row in (Row.OPEN, Row.WAITING)
+                waiting += page.is_exported(options.keep) and page.row in (RowState.OPEN, RowState.WAITING)
             began = min(filter(None, [*times.values(), run_began]), default=UNKNOWN_TIME)  # a failure has no time
             for link in snapshot.links.entries(Ending.FAILED):
                 if link.detail in _NOT_FOUND and link.url not in times:
@@ -153,7 +151,7 @@ def _why_left_out(page: Page, options: Options) -> str:
     if not page.is_exported(options.keep):
         wanted = options.wanted_languages
         return "" if wanted and page.language and page.language not in wanted else OFF_TOPIC
-    return "dropped by a pipeline" if page.row in (Row.DROPPED, Row.FAILED) else ""
+    return "dropped by a pipeline" if page.row in (RowState.DROPPED, RowState.FAILED) else ""
 
 
 def _milliseconds(moment: object) -> int:
@@ -162,15 +160,6 @@ def _milliseconds(moment: object) -> int:
         return round(1000 * parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
     except (ValueError, OverflowError):
         return UNKNOWN_TIME
-
-
-def _with_rows(snapshot: StoredSnapshot) -> Iterator[Page]:
-    """Earlier releases made a page's row whenever they wrote their results."""
-    boilerplate = SiteBoilerplate()
-    for page in snapshot.downloads.pages(whole=False):
-        boilerplate.add(page)
-    for page in snapshot.downloads.pages():
-        yield replace(page, row=Row.SENT, boilerplate=boilerplate.keys_of(page))
 
 
 def source_at(path: Path, topic: str | None) -> AnySource:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from focused.crawler.dedup import is_copy
+from focused.crawler.link_scheduler import LinkScheduler
 from focused.crawler.scope import Scope
 from focused.extraction.document import Document, Kind
 from focused.extraction.urls import (
@@ -20,7 +21,7 @@ from focused.extraction.urls import (
     site_of,
     spellings,
 )
-from focused.frontier.base import Ending, Entry, Precedence, Scorer
+from focused.frontier.base import Ending, Entry, Precedence
 from focused.store.base import Store
 from focused.store.formats import MetadataKey
 
@@ -49,13 +50,14 @@ _DEAD = ("HTTP 404", "HTTP 410", "HTTP 5", "soft 404", "unknown host", "connecti
 
 
 class CanonicalLinks:
-    """A canonical link is often wrong, and a row's URL is never corrected. So it is checked before a page is recorded.
+    """Checks canonical links before their pages are recorded, since they are often wrong and a row's URL never changes.
 
     The page counts as redirected while its canonical URL is fetched. If that is another page, it is asked for again.
     """
 
-    def __init__(self, store: Store, scope: Scope) -> None:
+    def __init__(self, store: Store, scope: Scope, scheduler: LinkScheduler) -> None:
         self._store = store
+        self._scheduler = scheduler
         self._scope = scope
         self._held: dict[str, Document] = {}  # by the URL that each names
         self._right: Counter[str] = Counter()  # by host
@@ -88,7 +90,7 @@ class CanonicalLinks:
             del self._held[next(iter(self._held))]
         return True
 
-    def check(self, url: str, found: Document | None, scorer: Scorer) -> bool:
+    def check(self, url: str, found: Document | None) -> bool:
         """Take what was found at a URL. Return whether a copy of it waits; any other page that does is queued again."""
         claimant = self._claimant(url)
         entry = self._store.frontier.find(claimant) if claimant else None
@@ -99,8 +101,7 @@ class CanonicalLinks:
                 self._right[host_of(url)] += 1
                 return True
             self._wrong[host_of(url)] += 1
-        forced = max(float(entry.link_features["forced"][0]), Precedence.LISTING.value)
-        self._store.frontier.reopen([entry.url], [forced], scorer)
+        self._scheduler.reopen([entry.url], max(entry.precedence, Precedence.LISTING.value))
         return False
 
     def _claimant(self, url: str) -> str | None:
@@ -109,7 +110,7 @@ class CanonicalLinks:
 
 
 def _may_be_alias(url: str, claim: str) -> bool:
-    """A page that names a home page, its own section or its own first part is not that page."""
+    """Return False if a page names a home page, its own section or its own first part as canonical."""
     if claim == url or site_of(host_of(claim)) != site_of(host_of(url)):
         return False
     own, claimed = (_FRONT_PAGE.sub("", address.split("/", 3)[3]) for address in (url, claim))
@@ -121,21 +122,17 @@ def _may_be_alias(url: str, claim: str) -> bool:
 
 
 class UrlVariants:
-    """The parameters that it has learned to ignore are stored, for a resumed crawl and for other workers."""
+    """Finds the other spellings of a URL, and learns which of a host's parameters are session ids. Those are stored."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, scheduler: LinkScheduler) -> None:
         self._store = store
+        self._scheduler = scheduler
         self._under_way: dict[str, list[str]] = {}  # each with the URLs that were skipped for it
         self._first: dict[str, str] = {}  # by a URL in its plainest spelling, or without one parameter's value
         self._repeated: defaultdict[Parameter, set[str]] = defaultdict(set)  # the URLs without its value
         self._differing: Counter[Parameter] = Counter()
         self._recorded: set[str] = set()  # the URLs without a value that have given a page
         self._loaded: set[str] = set()  # the hosts whose stored parameters have been read
-
-    def stored_as(self, url: str) -> list[str]:
-        """Return the spellings of a URL that the crawl has, or else the URL."""
-        candidates = spellings(url)
-        return [known for known in candidates if len(candidates) > 1 and self._store.frontier.find(known)] or [url]
 
     def stand_in_for(self, lease: Entry) -> str | None:
         """Return another URL of the page that has been fetched or is under way. If there is none, this one now is."""
@@ -172,12 +169,11 @@ class UrlVariants:
         target = locate(self.without_session(document.address or document.url))
         return target if target and target.url != document.url else None
 
-    def end(self, url: str, ending: Ending, scorer: Scorer) -> None:
+    def end(self, url: str, ending: Ending) -> None:
         """If a URL brought no page, those that were skipped for it get their turn."""
         skipped, frontier = self._under_way.pop(url, []), self._store.frontier
         if ending not in (Ending.FETCHED, Ending.LISTED):
-            for entry in filter(None, map(frontier.find, skipped)):
-                frontier.reopen([entry.url], [float(entry.link_features["forced"][0])], scorer)
+            self._scheduler.reopen_entries(list(filter(None, map(frontier.find, skipped))))
 
     def note_duplicate(self, document: Document, original: str) -> None:
         if document.kind in (Kind.CONTENT, Kind.LIST):  # walls and empty pages are alike under any id
@@ -198,7 +194,7 @@ class UrlVariants:
             self._recorded.add(form)
 
     def _is_ignored(self, parameter: Parameter, form: str, value: str) -> bool:
-        """A value that is not random could be an article's id on another path, so each path must show it once."""
+        """Return whether it is a session id. One that is not random may be an article's id on an untried path."""
         self._load(parameter[0])
         return self._is_learned(parameter) and (is_token(value) or form in self._repeated[parameter])
 
@@ -243,10 +239,14 @@ def _without(url: str, name: str) -> str:
 
 
 class ArchivedCopies:
-    """A page that refuses us, by robots.txt, a 403 or a wall, is not dead, and its copy is no way round that."""
+    """Holds an archive's copy of a page back until the original proves dead.
 
-    def __init__(self, store: Store, scope: Scope) -> None:
+    A page that refuses us, by robots.txt, a 403 or a wall, is not dead, and its copy is no way round that.
+    """
+
+    def __init__(self, store: Store, scope: Scope, scheduler: LinkScheduler) -> None:
         self._store = store
+        self._scheduler = scheduler
         self._scope = scope
         self._dead_hosts: set[str] = set()
 
@@ -271,16 +271,16 @@ class ArchivedCopies:
             self._store.record.set_metadata(key, dict(held) | {original: lease.url})
         return True
 
-    def note_failure(self, url: str, cause: str, scorer: Scorer) -> None:
+    def note_failure(self, url: str, cause: str) -> None:
         if cause.startswith(_DEAD) and (
             copy := (self._store.record.get_metadata(MetadataKey.COPIES.of(host_of(url))) or {}).get(url)
         ):
-            self._release([copy], scorer)
+            self._release([copy])
 
-    def note_dead_host(self, host: str, scorer: Scorer) -> None:
+    def note_dead_host(self, host: str) -> None:
         self._dead_hosts.add(host)
-        self._release(list((self._store.record.get_metadata(MetadataKey.COPIES.of(host)) or {}).values()), scorer)
+        self._release(list((self._store.record.get_metadata(MetadataKey.COPIES.of(host)) or {}).values()))
 
-    def _release(self, urls: list[str], scorer: Scorer) -> None:
+    def _release(self, urls: list[str]) -> None:
         held = [url for url in urls if (entry := self._store.frontier.find(url)) and entry.detail == HELD]
-        self._store.frontier.reopen(held, [0.0] * len(held), scorer)
+        self._scheduler.reopen(held, 0.0)

@@ -130,8 +130,12 @@ def is_copy(document: Document, original: Document | Page) -> bool:
         return False
     if names & new.among(changed & is_inner):
         return False
+    return _adds_little(new, old, is_own, is_inner, is_same_site=is_same_site, is_prose=bool(is_prose))
 
-    added = new.missing_from(old) & is_own
+
+def _adds_little(new: _Text, old: _Text, is_own: Flags, is_inner: Flags, *, is_same_site: bool, is_prose: bool) -> bool:
+    """Return whether the new text adds no more to the old than a template or a few edits would."""
+    added, size = new.missing_from(old) & is_own, int(is_own.sum())
     if not added.any():
         return True
     if size < SHORT and old.missing_from(new).any():

@@ -2,41 +2,40 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from math import inf
 from typing import Any, NamedTuple
 
 from focused.crawler.crawl import Crawl
-from focused.crawler.site_boilerplate import SiteBoilerplate, without_boilerplate
+from focused.extraction.site_boilerplate import SiteBoilerplate
 from focused.extraction.urls import normalise
 from focused.links.examples import RELEVANT
 from focused.relevance.labels import Source
 from focused.store.base import ReadableRecord
-from focused.store.edits import Pipelines
 from focused.store.formats import Count, MetadataKey
-from focused.store.pages import Page, Row, Status
+from focused.store.pages import Page, RowState, Status, without_boilerplate
+from focused.store.rows import Pipelines, as_stored
 
 
-class Wait(NamedTuple):
-    """A page waits for so many later ones, or so long, whichever comes first."""
+class Delay(NamedTuple):
+    """How long a page's row stays open: for so many later pages, or so many seconds, whichever comes first."""
 
     pages: float
     seconds: float
 
 
 CLOSE_CALL = (0.03, 0.9)  # later pages rarely turn the verdict on a relevance outside these
-CLEAR_WAIT = Wait(20, 5.0)  # for the pages that show what its site's boilerplate is
-CLOSE_CALL_WAIT = Wait(200, 30.0)
+CLEAR_DELAY = Delay(20, 5.0)  # for the pages that show what its site's boilerplate is
+CLOSE_CALL_DELAY = Delay(200, 30.0)
 UNHURRIED_SECONDS = 300.0  # in its place, when nothing but the folder's files gets the rows
 PAGES_AT_ONCE = 10  # the waiting pages are looked at after so many new ones, and whenever `release` is called
 BATCH = 500
 BOILERPLATE_PAGES = 1_000  # the latest, from which a resumed crawl learns boilerplate again
-TAKEOVER_SECONDS = 30.0  # between a worker's looks for pages that a dead worker has left
 
 
-class Progress(NamedTuple):
+class RowProgress(NamedTuple):
     """How far a crawl's rows have got."""
 
     last_id: int = 0  # all rows up to it are final, and have been sent
@@ -44,7 +43,7 @@ class Progress(NamedTuple):
     revision: int = 0  # rises when one of those rows changes after all
 
     @classmethod
-    def of(cls, record: ReadableRecord) -> "Progress":
+    def of(cls, record: ReadableRecord) -> "RowProgress":
         return cls(*record.get_metadata(MetadataKey.ROWS) or ())
 
 
@@ -59,29 +58,27 @@ class Receivers:
 class ExportBuffer:
     """Holds each page until its row is final. Only a mark, a refresh or another judge changes the row after that.
 
-    A resumed crawl sends its earlier rows again, so that each run's feed is whole; a worker does not. Without the
-    crawl's pipelines, a row that has not passed them waits for a run that has them.
+    A resumed crawl sends its earlier rows again, so that each run's feed is whole. Without the crawl's
+    pipelines, a row that has not passed them waits for a run that has them.
     """
 
     def __init__(self, crawl: Crawl, receivers: Receivers = Receivers()) -> None:
         self._crawl = crawl
         self._record = crawl.store.record
-        self._is_shared = crawl.store.is_shared
         self._receivers = receivers
-        self._has_pipelines = bool(Pipelines.of(self._record).names)
+        self._pipelines = Pipelines.of(self._record)
         self._boilerplate = SiteBoilerplate()
         self._open: dict[int, tuple[float, float]] = {}  # each page's relevance, and since when it waits
         self._due: deque[int] = deque()
         self._unsent: set[int] = set()  # due, or under way
         self._queued: set[int] = set()  # ever, in this run
-        self._progress = Progress() if self._is_shared else Progress.of(self._record)
+        self._progress = RowProgress.of(self._record)
         self._terms = self._progress.terms
         self._has_begun = False
-        self.patience: Callable[[int, Wait], Wait | None] = lambda page_id, usual: None  # for a language model
+        self.patience: Callable[[int, Delay], Delay | None] = lambda page_id, usual: None  # for a language model
         self.changes = 0  # how often rows have been stored
-        self._resends_to = 0  # the last of the earlier runs' pages, while their rows are still to be sent
-        self._latest = self._released_at = self._surveyed = self._record.last_id()
-        self._surveyed_at, self._next_survey = time.monotonic(), self._latest
+        self._is_resending = False  # the earlier runs' rows are still to be queued
+        self._latest = self._released_at = self._record.last_id()
 
     def add(self, page: Page) -> None:
         """Take a page that has just been recorded."""
@@ -95,84 +92,115 @@ class ExportBuffer:
         """Make the rows final that have waited long enough."""
         self._begin()
         self._released_at = self._latest
-        if self._is_shared and time.monotonic() > self._surveyed_at + TAKEOVER_SECONDS:
-            self._survey_others(self._next_survey)
         self._finalise(self._has_waited())
         self._follow_terms()
 
-    def close(self, *, takes_over: bool = True) -> None:
-        """Make all rows final. A worker that `takes_over` does so for the other workers' pages too."""
+    def close(self, *, is_finished: bool = True) -> None:
+        """Make all rows final. The crawl `is_finished` unless it was interrupted."""
         self._begin()
         self._crawl.learner.catch_up()
-        if self._is_shared and takes_over:
-            self._survey_others(self._record.last_id())
         self._finalise(list(self._open))
         self._follow_terms(is_last=True)
         self.save()
 
     def open_ids(self) -> set[int]:
+        """Return the pages whose rows are not final."""
         self._begin()
         return set(self._open)
 
     def final_text(self, page: Page) -> str:
         """Return a whole page's text, without what is known so far to be its site's boilerplate."""
-        return without_boilerplate(replace(page, boilerplate=self._boilerplate.keys_of(page))).text
+        return without_boilerplate(replace(page, boilerplate=self._boilerplate.keys_of(page.url, page.edges))).text
 
     def undecided(self) -> int:
         """Count the pages that are on topic for now, and whose verdicts may yet turn."""
         verdicts = self._record.verdicts(min(self._open) - 1) if self._open else ()
         return sum(n in self._open and status == Status.PAGE and score >= RELEVANT for n, _, status, score in verdicts)
 
-    def take_due(self, most: int) -> list[int]:
-        """Return the next pages whose rows are to be sent. Call `done` for each."""
-        return [self._due.popleft() for _ in range(min(most, len(self._due)))]
+    def take_due(self, most: int) -> list[Page]:
+        """Return the next whole pages whose rows are due. Call `store_row`, `note_resent` or `reject` for each."""
+        ids = self._take_ids(most)
+        return list(self._record.some(ids)) if ids else []
 
-    def done(self, page_id: int, changed: Page | None = None) -> None:
-        """Note that a row has been sent, and store its page if that has `changed` it."""
-        if changed:
-            self._store([changed])
-        self._unsent.discard(page_id)
+    @property
+    def awaits_others(self) -> bool:
+        """Whether more rows may become due after `close`, since other processes have not sent theirs."""
+        return False
+
+    def store_row(self, page: Page, row: Mapping[str, Any], edited: Sequence[str] = ()) -> None:
+        """Put a page's row in the table, as the pipelines have left it."""
+        self._settle(page, RowState.SENT, row, edited)
+
+    def note_resent(self, page: Page) -> None:
+        """Note that a page's stored row has been sent again as it is."""
+        self._unsent.discard(page.id)
+
+    def reject(self, page: Page, state: RowState) -> None:
+        """Record that a pipeline has dropped a page's row, or failed on it."""
+        self._settle(page, state, None, ())
 
     def save(self) -> None:
-        """Record how far the rows have got, for the exports and the next run."""
-        if self._is_shared or not self._has_begun:
+        """Record how far the rows have got, for the results and the next run."""
+        if not self._has_begun:
             return
-        unsent = self._unsent if self._receivers.pipelines else ()  # the others are stored before they are sent
-        first = min([*self._open, *(n for n in unsent if n > self._progress.last_id)], default=self._latest + 1)
-        progress = self._progress._replace(last_id=first - 1, terms=self._terms)
-        if progress != self._progress:
-            self._progress = Progress(*self._record.set_metadata(MetadataKey.ROWS, progress))
+        saved = self._progress
+        first = min([*self._open, *(n for n in self._unsent if n > saved.last_id)], default=self._latest + 1)
+        is_behind = any(n <= saved.last_id for n in self._unsent)  # then the next run must go over all pages again
+        progress = saved._replace(last_id=first - 1, terms=saved.terms if is_behind else self._terms)
+        if progress != saved:
+            self._progress = RowProgress(*self._record.set_metadata(MetadataKey.ROWS, progress))
+
+    def _take_ids(self, most: int) -> list[int]:
+        return [self._due.popleft() for _ in range(min(most, len(self._due)))]
+
+    def _settle(self, page: Page, state: RowState, row: Mapping[str, Any] | None, edited: Sequence[str]) -> None:
+        left = replace(page, row=state, edited=tuple(edited))
+        if self._pipelines.having_left(left) != self._pipelines:
+            self._pipelines = Pipelines.of(self._record).having_left(left)  # other workers add to it too
+            self._pipelines.save(self._record)
+        self._write_row(left, row)
+        self._unsent.discard(page.id)
+
+    def _write_row(self, page: Page, row: Mapping[str, Any] | None) -> None:
+        stored = self._record.page(page.id, whole=False)  # a mark may have changed it while it was under way
+        left = replace(stored, row=page.row, edited=page.edited)
+        data = b"" if row is None else as_stored(left, row)
+        if left != stored or data != self._record.stored_row(page.id):
+            self._record.store_row(left, data, self._note_change([left]))
+
+    def _resends(self) -> bool:
+        """Return whether the rows of earlier runs are sent again."""
+        return self._receivers.exist()
 
     def _begin(self) -> None:
         """Take up what earlier runs left. Feeds are not connected yet when this object is made."""
         if self._has_begun:
             return
         self._has_begun, last_id = True, self._latest
-        if self._receivers.exist() and not self._is_shared:
-            self._resends_to = last_id
+        self._is_resending = last_id > 0 and self._resends()
         first = min(self._progress.last_id, max(0, last_id - BOILERPLATE_PAGES))
         for page in self._pages(first, last_id):
-            if page.row == Row.OPEN:
+            if page.row == RowState.OPEN:
                 self._hold(page)
             elif page.id > last_id - BOILERPLATE_PAGES:
-                self._boilerplate.add(page)
+                self._learn_boilerplate(page)
         if self._terms == self._current_terms():
             self._admit(self._pages(self._progress.last_id, last_id))
 
     def _hold(self, page: Page) -> None:
         if page.id not in self._open:
-            self._boilerplate.add(page)
+            self._learn_boilerplate(page)
             self._open[page.id] = page.relevance, time.monotonic()
 
     def _has_waited(self) -> list[int]:
-        """A verdict that was clear may have become a close call meanwhile, so it is judged again first."""
-        patient = CLOSE_CALL_WAIT if self._receivers.exist() else CLOSE_CALL_WAIT._replace(seconds=UNHURRIED_SECONDS)
+        """Return the open pages that have waited long enough. Each is judged again first, as it may be close now."""
+        patient = CLOSE_CALL_DELAY if self._receivers.exist() else CLOSE_CALL_DELAY._replace(seconds=UNHURRIED_SECONDS)
         now = time.monotonic()
 
         def has_waited(page_id: int) -> bool:
             relevance, since = self._open[page_id]
             wait = self.patience(page_id, patient) or (
-                patient if CLOSE_CALL[0] < relevance < CLOSE_CALL[1] else CLEAR_WAIT
+                patient if CLOSE_CALL[0] < relevance < CLOSE_CALL[1] else CLEAR_DELAY
             )
             return page_id + wait.pages <= self._latest or since + wait.seconds <= now
 
@@ -196,36 +224,33 @@ class ExportBuffer:
         for start in range(0, len(ids), BATCH):
             batch = sorted(ids[start : start + BATCH])
             self._record.revise(self._crawl.learner.final_scores.judge(batch))
-            still_open = (page for page in self._record.some(batch, whole=False) if page.row == Row.OPEN)
+            still_open = (page for page in self._record.some(batch, whole=False) if page.row == RowState.OPEN)
             self._store(list(map(self._as_final, still_open)))
             self._admit(self._record.some(batch, whole=False))  # another worker may have made them final first
             for page_id in batch:
                 del self._open[page_id]
 
     def _as_final(self, page: Page) -> Page:
-        return self._with_source(replace(page, row=Row.FINAL, boilerplate=self._boilerplate.keys_of(page)))
+        return self._with_source(
+            replace(page, row=RowState.FINAL, boilerplate=self._boilerplate.keys_of(page.url, page.edges))
+        )
 
     def _follow_terms(self, *, is_last: bool = False) -> None:
         """Go over all pages if marks or arguments have changed which of them have a row, or if all are to be sent."""
         if self._crawl.refresh and not is_last:  # it may yet replace any earlier row
             return
-        if self._terms != (terms := self._current_terms()) or self._resends_to:
+        if self._terms != (terms := self._current_terms()) or self._is_resending:
             self._admit(self._pages(0, inf))
-            self._terms, self._resends_to = terms, 0
+            self._terms, self._is_resending = terms, False
 
     def _current_terms(self) -> list[Any]:
         options = self._crawl.options
         wanted = [options.keep, options.max_relevant, options.opted_out == "drop"]
         return [self._crawl.learner.final_scores.finalised.basis, *wanted, *self._receivers.pipelines]
 
-    def _survey_others(self, last_id: int) -> None:
-        """Take on what other workers have left undone among the pages up to this one."""
-        pages = list(self._pages(self._surveyed, last_id))
-        for page in pages:
-            if page.row == Row.OPEN:
-                self._hold(page)
-        self._admit(pages)
-        self._surveyed, self._surveyed_at, self._next_survey = last_id, time.monotonic(), self._record.last_id()
+    def _learn_boilerplate(self, page: Page) -> None:
+        if page.status == Status.PAGE:
+            self._boilerplate.add(page.url, page.edges)
 
     def _pages(self, after: int, last_id: float) -> Iterable[Page]:
         return takewhile(lambda page: page.id <= last_id, self._record.pages(after, whole=False))
@@ -233,67 +258,58 @@ class ExportBuffer:
     def _admit(self, pages: Iterable[Page]) -> None:
         """Give a row to each of these final pages that is to be exported, and queue it."""
         keep = self._crawl.options.keep
-        exported = (page for page in pages if page.row != Row.OPEN and page.is_exported(keep))
+        exported = (page for page in pages if page.row != RowState.OPEN and page.is_exported(keep))
         surplus: set[int] | None = None
         while batch := list(islice(exported, BATCH)):
             surplus = self._surplus() if surplus is None else surplus
-            changed = []
-            for page in batch:
-                admitted = replace(page, row=self._row_of(page), is_surplus=False)
-                admitted = replace(page, is_surplus=True) if page.id in surplus else admitted
-                admitted = self._with_source(admitted)
-                if not self._has_pipelines:
-                    admitted = replace(admitted, edits_key="", edited=())
-                if admitted != page:
-                    changed.append(admitted)
-                if not admitted.is_surplus and page.id not in self._queued and self._is_to_send(page, admitted):
-                    self._queue(page.id)
-            self._store(changed)
+            admitted = [self._admitted(page, is_surplus=page.id in surplus) for page in batch]
+            self._store([new for page, new in zip(batch, admitted, strict=True) if new != page])
+            for page in admitted:
+                if not page.is_surplus and page.id not in self._queued and self._is_to_send(page):
+                    self._queued.add(page.id)
+                    self._unsent.add(page.id)
+                    self._due.append(page.id)
+
+    def _admitted(self, page: Page, *, is_surplus: bool) -> Page:
+        """Return a page that is to be exported, waiting for the pipelines if it has no row that holds."""
+        has_lost_pipelines = not self._pipelines.names and (page.edited or page.row != RowState.SENT)
+        if not is_surplus and (page.row == RowState.FINAL or has_lost_pipelines):
+            page = replace(page, row=RowState.WAITING)
+        return self._with_source(replace(page, is_surplus=is_surplus))
 
     def _with_source(self, page: Page) -> Page:
-        """A language model's verdict counts only if it came in time to be the page's."""
-        if page.url in self._crawl.marks:
+        """Return the page with who judged it. A language model did only if its verdict came in time."""
+        if page.url in self._crawl.labels.marks:
             return replace(page, judged_by=Source.USER, reason=None)
-        if (label := self._crawl.llm_labels.get(page.url)) and label.verdict == page.relevance:
+        if (label := self._crawl.labels.llm_labels.get(page.url)) and label.verdict == page.relevance:
             return replace(page, judged_by=Source.LLM, reason=label.reason)
         return replace(page, judged_by=Source.SCORER, reason=None)
 
-    def _row_of(self, page: Page) -> Row:
-        if not self._has_pipelines:
-            return Row.SENT
-        return Row.WAITING if page.row == Row.FINAL else page.row
-
-    def _is_to_send(self, stored: Page, admitted: Page) -> bool:
-        is_new = stored.row in (Row.FINAL, Row.WAITING)
-        if self._is_shared:
-            return is_new
-        if self._has_pipelines and not self._receivers.pipelines:
-            return admitted.row == Row.SENT and self._receivers.exist()
-        return is_new or self._receivers.exist()
-
-    def _queue(self, page_id: int) -> None:
-        self._queued.add(page_id)
-        self._unsent.add(page_id)
-        self._due.append(page_id)
+    def _is_to_send(self, page: Page) -> bool:
+        if self._pipelines.names and not self._receivers.pipelines:  # only rows that have passed them may go out
+            return page.row == RowState.SENT and self._resends()
+        return page.row == RowState.WAITING or self._resends()
 
     def _surplus(self) -> set[int]:
         """Return the pages that late verdicts have put past `max_relevant`. A marked page is never one of them."""
         wanted = self._crawl.options.max_relevant or inf
         if self._record.counts()[Count.KEPT] <= wanted:
             return set()
-        kept = [page for page in self._pages(0, inf) if page.is_kept and page.row != Row.OPEN]
-        unmarked = [page for page in kept if page.url not in self._crawl.marks]
-        placed = [p.id for p in unmarked if p.id in self._queued or (p.row != Row.FINAL and not p.is_surplus)]
+        kept = [page for page in self._pages(0, inf) if page.is_kept and page.row != RowState.OPEN]
+        unmarked = [page for page in kept if page.url not in self._crawl.labels.marks]
+        placed = [p.id for p in unmarked if p.id in self._queued or (p.row != RowState.FINAL and not p.is_surplus)]
         others = sorted({page.id for page in unmarked}.difference(placed))
         room = max(0, int(wanted) - len(kept) + len(others))
         return {*placed[int(wanted) :], *others[room:]}
 
     def _store(self, pages: Sequence[Page]) -> None:
-        if not pages:
-            return
+        if pages:
+            self._record.update_rows(pages, self._note_change(pages))
+
+    def _note_change(self, pages: Sequence[Page]) -> dict[str, Any]:
+        """Return the metadata to store with a change to these pages' rows."""
         self.changes += 1
-        metadata: dict[str, Any] = {}
-        if min(page.id for page in pages) <= self._progress.last_id:
-            self._progress = self._progress._replace(revision=self._progress.revision + 1)
-            metadata[MetadataKey.ROWS] = self._progress
-        self._record.update_rows(pages, metadata)
+        if min(page.id for page in pages) > self._progress.last_id:
+            return {}
+        self._progress = self._progress._replace(revision=self._progress.revision + 1)
+        return {MetadataKey.ROWS: self._progress}

@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from focused.base.arrays import Records
+from focused.crawler.link_scheduler import LinkScheduler
 from focused.crawler.scope import Scope
 from focused.extraction.document import Document, Link
 from focused.extraction.language import LanguagePlace, language_place
-from focused.frontier.base import Ending, Entry, Frontier, Precedence, Scorer
+from focused.frontier.base import Ending, Entry, Frontier, Precedence
 from focused.links.records import LanguageEvidence
 
 TWIN = "another language's URL for a page"
@@ -22,10 +23,11 @@ _NO_PAGE = (Ending.FAILED, Ending.SKIPPED, Ending.REDIRECTED)
 class LanguageTwins:
     """Finds a page's URL in a wanted language. It learns from a site's own links how that site names its languages."""
 
-    def __init__(self, frontier: Frontier, scope: Scope, wanted: Collection[str]) -> None:
+    def __init__(self, frontier: Frontier, scope: Scope, scheduler: LinkScheduler, wanted: Collection[str]) -> None:
         """No `wanted` languages stands for any."""
         self._frontier = frontier
         self._scope = scope
+        self._scheduler = scheduler
         self._wanted = sorted(wanted)
         self._tags: dict[tuple[str, str], str] = {}  # by section and language, as the URLs spell it; empty for none
         self._had: dict[str, str] = {}  # the pages in a wanted language, by their URLs without a language
@@ -106,7 +108,7 @@ class LanguageTwins:
             self._passed_over.setdefault(twin, []).append(lease.url)
         return twin
 
-    def end(self, url: str, ending: Ending, scorer: Scorer) -> None:
+    def end(self, url: str, ending: Ending) -> None:
         """If a twin brought no page in a wanted language, the links that were passed over for it get their turn."""
         passed_over, place = self._passed_over.pop(url, []), language_place(url)
         is_missing = ending in _NO_PAGE
@@ -114,8 +116,7 @@ class LanguageTwins:
             del self._under_way[place.bare]
             is_missing = is_missing or place.bare not in self._had
         if is_missing:
-            for entry in filter(None, map(self._frontier.find, passed_over)):
-                self._frontier.reopen([entry.url], [float(entry.link_features["forced"][0])], scorer)
+            self._scheduler.reopen_entries(list(filter(None, map(self._frontier.find, passed_over))))
 
     def _is_wanted(self, language: str | None) -> bool:
         return not language or not self._wanted or language in self._wanted

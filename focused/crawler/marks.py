@@ -151,12 +151,12 @@ def take_marks(crawl: Crawl, folder: Path) -> bool:
     """Have the crawl take the logged marks that it lacks. Return whether any was new."""
     record = crawl.store.record
     posted, read_to = unread_marks(folder, record)
-    marks = {url: verdict for url, verdict in posted.items() if crawl.marks.get(url) != verdict}
+    marks = {url: verdict for url, verdict in posted.items() if crawl.labels.marks.get(url) != verdict}
     if marks:
         record.set_metadata(MetadataKey.BEHIND, True)
         crawl.learner.review()  # or what the crawl has learned since would be put down to the marks
         before = _kept(crawl)
-        crawl.mark(marks)
+        crawl.learner.mark(marks)
         after = _kept(crawl)
         earlier = set((record.get_metadata(MetadataKey.CHANGED) or {}).get("all", ()))
         changed = {"added": after - before, "removed": before - after, "all": earlier ^ before ^ after}

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from focused.base.errors import FocusedError
 from focused.base.terminal import say
-from focused.crawler.crawl import Crawl, CrawlSettings
+from focused.crawler.crawl import Crawl
 from focused.crawler.options import Options
+from focused.crawler.settings import CrawlSettings
 from focused.crawler.topic_setup import EncoderChoice
 from focused.links.model_files import Model, load_model
 from focused.links.strategies import STRATEGIES
@@ -61,7 +62,7 @@ def open_crawl(
         options, settings = options.resuming(fixed), replace(settings, embeddings=run.encoder.name)
     crawl = Crawl(options, store, model, settings)
     if run:
-        store.record.set_metadata(MetadataKey.FLOOR, crawl.floor)
+        store.record.set_metadata(MetadataKey.FLOOR, crawl.scheduler.drop_threshold)
     return crawl
 
 

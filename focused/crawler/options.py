@@ -336,6 +336,8 @@ class CommandOptions(Options):
 
 
 class JudgingOptions(Options):
+    """The options of judging stored pages, as `filter` and `Judge` do."""
+
     labels: Path | None = Field(None, title=_TOPIC, description="a crawl's folder, whose labels are applied")
 
 

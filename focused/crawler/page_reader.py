@@ -18,7 +18,7 @@ from focused.extraction.document import Document, Kind, Link, RawResponse, Unrea
 from focused.extraction.language import load_detector
 from focused.extraction.responses import extract
 from focused.extraction.strings import NO_ADDRESS
-from focused.extraction.urls import WIKIMEDIA, distinct, host_of, operator_of, original_of, site_of
+from focused.extraction.urls import WIKIMEDIA, Target, distinct, host_of, operator_of, original_of, site_of
 from focused.frontier.base import Entry
 from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor, own_links
 from focused.links.examples import FetchOutcome, TrainingExample
@@ -61,6 +61,8 @@ class ExtractedPage:
 
 @dataclass(frozen=True, slots=True)
 class Features:
+    """The features of a page and of its links."""
+
     page: PageFeatures
     links: Records  # a record for each, less what needs the page's verdict
     senses: tuple[str, ...]  # of the topic that they were computed for
@@ -84,10 +86,9 @@ class ParsedPage(ExtractedPage):
     def of(cls, page: ExtractedPage, features: Features) -> Self:
         return cls(document=page.document, sketch=page.sketch, download=page.download, features=features)
 
-    def under(self, url: str) -> Self:
+    def under(self, target: Target) -> Self:
         """Return it as the page at another URL."""
-        address = self.document.canonical_address if url == self.document.canonical else None
-        return self._changed({"url": url, "address": address}, {"key": key_of(url)})
+        return self._changed({"url": target.url, "address": target.address}, {"key": key_of(target.url)})
 
     def as_kind(self, kind: Kind) -> Self:
         return self._changed({"kind": kind}, {"kind": kind})
@@ -107,6 +108,8 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Redirect:
+    """A response that sends the browser on."""
+
     target: str  # as the server spells it
     is_worth_repeating: bool = False  # if the target has redirected before, since there are new cookies for it
     response: RawResponse | None = field(default=None, compare=False)  # to archive
@@ -124,7 +127,7 @@ Result = ParsedPage | Failure | Redirect | Unchanged
 
 @dataclass(kw_only=True)
 class PageReader:
-    """Pure and picklable, so it runs inline or in another process."""
+    """Reads responses and computes features. It is pure and picklable, so it runs inline or in another process."""
 
     scope: Scope
     embeddings: str = STATIC
@@ -138,7 +141,7 @@ class PageReader:
         return vars(self) | {"_extractor": None}
 
     def extract(self, response: RawResponse) -> ExtractedPage | Failure:
-        """The first step: the page's text, and its links with their context."""
+        """Return the page's text, and its links with their context."""
         try:
             document = extract(response)
         except UnreadableError as error:
@@ -153,11 +156,11 @@ class PageReader:
         return self._in_scope(document, download)
 
     def features(self, document: Document, topic: Topic) -> Features:
-        """The second step: the page's features, and the four attributes and other features of each link."""
+        """Return the page's features, and the four attributes and other features of each link."""
         return Features(*self._extractor_for(topic).extract(document), topic.sense_names)
 
     def parse(self, document: Document, topic: Topic) -> ParsedPage:
-        """Do the rest for a document that was extracted elsewhere."""
+        """Return a document that was extracted elsewhere, with its features."""
         page = self._in_scope(document, Download())
         return ParsedPage.of(page, self.features(page.document, topic))
 
@@ -258,10 +261,11 @@ def load_for(options: Options, embeddings: str) -> None:
 
 def page_of(lease: Entry, parsed: ParsedPage, *, relevance: float, predicted: float, duplicate_of: str | None) -> Page:
     link, document = lease.link_features[0], parsed.document
+    status = Status.NOINDEX if document.noindex else Status.PAGE
     page = Page(
         url=document.url,
         address=document.address,
-        status=Status.DUPLICATE if duplicate_of else Status.NOINDEX if document.noindex else Status.PAGE,
+        status=Status.DUPLICATE if duplicate_of else status,
         relevance=relevance,
         predicted=predicted,
         attributes=link["attributes"].tolist(),

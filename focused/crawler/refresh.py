@@ -10,10 +10,10 @@ from itertools import chain
 from pathlib import Path
 
 from focused.base.arrays import Integers
-from focused.crawler.budget import FINISHED, UNANSWERED, Stop
 from focused.crawler.dedup import SHAPE, TEXT, TITLE, share_kept, similarity
-from focused.crawler.learner import Learner
+from focused.crawler.link_scheduler import LinkScheduler
 from focused.crawler.page_reader import ParsedPage
+from focused.crawler.stops import FINISHED, UNANSWERED, Stop
 from focused.extraction.directives import TDMREP_UNKNOWN, directives_of, opt_outs_of
 from focused.extraction.document import Document, Kind, RawResponse
 from focused.extraction.urls import host_of, normalise
@@ -112,12 +112,12 @@ class Refresh:
     """
 
     def __init__(
-        self, store: Store, learner: Learner, without_session: Callable[[str], str], last_stop: str | None
+        self, store: Store, scheduler: LinkScheduler, without_session: Callable[[str], str], last_stop: str | None
     ) -> None:
         """If the last run stopped for want of answers, the links that it could not fetch are followed too."""
         self._record = record = store.record
         self._frontier = store.frontier
-        self._score = learner.link_model.priorities
+        self._scheduler = scheduler
         versions = list(record.pages(whole=False))
         pages = {page.url: page for page in versions}
         self._ids = {url: page.id for url, page in pages.items()}  # of each one's last version
@@ -135,13 +135,13 @@ class Refresh:
         if start is None:
             self._reopen(versions, without_session)
             if last_stop not in UNANSWERED:
-                record.set_metadata(MetadataKey.FOUND_AFTER, learner.count)
+                record.set_metadata(MetadataKey.FOUND_AFTER, record.last_id())
             found_after = record.get_metadata(MetadataKey.FOUND_AFTER) or 0
             start = {"lessons": found_after, "last_page": max(self._ids.values(), default=0)}
             start = record.set_metadata(MetadataKey.REFRESH, start | {"pages": record.counts()[Count.PAGES]})
         self._last_page: int = start["last_page"]
         self.pages_before: int = start["pages"]
-        learner.begin_refresh(start["lessons"])
+        scheduler.begin_refresh(start["lessons"])
 
     def _reopen(self, versions: list[Page], without_session: Callable[[str], str]) -> None:
         was_kept = {
@@ -163,7 +163,7 @@ class Refresh:
             if led_to[entry.url] or self._was_down(entry):  # the first is a sitemap or feed that did not answer
                 worth.setdefault(entry.url, led_to[entry.url])
         forced = [Precedence.FOUND + value / (1 + value) for value in worth.values()]
-        self._frontier.reopen(list(worth), forced, self._score)
+        self._scheduler.reopen(list(worth), forced)
 
     def _was_down(self, entry: Entry) -> bool:
         """Whether a link failed only because its site was out of order."""
@@ -237,7 +237,7 @@ class Refresh:
             self._retire_moved(end)
         elif end not in self._retried:  # what it answered in an earlier run says nothing of today
             self._retried.add(end)
-            self._frontier.reopen([end], [Precedence.FOUND.value], self._score)
+            self._scheduler.reopen([end])
 
     def note_answer(self, url: str) -> None:
         """Take a URL that has a page. Call it before that is recorded, or it is a duplicate of the one that moved."""
@@ -255,9 +255,8 @@ class Refresh:
         self._revisit_duplicates_of(url)
 
     def _revisit_duplicates_of(self, url: str) -> None:
-        """They may be all that is left of what it said."""
-        urls = self._duplicates.pop(url, [])
-        self._frontier.reopen(urls, [Precedence.FOUND.value] * len(urls), self._score)
+        """Queue a page's duplicates again, since they may be all that is left of what it said."""
+        self._scheduler.reopen(self._duplicates.pop(url, []))
 
     def _retire_moved(self, target: str) -> None:
         for source, is_permanent in self._redirected.pop(target, {}).items():

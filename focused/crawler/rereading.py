@@ -10,7 +10,7 @@ from focused.extraction.document import Document, Link
 from focused.links.examples import TrainingExample
 from focused.links.records import renew
 from focused.store.base import Reread, Store
-from focused.store.pages import Page, Row
+from focused.store.pages import Page, RowState
 from focused.topic.topic import Topic
 
 
@@ -47,6 +47,6 @@ class Rereading:
         )
         cuts = tuple(dict.fromkeys([*page.cuts, *parsed.document.cuts]))  # a stored body doesn't show a cut download
         read = replace(described(page, parsed.document), cuts=cuts)
-        if page.row == Row.SENT and read != page:  # the pipelines have not seen it like this
-            read = replace(read, row=Row.FINAL)
+        if page.row == RowState.SENT and read != page:  # the pipelines have not seen it like this
+            read = replace(read, row=RowState.FINAL)
         return example, read

@@ -70,7 +70,7 @@ def with_remembered(arguments: Mapping[str, Any], settings: Any) -> dict[str, An
         left_out |= _BUDGETS
     if "strategy" in arguments:
         left_out |= {"ontology"}
-    if not job.get("names_strategy", job.get("strategy") != "adaptive"):  # it follows from the model
+    if not job.get("names_strategy"):  # it follows from the model
         left_out |= {"strategy"}
     merged = {name: job[name] for name in (Options.model_fields.keys() & job.keys()) - left_out} | dict(arguments)
     services = _services_in(merged)

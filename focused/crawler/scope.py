@@ -77,6 +77,8 @@ def is_local_name(name: str) -> bool:
 
 
 class Scope:
+    """Says which URLs a crawl may follow."""
+
     def __init__(
         self,
         domains: Sequence[str] = (),
@@ -192,7 +194,9 @@ def _without_scheme(url: str) -> str:
 
 @lru_cache(maxsize=30_000)
 def _objection_to_path(url: str) -> str | None:
-    return "not a page" if is_media(url) else "repeating path" if repeats_itself(url) else None
+    if is_media(url):
+        return "not a page"
+    return "repeating path" if repeats_itself(url) else None
 
 
 def refuse_private_hosts(folder: Path, trusted: Iterable[str], own_urls: Iterable[str]) -> None:

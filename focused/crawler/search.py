@@ -15,7 +15,7 @@ from focused.extraction.language import language_in_url
 from focused.extraction.urls import normalise, resolve_url, without_route
 from focused.frontier.base import Precedence
 from focused.links.strategies.adaptive import Adaptive
-from focused.sources.service import WAY_OUT, Query, Results, Service
+from focused.sources.service import WAY_OUT, Hit, Query, Results, Service
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Page
 from focused.text.tokens import stemmer, stop_words, words_of
@@ -37,8 +37,8 @@ class SearchPlan:
         self._stem = stemmer(crawl.options.language)
         self._finds: deque[set[str]] = deque(maxlen=30)
         self._stop_words = stop_words(crawl.options.language)
-        parsed_topic = crawl.topic_setup.builder.parsed_topic
-        queries = [*parsed_topic.queries(apart=apart), *crawl.description.queries]
+        parsed_topic = crawl.reader.topic_setup.builder.parsed_topic
+        queries = [*parsed_topic.queries(apart=apart), *crawl.labels.description.queries]
         spelled = [query.casefold() for query in queries]
         self.first_queries = [text for n, text in enumerate(queries) if text.casefold() not in spelled[:n]]
         self._unasked = self._not_in(self._asked())
@@ -90,7 +90,7 @@ class SearchPlan:
 
     def open_meanings(self, results: Results) -> list[Meaning]:
         """Return the meanings that the first hits show, if no one of them is clearly the topic."""
-        topic_setup = self._crawl.topic_setup
+        topic_setup = self._crawl.reader.topic_setup
         meanings = [] if topic_setup.has_final_senses else topic_setup.builder.meanings(_samples(results))
         return meanings[:MOST_MEANINGS] if is_split(meanings) else []
 
@@ -101,37 +101,33 @@ class SearchPlan:
         samples = [f"{hit.title}. {hit.snippet}" for hit in hits.values()]
         if plain := _samples(results):
             crawl.choose_senses(plain, chosen)
-        fits = crawl.topic_setup.builder.fits(crawl.topic_setup.topic, samples)
+        fits = crawl.reader.topic_setup.builder.fits(crawl.reader.topic, samples)
         is_first = query.text in self._unasked
         self._unasked = self._not_in([*asked, query.text])
+        takes_all = is_first and not any(fits)
         links = [
-            Link(
-                url,
-                printable(hit.title),
-                hit.snippet,
-                region=f"search {query.text} {query.page}",
-                language=language_in_url(url, "http://search/"),
-                address=None if (address := resolve_url(hit.url)) == url else address,
-            )
+            _link_to(url, hit, query)
             for (url, hit), fit in zip(hits.items(), fits, strict=True)
-            if (fit or hit.is_hub or (is_first and not any(fits))) and not crawl.scope.objection(url)
+            if (fit or hit.is_hub or takes_all) and not crawl.scope.objection(url)
         ]
         if is_first and not self._unasked and not links and not crawl.store.record.get_metadata(MetadataKey.SEEDED):
-            reasons = {crawl.scope.objection(url) or "another sense" for url in hits}
-            why = f"no hit can be used: {', '.join(sorted(reasons))}" if hits else results.note or "no hits"
-            hint = " -s FOCUSED_ALLOW_PRIVATE=true allows private addresses." * ("private address" in reasons)
-            raise FocusedError(
-                f"The search for {crawl.options.topic!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}."
-            )
+            raise self._no_seeds(hits, results.note)
         ranks = np.arange(len(links))
-        forced = np.where(
-            ranks < is_first * max(2, SEEDS // len(self.first_queries)), Precedence.FOUND.value + 0.5 / (ranks + 1), 0
-        )
+        seeds = max(2, SEEDS // len(self.first_queries)) if is_first else 0
+        forced = np.where(ranks < seeds, Precedence.FOUND.value + 0.5 / (ranks + 1), 0)
         if links:
-            crawl.offer_found(Document(url="http://search/", links=links), relevance=HIT_RELEVANCE, forced=forced)
+            crawl.enqueue_seeds(Document(url="http://search/", links=links), relevance=HIT_RELEVANCE, precedence=forced)
         crawl.store.record.set_metadata(
             MetadataKey.SEARCHES, asked | {query.text: query.page + 1 if results.has_more else 0}
         )
+
+    def _no_seeds(self, urls: Iterable[str], note: str) -> FocusedError:
+        """Return the error for first searches that gave these hits, of which none can be used."""
+        reasons = {self._crawl.scope.objection(url) or "another sense" for url in urls}
+        why = f"no hit can be used: {', '.join(sorted(reasons))}" if reasons else note or "no hits"
+        hint = " -s FOCUSED_ALLOW_PRIVATE=true allows private addresses." if "private address" in reasons else ""
+        topic = self._crawl.options.topic
+        return FocusedError(f"The search for {topic!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}.")
 
     def _not_in(self, asked: Iterable[str]) -> list[str]:
         known = {text.casefold() for text in asked}
@@ -153,6 +149,18 @@ class SearchPlan:
             return None
         lifts = strategy.statistics.word_lifts(np.array([key_of(self._stem(word)) for word in words], np.uint32))
         return words[int(np.argmax(lifts * np.sqrt([counts[word] for word in words])))]
+
+
+def _link_to(url: str, hit: Hit, query: Query) -> Link:
+    address = resolve_url(hit.url)
+    return Link(
+        url,
+        printable(hit.title),
+        hit.snippet,
+        region=f"search {query.text} {query.page}",
+        language=language_in_url(url, "http://search/"),
+        address=None if address == url else address,
+    )
 
 
 def _samples(results: Results) -> list[str]:

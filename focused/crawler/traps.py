@@ -18,6 +18,8 @@ _DATED = re.compile(r"\d{4}[-/]\d\d?(?:[-/]\d\d?)?/?(?:$|&)|[?&](?:year|month|da
 
 @dataclass(slots=True)
 class Family:
+    """What is known of the pages whose URLs follow one pattern."""
+
     shapes: deque[Integers] = field(default_factory=lambda: deque(maxlen=3))
     barren: int = 0  # in a row
 

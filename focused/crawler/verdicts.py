@@ -25,7 +25,7 @@ Numbered = tuple[int, TrainingExample]
 
 
 class Verdicts:
-    """Spam, walls and pages in other languages are kept out of the scorer's context, and a mark outranks all."""
+    """Judges pages. Spam, walls and other languages are kept out of the scorer's context, and a mark outranks all."""
 
     def __init__(
         self,
@@ -93,6 +93,8 @@ class Verdicts:
 
 
 class Finalised(NamedTuple):
+    """How far a crawl's verdicts are final."""
+
     last_id: int = 0  # verdicts are final up to it
     basis: str = ""  # what they were judged by
     round: str = ""  # changes whenever final verdicts are given anew
@@ -115,13 +117,14 @@ def up_to(last_id: int, training_examples: Iterable[Numbered]) -> Iterator[Numbe
 
 
 class FinalScores:
-    """Holds the examples whose verdicts are still open. A worker of a shared crawl has its own, and stores nothing."""
+    """Holds the training examples whose verdicts are still open, and stores each verdict as it becomes final."""
 
     def __init__(self, store: Store, verdicts: Verdicts, basis: str, known: range) -> None:
         """`verdicts` has seen the `known` training examples. All that were judged on another basis are judged again."""
         self._store = store
         self._verdicts = verdicts
-        self.finalised, last = Finalised() if store.is_shared else Finalised.of(store.record), known.stop - 1
+        self.finalised = Finalised.of(store.record)
+        last = known.stop - 1
         if store.record.get_metadata(MetadataKey.JUDGED) != basis:
             self.finalised = Finalised(max(known.start - 1, last - OPEN_EXAMPLES), basis, secrets.token_hex(8))
             self._revise(up_to(last, store.record.training_examples(known.start - 1)), final_too=True)
@@ -169,8 +172,7 @@ class FinalScores:
     def _close(self, last_id: int, training_examples: Iterable[Numbered]) -> None:
         self._revise(up_to(last_id, training_examples))
         self.finalised = self.finalised._replace(last_id=last_id)
-        if not self._store.is_shared:
-            self._store.record.set_metadata(MetadataKey.FINALISED, self.finalised)
+        self._store.record.set_metadata(MetadataKey.FINALISED, self.finalised)
 
     def _revise(self, training_examples: Iterable[Numbered], *, final_too: bool = False) -> None:
         relevance = {

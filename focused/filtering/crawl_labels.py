@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from focused.base.errors import FocusedError
-from focused.crawler.site_boilerplate import without_boilerplate
 from focused.extraction.document import Document
 from focused.output.snapshot import StoredSnapshot
 from focused.relevance.labels import Description, Label, Source
 from focused.store.formats import MetadataKey
-from focused.store.pages import Status
+from focused.store.pages import Status, without_boilerplate
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

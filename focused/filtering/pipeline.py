@@ -17,9 +17,9 @@ from focused.filtering.readers import BadFile, BadRecord, CrawledPage, InputReco
 from focused.filtering.sources import Download, Input, Types, Withheld, records_of
 from focused.filtering.writers import Rows, joined
 from focused.links.examples import RELEVANT
-from focused.output.items import content_hash, page_id, without_controls
 from focused.output.summary import KEPT, OPTED_OUT, why_irrelevant
 from focused.relevance.labels import Source
+from focused.store.items import content_hash, page_id, without_controls
 
 NO_PAGE = "no page"
 _ABOUT = ("language", "published", "author", "modified", "license")

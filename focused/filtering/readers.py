@@ -15,8 +15,8 @@ from focused.base.files import text_of
 from focused.base.limits import MAX_BODY_BYTES, MAX_HEADER_BYTES
 from focused.extraction.document import Document, RawResponse
 from focused.filtering.streams import CHUNK, CUT_SHORT, DAMAGE, PARTLY_LOST, Buffer, Stream
-from focused.output.items import depth_of
 from focused.output.parquet import need_parquet
+from focused.output.values import depth_of
 
 MAX_RECORD_BYTES = 4 * MAX_BODY_BYTES
 MAX_DEPTH = 100  # of lists and objects in a row; real ones stay under 10

@@ -1,7 +1,6 @@
 """Where the kept records go, with our fields beside their own. A file appears only when it is whole."""
 
 import bz2
-import codecs
 import gzip
 import lzma
 import math
@@ -17,9 +16,10 @@ from filelock import FileLock, Timeout
 
 from focused.base.errors import FocusedError
 from focused.base.files import Spool, replacing, zstd
-from focused.output.items import as_json, jsonable, storable, without_controls
-from focused.output.json_and_csv import csv_item, csv_row
+from focused.output.csv_rows import csv_header, csv_item
 from focused.output.parquet import ParquetRows, need_parquet
+from focused.output.values import as_json, jsonable, storable
+from focused.store.items import without_controls
 
 _VERDICT = ("relevant", "relevance")
 
@@ -93,7 +93,7 @@ class _Csv:
     def close(self) -> None:
         with self._spool as spool:
             columns = list(spool.columns or self._if_empty)
-            self._file.write(codecs.BOM_UTF8 + csv_row(columns))
+            self._file.write(csv_header(columns))
             for rows in spool.batches():
                 self._file.writelines(csv_item(row, columns) for row in rows)
 

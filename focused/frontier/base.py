@@ -9,7 +9,7 @@ from typing import Protocol
 from focused.base.arrays import Floats, Records
 from focused.extraction.document import Link
 
-Scorer = Callable[[Records], Floats]
+Prioritiser = Callable[[Records], Floats]
 
 
 class Tier(float, Enum):
@@ -67,6 +67,11 @@ class Entry:
     ending: Ending | None = None
     detail: str = ""  # the cause of a failure or skip, or where it redirected
 
+    @property
+    def precedence(self) -> float:
+        """Its place among the links that go before all others, or 0 if it competes."""
+        return float(self.link_features["forced"][0])
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Rule:
@@ -117,7 +122,9 @@ class Links(Protocol):
 class Frontier(Links, Protocol):
     """The links of one crawl. Each call does bounded work. A lease ends by `release`, or by the record's `complete`."""
 
-    def offer(self, links: Sequence[Link], parent_url: str | None, link_features: Records, scorer: Scorer) -> None:
+    def offer(
+        self, links: Sequence[Link], parent_url: str | None, link_features: Records, prioritise: Prioritiser
+    ) -> None:
         """Queue new links, and merge link features into waiting ones. URLs are distinct."""
 
     def lease(self, rule: Rule) -> Entry | Wait:
@@ -138,8 +145,8 @@ class Frontier(Links, Protocol):
     def pause(self, host: str, seconds: float, *, lasting: bool = True) -> None:
         """Leave a host alone. A resumed crawl forgets a pause that is not `lasting`."""
 
-    def reopen(self, urls: Sequence[str], forced: Sequence[float], scorer: Scorer) -> None:
+    def reopen(self, urls: Sequence[str], forced: Sequence[float], prioritise: Prioritiser) -> None:
         """Make links that have ended wait again, with this `forced` link features."""
 
-    def rescore(self, scorer: Scorer, count: int) -> None:
+    def rescore(self, prioritise: Prioritiser, count: int) -> None:
         """Score again about `count` waiting links: the best ones, and the rest in turn."""

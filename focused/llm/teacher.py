@@ -9,7 +9,7 @@ from math import inf
 
 from focused.base.checkpoints import digest_of
 from focused.crawler.crawl import Crawl
-from focused.crawler.export_buffer import ExportBuffer, Wait
+from focused.crawler.export_buffer import Delay, ExportBuffer
 from focused.extraction.document import Kind
 from focused.extraction.urls import host_of, normalise, shown
 from focused.frontier.base import LEAST_ORDINARY, LEAST_SEED, Entry
@@ -28,18 +28,20 @@ from focused.store.pages import Page, Status
 PAGES_PER_LINK_CALL = 10
 MOST_LINK_SHARE = 0.3  # of calls that do not suffice for every page
 LEAST_LINKS = 15  # fewer are not worth a call
-TAUGHT = 30  # verdicts; until there are so many, calls are spent faster, and rows wait longer
+ENOUGH_LABELS = 30  # verdicts; until there are so many, calls are spent faster, and rows wait longer
 EARLY_BOOST = 1.5
 SAMPLE_SHARE, MOST_SAMPLED = 0.15, 50  # of the calls go to pages drawn at random, to measure the scorer
 SEARCHED_LINKS = 400  # the best, among which those not yet asked about are looked for
 OPENING, PASSAGES = 1_200, 4  # characters and sentences that are sent of a page
-DUE_SECONDS = 120.0  # that a row waits for an answer that is due, or for the scorer to be taught
+DUE_SECONDS = 120.0  # that a row waits for an answer that is due, or for the scorer to have enough labels
 WAITING_PAGES = 500  # later ones, while the scorer is still learning
 _NOT_ABOUT_AI = ("noarchive", "content-signal:search=", "content-usage:search=")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Question:
+    """A prompt, and the page or links that it asks about."""
+
     prompt: Prompt
     source: Source
     urls: Sequence[str]
@@ -116,7 +118,7 @@ class Teacher:
         elif question.source == Source.LLM_ON_LINK and (choices := choices_in(completion.fields, len(question.urls))):
             labels = {url: Label(choice, question.source) for url, choice in zip(question.urls, choices, strict=True)}
         if labels:
-            self._crawl.teach(labels, question.source)
+            self._crawl.add_llm_labels(labels, question.source)
         else:
             self._record.increment(Count.LLM_UNREADABLE)
         return bool(labels)
@@ -142,8 +144,9 @@ class Teacher:
         if not new:
             return
         for_links = min(pages / PAGES_PER_LINK_CALL, spare if self._asks_all else MOST_LINK_SHARE * calls)
-        for_links *= isinstance(self._crawl.learner.strategy, Adaptive)
-        boost = 1 if self._is_taught() else EARLY_BOOST
+        if not isinstance(self._crawl.learner.strategy, Adaptive):
+            for_links = 0
+        boost = 1 if self._has_enough_labels() else EARLY_BOOST
         self._link_credit = min(self._link_credit + len(new) * for_links / pages, 2) if for_links else 0
         self._page_credit += len(new) * boost * max(0, calls - for_links - self._page_credit) / pages
         sampled = min(SAMPLE_SHARE * calls / pages, MOST_SAMPLED / (pages + self._record.counts()[Count.PAGES]))
@@ -154,7 +157,7 @@ class Teacher:
     def _may_ask(self, page: Page) -> bool:
         crawl = self._crawl
         is_content = page.status == Status.PAGE and page.kind == Kind.CONTENT and crawl.options.wants(page.language)
-        if not is_content or page.url in crawl.marks or page.url in crawl.llm_labels or _opts_out(page):
+        if not is_content or page.url in crawl.labels.marks or page.url in crawl.labels.llm_labels or _opts_out(page):
             return False
         if not self._may_send(page.url):
             self.has_withheld = True
@@ -177,7 +180,7 @@ class Teacher:
         questions = []
         for page in list(self._record.some(chosen)):
             candidate = self._candidates.pop(page.id)
-            if page.url not in self._crawl.marks and self._record.claim_labels([page.url], Source.LLM):
+            if page.url not in self._crawl.labels.marks and self._record.claim_labels([page.url], Source.LLM):
                 self._page_credit -= 1
                 self._under_way.add(page.id)
                 questions.append(self._page_question(page, is_sampled=candidate.is_sampled))
@@ -193,7 +196,7 @@ class Teacher:
         return Question(prompt=prompt, source=Source.LLM, urls=[page.url], page_id=page.id, expected=expected)
 
     def _link_questions(self) -> list[Question]:
-        frontier, asked = self._crawl.store.frontier, self._crawl.link_labels
+        frontier, asked = self._crawl.store.frontier, self._crawl.labels.link_labels
         if not isinstance(self._crawl.learner.strategy, Adaptive) or frontier.waiting(LEAST_SEED):
             return []
         for page in self._record.pages(self._surveyed, whole=False):
@@ -209,9 +212,11 @@ class Teacher:
             return []
         urls = self._record.claim_labels(list(links)[: count_fitting(list(links.values()))], Source.LLM_ON_LINK)
         asked.update(dict.fromkeys(urls, Label(None, Source.LLM_ON_LINK)))
-        self._link_credit -= bool(urls)
+        if not urls:
+            return []
+        self._link_credit -= 1
         prompt = self._prompts.links([links[url] for url in urls])
-        return [Question(prompt=prompt, source=Source.LLM_ON_LINK, urls=urls)] if urls else []
+        return [Question(prompt=prompt, source=Source.LLM_ON_LINK, urls=urls)]
 
     def _may_ask_about_link(self, entry: Entry) -> bool:
         """A link and its anchor are part of the page that they were found on."""
@@ -220,18 +225,18 @@ class Teacher:
         parent = normalise(entry.parent_url or "")
         return self._may_send(entry.url) and (not parent or (parent not in self._opted_out and self._may_send(parent)))
 
-    def _is_taught(self) -> bool:
-        return len(self._crawl.learner.distillation.verdicts) >= TAUGHT
+    def _has_enough_labels(self) -> bool:
+        return len(self._crawl.learner.distillation.verdicts) >= ENOUGH_LABELS
 
-    def _patience(self, page_id: int, usual: Wait) -> Wait | None:
+    def _patience(self, page_id: int, usual: Delay) -> Delay | None:
         """Return how long a row waits, given what a close call would, or None if the model has no bearing on it."""
         if page_id in self._under_way:
-            return Wait(inf, inf)  # the call has a deadline of its own
+            return Delay(inf, inf)  # the call has a deadline of its own
         if not self.is_asking or (page_id in self._seen and page_id not in self._candidates):
             return None
         if self._asks_all:
-            return Wait(inf, DUE_SECONDS)
-        return Wait(WAITING_PAGES, usual.seconds if self._is_taught() else max(usual.seconds, DUE_SECONDS))
+            return Delay(inf, DUE_SECONDS)
+        return Delay(WAITING_PAGES, usual.seconds if self._has_enough_labels() else max(usual.seconds, DUE_SECONDS))
 
     @cached_property
     def _highlighter(self) -> Highlighter:

@@ -14,10 +14,10 @@ from scrapy.http import Headers, Response, TextResponse
 from scrapy.responsetypes import responsetypes
 
 from focused.base.limits import MAX_BODY_BYTES, MAX_SITEMAP_BYTES
+from focused.download.requests import INCOMPLETE, OWN_REQUEST, READ_BYTES, TRUNCATED, head_of, info_of
 from focused.extraction.decoding import ENCODINGS, GZIP_MAGIC, ZSTD_MAGIC, Decompressed, DecompressionError, decompress
 from focused.extraction.responses import is_declared_readable, may_be_listing, may_be_readable, opens_readably
 from focused.extraction.sitemaps import PROLOG_BYTES, is_listing
-from focused.runtime.requests import INCOMPLETE, OWN_REQUEST, READ_BYTES, TRUNCATED, head_of, info_of
 from focused.sources.wikimedia import MAX_REPLY_BYTES, is_wikimedia
 
 MAX_ENCODINGS = 5  # one over the other, as in curl
@@ -31,7 +31,7 @@ _ZLIB = re.compile(rb"\x78[\x01\x5e\x9c\xda]")
 
 
 class CompressionMiddleware:
-    """Flags a response as INCOMPLETE or TRUNCATED, and raises DownloadCancelledError for one that is too large."""
+    """Decompresses responses, flags them as INCOMPLETE or TRUNCATED, and cancels those that are too large."""
 
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
@@ -59,23 +59,24 @@ class CompressionMiddleware:
             return response
         if "download_stopped" in response.flags and READ_BYTES not in request.meta:  # it is not a page
             return response
-        limit = request.meta.get(READ_BYTES, self._max_bytes)
-        result = _decompressed(response.body, encodings, limit)
-        if result.is_too_large and READ_BYTES not in request.meta:
-            if is_listing(result.body):
-                result = _decompressed(response.body, encodings, self._max_sitemap_bytes)
-            if result.is_too_large:
-                raise DownloadCancelledError(f"The body of {request.url} is too large.")
-        flags = [flag for flag in response.flags if flag != INCOMPLETE]
-        if result.is_too_large or (READ_BYTES in request.meta and "download_stopped" in flags):
-            flags.append(TRUNCATED)
-        elif result.is_incomplete or (INCOMPLETE in response.flags and not encodings):  # a stream knows its own end
-            flags.append(INCOMPLETE)
+        result = self._bounded(request, response.body, encodings)
+        flags = _flags_of(request, response, result, is_encoded=bool(encodings))
         if not encodings and flags == response.flags:
             return response
         kind = responsetypes.from_args(headers=response.headers, url=response.url, body=result.body)
         unset = {"encoding": None} if issubclass(kind, TextResponse) else {}
         return response.replace(cls=kind, body=result.body, flags=flags, **unset)
+
+    def _bounded(self, request: Request, body: bytes, encodings: list[str]) -> Decompressed:
+        """Return the decompressed body, or the start that was asked for. Refuse a whole one that is too large."""
+        if READ_BYTES in request.meta:
+            return _decompressed(body, encodings, request.meta[READ_BYTES])
+        result = _decompressed(body, encodings, self._max_bytes)
+        if result.is_too_large and is_listing(result.body):
+            result = _decompressed(body, encodings, self._max_sitemap_bytes)
+        if result.is_too_large:
+            raise DownloadCancelledError(f"The body of {request.url} is too large.")
+        return result
 
     def _set_limit(self, headers: Headers, request: Request) -> None:
         if READ_BYTES in request.meta:
@@ -116,8 +117,17 @@ class CompressionMiddleware:
                 raise StopDownload(fail=False)
 
 
+def _flags_of(request: Request, response: Response, result: Decompressed, *, is_encoded: bool) -> list[str]:
+    flags = [flag for flag in response.flags if flag != INCOMPLETE]
+    if result.is_too_large or (READ_BYTES in request.meta and "download_stopped" in flags):
+        flags.append(TRUNCATED)
+    elif result.is_incomplete or (INCOMPLETE in response.flags and not is_encoded):  # a stream knows its own end
+        flags.append(INCOMPLETE)
+    return flags
+
+
 def _encodings_of(headers: Headers, body: bytes) -> list[str]:
-    """Return them from the outermost inwards. The body's first bytes outrank the header."""
+    """Return a body's encodings from the outermost inwards. The body's first bytes outrank the header."""
     header = b",".join(headers.getlist("Content-Encoding")).decode("latin-1").lower()
     claimed = [name for name in map(str.strip, reversed(header.split(","))) if name in ENCODINGS][:MAX_ENCODINGS]
     outermost = claimed[0].removeprefix("x-") if claimed else None

@@ -15,9 +15,11 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.error import DNSLookupError
 
+from focused.base.executor import in_daemon_thread
 from focused.crawler.scope import Scope, is_local_name, is_private, is_private_answer
-from focused.runtime.executor import in_daemon_thread
-from focused.runtime.requests import NoIPv4AddressError, PrivateAddressError
+from focused.download.cancellation import Cancellation
+from focused.download.requests import NoIPv4AddressError, PrivateAddressError
+from focused.runtime.job import job_of
 
 REMEMBERED_NAMES = 10_000  # as in Scrapy's DNS cache
 LOOKUP_SECONDS = 3.0  # a resolver that works seldom takes one
@@ -87,13 +89,14 @@ class ProxiedNames:
 class PrivateAddressMiddleware:
     """Runs after the proxy middleware. It looks up hosts that may be private too, for `Scope.is_public`."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, cancellation: Cancellation) -> None:
         self._scope = scope
+        self._cancellation = cancellation
         self._proxied = ProxiedNames()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler.spider.job.crawl.scope)  # type: ignore[union-attr]
+        return cls(job_of(crawler).crawl.scope, Cancellation(crawler.signals))
 
     async def process_request(self, request: Request) -> None:
         name = urlparse_cached(request).hostname or ""
@@ -117,4 +120,4 @@ class PrivateAddressMiddleware:
             return is_private(name)
         if request.meta.get("proxy"):
             return is_local_name(name) or await self._proxied.is_private(name)
-        return await resolves_to_private(name)
+        return await self._cancellation.wait(request, resolves_to_private(name))

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from focused.output.items import depth_of
+from focused.output.values import depth_of
 
 MAX_DEPTH = 30  # Arrow's readers refuse a schema of over 64 levels, and in Parquet a list takes two
 

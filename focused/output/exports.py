@@ -1,17 +1,15 @@
-"""All the results in a crawl's folder, written on from the rows that were final the last time."""
+"""The report, the Markdown files and the archive in a crawl's folder, written on from where they were final."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 
 from focused.base.checkpoints import Checkpoint
-from focused.base.files import Extent, extent_of, is_intact
-from focused.crawler.export_buffer import Progress
+from focused.crawler.export_buffer import RowProgress
 from focused.crawler.verdicts import Finalised
 from focused.extraction.document import Kind
-from focused.output.json_and_csv import EMPTY, ENDINGS, Tables, open_tables
 from focused.output.markdown import MarkdownFiles, count_files
 from focused.output.report import LISTED_IN_HASTE, LISTED_PAGES, write_report
 from focused.output.snapshot import StoredSnapshot
@@ -20,7 +18,7 @@ from focused.output.warc import write_warc
 from focused.relevance.labels import Source
 from focused.store.folders import CHECKPOINTS
 from focused.store.formats import MetadataKey
-from focused.store.pages import Page, Row, Status
+from focused.store.pages import Page, RowState, Status
 
 
 @dataclass(kw_only=True, slots=True)
@@ -29,13 +27,12 @@ class ExportState:
 
     altered: int  # the crawl's count of that name, when they were begun
     totals: Totals = field(default_factory=Totals)
-    extents: Sequence[Extent] = EMPTY
     exported: int = 0
     files: list[str] = field(default_factory=list)  # the names that later pages may have in markdown/
 
 
 class Exports:
-    """They hold only final rows. Those of the latest pages are written anew each time, as others may join them."""
+    """Sums up a crawl's pages and writes their Markdown files. The latest pages are gone through anew each time."""
 
     def __init__(self, folder: Path, snapshot: StoredSnapshot, formats: Collection[str], *, is_thorough: bool) -> None:
         """Unless it `is_thorough`, it does not look for rows that a refresh has replaced, or for deleted files."""
@@ -44,10 +41,10 @@ class Exports:
         self._snapshot = snapshot
         self._options = options = snapshot.options
         self._marks = record.labels()
-        finalised, progress = Finalised.of(record), Progress.of(record)
+        finalised, progress = Finalised.of(record), RowProgress.of(record)
         self._final_id = min(finalised.last_id, progress.last_id)
         self._has_markdown = "markdown" in formats
-        kinds = (ExportState, Totals, Groups, VerdictWarnings, Page, Status, Row, Source, Kind, Tables, MarkdownFiles)
+        kinds = (ExportState, Totals, Groups, VerdictWarnings, Page, Status, RowState, Source, Kind, MarkdownFiles)
         self._checkpoint = Checkpoint(folder / CHECKPOINTS / "exports", kinds)
         rows = (finalised.round, progress.revision, snapshot.rows.pipelines)
         self._basis = (*rows, options.keep, self._has_markdown, record.get_metadata(MetadataKey.DROPS_OPT_OUTS))
@@ -58,7 +55,7 @@ class Exports:
 
     @property
     def totals(self) -> Totals:
-        """Of the pages whose rows are final."""
+        """The totals of the pages whose rows are final."""
         return self._state.totals
 
     def write(self) -> tuple[Totals, int]:
@@ -67,8 +64,7 @@ class Exports:
         known = state.files if state.totals.last_id else None
         files = MarkdownFiles(self._folder / "markdown", known, self._snapshot) if self._has_markdown else None
         if self._final_id > state.totals.last_id:
-            sizes = self._write_on(files, self._final_id)
-            state.extents = [extent_of(self._folder / name, size) for name, size in zip(ENDINGS, sizes, strict=True)]
+            self._write_on(files, self._final_id)
         if state.totals.last_id:
             if files:  # the names are saved before the files are written, so that a kill leaves none unknown
                 later = record.pages(state.totals.last_id, whole=False)
@@ -81,31 +77,25 @@ class Exports:
         return state.totals, state.exported
 
     def _holds(self, state: ExportState) -> bool:
-        return (
-            state.totals.last_id <= self._final_id
-            and all(map(is_intact, (self._folder / name for name in ENDINGS), state.extents))
-            and (not self._has_markdown or (self._folder / "markdown").is_dir())
-        )
+        has_files = not self._has_markdown or (self._folder / "markdown").is_dir()
+        return has_files and state.totals.last_id <= self._final_id
 
     def _is_current(self, state: ExportState, fresh: ExportState) -> bool:
         if self._has_markdown and count_files(self._folder / "markdown", state.totals.last_id) != state.exported:
             return False
         return state.altered == fresh.altered
 
-    def _write_on(self, files: MarkdownFiles | None, last_id: float) -> list[int]:
+    def _write_on(self, files: MarkdownFiles | None, last_id: float) -> None:
         state, options, snapshot = self._state, self._options, self._snapshot
-        with open_tables(self._folder, snapshot.rows.fields, state.extents) as tables:
-            for page in snapshot.record.pages(state.totals.last_id, whole=False):
-                if page.id > last_id:
-                    break
-                state.totals.add(page, options, self._marks)
-                if page.has_row(options.keep):
+        for page in snapshot.record.pages(state.totals.last_id, whole=False):
+            if page.id > last_id:
+                break
+            state.totals.add(page, options, self._marks)
+            if page.has_row(options.keep):
+                state.exported += 1
+                if files:
                     download = snapshot.downloads.page(page.id)
-                    tables.write(item := snapshot.rows.item(download))
-                    state.exported += 1
-                    if files:
-                        files.write(files.name_of(page), download, item)
-            return tables.sizes()
+                    files.write(files.name_of(page), download, snapshot.rows.row(download))
 
 
 def write_results(

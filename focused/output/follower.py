@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from focused.base.errors import FocusedError
-from focused.crawler.export_buffer import Progress
+from focused.crawler.export_buffer import RowProgress
 from focused.frontier.base import Ending, Entry
 from focused.output.explain import Explainer, link_state
 from focused.output.html_page import ROWS, Cause, causes_of, identity_of, state_of
@@ -34,7 +34,7 @@ _LETTERS |= dict.fromkeys(range(0x300, 0x370), "")
 
 
 class Follower:
-    """Call it from one thread at a time."""
+    """Reads a crawl's folder for the live page. Call it from one thread at a time."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -69,10 +69,11 @@ class Follower:
                 began = time.thread_time()
                 state = state_of(self._summary(snapshot), failed, dropped, is_locked=locked, unread=unread)
                 rows, epoch = self._state.get("rows", []), self._state.get("epoch", 0)
-                state["epoch"] = epoch + (state["rows"][: len(rows)] != rows)
+                state["epoch"] = epoch if state["rows"][: len(rows)] == rows else epoch + 1
                 state["version"], state["has_unread"] = self._state.get("version", 0) + 1, behind
                 state["crawl"] = crawl
-                self._due = time.monotonic() + (time.thread_time() - began) / SHARE * bool(self._state)
+                if self._state:  # the first reading takes longer than any later one
+                    self._due = time.monotonic() + (time.thread_time() - began) / SHARE
                 self._state, self._urgent, self._progress = state, urgent, progress
                 self.topic = snapshot.options.topic
         return self._state
@@ -112,7 +113,7 @@ class Follower:
 
     def _summary(self, snapshot: StoredSnapshot) -> Summary:
         """Read again only the pages whose rows may have changed."""
-        progress = Progress.of(snapshot.record)
+        progress = RowProgress.of(snapshot.record)
         if (basis := (progress.revision, snapshot.rows.pipelines)) != self._basis:
             self._basis, self._settled_id = basis, 0
         for page_id, _, status, relevance in snapshot.record.verdicts():

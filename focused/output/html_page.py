@@ -19,13 +19,13 @@ from focused.base.terminal import counted
 from focused.extraction.urls import shown, without_tracking
 from focused.frontier.base import Entry
 from focused.output.explain import in_words, shown_relevance
-from focused.output.items import without_controls
 from focused.output.snapshot import StoredSnapshot
 from focused.output.status import phase_of, status_of
 from focused.output.summary import KEPT, Groups, Summary, Totals
 from focused.relevance.labels import Description, Source
 from focused.store.base import ReadableRecord
 from focused.store.formats import Count, MetadataKey
+from focused.store.items import without_controls
 from focused.store.pages import Status
 from focused.store.sqlite.links import StoredLinks
 

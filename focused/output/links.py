@@ -17,8 +17,8 @@ from focused.links.model_files import Model, load_model
 from focused.links.records import ATTRIBUTE_COLUMNS
 from focused.links.strategies import PROBABILISTIC
 from focused.links.strategies.adaptive import TUNNEL_FLOOR
-from focused.output.items import without_controls
 from focused.output.snapshot import StoredSnapshot
+from focused.store.items import without_controls
 from focused.store.pages import Status
 
 LINKS_AT_ONCE = 2_000

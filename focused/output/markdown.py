@@ -17,7 +17,6 @@ from urllib.parse import quote
 from selectolax.lexbor import LexborHTMLParser
 
 from focused.base.files import replacing
-from focused.crawler.site_boilerplate import boilerplate_lines, without_boilerplate
 from focused.extraction.boilerplate import letters_of
 from focused.extraction.cleaning import CONTROLS, prepare
 from focused.extraction.document import RawResponse, TextFormat
@@ -30,10 +29,10 @@ from focused.extraction.responses import as_html, is_html, rendered
 from focused.extraction.strings import NO_ADDRESS
 from focused.extraction.urls import locate, resolver, shown
 from focused.output.escapes import PLACEHOLDER, escaped, with_fewer_escapes
-from focused.output.items import FIELDS, without_controls
 from focused.output.snapshot import StoredSnapshot
 from focused.store.formats import READING_VERSION
-from focused.store.pages import Page
+from focused.store.items import FIELDS, without_controls
+from focused.store.pages import Page, boilerplate_lines, without_boilerplate
 
 _PLACE = re.compile(rf"{PLACEHOLDER}(\d+){PLACEHOLDER}")
 _ENVIRONMENT = r"(?:equation|align|alignat|aligned|eqnarray|gather|multline|displaymath|[pbvBV]?matrix|cases|array)\*?"
@@ -119,7 +118,8 @@ class MarkdownFiles:
     def write(self, name: str, page: Page, item: Mapping[str, Any]) -> None:
         """Take a whole page as it was downloaded, and its row."""
         left_out, path = boilerplate_lines(page), self._folder / name
-        front = _front_matter(item, (sorted(left_out), page.edits_key)).encode()
+        edited_text = item.get("text") if "text" in page.edited else ""
+        front = _front_matter(item, (sorted(left_out), edited_text)).encode()
         if not _begins_with(path, front):
             with replacing(path) as file:
                 file.write(front + f"\n{content_of(page, self._snapshot)}\n".encode(errors="replace"))

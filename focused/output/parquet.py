@@ -7,7 +7,7 @@ from typing import IO, Any
 from focused.base.errors import need_extra
 from focused.base.files import Spool
 from focused.links.records import ATTRIBUTES
-from focused.output.items import as_json, storable
+from focused.output.values import as_json, storable
 
 
 def need_parquet() -> None:

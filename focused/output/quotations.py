@@ -5,46 +5,45 @@ from collections.abc import Mapping
 from typing import Any
 
 from focused.extraction.urls import normalise
-from focused.output.items import item_of
-from focused.output.snapshot import PagesByUrl, Rows
-from focused.store.base import Bodies, ReadableRecord
-from focused.store.edits import CONTENT_FIELDS, Edits, Pipelines
-from focused.store.pages import Page, Row
+from focused.output.snapshot import PagesByUrl
+from focused.store.base import ReadableRecord
+from focused.store.items import item_of
+from focused.store.pages import Page, RowState
+from focused.store.rows import CONTENT_FIELDS, Pipelines, RowTable, edited_fields, withholds_reason
 
 _WORD = re.compile(r"\w(?:\S*\w)?")  # an e-mail address is one
 
 
 class Quotations:
-    """`reason` may quote the page itself. `anchor_text` and `parent_url` come from its parent."""
+    """Blanks such fields. `reason` may quote the page itself, and `anchor_text` and `parent_url` its parent."""
 
-    def __init__(self, record: ReadableRecord, bodies: Bodies) -> None:
+    def __init__(self, record: ReadableRecord) -> None:
         self._record = record
-        self._rows = Rows(record, bodies)
+        self._rows = RowTable(record)
         self._pages = PagesByUrl(record)
 
-    def replacements(self, page: Page, left: Mapping[str, Any]) -> dict[str, Any]:
-        """Return new values for the row that the pipelines have `left` of a whole page.
+    def replacements(self, page: Page, item: Mapping[str, Any], left: Mapping[str, Any]) -> dict[str, Any]:
+        """Return new values for the row that the pipelines have `left` of a page's item.
 
         A field that they have changed themselves stays as it is.
         """
-        item = item_of(page)
-        edits = Edits.between(item, left)
-        new: dict[str, Any] = {"reason": None} if edits.withholds_reason else {}
+        edited = edited_fields(item, left)
+        new: dict[str, Any] = {"reason": None} if withholds_reason(edited) else {}
         if _is_taken_out(page.anchor_text, item, left):
             new["anchor_text"] = ""
         if parent := self._pages.find(normalise(page.parent_url or "")):
             new |= self._from_parent(parent, page.anchor_text)
-        return {name: value for name, value in new.items() if not edits.touches(name)}
+        return {name: value for name, value in new.items() if name not in edited}
 
     def _from_parent(self, parent: Page, anchor: str) -> dict[str, Any]:
-        if parent.row in (Row.OPEN, Row.WAITING):  # with another worker, so its fate is not known
+        if parent.row in (RowState.OPEN, RowState.WAITING):  # with another worker, so its fate is not known
             return {"anchor_text": ""} if Pipelines.of(self._record).filtered else {}
-        if parent.row in (Row.DROPPED, Row.FAILED):
+        if parent.row in (RowState.DROPPED, RowState.FAILED):
             return {"anchor_text": ""}
         if CONTENT_FIELDS.isdisjoint(parent.edited):
             return {}
         parent = self._record.page(parent.id)
-        left = self._rows.item(parent)
+        left = self._rows.row(parent)
         new = {"parent_url": left.get("url")} if "url" in parent.edited else {}
         return new | {"anchor_text": ""} if _is_taken_out(anchor, item_of(parent), left) else new
 

@@ -12,71 +12,18 @@ from typing import Any, Self
 from focused.base.errors import FocusedError
 from focused.base.files import unpack
 from focused.crawler.options import Options
-from focused.crawler.site_boilerplate import without_boilerplate
 from focused.extraction.document import RawResponse
 from focused.extraction.urls import normalise
 from focused.frontier.base import Entry, Links
-from focused.output.items import FIELDS, item_of
 from focused.store.base import Bodies, ReadableRecord, Store
-from focused.store.edits import CONTENT_FIELDS, Edits, Pipelines
 from focused.store.formats import Layout, MetadataKey
-from focused.store.pages import Page, Row, exchange_key, unpacked_exchange
-from focused.store.schema import version_of
+from focused.store.pages import Page, exchange_key, unpacked_exchange
+from focused.store.rows import RowTable
 from focused.store.sqlite.database import Counts, connect, layout_of
 from focused.store.sqlite.links import StoredLinks
 from focused.store.sqlite.record import ReadableSqliteRecord, SqliteBodies
 
 REMEMBERED_PARENTS = 1_000  # links are stored parent by parent
-
-# The fields of a row that results also read from its page, each with the page's name for it.
-_PAGE_FIELDS = {"url": "address"} | {name: name for name in ("title", "text", "author", "anchor_text", "reason")}
-_BLANK = Page(url="")
-
-
-class Rows:
-    """Takes pages as they are recorded.
-
-    Once a crawl's pipelines have dropped or edited a page, the text of pages that they never saw is withheld too.
-    """
-
-    def __init__(self, record: ReadableRecord, bodies: Bodies) -> None:
-        self._bodies = bodies
-        self.pipelines = Pipelines.of(record)
-
-    @property
-    def fields(self) -> tuple[str, ...]:
-        return (*FIELDS, *self.pipelines.added)
-
-    def item(self, page: Page) -> dict[str, Any]:
-        """Return a whole page's row."""
-        item = item_of(page)
-        return Edits.load(self._bodies, page.edits_key).applied_to(item) if page.edits_key else item
-
-    def is_withheld(self, page: Page) -> bool:
-        if not self.pipelines.names or page.row == Row.SENT:
-            return False
-        return page.row != Row.FINAL or bool(self.pipelines.filtered)
-
-    def is_original(self, page: Page) -> bool:
-        """Whether a result may hold the page as it was downloaded."""
-        return not self.is_withheld(page) and CONTENT_FIELDS.isdisjoint(page.edited)
-
-    def shown(self, page: Page) -> Page:
-        """Return the page with the texts and URLs that results show."""
-        if self.is_withheld(page):
-            has_title = page.row == Row.FINAL and "title" not in self.pipelines.filtered
-            page = replace(page, title=page.title if has_title else "", anchor_text="", reason=None)
-            return replace(page, text="", author=None, boilerplate=())
-        page = without_boilerplate(page)
-        if _PAGE_FIELDS.keys().isdisjoint(page.edited):
-            return page
-        own = {name: getattr(page, attribute) for name, attribute in _PAGE_FIELDS.items()}
-        left = Edits.load(self._bodies, page.edits_key).applied_to(own)
-        values: dict[str, Any] = {
-            attribute: left[name] if isinstance(left.get(name), str) else getattr(_BLANK, attribute)
-            for name, attribute in _PAGE_FIELDS.items()
-        }
-        return replace(page, **values, boilerplate=())
 
 
 class PagesByUrl:
@@ -97,7 +44,7 @@ class PagesByUrl:
 class ShownLinks(StoredLinks):
     """`Links` whose anchor texts are as results show them. Each is a piece of its parent's text."""
 
-    def __init__(self, db: sqlite3.Connection, layout: Layout, downloads: ReadableRecord, rows: Rows) -> None:
+    def __init__(self, db: sqlite3.Connection, layout: Layout, downloads: ReadableRecord, rows: RowTable) -> None:
         super().__init__(db, layout)
         self._rows = rows
         self._pages = PagesByUrl(downloads)
@@ -123,7 +70,7 @@ class ShownLinks(StoredLinks):
 class ShownRecord(ReadableSqliteRecord):
     """A `ReadableRecord` whose pages are as results show them."""
 
-    def __init__(self, db: sqlite3.Connection, layout: Layout, counts: Counts, rows: Rows) -> None:
+    def __init__(self, db: sqlite3.Connection, layout: Layout, counts: Counts, rows: RowTable) -> None:
         super().__init__(db, layout, counts)
         self._rows = rows
 
@@ -146,6 +93,8 @@ class ShownRecord(ReadableSqliteRecord):
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """What can be read of a crawl."""
+
     record: ReadableRecord
     links: Links
     _bodies: Bodies
@@ -187,13 +136,12 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class StoredSnapshot(Snapshot):
-    """Its `record` has the pages as results show them, and `downloads` as they were recorded."""
+    """A crawl in a folder. Its `record` has the pages as results show them, and `downloads` as they were recorded."""
 
     record: ShownRecord
     links: StoredLinks
     downloads: ReadableSqliteRecord
-    rows: Rows
-    format: int
+    rows: RowTable
 
     @classmethod
     @contextmanager
@@ -203,9 +151,9 @@ class StoredSnapshot(Snapshot):
             db.execute("BEGIN")
             layout = layout_of(db)
             downloads, bodies = ReadableSqliteRecord(db, layout, Counts(db)), SqliteBodies(db)
-            rows = Rows(downloads, bodies)
+            rows = RowTable(downloads)
             links = ShownLinks(db, layout, downloads, rows)
-            snapshot = cls(ShownRecord(db, layout, Counts(db), rows), links, bodies, downloads, rows, version_of(db))
+            snapshot = cls(ShownRecord(db, layout, Counts(db), rows), links, bodies, downloads, rows)
             if snapshot.record.get_metadata(MetadataKey.FLOOR) is None:
                 raise FocusedError(f"The crawl in {folder} has not begun: run it first.")
             yield snapshot

@@ -10,8 +10,8 @@ from math import inf
 import numpy as np
 
 from focused.base.terminal import counted, program
-from focused.crawler.budget import Stop, in_words
 from focused.crawler.options import Options
+from focused.crawler.stops import Stop, in_words
 from focused.extraction.document import Kind
 from focused.extraction.pdf import NO_READER
 from focused.extraction.urls import folder_of, host_of, site_of
@@ -22,9 +22,9 @@ from focused.output.snapshot import Snapshot
 from focused.relevance.correction import most_informative
 from focused.relevance.labels import Source, verdicts_in
 from focused.relevance.weights import Recipe, shipped_weights
-from focused.store.edits import Pipelines
 from focused.store.formats import Count, MetadataKey
-from focused.store.pages import Page, Row, Status
+from focused.store.pages import Page, RowState, Status
+from focused.store.rows import Pipelines
 
 KEPT = "kept"
 OFF_TOPIC = "off topic"
@@ -33,7 +33,7 @@ OTHER_LANGUAGE = "in another language"
 SURPLUS = "on topic, past max_relevant"
 WAITING = "waiting for the item pipelines"
 FAILED = "failed in an item pipeline"
-_ROWS = {Row.WAITING: WAITING, Row.DROPPED: "dropped by an item pipeline", Row.FAILED: FAILED}
+_ROWS = {RowState.WAITING: WAITING, RowState.DROPPED: "dropped by an item pipeline", RowState.FAILED: FAILED}
 HELD = frozenset(_ROWS.values())
 
 _KINDS = {Kind.CONTENT: OFF_TOPIC, Kind.LIST: "list", Kind.THIN: "thin", Kind.WALL: "wall", Kind.SPAM: "spam"}

@@ -22,7 +22,7 @@ from warcio.warcwriter import WARCWriter
 from focused.base.checkpoints import Checkpoint
 from focused.base.files import NOTHING, Extent, continuing, extent_of, is_intact
 from focused.base.version import __version__
-from focused.crawler.export_buffer import Progress
+from focused.crawler.export_buffer import RowProgress
 from focused.extraction.directives import NOARCHIVE
 from focused.extraction.document import Cut, RawResponse
 from focused.extraction.urls import host_of, origin_of, without_route, without_tracking
@@ -105,7 +105,7 @@ def write_warc(folder: Path, snapshot: StoredSnapshot, *, is_thorough: bool) -> 
     """
     record, path, checkpoint = snapshot.record, folder / NAME, Checkpoint(folder / CHECKPOINTS / "archive", ())
     first = next(record.pages(whole=False), None)
-    pipelines, progress = snapshot.rows.pipelines, Progress.of(record)
+    pipelines, progress = snapshot.rows.pipelines, RowProgress.of(record)
     passed = pipelines.names and (pipelines.names, pipelines.filtered, progress.revision)
     basis = (first and first.fetched_at, record.get_metadata(MetadataKey.DROPS_OPT_OUTS), READING_VERSION, passed)
     last_id = progress.last_id if pipelines.names else record.last_id()

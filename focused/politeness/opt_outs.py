@@ -135,8 +135,8 @@ class TdmRules:
         retry.pages_left = min(2 ** (retry.failures - MAX_ATTEMPTS), MAX_PAGES_BETWEEN_TRIES)
         return 0.0
 
-    def learn(self, url: str, body: bytes, *, is_truncated: bool = False, is_shared: bool = True) -> None:
-        """Store the rules in `body`, and tell other workers if it `is_shared`. What lies past a limit is unknown."""
+    def learn(self, url: str, body: bytes, *, is_truncated: bool = False, tell_others: bool = True) -> None:
+        """Store the rules in `body`, and by default tell other workers. What lies past a limit is unknown."""
         origin, loaded = origin_of(url), []
         text = body.decode("utf-8-sig", "replace")
         with suppress(orjson.JSONDecodeError):
@@ -151,7 +151,7 @@ class TdmRules:
             rules.append(_UNKNOWN)
         self._retries.pop(origin, None)
         self._keep(origin, rules)
-        if is_shared and self._shared_cache:
+        if tell_others and self._shared_cache:
             self._shared_cache.pin(f"tdmrep:{origin}", orjson.dumps(rules), SHARED_SECONDS)
 
     def _keep(self, origin: str, rules: Rules) -> None:

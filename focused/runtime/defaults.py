@@ -14,12 +14,16 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_BODY_BYTES, MAX_DOWNLOAD_SECONDS, MAX_REDIRECTS
+from focused.extraction.directives import user_agent_with
 
 LOG_TO_FOLDER = "FOCUSED_LOG_TO_FOLDER"  # set by the crawl command when the user has not asked for a log
+VERIFYING_HANDLER = "focused-verifying"  # the name of a download handler
+LAST = 10**9  # the order of a component that comes after all of the user's
+# For each of up to three handlers. Together they stay below the 256 open files that macOS allows a process.
+MAX_CONNECTIONS = 72
 
 DEFAULTS: dict[Any, Any] = {
     "SCHEDULER": "focused.scheduler.FocusedScheduler",
-    "DOWNLOADER": "focused.runtime.scrapy_patches.Downloader",
     "ITEM_PROCESSOR": "focused.pipelines.ItemProcessor",
     "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
 }
@@ -34,10 +38,15 @@ DOWNLOAD_DEFAULTS: dict[Any, Any] = {
 
 # None switches off one of Scrapy's, unless the user names it.
 COMPONENTS: Mapping[str, Mapping[str, int | str | None]] = {
-    "ITEM_PIPELINES": {"focused.pipelines.ResultsPipeline": 1000},
+    "ITEM_PIPELINES": {
+        "focused.pipelines.RowPipeline": LAST,
+        "focused.pipelines.JsonPipeline": LAST + 1,
+        "focused.pipelines.CsvPipeline": LAST + 2,
+    },
     "EXTENSIONS": {"focused.console.progress.Progress": 0, "scrapy.extensions.spiderstate.SpiderState": None},
     "SPIDER_MIDDLEWARES": {
         "focused.middlewares.attributes.AttributesMiddleware": 1100,
+        "focused.middlewares.record.RecordMiddleware": 1099,
         # These work on yielded requests, and links travel in batches.
         "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
         "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
@@ -48,10 +57,15 @@ COMPONENTS: Mapping[str, Mapping[str, int | str | None]] = {
     "DOWNLOADER_MIDDLEWARES": {
         "focused.middlewares.compression.CompressionMiddleware": 595,
         "focused.middlewares.private_addresses.PrivateAddressMiddleware": 800,
+        "focused.middlewares.passwords.PasswordMiddleware": LAST,
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
         "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
     },
-    "DOWNLOAD_HANDLERS": dict.fromkeys(("file", "ftp", "s3", "data")),
+    "DOWNLOAD_HANDLERS": {
+        **dict.fromkeys(("http", "https"), "focused.download.handler.DownloadHandler"),
+        **dict.fromkeys(("file", "ftp", "s3", "data")),
+    },
+    "DOWNLOAD_HANDLERS_BY_NAME": {VERIFYING_HANDLER: "focused.download.handler.VerifyingHandler"},
     "FEED_EXPORTERS": {
         "csv": "focused.runtime.feeds.SafeCsvExporter",
         "parquet": "focused.runtime.feeds.ParquetExporter",
@@ -138,9 +152,12 @@ def _is_asked_for(settings: BaseSettings, name: str) -> bool:
 
 def install_components(settings: BaseSettings) -> None:
     _refuse_what_has_no_effect(settings)
-    if settings["SCHEDULER"] != DEFAULTS["SCHEDULER"]:
-        raise FocusedError("The focused spider needs its own SCHEDULER: leave that setting out.")
+    for name in ("SCHEDULER", "ITEM_PROCESSOR"):
+        if settings[name] != DEFAULTS[name]:
+            raise FocusedError(f"The focused spider needs its own {name}: leave that setting out.")
     settings.set("LOG_FORMATTER", "focused.runtime.defaults.UrlLogFormatter", "default")
+    connections = max(MAX_CONNECTIONS, settings.getint("CONCURRENT_REQUESTS"))
+    settings.set("CONCURRENT_CONNECTIONS_PER_HANDLER", connections, "default")
     for switch, extension in _SLOW_TO_IMPORT.items():
         if not settings.getbool(switch):
             settings["EXTENSIONS_BASE"].pop(extension, None)
@@ -149,6 +166,16 @@ def install_components(settings: BaseSettings) -> None:
             settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(middleware, None)
     for name, components in COMPONENTS.items():
         add_components(settings, name, components)
+
+
+def set_user_agent(settings: BaseSettings, contact: str) -> None:
+    """Make USER_AGENT the header that is sent. One among the default headers outranks it."""
+    own = settings["USER_AGENT"] if settings.getpriority("USER_AGENT") else None
+    headers = settings.getdict("DEFAULT_REQUEST_HEADERS")
+    for name in [name for name in headers if name.lower() == "user-agent"]:
+        own = headers.pop(name) or own
+        settings.set("DEFAULT_REQUEST_HEADERS", headers, settings.getpriority("DEFAULT_REQUEST_HEADERS") or 0)
+    settings.set("USER_AGENT", user_agent_with(contact, own), settings.maxpriority())
 
 
 class UrlLogFormatter(LogFormatter):

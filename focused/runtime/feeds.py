@@ -15,16 +15,21 @@ from w3lib.url import file_uri_to_path
 
 from focused.base.errors import FocusedError
 from focused.base.files import replacing
-from focused.output.items import FIELDS, on_one_line
-from focused.output.json_and_csv import cell, with_csv_cut
+from focused.output.csv_rows import cell, with_csv_cut
 from focused.output.parquet import ParquetRows, need_parquet
+from focused.output.values import on_one_line
 from focused.store.base import Store
 from focused.store.formats import MetadataKey
+from focused.store.items import FIELDS
+
+SCRAPYD_JOB = "FOCUSED_SCRAPYD_JOB"  # set at the launch, to the id of a job of scrapyd
 
 _APPENDABLE = {"jsonlines", "jsonl", "jl", "csv"}
 
 
 class SafeCsvExporter(CsvItemExporter):
+    """Scrapy's exporter with the safe cells of pages.csv. It adds no header to a file that has one."""
+
     def __init__(self, file: Any, **options: Any) -> None:
         is_new = not file.seekable() or file.tell() == 0
         options["include_headers_line"] = is_new and options.get("include_headers_line", True)
@@ -49,6 +54,8 @@ class SafeJsonLinesExporter(JsonLinesItemExporter):
 
 
 class ParquetExporter(BaseItemExporter):
+    """Writes a feed's items as one Parquet file when the crawl ends."""
+
     def __init__(self, file: Any, **options: Any) -> None:
         super().__init__(dont_fail=True, **options)
         self._rows = ParquetRows(file, FIELDS)
@@ -65,8 +72,7 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
 
     A killed process loses buffered rows and leaves half a row, so appending could be neither whole nor valid.
     """
-    # A worker sends nothing twice.
-    starts = {} if store.is_shared else store.record.get_metadata(MetadataKey.FEEDS) or {}
+    starts = store.record.get_metadata(MetadataKey.FEEDS) or {}
     for uri, options in settings.getdict("FEEDS").items():
         if options.get("format") == "parquet":
             need_parquet()
@@ -98,15 +104,15 @@ def rewind_feeds(settings: BaseSettings, store: Store) -> None:
                 )
             os.truncate(path, start)
         starts[str(path)] = start
-    if not store.is_shared:
-        store.record.set_metadata(MetadataKey.FEEDS, starts)
+    store.record.set_metadata(MetadataKey.FEEDS, starts)
 
 
-def publish_csv(settings: BaseSettings, job_id: str, folder: Path) -> None:
+def publish_csv(settings: BaseSettings, folder: Path) -> None:
     """Copy a scrapyd job's pages.csv to where scrapyd serves it, if it serves items.
 
     That is not beside the job's own items, since scrapyd keeps only the latest few files there.
     """
+    job_id = settings[SCRAPYD_JOB]
     for path in filter(None, map(_local_path, map(str, settings.getdict("FEEDS")))):
         if job_id and path.name == f"{job_id}.jl":
             target = path.parents[1] / "csv" / f"{folder.name}.csv"

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import secrets
 import time
 from collections import deque
 from collections.abc import Callable
@@ -10,13 +9,13 @@ from functools import partial
 from statistics import fmean
 
 from focused.base.errors import FocusedError
+from focused.base.executor import Executor, in_daemon_thread
+from focused.base.fatal_errors import FatalErrors
 from focused.base.terminal import say
 from focused.crawler.crawl import Crawl
 from focused.llm.client import CallError, ChatClient, Completion, Trouble
 from focused.llm.prompts import Prompts, description_in
 from focused.llm.teacher import DUE_SECONDS, Question, Teacher, count_tokens, reserve_call
-from focused.runtime.executor import Executor, in_daemon_thread
-from focused.runtime.run import FatalErrors
 from focused.store.formats import Count, MetadataKey
 
 CALLS_AT_ONCE = 4
@@ -36,25 +35,36 @@ _WITHHELD = (
 logger = logging.getLogger(__name__)
 
 
-def ask_about_topic(client: ChatClient, crawl: Crawl) -> None:
+def described_by(client: ChatClient, crawl: Crawl) -> ChatClient | None:
+    """Have the language model describe the topic, and show that. Return None if the crawl must do without it."""
+    try:
+        _ask_about_topic(client, crawl)
+    except CallError as error:
+        say(f"{error} {GOING_ON}")
+        return None
+    if text := crawl.labels.description.text:
+        say(f"The language model reads the topic as: {text}")
+    return client
+
+
+def _ask_about_topic(client: ChatClient, crawl: Crawl) -> None:
     """Have the topic described, unless an earlier run has. A wrong key, model or URL raises FocusedError. This blocks.
 
     A CallError says that the model is there, and cannot be used for now.
     """
-    record, token = crawl.store.record, secrets.token_hex(8)
-    if any(crawl.description):
-        return
-    if crawl.store.is_shared and record.set_metadata(MetadataKey.DESCRIBER, token, replace=False) not in (token, None):
+    record = crawl.store.record
+    if any(crawl.labels.description) or not crawl.store.take_task(MetadataKey.DESCRIBER):
         return
     try:
         if completion := _first_completion(client, crawl):
             if any(description := description_in(completion.fields)):
-                crawl.describe(description)
+                crawl.labels.describe(description)
+                crawl.learner.restart()
             else:
                 record.increment(Count.LLM_UNREADABLE)
                 say(f"{completion.fault} {_UNDESCRIBED}")
     finally:
-        if not any(crawl.description):
+        if not any(crawl.labels.description):
             record.set_metadata(MetadataKey.DESCRIBER, None)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from concurrent.futures import Future, wait
 from functools import partial
 from math import inf
@@ -11,6 +11,7 @@ from typing import Any
 
 from scrapy.utils.asyncio import create_looping_call
 
+from focused.base.fatal_errors import FatalErrors
 from focused.base.pool import Pool
 from focused.crawler.crawl import Crawl
 from focused.crawler.export_buffer import ExportBuffer
@@ -18,7 +19,7 @@ from focused.crawler.marks import take_marks
 from focused.output.exports import write_so_far
 from focused.output.status import RunTimes
 from focused.output.summary import NEXT_LINKS
-from focused.runtime.run import FatalErrors
+from focused.runtime.events import Events
 from focused.store.formats import Count, MetadataKey
 
 LOOK_SECONDS = 1.0
@@ -29,6 +30,8 @@ logger = logging.getLogger(__name__)
 
 
 class PeriodicTasks:
+    """Does those things each second, and writes the report, the Markdown files and the archive now and then."""
+
     def __init__(
         self,
         crawl: Crawl,
@@ -37,7 +40,7 @@ class PeriodicTasks:
         rows: ExportBuffer,
         export_pool: Pool,
         fatal_errors: FatalErrors,
-        notify: Callable[[str], None],
+        events: Events,
     ) -> None:
         self._crawl = crawl
         self._folder = folder
@@ -45,7 +48,7 @@ class PeriodicTasks:
         self._rows = rows
         self._export_pool = export_pool
         self._fatal_errors = fatal_errors
-        self._notify = notify
+        self._events = events
         self._clock: Any = None
         self._writing: Future[None] | None = None
         self._write_at = self._tell_at = 0.0
@@ -59,7 +62,7 @@ class PeriodicTasks:
         self._clock.start(LOOK_SECONDS)
 
     def stop(self) -> None:
-        """Nothing is being written after this."""
+        """Stop the tasks, and wait for any writing to end."""
         if self._clock is not None and self._clock.running:
             self._clock.stop()
         if self._writing and not self._writing.cancel():
@@ -75,13 +78,17 @@ class PeriodicTasks:
         with self._fatal_errors.guarded():
             self._note_alive()
             if take_marks(crawl, self._folder):
-                crawl.rescore()
+                crawl.scheduler.rescore_all()
                 self._rows.release()
-                self._notify("Judged all pages again with the new marks.")
+                self._events.notify("Judged all pages again with the new marks.")
                 self._tell_at = 0.0
             if (began := time.monotonic()) >= self._tell_at:
-                best = [entry.url for entry in frontier.best(inf, NEXT_LINKS) if entry.score > crawl.floor]
-                waiting = frontier.waiting(crawl.floor)
+                best = [
+                    entry.url
+                    for entry in frontier.best(inf, NEXT_LINKS)
+                    if entry.score > crawl.scheduler.drop_threshold
+                ]
+                waiting = frontier.waiting(crawl.scheduler.drop_threshold)
                 told = {"urls": best, "waiting": waiting, "dropped": frontier.waiting() - waiting}
                 crawl.store.record.set_metadata(MetadataKey.NEXT, told)
                 self._tell_at = began + (time.monotonic() - began) / SHARE

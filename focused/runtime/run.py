@@ -1,79 +1,26 @@
-"""One run of a crawl: what is told of it to the user, and the errors that end it."""
+"""One run of a crawl, as it is told to the user."""
 
-import errno
-import logging
-import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from focused.base.errors import FocusedError
-from focused.crawler.budget import Stop
 from focused.crawler.options import Options
+from focused.crawler.stops import Stop
 from focused.output.summary import Totals
-
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True, slots=True)
 class Run:
+    """The facts of one run, for its last lines and its stats."""
+
     options: Options
     folder: Path
     page_budget: float
     at_start: Counter[str]  # the counts that earlier runs left
     last_id_at_start: int
-    is_worker: bool  # of a crawl shared through Redis
+    is_worker: bool = False  # of a crawl that others share
     stop: Stop = Stop.INTERRUPTED  # until the scheduler knows better
     totals: Totals | None = None  # as far as they are known at the end
     refusal: FocusedError | None = None  # Wikimedia's, as far as it is known at the end
     changes: dict[str, list[str]] | None = None  # what a refresh found
-
-
-class FatalErrors:
-    """Keeps a run's first error, and stops the run."""
-
-    def __init__(self, stop: Callable[[], object]) -> None:
-        self.error: FocusedError | None = None
-        self._stop = stop
-
-    def fail(self, error: FocusedError) -> None:
-        if self.error is None:
-            self.error = error
-            self._stop()
-
-    @contextmanager
-    def guarded(self) -> Iterator[None]:
-        """Turn a failure of the store, or any FocusedError, into the end of the crawl."""
-        try:
-            with storage_errors():
-                yield
-        except FocusedError as error:
-            self.fail(error)
-
-    @contextmanager
-    def essential(self) -> Iterator[None]:
-        """Do the same for any error at all. Scrapy would log it, and end as if all were well."""
-        try:
-            with self.guarded():
-                yield
-        except Exception as error:
-            logger.exception("Unexpected error")
-            self.fail(FocusedError(f"The crawl failed with {error!r}. The log has the traceback."))
-
-
-@contextmanager
-def storage_errors() -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.Error, OSError) as error:
-        name = getattr(error, "filename", None)
-        cause = (f"{name}: " if name else "") + str(getattr(error, "strerror", None) or error)
-        is_full = getattr(error, "errno", None) in _FULL or "disk" in str(error).replace("disk image", "")
-        advice = "Free some disk space" if is_full else "Mend that"
-        raise FocusedError(
-            f"Cannot save the crawl ({cause}). {advice}, and run the command again with this crawl's JOBDIR."
-        ) from None

@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
 from focused.base.errors import FocusedError
+from focused.base.executor import Executor, in_daemon_thread
+from focused.base.fatal_errors import FatalErrors
 from focused.crawler.search import SearchPlan
+from focused.download.fetcher import Fetcher
 from focused.extraction.urls import normalise
-from focused.runtime.executor import Executor, in_daemon_thread
-from focused.runtime.fetcher import Fetcher
-from focused.runtime.run import FatalErrors
+from focused.runtime.events import Events
 from focused.sources.merged import MergedSearch
 from focused.sources.service import Query, Results, Service
 from focused.sources.wikimedia import RefusedError
@@ -21,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 
 class Searches:
+    """Makes the searches that the plan calls for, one at a time."""
+
     def __init__(
         self,
         search_plan: SearchPlan,
@@ -28,9 +31,7 @@ class Searches:
         fetcher: Fetcher,
         executor: Executor,
         fatal_errors: FatalErrors,
-        count: Callable[[str], None],
-        notify: Callable[[str], None],
-        consult: Callable[[str, Sequence[str]], Awaitable[int | None]],
+        events: Events,
         *,
         after_examples: bool,
     ) -> None:
@@ -39,9 +40,7 @@ class Searches:
         self._fetcher = fetcher
         self._executor = executor
         self._fatal_errors = fatal_errors
-        self._count = count
-        self._notify = notify
-        self._consult = consult
+        self._events = events
         self._cancel: Callable[[], object] | None = None  # the search under way
         self._first_is_due = not after_examples and not search_plan.has_begun  # examples choose the sense first
 
@@ -67,14 +66,16 @@ class Searches:
 
     async def _search(self, merged: MergedSearch, query: Query, then: Callable[[], None]) -> None:
         logger.info("Searching for %r, page %d", query.text, query.page + 1)
-        self._count("searches")
+        self._events.count("searches")
         executor, plan = self._executor, self._search_plan
         with ExitStack() as after, self._fatal_errors.guarded():
             after.callback(executor.post, self._end_search, lambda _: then())
             services = merged.due(query)
             replies = await asyncio.gather(*(self._answer(service, query) for service in services))
             answers = dict(zip(services, replies, strict=True))
-            results = await executor.run(lambda: merged.merge(query, answers, self._notify, has_begun=plan.has_begun))
+            results = await executor.run(
+                lambda: merged.merge(query, answers, self._events.notify, has_begun=plan.has_begun)
+            )
             if results:
                 await executor.run(partial(plan.take, query, results, await self._meaning(results)))
 
@@ -96,7 +97,7 @@ class Searches:
         self._fetcher.refusal.check(url)
 
         def tell(line: str) -> None:
-            loop.call_soon_threadsafe(self._notify, line)
+            loop.call_soon_threadsafe(self._events.notify, line)
 
         def share(seconds: float) -> None:
             loop.call_soon_threadsafe(self._executor.post, partial(shared_pause.extend, url, seconds))
@@ -112,5 +113,5 @@ class Searches:
         if not (meanings := await self._executor.run(partial(self._search_plan.open_meanings, results))):
             return None
         answers = [f"{m.label}{f': {m.sense.gloss}' if m.sense else ''} ({m.hits} hits)" for m in meanings]
-        index = await self._consult("The search hits are split between these meanings. Which is yours?", answers)
+        index = await self._events.consult("The search hits are split between these meanings. Which is yours?", answers)
         return None if index is None else meanings[index]

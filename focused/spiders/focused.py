@@ -1,4 +1,7 @@
-"""The spider: it extracts each page's links with their context. Heavy imports wait until a crawl starts."""
+"""The spider: it extracts each page's links with their context, and yields the final rows as items.
+
+Heavy imports wait until a crawl starts.
+"""
 
 from collections.abc import AsyncIterator
 from functools import partial
@@ -20,6 +23,8 @@ _SCRAPYD_ARGUMENTS = ("_job", "_version")
 
 
 class FocusedSpider(Spider):
+    """Crawls for a topic. It yields no requests: seeds and links reach the downloader through the scheduler."""
+
     name = "focused"
     job: "Job"
 
@@ -39,17 +44,17 @@ class FocusedSpider(Spider):
         name_folder(given, job_id, settings)
         options = Options.parse(with_remembered(given, settings), user_strategies=user_strategies(settings))
         from focused.console.contact import settle_contact
-        from focused.runtime.job import launch
+        from focused.launch import launch
 
         settle_contact(options, settings)
         spider = super().from_crawler(crawler)
         spider.job = launch(crawler, options, job_id)
         return spider
 
-    async def start(self) -> AsyncIterator[Any]:
-        """Yield nothing: seeds enter through the frontier, like all links."""
-        return
-        yield
+    async def start(self) -> AsyncIterator[dict[str, Any]]:
+        """Yield each page's row when it has become final, for as long as there are links to fetch."""
+        async for item in self.job.rows.items():
+            yield item
 
     async def parse(self, response: Response) -> AsyncIterator["PageLinks"]:
         """Extract a page's links, each with its anchor text and the text around it, and yield them as one batch."""

@@ -12,10 +12,10 @@ from focused.extraction.document import Link
 from focused.frontier.base import Ending, Entry, Frontier
 from focused.links.examples import TrainingExample
 from focused.relevance.labels import Label, Source
-from focused.store.formats import Layout
+from focused.store.formats import Layout, MetadataKey
 from focused.store.pages import Page, Status
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 Relinker = Callable[[Sequence[Link], Records], None]  # changes the link features in place
 Reread = tuple[int, TrainingExample, Page | None]
@@ -23,6 +23,8 @@ Reread = tuple[int, TrainingExample, Page | None]
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Outcome:
+    """All that is recorded when a lease ends."""
+
     ending: Ending
     detail: str = ""
     page: Page | None = None
@@ -55,6 +57,9 @@ class ReadableRecord(Protocol):
     def verdicts(self, after: int = 0) -> Iterator[tuple[int, str, str, float]]:
         """Yield each page's id, URL, status and relevance, which is quicker than `pages`."""
 
+    def stored_row(self, page_id: int) -> bytes:
+        """Return what the table of rows has for a page, or nothing."""
+
     def labels(self, source: Source = Source.USER) -> dict[str, Label]:
         """Return one source's labels, by URL."""
 
@@ -83,8 +88,11 @@ class Record(ReadableRecord, Protocol):
     def update_rows(self, pages: Sequence[Page], metadata: Mapping[str, Any]) -> None:
         """Store how far these pages' rows have got, and the metadata with them.
 
-        In a shared crawl, the first worker to make a row final wins, and only `publish` changes it afterwards.
+        In a shared crawl, the first worker to make a row final wins, and only `store_row` changes it afterwards.
         """
+
+    def store_row(self, page: Page, row: bytes, metadata: Mapping[str, Any]) -> None:
+        """Put a page's row in the table, with its state and the metadata, all or nothing. An empty one is none."""
 
     def label(self, labels: Mapping[str, Label | None], source: Source = Source.USER) -> None:
         """Store these labels in place of any that the source has on the same URLs. None removes one."""
@@ -124,15 +132,14 @@ class Store(Protocol):
     def layout(self) -> Layout: ...
 
     @property
-    def is_shared(self) -> bool:
-        """Whether other processes change it too."""
-
-    @property
     def checkpoints(self) -> Path | None:
         """The folder for what takes long to work out again, if there is one."""
 
     def rewrite(self, relink: Relinker, training_examples: Iterable[Reread]) -> None:
         """Store all links and examples anew in the current layout, all or nothing. Frontier and record are new then."""
+
+    def take_task(self, name: MetadataKey) -> bool:
+        """Return whether this process is to do something that only one should. Clear that metadata to give it up."""
 
     def checkpoint(self) -> None:
         """Save what is otherwise worked out again, for those who only read. Offers not yet stored are lost."""

@@ -26,6 +26,8 @@ _KINDS = list(Kind)
 
 
 class MetadataKey(StrEnum):
+    """The names in a crawl's metadata."""
+
     FORMAT = "format"  # of a crawl in Redis
     LAYOUT = "layout"  # of its link features and training examples
     JOB = "job"  # the arguments of the latest run
@@ -41,6 +43,7 @@ class MetadataKey(StrEnum):
     FINALISED = "sealed"  # how far the verdicts are final
     JUDGED = "judged"  # a digest of the scorer and the marks by which all pages were last judged
     ROWS = "rows"  # how far the rows are final and sent
+    FILE = "file"  # of pages.json, pages.jsonl or pages.csv: how far it is final
     PIPELINES = "pipelines"  # the user's item pipelines, and what they have done
     BEHIND = "behind"  # the results' files lack a change to the state
     ALTERED = "altered"  # how often recorded pages have been given another URL or status
@@ -72,6 +75,8 @@ class MetadataKey(StrEnum):
 
 
 class Count(StrEnum):
+    """The names of a crawl's counts."""
+
     PAGES = "pages"
     KEPT = "kept"
     LEASED = "leased"

@@ -18,6 +18,8 @@ FILE_NAME = "marks.jsonl"
 
 
 class Mark(NamedTuple):
+    """The user's verdict on a page, and when it was given."""
+
     verdict: bool | None  # None takes a mark back
     made_at: int = 0  # in milliseconds since 1970, or 0 if that is not known
 

@@ -1,19 +1,20 @@
 """A downloaded page as it is recorded, and the exchanges that brought no page, which the WARC file needs."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from hashlib import blake2b
 
 from focused.base.files import pack, unpack
+from focused.extraction.boilerplate import repeated_lines
 from focused.extraction.document import Kind, RawResponse
+from focused.extraction.site_boilerplate import split_keys
 from focused.extraction.urls import shown
 from focused.links.examples import RELEVANT
 from focused.relevance.labels import Source
-
-WITH_PAGE = "page/"  # format 1 kept a body with its page; its key is this and the page's id
 
 
 class Status(StrEnum):
@@ -27,7 +28,7 @@ class Status(StrEnum):
     GONE = "gone"
 
 
-class Row(StrEnum):
+class RowState(StrEnum):
     """How far a page has got on its way into the results."""
 
     OPEN = "open"  # later pages may still change its verdict and its text
@@ -73,11 +74,10 @@ class Page:
     body_key: str = ""  # empty if the body is not stored
     judged_by: str = Source.SCORER
     reason: str | None = None  # the language model's
-    row: Row = Row.OPEN
+    row: RowState = RowState.OPEN
     is_surplus: bool = False  # a late verdict has put it past max_relevant
     boilerplate: Sequence[str] = ()  # once final: the keys of such lines at its edges, and of those that go anywhere
-    edited: Sequence[str] = ()  # the item's own fields that the pipelines changed or removed
-    edits_key: str = ""  # among the bodies
+    edited: Sequence[str] = ()  # the fields of its row that the pipelines changed, added or removed
 
     @property
     def shown_url(self) -> str:
@@ -102,9 +102,24 @@ class Page:
 
     def has_row(self, keep: str) -> bool:
         """Whether the results hold it."""
-        return self.row == Row.SENT and self.is_exported(keep) and not (self.is_surplus and self.is_kept)
+        return self.row == RowState.SENT and self.is_exported(keep) and not (self.is_surplus and self.is_kept)
 
 
+def boilerplate_lines(page: Page) -> set[str]:
+    """Return the lines of a whole page's text that were found to be its site's when its row became final."""
+    return repeated_lines(page.text, *map(split_keys, page.boilerplate)) if page.boilerplate and page.text else set()
+
+
+def without_boilerplate(page: Page) -> Page:
+    """Return a whole page without those lines."""
+    lines = boilerplate_lines(page)
+    if not lines:
+        return page
+    kept = "\n".join(line for line in page.text.split("\n") if line.strip() not in lines)
+    return replace(page, text=_BLANK_LINES.sub("\n\n", kept).strip("\n"), boilerplate=())
+
+
+_BLANK_LINES = re.compile(r"\n{3,}")
 _APART = {"id", "url", "status", "relevance", "text", "headers", "request"}
 _FACTS = {f.name: f.default for f in fields(Page) if f.name not in _APART}  # one at its default is not stored
 _REQUEST = ":request"  # among the stored headers, where no real one can have that name
@@ -124,11 +139,11 @@ def headers_of(page: Page) -> dict[str, str]:
 def page_from(
     page_id: int, url: str, status: str, relevance: float, facts: str, text: str = "", headers: str = "{}"
 ) -> Page:
-    known = {"body_key": f"{WITH_PAGE}{page_id}", "text": text, "headers": json.loads(headers)} | json.loads(facts)
+    known = {"text": text, "headers": json.loads(headers)} | json.loads(facts)
     known["request"] = known["headers"].pop(_REQUEST, "")
     known |= {name: tuple(known[name]) for name in ("opt_outs", "cuts", "boilerplate", "edited") if name in known}
     known["kind"] = Kind(known.get("kind", Kind.CONTENT))
-    known["row"] = Row(known.get("row", Row.OPEN))
+    known["row"] = RowState(known.get("row", RowState.OPEN))
     return Page(id=page_id, url=url, status=Status(status), relevance=relevance, **known)
 
 

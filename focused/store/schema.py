@@ -23,6 +23,7 @@ TABLES = {
     "pages": """(id INTEGER PRIMARY KEY, url TEXT NOT NULL, status TEXT NOT NULL, relevance REAL NOT NULL,
         facts TEXT NOT NULL)""",
     "contents": "(id INTEGER PRIMARY KEY, text TEXT NOT NULL, headers TEXT NOT NULL, body BLOB NOT NULL)",
+    "rows": "(id INTEGER PRIMARY KEY, row BLOB NOT NULL)",  # as the item pipelines have left them
     "bodies": "(key TEXT PRIMARY KEY, body BLOB NOT NULL)",
     "labels": "(url TEXT NOT NULL, verdict INTEGER, source TEXT NOT NULL, reason TEXT, PRIMARY KEY (source, url))",
 }

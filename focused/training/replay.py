@@ -10,10 +10,10 @@ from typing import Any
 from warcio.archiveiterator import ArchiveIterator
 
 from focused.base.errors import FocusedError
-from focused.crawler.crawl import CrawlSettings
 from focused.crawler.opening import open_crawl
 from focused.crawler.options import Options
 from focused.crawler.page_reader import Failure, ParsedPage, Redirect
+from focused.crawler.settings import CrawlSettings
 from focused.crawler.topic_setup import wanted_encoder
 from focused.extraction.document import Document, RawResponse, UnreadableError
 from focused.extraction.responses import extract
@@ -127,15 +127,15 @@ class Replay:
         while isinstance(lease := self.crawl.lease(), Entry):
             found = self._recording.fetch(lease.url)
             self._chosen[host_of(lease.url) in self._seed_hosts, lease.url in self._recording.index] += 1
-            if page := self.crawl.take(lease, self._read(found) if isinstance(found, Document) else found):
+            if page := self.crawl.record(lease, self._read(found) if isinstance(found, Document) else found):
                 yield page
 
     def _read(self, document: Document) -> ParsedPage:
         """A page reads the same in every crawl that takes the topic the same way, so read it once."""
-        options, topic = self.crawl.options, self.crawl.topic_setup.topic
+        options, topic = self.crawl.options, self.crawl.reader.topic
         parts = tuple(part for part in options.without if part not in ("classifier", "learning", "negatives"))
         parsed_pages: dict[tuple[str, ...], ParsedPage] = self._recording.parsed_pages(options.topic)
-        key = (document.url, self.crawl.reader.embeddings, *topic.sense_names, *parts)
+        key = (document.url, self.crawl.reader.page_reader.embeddings, *topic.sense_names, *parts)
         if key not in parsed_pages:
-            parsed_pages[key] = self.crawl.reader.parse(document, topic)
+            parsed_pages[key] = self.crawl.reader.parse(document)
         return parsed_pages[key]

@@ -1,6 +1,5 @@
 """The study's CSV files and plots."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.stats import permutation_test
 
 from focused.base.arrays import Floats
-from focused.output.json_and_csv import cell
+from focused.output.csv_rows import csv_row
 from focused.training.questions import StudyConfiguration
 from focused.training.study import Findings, Trial
 
@@ -143,12 +142,11 @@ def _paired_test(differences: Floats, seed: int) -> float:
 
 
 def _write(path: Path, rows: Iterable[CsvRow]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
+    with path.open("wb") as file:
         for number, row in enumerate(rows):
             if not number:
-                writer.writerow(row)
-            writer.writerow(f"{value:.4f}" if isinstance(value, float) else cell(value) for value in row.values())
+                file.write(csv_row(row))
+            file.write(csv_row(round(value, 4) if isinstance(value, float) else value for value in row.values()))
 
 
 def plot_curves(path: Path, trials: Sequence[Trial], configurations: Sequence[StudyConfiguration]) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 import focused
 from focused.crawler import page_reader
-from focused.output import json_and_csv
+from focused.output import row_files
 from focused.runtime import request_source
 from tests.web import Answer, link, page
 
@@ -81,7 +81,7 @@ def test_python_gets_the_pages_and_then_the_error_when_hosts_are_unavailable(web
 
 
 def break_the_tables():
-    json_and_csv.Tables.write = lambda *given: 1 / 0
+    row_files.as_json_line = lambda *given: 1 / 0
 
 
 def test_an_unexpected_error_in_writing_the_results_fails_the_run(web, start):

@@ -4,8 +4,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from focused.crawler.budget import Budget, RateLimit
+from focused.crawler.budget import Budget
 from focused.crawler.options import Options
+from focused.crawler.settings import RateLimit
 from focused.extraction.document import Link
 from focused.extraction.urls import host_of
 from focused.frontier.base import Ending

@@ -225,7 +225,7 @@ def test_the_index_finds_the_earlier_page_that_a_page_repeats():
     pages = []
     for text in texts:
         document = Document(url=(lease := crawl.lease()).url, text=text)
-        pages.append(crawl.take(lease, crawl.reader.parse(document, crawl.topic_setup.topic)))
+        pages.append(crawl.record(lease, crawl.reader.parse(document)))
     assert [page.duplicate_of for page in pages] == [None, None, "http://site0.test/"]
 
 

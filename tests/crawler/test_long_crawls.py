@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
+from focused import pipelines
 from focused.base.checkpoints import Checkpoint
 from focused.crawler import export_buffer, learner, verdicts
 from focused.crawler.crawl import Crawl
@@ -18,7 +19,7 @@ from focused.crawler.options import Options
 from focused.extraction.document import RawResponse
 from focused.links.model_files import load_model
 from focused.links.strategies import STRATEGIES
-from focused.output import exports, json_and_csv
+from focused.output import exports, row_files
 from focused.runtime import periodic_tasks
 from focused.store.sqlite.store import LocalStore
 from tests.running import read_csv, read_lines, wait_until
@@ -27,9 +28,10 @@ from tests.web import link, page, redirect
 
 def shorten():
     verdicts.OPEN_EXAMPLES, verdicts.FINALISED_AT_ONCE = 10, 5
-    export_buffer.CLEAR_WAIT = export_buffer.CLOSE_CALL_WAIT = export_buffer.Wait(5, 30)
+    export_buffer.CLEAR_DELAY = export_buffer.CLOSE_CALL_DELAY = export_buffer.Delay(5, 30)
     learner.LEAST_SAVED, learner.SAVED_EVERY = 10, 20
     periodic_tasks.LOOK_SECONDS, periodic_tasks.WRITE_SECONDS = 0.1, 0.1
+    pipelines.WRITE_SECONDS = 0.1
     exports.LISTED_IN_HASTE = 8
 
 
@@ -45,9 +47,10 @@ def shorten_and_count():
         return noted
 
     shorten()
-    periodic_tasks.WRITE_SECONDS = 100
+    periodic_tasks.WRITE_SECONDS = pipelines.WRITE_SECONDS = 100
     learner.LearnerState.learn = noting(learner.LearnerState.learn, "lesson")
-    json_and_csv.Tables.write = noting(json_and_csv.Tables.write, "row")
+    row_files.csv_item = noting(row_files.csv_item, "row")
+    pipelines.CsvPipeline.formats = (row_files.CSV._replace(row=row_files.csv_item),)
 
 
 @pytest.fixture
@@ -138,7 +141,7 @@ def test_what_is_taken_from_a_checkpoint_scores_as_it_did(strategy, tmp_path, mo
         link_features = np.concatenate([entry.link_features for entry in crawl.store.frontier.entries()])
         training_examples = [example for _, example in crawl.store.record.training_examples()]
         return [
-            *crawl.learner.link_model.priorities(link_features),
+            *crawl.scheduler.priorities(link_features),
             *(example.relevance for example in crawl.learner.verdicts.of(training_examples)),
         ]
 
@@ -146,7 +149,7 @@ def test_what_is_taken_from_a_checkpoint_scores_as_it_did(strategy, tmp_path, mo
     (tmp_path / "job").mkdir()
     crawl = opened(tmp_path / "job")
     with closing(crawl.store):
-        crawl.mark({"http://a.test/1": False})
+        crawl.learner.mark({"http://a.test/1": False})
         for number in range(8):
             if number == 6:
                 shutil.copytree(tmp_path / "job", tmp_path / "older")
@@ -154,8 +157,8 @@ def test_what_is_taken_from_a_checkpoint_scores_as_it_did(strategy, tmp_path, mo
                 f"http://a.test/{number}",
                 page(["birds", "tax"][number % 2], number, link(f"/a/{number}", "owls")),
             )
-            document = crawl.extract(RawResponse(url=url, body=body.encode())).document
-            crawl.take(crawl.adopt(url), crawl.reader.parse(document, crawl.topic_setup.topic))
+            document = crawl.reader.extract(RawResponse(url=url, body=body.encode())).document
+            crawl.record(crawl.adopt(url), crawl.reader.parse(document))
         crawl.learner.strategy.refit()
         before = scores(crawl)
         crawl.learner.save()

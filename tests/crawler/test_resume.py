@@ -14,8 +14,8 @@ from collections import Counter
 
 import pytest
 
-from focused.runtime import job
-from focused.runtime.leases import PAGES_PER_STEP
+from focused.download.leases import PAGES_PER_STEP
+from focused.runtime import folder_job
 from tests.links.test_adaptive import results, search_with
 from tests.probes import forge
 from tests.programs import needs_redis
@@ -158,7 +158,7 @@ def test_ctrl_c_does_not_wait_for_a_hanging_download_which_is_made_again_on_resu
 
 
 def slow_results():
-    job.write_results = lambda *given: time.sleep(100)
+    folder_job.write_results = lambda *given: time.sleep(100)
 
 
 def test_a_second_ctrl_c_says_how_to_get_the_results(web, start):

@@ -16,8 +16,8 @@ import twisted.internet
 from scrapy import Request
 
 from focused.crawler.scope import Scope, first_private, is_private
+from focused.download.requests import PrivateAddressError
 from focused.middlewares import private_addresses
-from focused.runtime.requests import PrivateAddressError
 from tests.web import Answer, link, page, redirect
 
 SEED = "http://a.test/"

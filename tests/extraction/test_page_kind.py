@@ -1,6 +1,6 @@
 import pytest
 
-from focused.crawler.site_boilerplate import TemplatePages
+from focused.extraction.site_boilerplate import TemplatePages
 from tests.extraction.test_html import document
 from tests.texts import ARTICLE, KEYWORDS, OWL, PAGES, entries, manual
 

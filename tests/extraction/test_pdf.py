@@ -5,7 +5,7 @@ from pypdf import PdfWriter
 
 from focused.extraction.document import RawResponse
 from focused.extraction.responses import extract
-from tests.runtime.test_sitemaps_pdfs_and_rendering import pdf
+from tests.download.test_sitemaps_pdfs_and_rendering import pdf
 
 
 def written(writer, **facts):

@@ -19,7 +19,7 @@ import focused
 from focused.base.files import zstd
 from focused.base.limits import MAX_BODY_BYTES
 from focused.links.model_files import load_model, save_model
-from focused.output.items import FIELDS
+from focused.store.items import FIELDS
 from tests.probes import Probe
 from tests.running import environment, read_csv, read_lines, wait_until
 from tests.web import page, prose

@@ -15,9 +15,9 @@ from pyarrow import parquet
 
 import focused
 from focused.filtering import remote
+from tests.download.test_sitemaps_pdfs_and_rendering import pdf
 from tests.programs import needs_s3, s3_server
 from tests.running import environment, read_lines, wait_until
-from tests.runtime.test_sitemaps_pdfs_and_rendering import pdf
 from tests.web import Answer, in_turn, page, prose
 
 HOST = "http://data.test"

@@ -1,7 +1,7 @@
 import numpy as np
+from focused.frontier.link_model import LinkModel, LinkRules
 
 from focused.frontier.base import Precedence, Tier
-from focused.frontier.link_model import LinkModel, LinkRules
 from focused.links.records import LINK_RECORD
 from focused.links.strategies.baselines import BestFirst
 

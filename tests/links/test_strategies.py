@@ -33,7 +33,7 @@ def order(strategy, site, seeds=("s",), **arguments):
         links = [Link(SITE + to) if isinstance(to, str) else Link(SITE + to[0], *to[1:]) for to in targets]
         text = " ".join(prose(part, lease.url) for part in subject.split("+"))
         document = Document(url=lease.url, text=text, links=links)
-        crawl.take(lease, crawl.reader.parse(document, crawl.topic_setup.topic))
+        crawl.record(lease, crawl.reader.parse(document))
     return names[len(seeds) :]
 
 

@@ -8,12 +8,11 @@ from scrapy.exceptions import DropItem
 
 import focused
 from focused.crawler import export_buffer
-from focused.crawler.export_buffer import Wait
-from focused.runtime import item_sender
-from focused.store.edits import Edits
+from focused.crawler.export_buffer import Delay
+from focused.runtime import row_sender
 from tests.llm.conftest import completion
 from tests.running import read_lines
-from tests.runtime.test_item_sender import all_results
+from tests.test_pipelines import all_results
 from tests.web import Answer, link, page, prose
 
 ADDRESS = "ann@secret.test"
@@ -95,21 +94,14 @@ def test_neither_a_reason_nor_an_anchor_brings_back_an_address(web, model, crawl
     assert [ADDRESS in text for text in results] == [False] * 4
 
 
-def test_edits_that_were_stored_without_the_reason_withhold_it_too():
-    item = {"text": ADDRESS, "reason": f"It names {ADDRESS}.", "depth": 1}
-    assert Edits({"text": ""}).applied_to(item)["reason"] is None
-    assert Edits({"text": "", "reason": "Blanked."}).applied_to(item)["reason"] == "Blanked."
-    assert Edits({"depth": 2}).applied_to(item)["reason"] == item["reason"]
-
-
 def hold_the_first_page():
-    export_buffer.CLEAR_WAIT = export_buffer.CLOSE_CALL_WAIT = Wait(0, 0)
-    export_buffer.PAGES_AT_ONCE, item_sender.LOOK_SECONDS = 1, 0.1
+    export_buffer.CLEAR_DELAY = export_buffer.CLOSE_CALL_DELAY = Delay(0, 0)
+    export_buffer.PAGES_AT_ONCE, row_sender.LOOK_SECONDS = 1, 0.1
     begin = export_buffer.ExportBuffer.__init__
 
     def with_patience(buffer, *arguments):
         begin(buffer, *arguments)
-        buffer.patience = lambda page_id, usual: Wait(2, 100) if page_id == 1 else None
+        buffer.patience = lambda page_id, usual: Delay(2, 100) if page_id == 1 else None
 
     export_buffer.ExportBuffer.__init__ = with_patience
 

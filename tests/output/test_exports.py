@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from focused.output.json_and_csv import cell
+from focused.output.csv_rows import cell
 from tests.running import read_csv, wait_until
 from tests.web import link, page, prose
 

@@ -15,8 +15,8 @@ import pytest
 
 from focused.base.errors import FocusedError
 from focused.base.terminal import as_flags
-from focused.crawler.budget import Stop
 from focused.crawler.marks import read_feedback
+from focused.crawler.stops import Stop
 from focused.store.formats import MetadataKey
 from focused.store.sqlite.store import LocalStore
 from tests.running import environment, wait_until

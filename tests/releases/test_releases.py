@@ -18,6 +18,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 import focused
+from focused.base.files import pack
 from focused.crawler.crawl import Crawl
 from focused.crawler.options import Options
 from focused.crawler.rereading import Rereading
@@ -28,6 +29,7 @@ from focused.filtering.shards import Shards
 from focused.filtering.sources import LocalFile
 from focused.links import model_files, statistics
 from focused.links.model_files import load_model, save_model
+from focused.output.snapshot import StoredSnapshot
 from focused.relevance.features import PAGE_FEATURES
 from focused.store.formats import CURRENT
 from focused.store.sqlite.store import LocalStore
@@ -135,7 +137,7 @@ def test_reading_again_renews_the_numbers_and_is_all_or_nothing(release, tmp_pat
     assert layout == CURRENT
     assert (np.count_nonzero(before[:, meaning]), np.count_nonzero(after[:, meaning])) == (0, site.PAGES)
     with closing(sqlite3.connect(tmp_path / "folder/state.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (3,)
+        assert db.execute("PRAGMA user_version").fetchone() == (4,)
 
 
 @needs_redis
@@ -232,6 +234,22 @@ def test_a_stored_crawl_exports_whole_with_no_upgrade(release, tmp_path):
     assert [(row["url"], row["text"]) for row in rows] == [(item["url"], item["text"]) for item in items]
     assert focused.export(folder, tmp_path / "out", text="markdown").pages == len(items)
     assert (folder / "state.sqlite").read_bytes() == before
+
+
+@with_exports
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_what_pipelines_did_to_a_row_of_format_3_still_holds(release, tmp_path, is_upgraded):
+    edits = [{"text": "Blanked.", "words": 1}, ["author"]]
+    facts = {"edits_key": "edits-1", "edited": ["text", "author"], "reason": "It quotes the text."}
+    with closing(sqlite3.connect(tmp_path / "folder/state.sqlite")) as db, db:
+        db.execute("INSERT INTO bodies VALUES ('edits-1', ?)", (pack(json.dumps(edits).encode()),))
+        db.execute("UPDATE pages SET facts = json_patch(facts, ?) WHERE id = 1", (json.dumps(facts),))
+    if is_upgraded:
+        LocalStore(tmp_path / "folder").close()
+    with StoredSnapshot.of_folder(tmp_path / "folder") as snapshot:
+        edited, *others = (snapshot.rows.row(page) for page in snapshot.downloads.pages() if page.has_row("all"))
+    assert (edited["text"], edited["words"], edited["reason"], "author" in edited) == ("Blanked.", 1, None, False)
+    assert others == json.loads((tmp_path / "folder/pages.json").read_bytes())[1:]
 
 
 @with_exports

@@ -2,7 +2,7 @@ import pytest
 
 from focused.base.errors import FocusedError
 from focused.sources.documents import MAX_DOCUMENTS, read_examples
-from tests.runtime.test_sitemaps_pdfs_and_rendering import pdf
+from tests.download.test_sitemaps_pdfs_and_rendering import pdf
 from tests.web import page, prose
 
 

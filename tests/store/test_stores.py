@@ -9,6 +9,7 @@ from math import inf
 import numpy as np
 import pytest
 
+from focused.distributed.store import SharedStore
 from focused.extraction.document import Link
 from focused.frontier.base import Ending, Entry, Rule, Wait
 from focused.links.examples import FetchOutcome, TrainingExample
@@ -16,7 +17,6 @@ from focused.links.records import LINK_RECORD
 from focused.store.base import Outcome
 from focused.store.formats import CURRENT
 from focused.store.pages import Page, Status
-from focused.store.redis.store import SharedStore
 from focused.store.sqlite.database import LOG_BYTES, connect
 from focused.store.sqlite.links import StoredLinks
 from focused.store.sqlite.store import LocalStore

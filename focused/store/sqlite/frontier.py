@@ -12,7 +12,7 @@ import numpy as np
 from focused.base.arrays import Integers, Records
 from focused.extraction.document import Link
 from focused.extraction.urls import host_of
-from focused.frontier.base import Ending, Entry, Rule, Scorer, Wait
+from focused.frontier.base import Ending, Entry, Prioritiser, Rule, Wait
 from focused.frontier.ranking import Cold
 from focused.links.records import as_rows, merge, pick
 from focused.store.formats import Count, Layout
@@ -48,7 +48,7 @@ class SqliteFrontier(StoredLinks):
         self._hot = HotLinks()
         self._ranking = self._hot.ranking
         self._cold = ColdLinks(db, self._ranking.hosts)
-        self._scorer: Scorer | None = None  # the latest
+        self._prioritise: Prioritiser | None = None  # the latest
         self._leased: set[str] = set()
         self._ended: set[str] = set()  # some, to save looking them up
         self._unsaved: set[int] = set()
@@ -60,8 +60,10 @@ class SqliteFrontier(StoredLinks):
         for host, until in db.execute("SELECT host, until FROM pauses WHERE until > ?", (time.time(),)):
             self._ranking.hosts.pause(host, until)
 
-    def offer(self, links: Sequence[Link], parent_url: str | None, link_features: Records, scorer: Scorer) -> None:
-        hot, self._scorer = self._hot, scorer
+    def offer(
+        self, links: Sequence[Link], parent_url: str | None, link_features: Records, prioritise: Prioritiser
+    ) -> None:
+        hot, self._prioritise = self._hot, prioritise
         self._look_up([link.url for link in links if link.url not in hot.slots and link.url not in self._ended])
         slots = np.array([hot.slots.get(link.url, -1) for link in links], np.intp)
         new = [index for index in np.flatnonzero(slots < 0).tolist() if links[index].url not in self._ended]
@@ -76,7 +78,7 @@ class SqliteFrontier(StoredLinks):
             merged = hot.link_features(slots[known])
             merge(merged, pick(link_features, known))
             hot.rows[slots[known]] = as_rows(merged)
-        scores = hot.score(np.concatenate([added, slots[known]]), scorer).tolist()
+        scores = hot.score(np.concatenate([added, slots[known]]), prioritise).tolist()
         rows = zip(map(bytes, hot.rows[added]), scores, ids, fresh, strict=False)
         self._db.executemany(
             "INSERT INTO links (evidence, score, id, url, address, anchor, parent_url, payload)"
@@ -134,7 +136,8 @@ class SqliteFrontier(StoredLinks):
             return False
         slot = self._end_lease(lease, pause)
         link = int(self._hot.ids[slot])
-        self._pageless += ending != Ending.FETCHED
+        if ending != Ending.FETCHED:
+            self._pageless += 1
         pageless = None if ending == Ending.FETCHED else self._pageless
         self._db.execute(
             "UPDATE links SET ending = ?, detail = ?, score = ?, evidence = ?, pageless = ? WHERE id = ?",
@@ -158,7 +161,7 @@ class SqliteFrontier(StoredLinks):
         if lasting and seconds > LASTING_PAUSE:
             self._db.execute("INSERT OR REPLACE INTO pauses VALUES (?, ?)", (host, until))
 
-    def reopen(self, urls: Sequence[str], forced: Sequence[float], scorer: Scorer) -> None:
+    def reopen(self, urls: Sequence[str], forced: Sequence[float], prioritise: Prioritiser) -> None:
         for url, priority in zip(urls, forced, strict=True):
             if (entry := self.find(url)) and entry.ending:
                 entry.link_features["forced"] = priority
@@ -167,21 +170,21 @@ class SqliteFrontier(StoredLinks):
                     " WHERE url = ? RETURNING id",
                     (entry.link_features.tobytes(), url),
                 )
-                (score,) = self._hot.score(self._hot.add([link], [url], entry.link_features), scorer)
+                (score,) = self._hot.score(self._hot.add([link], [url], entry.link_features), prioritise)
                 self._db.execute("INSERT INTO hot VALUES (?, ?)", (link, float(score)))
                 self._ended.discard(url)
                 self._cool()
 
-    def rescore(self, scorer: Scorer, count: int) -> None:
-        due, self._scorer = self._ranking.due(count), scorer
+    def rescore(self, prioritise: Prioritiser, count: int) -> None:
+        due, self._prioritise = self._ranking.due(count), prioritise
         for start in range(0, len(due), AT_ONCE):
-            self._hot.score(due[start : start + AT_ONCE], scorer)
+            self._hot.score(due[start : start + AT_ONCE], prioritise)
         turn = min(max(count - self._ranking.count, round(COLD_SHARE * count)), self._cold.count)
         for start in range(0, turn, AT_ONCE):
             rows = sorted(self._cold.in_turn(min(turn - start, AT_ONCE)))
             query = f"SELECT evidence FROM links WHERE id {AMONG} ORDER BY id"
             stored = b"".join(row[0] for row in self._db.execute(query, listed(link for link, *_ in rows)))
-            scores = scorer(self._layout.records_from(stored)).tolist()
+            scores = prioritise(self._layout.records_from(stored)).tolist()
             changed = [(row, score) for row, score in zip(rows, scores, strict=True) if abs(score - row[2]) > CHANGE]
             with self._step():
                 self._cold.remove([row for row, _ in changed])
@@ -232,8 +235,8 @@ class SqliteFrontier(StoredLinks):
         if rows:
             query = f"SELECT id, url, evidence, cold.score FROM cold JOIN links USING (id) WHERE id {AMONG}"
             slots = self._load(self._db.execute(query, listed(link for link, *_ in rows)).fetchall())
-            if is_due and self._scorer:
-                self._hot.score(slots, self._scorer)
+            if is_due and self._prioritise:
+                self._hot.score(slots, self._prioritise)
             self._cold.remove(rows)
             self._db.executemany("INSERT INTO hot VALUES (?, ?)", self._hot.scored(slots))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from focused.base.arrays import Floats, Integers, Records, with_room
 from focused.extraction.urls import host_of
-from focused.frontier.base import Ending, Entry, Scorer
+from focused.frontier.base import Ending, Entry, Prioritiser
 from focused.frontier.hosts import Hosts
 from focused.frontier.ranking import Ranking
 from focused.links.records import LINK_RECORD, as_rows, from_rows
@@ -158,8 +158,8 @@ class HotLinks:
     def link_features(self, slots: Integers) -> Records:
         return from_rows(self.rows.take(slots, axis=0))
 
-    def score(self, slots: Integers, scorer: Scorer) -> Floats:
-        scores = scorer(self.link_features(slots))
+    def score(self, slots: Integers, prioritise: Prioritiser) -> Floats:
+        scores = prioritise(self.link_features(slots))
         self.ranking.set_scores(slots, scores)
         return scores
 

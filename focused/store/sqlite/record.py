@@ -51,6 +51,10 @@ class ReadableSqliteRecord:
     def verdicts(self, after: int = 0) -> Iterator[tuple[int, str, str, float]]:
         return self._db.execute("SELECT id, url, status, relevance FROM pages WHERE id > ? ORDER BY id", (after,))
 
+    def stored_row(self, page_id: int) -> bytes:
+        found = self._db.execute("SELECT row FROM rows WHERE id = ?", (page_id,)).fetchone()
+        return bytes(found[0]) if found else b""
+
     def openings(self, ids: Iterable[int], size: int) -> Iterator[tuple[int, str]]:
         """Yield the ids, each with the first characters of its page's text."""
         return self._db.execute(f"SELECT id, substr(text, 1, ?) FROM contents WHERE id {AMONG}", (size, *listed(ids)))
@@ -79,7 +83,8 @@ class SqliteRecord(ReadableSqliteRecord):
                 return None
             if outcome.supersedes:
                 earlier, status = outcome.supersedes
-                changes[Count.KEPT] -= self.page(earlier).is_kept
+                if self.page(earlier).is_kept:
+                    changes[Count.KEPT] -= 1
                 self._db.execute("UPDATE pages SET status = ? WHERE id = ?", (status, earlier))
             if outcome.example:
                 data = CURRENT.bytes_of(outcome.example)
@@ -105,6 +110,10 @@ class SqliteRecord(ReadableSqliteRecord):
             self._db.executemany("UPDATE pages SET facts = ? WHERE id = ?", ((facts_of(p), p.id) for p in pages))
             values = ((name, json.dumps(value)) for name, value in metadata.items())
             self._db.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?)", values)
+
+    def store_row(self, page: Page, row: bytes, metadata: Mapping[str, Any]) -> None:
+        self._db.execute("INSERT OR REPLACE INTO rows VALUES (?, ?)", (page.id, row))
+        self.update_rows([page], metadata)
 
     def _change(self, column: str, values: Mapping[int, object], condition: str = "") -> None:
         query = f"SELECT count(*) FROM pages WHERE status = ? AND relevance >= ? AND id {AMONG}"

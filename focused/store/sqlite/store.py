@@ -15,9 +15,8 @@ from focused.links.records import as_rows
 from focused.relevance.labels import Source
 from focused.store.base import Relinker, Reread, Store
 from focused.store.folders import CHECKPOINTS
-from focused.store.formats import CURRENT, Count
-from focused.store.migration import upgrade_record
-from focused.store.pages import WITH_PAGE, exchange_key
+from focused.store.formats import CURRENT, Count, MetadataKey
+from focused.store.pages import RowState, exchange_key
 from focused.store.schema import build_queues, stamp
 from focused.store.sqlite.database import Counts, connect, layout_of
 from focused.store.sqlite.frontier import SqliteFrontier
@@ -30,8 +29,6 @@ BODIES_AT_ONCE = 16
 
 class LocalStore:
     """A `Store`. With no folder, it is in memory."""
-
-    is_shared = False
 
     def __init__(self, folder: Path | None, *, capacity: int = MAX_WAITING_LINKS, hot: int = HOT_LINKS) -> None:
         self.checkpoints = folder / CHECKPOINTS if folder else None
@@ -83,11 +80,10 @@ class LocalStore:
             pages = other.record.pages()
             while batch := list(islice(pages, BODIES_AT_ONCE)):
                 for page, body in zip(batch, threads.map(other.bodies.get, [p.body_key for p in batch]), strict=True):
-                    key = page.body_key.removeprefix(WITH_PAGE)
-                    self.bodies.put(key, body)
-                    if page.edits_key:
-                        self.bodies.put(page.edits_key, other.bodies.get(page.edits_key))
-                    insert_page(db, page.id, replace(page, body_key=key))
+                    self.bodies.put(page.body_key, body)
+                    insert_page(db, page.id, page)
+                    if page.row == RowState.SENT or page.edited:
+                        db.execute("INSERT INTO rows VALUES (?, ?)", (page.id, other.record.stored_row(page.id)))
                     counts.update({Count.PAGES: 1, Count.KEPT: int(page.is_kept)})
             build_queues(db)
             training_examples = (
@@ -103,8 +99,9 @@ class LocalStore:
         self.frontier, self.record = self._open()
         for source in Source:
             self.record.label(other.record.labels(source), source)
-        if other.layout != CURRENT:
-            upgrade_record(self.record, metadata)
+
+    def take_task(self, name: MetadataKey) -> bool:
+        return True
 
     def checkpoint(self) -> None:
         self._db.rollback()  # offers whose page was never recorded
