@@ -55,7 +55,7 @@ def reduce_runs(operation: np.ufunc, values: NDArray[Any], lengths: Integers) ->
 
 
 def sum_runs(table: Floats, rows: Integers, lengths: Integers) -> Floats:
-    """Like `reduce_runs(np.add, table[rows], lengths)`, and several times faster for short runs of wide rows."""
+    """Return `reduce_runs(np.add, table[rows], lengths)`, several times faster for short runs of wide rows."""
     order = np.argsort(-lengths, kind="stable")
     starts = (np.cumsum(lengths) - lengths)[order]
     sums = np.zeros((len(lengths), table.shape[1]), table.dtype)

@@ -34,14 +34,16 @@ def digest_of(*values: object) -> str:
 
 
 class Checkpoint:
+    """A file that holds one value, which may be made only of plain containers and the listed classes."""
+
     def __init__(self, path: Path, classes: Collection[type], given: Mapping[str, object] | None = None) -> None:
-        """What is `given` is not saved, but referred to by its name."""
+        """Name the file and the `classes`. What is `given` is not saved, but referred to by its name."""
         self._path = path
         self._named = {kind.__name__: kind for kind in (*_CONTAINERS, *classes)} | dict(given or {})
         self._code = [_source_of(module) for module in sorted({kind.__module__ for kind in classes})]
 
     def save(self, value: object, basis: object) -> None:
-        """`basis` is all else that must be the same for the value to hold."""
+        """Write the value. `basis` is all else that must be the same for it to hold."""
         data = io.BytesIO()
         _Saver(data, self._named).dump(value)
         self._path.parent.mkdir(exist_ok=True)

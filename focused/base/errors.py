@@ -6,7 +6,7 @@ from focused.base.terminal import say
 
 
 class FocusedError(Exception):
-    """Stop, and show this message: one plain line with the cause and the way out."""
+    """An error that ends the command. Its message is one plain line with the cause and the way out."""
 
 
 class ArgumentError(FocusedError, ValueError):

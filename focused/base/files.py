@@ -106,6 +106,8 @@ def too_deep(path: Path) -> FocusedError:
 
 
 class Spool:
+    """Rows that wait in a temporary file until all their columns are known."""
+
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on leaving the spool)
         self._count = 0

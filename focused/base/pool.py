@@ -85,7 +85,7 @@ class Pool:
     """
 
     def __init__(self, prepare: Callable[[], object], size: int | None = None, forked: Worker | None = None) -> None:
-        """`prepare` loads what the tasks need, and is exempt from their bounds."""
+        """Make a pool whose workers first call `prepare`, which loads what the tasks need and has no bounds."""
         self.size = size or pool_size()
         self._prepare = prepare
         self._tasks: deque[_Task] = deque()

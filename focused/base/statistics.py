@@ -1,7 +1,4 @@
-"""What is learned during a crawl with: hashed counters, smoothing, and logistic regression towards a prior.
-
-scikit-learn's takes no offset, prior mean or soft targets, and importing it costs as much as 200 pages.
-"""
+"""Online statistics for a crawl: hashed counters, smoothing, and logistic regression towards a prior."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +9,8 @@ SLOTS = 2**20
 
 
 class HashedCounter:
+    """A total and a count for each key, in a table of fixed size. Keys that collide share theirs."""
+
     def __init__(self) -> None:
         self._sums = np.zeros(SLOTS, np.complex64)  # total and count side by side, so that one lookup gets both
 

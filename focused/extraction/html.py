@@ -15,7 +15,7 @@ from focused.extraction.document import Cut, Document, Kind, Link, RawResponse
 from focused.extraction.dom import parse
 from focused.extraction.language import language_of
 from focused.extraction.links import chapters_of, extract_links, translations_of
-from focused.extraction.main_text import main_content, text_of, whole_content
+from focused.extraction.main_text import Content, main_content, text_of, whole_content
 from focused.extraction.page_kind import Hints, kind_of
 from focused.extraction.passages import Passages, mark_links
 from focused.extraction.urls import Target, locate, normalise, resolve_url, route_of, without_route
@@ -116,10 +116,9 @@ def read_html(response: RawResponse, *, to_follow: bool = True, is_whole: bool =
         has_password=has_password,
     )
     kind = kind_of(response.url, title, passages, links, hints)
-    if kind == Kind.CONTENT and content.wider not in ("", content.markup) and not metadata.is_dated(tags):
-        wider = _passages(content.wider)
-        if kind_of(response.url, title, wider, _placed(links, wider), hints) == Kind.LIST:
-            kind = Kind.LIST
+    may_be_list = kind == Kind.CONTENT and not metadata.is_dated(tags)
+    if may_be_list and _is_within_list(content, response.url, title, links, hints):
+        kind = Kind.LIST
     if kind != Kind.LIST:  # where the date is its first entry's
         about = about.completed_by(shown)
     directives = directives_of(response, tags)
@@ -148,6 +147,14 @@ def read_html(response: RawResponse, *, to_follow: bool = True, is_whole: bool =
         is_not_found=_says_not_found(title, heading, text),
         cuts=_with_link_cut(cuts) if too_many else cuts,
     )
+
+
+def _is_within_list(content: Content, url: str, title: str, links: list[Link], hints: Hints) -> bool:
+    """Whether the main content is only a part of the page's text, and all of that together is a list."""
+    if content.wider in ("", content.markup):
+        return False
+    wider = _passages(content.wider)
+    return kind_of(url, title, wider, _placed(links, wider), hints) == Kind.LIST
 
 
 def _canonical(tree: LexborHTMLParser, url: str, base: str, encoding: str) -> Target | None:

@@ -36,6 +36,8 @@ _TAG_NAME = re.compile(r"</?([a-zA-Z][\w-]*)")
 
 @dataclass(frozen=True, slots=True)
 class Rendered:
+    """A Markdown or reStructuredText source, and its HTML."""
+
     body: str  # the source without its front matter
     html: str
     text_format: TextFormat

@@ -1,4 +1,4 @@
-"""What a crawl was taught, by its user and by a language model, for judging other pages by it."""
+"""The labels that a crawl has from its user and from a language model, for judging other pages by them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +13,15 @@ from focused.store.pages import Status, without_boilerplate
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class CrawlLabels:
+    """A crawl's labelled pages, and how it read its topic."""
+
     pages: list[tuple[Document, Label]]  # in the order of their download
     description: Description
     senses: list[str] | None  # of the topic's words
 
 
 def read_crawl_labels(folder: Path, topic: str) -> CrawlLabels:
-    """Return them with the pages' stored texts, or raise FocusedError."""
+    """Return a crawl's labels with the pages' stored texts, or raise FocusedError."""
     with StoredSnapshot.of_folder(folder.expanduser()) as snapshot:
         record = snapshot.downloads
         if (own := snapshot.options.topic).casefold() != topic.casefold():
@@ -31,7 +33,8 @@ def read_crawl_labels(folder: Path, topic: str) -> CrawlLabels:
         for page in record.some(ids):
             document = Document(url=page.url, title=page.title, text=without_boilerplate(page).text)
             label = labels[page.url]._replace(reason=snapshot.rows.shown(page).reason)
-            pages += [(document, label)] * bool(document.text.strip())
+            if document.text.strip():
+                pages.append((document, label))
         description = Description(*record.get_metadata(MetadataKey.DESCRIPTION) or ())
         if not pages and not description.near_misses:
             raise FocusedError(f"The crawl in {folder} has no labels: mark some of its pages, or crawl with -a llm=.")

@@ -37,6 +37,13 @@ def payload_of(record: Any) -> tuple[bytes, tuple[str, ...]]:
     length = http.get("content-length", "").strip()
     if not is_chunked and not encodings and length.isdecimal() and len(body) < float(length):
         is_incomplete = True
+    body, breaks_off = _decoded(body, encodings)
+    return body, (Cut.INCOMPLETE_BODY,) if is_incomplete or breaks_off else ()
+
+
+def _decoded(body: bytes, encodings: list[str]) -> tuple[bytes, bool]:
+    """Return the body with its content encodings undone as far as they can be, and whether a stream breaks off."""
+    is_incomplete = False
     for encoding in reversed(encodings):
         if "gzip" in encoding and not body.startswith(GZIP_MAGIC):
             break  # some archivers store the decoded body under the original headers
@@ -47,7 +54,7 @@ def payload_of(record: Any) -> tuple[bytes, tuple[str, ...]]:
         if decoded.is_incomplete and body.lstrip().startswith(b"<"):
             break  # deflate and Brotli have no signature, and can take markup for the start of a stream
         body, is_incomplete = decoded.body, is_incomplete or decoded.is_incomplete
-    return body, (Cut.INCOMPLETE_BODY,) if is_incomplete else ()
+    return body, is_incomplete
 
 
 class NoPageError(Exception):
@@ -67,7 +74,7 @@ def url_in(content: Content | Mapping[str, Any]) -> str:
 
 
 def in_row(row: Mapping[str, Any], field: str | None) -> Document:
-    """Raise UnreadableError if it has no text."""
+    """Return the document in a row's text field, or raise UnreadableError if it has none."""
     lower = {name.strip().lower(): value for name, value in row.items()}
     values = [row.get(field)] if field else [lower.get(name) for name in TEXT_FIELDS]
     texts = [value for value in values if isinstance(value, str | bytes)]

@@ -29,7 +29,7 @@ from focused.sources.seeds import read_urls
 def marked_pages(
     options: Options, inputs: Sequence[Input], field: str | None, finder: InputFinder
 ) -> list[tuple[Document, bool]]:
-    """A file gives its own pages. URLs are looked for in the input, which costs a quick pass over it."""
+    """Return the marked pages with their verdicts. A file gives its own, and URLs are looked for in the input."""
     marked: list[tuple[Document, bool]] = []
     given = read_feedback(options.feedback) if options.feedback else {}
     wanted = {url: verdict for url, verdict in given.items() if verdict is not None}
@@ -40,32 +40,39 @@ def marked_pages(
                     marked += [(page, verdict) for page in pages]
                 else:
                     wanted |= {target.url: verdict for target in distinct(read_urls(source, name)[0])}
-    if wanted and (others := [each.name for each in inputs if not isinstance(each, Local) or each.is_pipe]):
+    if wanted:
+        marked += _pages_at(wanted, inputs, field)
+    return marked
+
+
+def _pages_at(verdicts: dict[str, bool], inputs: Sequence[Input], field: str | None) -> list[tuple[Document, bool]]:
+    """Return the input's page and the verdict for each URL, or raise FocusedError. It costs a pass over the input."""
+    if others := [each.name for each in inputs if not isinstance(each, Local) or each.is_pipe]:
         raise FocusedError(
             f"{others[0]} is a pipe or a URL, and marked URLs are looked for in local files only:"
             " save it as a file, or give the examples as a file of pages."
         )
-    wanted = {spellings(url)[0]: verdict for url, verdict in wanted.items()}
-    for record in _records(inputs) if wanted else ():
+    wanted = {spellings(url)[0]: verdict for url, verdict in verdicts.items()}
+    found = []
+    for record in _records(inputs):
         if isinstance(record, BadFile):
             continue  # the run itself reports it
-        if (url := normalise(url_in(record.content))) and (url := spellings(url)[0]) in wanted:
+        url = normalise(url_in(record.content))
+        if url and (key := spellings(url)[0]) in wanted:
             with suppress(NoPageError, UnreadableError):
-                marked.append((read_record(record, field)[0], wanted.pop(url)))
+                found.append((read_record(record, field)[0], wanted.pop(key)))
         if not wanted:
-            break
-    if wanted:
-        raise FocusedError(f"The input has no page at {next(iter(wanted))}. Nothing is downloaded: give it as a file.")
-    return marked
+            return found
+    raise FocusedError(f"The input has no page at {next(iter(wanted))}. Nothing is downloaded: give it as a file.")
 
 
 def digest_of_marks(options: JudgingOptions, marked: Sequence[tuple[Document, bool]]) -> str:
     """Return a digest of the marked pages, and of the labels and model file that `options` name, or "" for none."""
     parts: list[object] = [(page.url, page.title, page.text, verdict) for page, verdict in marked]
     if options.labels:
-        taught = read_crawl_labels(options.labels, options.topic)
-        parts += [(page.url, page.title, page.text, label) for page, label in taught.pages]
-        parts += [taught.description, taught.senses]
+        crawl_labels = read_crawl_labels(options.labels, options.topic)
+        parts += [(page.url, page.title, page.text, label) for page, label in crawl_labels.pages]
+        parts += [crawl_labels.description, crawl_labels.senses]
     if os.path.isfile(model := os.path.expanduser(options.model)):
         with open(model, "rb") as file:
             parts.append(file_digest(file, "sha256").hexdigest())
@@ -86,7 +93,7 @@ def _rereadable(value: str) -> Iterator[str]:
 
 
 def _pages_in(path: Path, field: str | None, finder: InputFinder) -> list[Document]:
-    """Return none if it is no file, or a list of URLs."""
+    """Return the pages in a file or a folder. There are none if it is missing, or is a list of URLs."""
     if not os.path.exists(path):  # unlike Path.exists, it takes a long list of URLs for no name
         return []
     if is_single_document(path):

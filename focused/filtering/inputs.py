@@ -40,7 +40,7 @@ class InputFinder:
     """Finds the inputs that paths, globs, folders and listings stand for, and counts the files that it passes over."""
 
     def __init__(self, target: str = "", *, allow_private: bool = False) -> None:
-        """`target` is the output, which is never an input."""
+        """Prepare to find inputs for the output `target`, which is never one of them."""
         self._target, self._allow_private = target, allow_private
         self._output, self._output_status = Path(target).resolve() if target else None, _status_of(target)
         self._passed_over: defaultdict[str, dict[str, None]] = defaultdict(dict)  # the names, by cause
@@ -51,11 +51,7 @@ class InputFinder:
 
         `others` are the files and folders that arguments name.
         """
-        named = [Path(given) for given in places if not remote.is_url(given)]
-        if self._output and any(path.resolve().is_relative_to(self._output) for path in named):
-            raise self._refusal()
-        files = (file for path in others for file in (_under(path, set()) if os.path.isdir(path) else [path]))
-        if any(map(self._is_output, chain(named, files))):
+        if self._names_output(places, others):
             raise self._refusal()
         inputs: dict[str, Input] = {}
         for count, each in enumerate((each for given in places for each in self.at(given)), 1):
@@ -73,6 +69,14 @@ class InputFinder:
         if not inputs:
             raise self._refusal()
         return list(inputs.values())
+
+    def _names_output(self, places: Sequence[str], others: Sequence[Path]) -> bool:
+        """Whether one of the `places` is the output or lies in it, or one of the `others` is or holds it."""
+        named = [Path(given) for given in places if not remote.is_url(given)]
+        if self._output and any(path.resolve().is_relative_to(self._output) for path in named):
+            return True
+        files = (file for path in others for file in (_under(path, set()) if os.path.isdir(path) else [path]))
+        return any(map(self._is_output, chain(named, files)))
 
     def lines(self) -> Iterator[str]:
         """Yield a line for each cause of passing files over."""
@@ -115,6 +119,20 @@ class InputFinder:
     def _in_folder(self, folder: Path) -> list[Input]:
         files = sorted(_under(folder, set()))
         crawls = dict.fromkeys(file.parent for file in files if file.name == FILE_NAME)
+        records, documents = self._records_and_documents(folder, files, crawls)
+        has_records = any(file.resolve() != self._output for file in records)
+        if has_records and documents and all(_CARD.fullmatch(file.name) for file in documents):
+            self._passed_over[_ABOUT_DATA] |= dict.fromkeys(map(str, documents))
+            documents = []
+        if not (crawls or records or documents):
+            raise FocusedError(f"{folder} holds no WARC, WET, JSON Lines, Parquet, Markdown, text, HTML or PDF files.")
+        loose = [Documents(folder, documents)] if documents else []
+        return [*loose, *map(CrawlFolder, crawls), *map(LocalFile, records)]
+
+    def _records_and_documents(
+        self, folder: Path, files: Sequence[Path], crawls: Container[Path]
+    ) -> tuple[list[Path], list[Path]]:
+        """Return the files of records and the documents, apart from the crawls' own. Note what is passed over."""
         records, documents = [], []
         for file in files:
             if _is_of_crawl(file, crawls):
@@ -132,14 +150,7 @@ class InputFinder:
                 documents.append(file)
             elif file.resolve() != self._output:
                 self._passed_over[_OTHER_FORMAT][str(file)] = None
-        has_records = any(file.resolve() != self._output for file in records)
-        if has_records and documents and all(_CARD.fullmatch(file.name) for file in documents):
-            self._passed_over[_ABOUT_DATA] |= dict.fromkeys(map(str, documents))
-            documents = []
-        if not (crawls or records or documents):
-            raise FocusedError(f"{folder} holds no WARC, WET, JSON Lines, Parquet, Markdown, text, HTML or PDF files.")
-        loose = [Documents(folder, documents)] if documents else []
-        return [*loose, *map(CrawlFolder, crawls), *map(LocalFile, records)]
+        return records, documents
 
     def _refusal(self) -> FocusedError:
         return FocusedError(f"-O {self._target} is also an input, and would be lost: name another.")
@@ -163,7 +174,7 @@ def is_single_document(path: Path) -> bool:
 
 
 def files_in(path: Path) -> list[Path]:
-    """A folder stands for the files under it that are named as ours. A crawl's folder has its pages several times."""
+    """Return the file itself, or the files of records under a folder. Of a crawl's copies of its pages, one counts."""
     if not path.exists():
         raise FocusedError(f"There is no file {path}, and no such folder.")
     if not path.is_dir():
@@ -181,7 +192,7 @@ def _record_files(folder: Path) -> list[Path]:
 
 
 def _under(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """`rglob` would pass over linked folders, and those that it may not read, without a word."""
+    """Yield the files under a folder. `rglob` would silently pass over linked and unreadable folders."""
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
         if not path.is_dir():
@@ -222,7 +233,7 @@ def _is_earlier_output(path: Path) -> bool:
 
 
 def _is_filtered(row: Any) -> bool:
-    """A crawl's item has all the same fields, but has not had its verdict moved aside."""
+    """Whether a row is one that filter wrote. A crawl's item has the same fields, but no verdict moved aside."""
     return (
         isinstance(row, dict)
         and isinstance(row.get("relevant"), bool)

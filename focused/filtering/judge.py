@@ -31,7 +31,7 @@ REMEMBERED_WORDS = 80_000  # fewer than a crawl's, since there is a process on e
 
 
 def options_for(arguments: Mapping[str, Any], also: Collection[str] = ()) -> JudgingOptions:
-    """Refuse the arguments that only a crawl can use."""
+    """Return the parsed options, or raise ArgumentError for one that only a crawl can use."""
     options, known = JudgingOptions.parse(arguments), (*JUDGING_ARGUMENTS, *also)
     if "llm" in arguments:
         raise ArgumentError("Only a crawl asks a language model. To apply what it taught one, give -a labels=FOLDER.")
@@ -44,14 +44,14 @@ class PageScorer:
     """Scores each page by itself, so its relevance does not depend on the others. It is picklable."""
 
     def __init__(self, options: JudgingOptions, embeddings: str, marked: Sequence[tuple[Document, bool]] = ()) -> None:
-        """The examples among the `marked` choose the topic's senses. The pages to be judged have no say in that."""
-        taught = read_crawl_labels(options.labels, options.topic) if options.labels else None
+        """Read the topic, and fit to the labels. Only the examples among the `marked` choose the topic's senses."""
+        crawl_labels = read_crawl_labels(options.labels, options.topic) if options.labels else None
         encoder, model = EncoderChoice(options, embeddings), load_model(options.model)
         self.encoder = encoder.name
         self.notices = list(encoder.notices(model))
         with closing(LocalStore(None, capacity=1)) as store:
-            if taught and taught.senses is not None:
-                store.record.set_metadata(MetadataKey.SENSES, taught.senses)
+            if crawl_labels and crawl_labels.senses is not None:
+                store.record.set_metadata(MetadataKey.SENSES, crawl_labels.senses)
             topic_setup = TopicSetup(options, store, encoder.name)
             examples = (f"{document.title}\n{document.text}" for document, is_example in marked if is_example)
             topic_setup.choose_senses(topic_setup.builder.samples_of(list(examples)))
@@ -64,25 +64,29 @@ class PageScorer:
         self._languages = options.wanted_languages
         # Labels can lift any page, and the quick tests know only the topic and the built-in word vectors.
         has_vectors = self._reader.loaded().name in (ENGLISH, STATIC)
-        self._rejects_early = has_vectors and not (taught or marked or "prefilter" in options.without)
+        self._rejects_early = has_vectors and not (crawl_labels or marked or "prefilter" in options.without)
         self._prefilter: Prefilter | None = None
         if self._rejects_early:
             self._reader.encoded = CLOSE_CALLS
-        labelled = [*(taught.pages if taught else ()), *((document, Label(verdict)) for document, verdict in marked)]
+        self._fit_labels(crawl_labels, marked)
+
+    def _fit_labels(self, crawl_labels: CrawlLabels | None, marked: Sequence[tuple[Document, bool]]) -> None:
+        labelled = list(crawl_labels.pages) if crawl_labels else []
+        labelled += [(document, Label(verdict)) for document, verdict in marked]
         self._labels = {text_key(document): label for document, label in labelled}
         marked = [(document, bool(label.verdict)) for document, label in labelled if label.source == Source.USER]
         marks = {text_key(document): verdict for document, verdict in marked}
-        languages = [language_key(code) for code in options.wanted_languages]
-        distillation = self._distilled(taught) if taught else None
+        languages = [language_key(code) for code in self._languages]
+        distillation = self._distilled(crawl_labels) if crawl_labels else None
         self._verdicts = Verdicts(Recipe.of(self._reader.loaded()), marks, languages, distillation, is_alone=True)
-        for document in _teaching(marked):
+        for document in _balanced(marked):
             self._verdicts.partial_fit(self._example(document))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_prefilter": None}
 
     def relevances(self, documents: Sequence[Document]) -> list[float]:
-        """A batch is faster than its pages one by one, and gives the same."""
+        """Return each page's relevance. A batch is faster than its pages one by one, and gives the same."""
         found = list(map(self._known, documents))
         places = [place for place, relevance in enumerate(found) if relevance is None]
         if self._rejects_early and places:
@@ -104,9 +108,10 @@ class PageScorer:
     def label_of(self, document: Document) -> Label | None:
         return self._labels.get(text_key(document)) if self._labels else None
 
-    def _distilled(self, taught: CrawlLabels) -> Distillation:
-        distillation = self._reader.distillation_for(taught.description, self._topic)
-        for document, label in [pair for pair in taught.pages if pair[1].source == Source.LLM][-MOST_LABELS:]:
+    def _distilled(self, crawl_labels: CrawlLabels) -> Distillation:
+        distillation = self._reader.distillation_for(crawl_labels.description, self._topic)
+        llm_labels = [(document, label) for document, label in crawl_labels.pages if label.source == Source.LLM]
+        for document, label in llm_labels[-MOST_LABELS:]:
             if page := self._example(document).page_features:
                 distillation.add(Sample(document.url, page), bool(label.verdict))
         return distillation
@@ -115,8 +120,8 @@ class PageScorer:
         return self._reader.example_of(document, self._topic)
 
 
-def _teaching(marked: Sequence[tuple[Document, bool]]) -> list[Document]:
-    """The scorer learns from MAX_MARKS pages, and many examples must not crowd out the counterexamples."""
+def _balanced(marked: Sequence[tuple[Document, bool]]) -> list[Document]:
+    """Return up to MAX_MARKS of the pages, so that many examples do not crowd out the counterexamples."""
     if len(marked) <= MAX_MARKS:
         return [document for document, _ in marked]
     sides = ([document for document, verdict in marked if verdict == side] for side in (True, False))

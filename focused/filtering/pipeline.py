@@ -33,6 +33,8 @@ DAMAGED = "damaged"
 
 
 class Verdict(NamedTuple):
+    """What the filter has decided on one record."""
+
     reason: str  # that it is counted under
     added: dict[str, Any] | None = None  # our fields, if it is to be written
 
@@ -54,6 +56,8 @@ def read_record(record: InputRecord, field: str | None) -> tuple[Document, dict[
 
 @dataclass(frozen=True, slots=True)
 class RecordFilter:
+    """Reads and judges a batch of records. It is picklable, so that it can run in a worker process."""
+
     scorer: PageScorer
     options: Options
     field: str | None
@@ -106,6 +110,8 @@ Judged = list[Verdict | BadRecord]
 
 @dataclass(slots=True)
 class FilterCounts:
+    """What a run of the filter has kept, left out and failed to read so far."""
+
     reasons: Counter[str] = field(default_factory=Counter)
     opt_outs: int = 0  # among the kept
     damage: list[BadRecord] = field(default_factory=list)  # the first
@@ -136,6 +142,8 @@ class _Batch(NamedTuple):
 
 
 class FilterPipeline:
+    """Sends the inputs' records to the pool in batches, and writes the kept ones in their order."""
+
     def __init__(self, record_filter: RecordFilter, pool: Pool, show: Callable[[FilterCounts], object]) -> None:
         self._filter = record_filter
         self._pool = pool

@@ -38,7 +38,7 @@ _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)?")
 
 
 class DownloadError(FocusedError):
-    """Its message follows the file's name."""
+    """A file at a URL cannot be read. The message is written to follow the file's name."""
 
 
 class _PassingError(Exception):
@@ -60,7 +60,7 @@ class Version(NamedTuple):
 
     @classmethod
     def in_info(cls, info: Mapping[str, Any]) -> "Version":
-        """Take fsspec's facts on a file, which each file system names in its own way."""
+        """Return the version in fsspec's facts on a file, which each file system names in its own way."""
         tag, modified = (
             next((str(info[name]) for name in names if info.get(name)), None)
             for names in (("ETag", "etag", "blob_id"), ("mtime", "modify"))
@@ -84,12 +84,12 @@ def is_url(given: str) -> bool:
 
 
 def shown(url: str) -> str:
-    """Leave out a password, and a query, which may be a signature."""
+    """Return the URL without a password, and without its query, which may be a signature."""
     return re.sub(r"//[^/]*@", "//", url.partition("?")[0], count=1) if _HTTP.match(url) else url
 
 
 class RemoteFile(io.RawIOBase):
-    """Asks once for all that follows its position, and after a failure asks again from where it is.
+    """A file at a URL, as a stream. It asks once for all that follows, and after a failure resumes where it is.
 
     HTTP is read with requests, since fsspec's reader reports a busy server as a missing file and cannot resume.
     """
@@ -108,7 +108,7 @@ class RemoteFile(io.RawIOBase):
         return self.version.size if self.version else None
 
     def has_changed_from(self, version: Version) -> bool:
-        """Ask once, for no content. A file with no tag or date is not asked for, and no answer counts as no change."""
+        """Whether one request's headers show another version. No tag, no date or no answer counts as no change."""
         if self._is_common_crawl or not (version.tag or version.modified):
             return False
         with suppress(Exception):  # each library of fsspec has its own kinds
@@ -290,13 +290,19 @@ def urls_at(url: str, *, allow_private: bool = False) -> list[str]:
     except ImportError as error:
         raise FocusedError(f"{shown(url)} needs another package: {error}.") from None
     except Exception as error:  # each library of fsspec has its own kinds
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        cause = model_hub.cause_of(error) if url.startswith(_HUB) else cause
-        raise FocusedError(f"Cannot list {shown(url)}: {cause.replace(url, shown(url))}") from None
+        raise _listing_error(url, error) from None
     if not (names := sorted(name for name, facts in found.items() if facts["type"] == "file")):
         advice = f" {model_hub.ASK_FOR_TOKEN}." if url.startswith(_HUB) else ""
         raise FocusedError(f"There is no file at {shown(url)}, or it may not be read.{advice}")
     return [name if is_url(name) else f"{url.partition('://')[0]}://{name}" for name in names]
+
+
+def _listing_error(url: str, error: Exception) -> FocusedError:
+    if url.startswith(_HUB):
+        cause = model_hub.cause_of(error)
+    else:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+    return FocusedError(f"Cannot list {shown(url)}: {cause.replace(url, shown(url))}")
 
 
 def is_listing(name: str) -> bool:

@@ -43,6 +43,8 @@ def arguments_of(folder: Path) -> dict[str, Any] | None:
 
 
 class Shards:
+    """A folder with a shard for each input, and a journal of those that are finished."""
+
     def __init__(self, folder: Path, arguments: Mapping[str, Any]) -> None:
         """Raise FocusedError if the folder holds other rows, or shards that were judged by other `arguments`."""
         self._folder, self._arguments = folder, dict(arguments)
@@ -77,7 +79,7 @@ class Shards:
             file.writelines(map(_line, self._entries.values()))
 
     def path_of(self, each: Input) -> Path:
-        """Many data sets use the same file names in each of their folders, so a hash of the whole name is added."""
+        """Return the path of an input's shard. It has a hash of the whole name, as folders often repeat file names."""
         stem = re.sub(r"[^A-Za-z\d]+", "-", Path(each.identity).name.partition(".")[0])
         digest = sha256(each.identity.encode(errors="backslashreplace")).hexdigest()[:12]
         return self._folder / f"{stem.strip('-')[:100] or 'input'}-{digest}{ENDING}"

@@ -38,6 +38,8 @@ Records = Iterator[InputRecord | BadRecord | BadFile | Withheld]
 
 
 class Input(Protocol):
+    """The interface of everything that `filter` reads records from."""
+
     size: int  # 0 while it is not known
     position: int  # how much of that has been read
     version: Any  # of what has been read, in JSON's types
@@ -81,6 +83,8 @@ class Local:
 
 
 class LocalFile(Local):
+    """A file of records on this machine, or a pipe."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(path, path, [path])
         self.path = path
@@ -146,6 +150,8 @@ def _stored(page: Page, snapshot: StoredSnapshot) -> RawResponse | Document:
 
 @dataclass(slots=True)
 class Download:
+    """A file of records at a URL."""
+
     url: str
     is_listed: bool
     allow_private: bool

@@ -64,6 +64,8 @@ def joined(own: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:
 
 
 class Rows(Protocol):
+    """A writer of rows in one format."""
+
     def write(self, row: Mapping[str, Any]) -> None: ...
 
     def close(self) -> None: ...
@@ -107,13 +109,10 @@ def is_folder(target: str) -> bool:
 
 
 def format_of(target: str) -> str:
-    """Return the ending that names it, or raise FocusedError."""
+    """Return the suffix that names the output's format, or raise FocusedError."""
     path = Path(target.lower())
-    form = (
-        ".jsonl"
-        if target == STANDARD_OUTPUT
-        else (path.with_suffix("") if path.suffix in _COMPRESSORS else path).suffix
-    )
+    uncompressed = path.with_suffix("") if path.suffix in _COMPRESSORS else path
+    form = ".jsonl" if target == STANDARD_OUTPUT else uncompressed.suffix
     if form not in (*_LINES, ".json", ".csv") and path.suffix != ".parquet":
         raise FocusedError(f"-O {target}: end the name in .jsonl, .jsonl.gz, .parquet, .json or .csv.")
     if form == ".parquet":
@@ -146,7 +145,7 @@ def reserved(target: str) -> Iterator[None]:
 
 @contextmanager
 def open_output(target: str, types: Mapping[str, list[Any]], if_empty: Sequence[str] = _COLUMNS) -> Iterator[Rows]:
-    """Call it while `target` is `reserved`. `types`, of columns read from Parquet, may be filled in until the end."""
+    """Yield a writer for `target`, which must be `reserved`. Parquet columns' `types` may be added until the end."""
     form, path = format_of(target), Path(target)
     with ExitStack() as files:
         if target == STANDARD_OUTPUT:
@@ -168,6 +167,6 @@ def open_output(target: str, types: Mapping[str, list[Any]], if_empty: Sequence[
 
 
 def _sync(file: IO[bytes]) -> None:
-    """Or after a power cut, an empty file could pass for a finished one."""
+    """Flush to disk. Otherwise, after a power cut, an empty file could pass for a finished one."""
     file.flush()
     os.fsync(file.fileno())
