@@ -85,7 +85,7 @@ class DataCard:
         ]
 
     def _header(self, earlier: str, digest: str) -> str:
-        """`datasets` keys its cache by the configurations and not by the files, so the digest goes into ours.
+        """Return the card's YAML, with the digest in our configuration, since `datasets` keys its cache by that.
 
         The YAML is edited as text, since a parser would drop the user's comments.
         """

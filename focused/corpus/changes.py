@@ -83,7 +83,7 @@ def _earlier_rows(path: Path) -> Iterator[Row]:
 
 
 def _csv_rows(path: Path) -> Iterator[Row]:
-    """It may be compressed, and a spreadsheet may have saved it with another separator, or with a title."""
+    """Yield a CSV export's rows. It may be compressed, or saved by a spreadsheet with another separator or a title."""
     csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
     with path.open("rb") as stored, tempfile.TemporaryFile() as plain:
         stream = Stream(stored)

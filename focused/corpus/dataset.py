@@ -55,7 +55,7 @@ def replacing_export(folder: Path) -> Iterator[Path]:
 
 
 def _move_into(folder: Path, partial: Path) -> None:
-    """The folder itself stays, with its hidden files, and the new files get the permissions of the old."""
+    """Move a new export into the folder, whose hidden files stay. The new files get the permissions of the old."""
     data, new, earlier = folder / DATA, partial / DATA, partial / "earlier"
     copy_permissions(folder / CARD, partial / CARD)
     if data.exists():

@@ -78,7 +78,7 @@ def export(paths: Sequence[Path], target: str, options: ExportOptions, embedding
 
 @contextmanager
 def _explaining_full_disk(target: str) -> Iterator[None]:
-    """Neither SQLite nor a failed write names its file, and the temporary files may be on another disk."""
+    """Turn a failure to write into an error that says where. The temporary files may be on another disk."""
     try:
         yield
     except (OSError, sqlite3.OperationalError) as error:

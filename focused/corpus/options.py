@@ -40,6 +40,8 @@ def day_of(given: Any, *, is_end: bool) -> Any:
 
 
 class ExportOptions(BaseModel):
+    """The options of `export`."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     min_relevance: Annotated[float, Field(ge=0, le=1)] | None = Field(None, description="leave out pages below this")

@@ -140,14 +140,14 @@ class Selection:
 
 
 def _repeats(source: AnySource, found: SourceRow, document: Document, original: Document) -> bool:
-    """The download is read again only for a page that its text alone would lose."""
+    """Whether the document is a copy of `original`. Its download is read again only if its text says so."""
     return is_copy(document, original) and (
         not found.number or is_copy(source.as_crawled(found.number, document), original)
     )
 
 
 def text_in(row: dict[str, Any]) -> str:
-    """An item pipeline may have removed it."""
+    """Return the row's text, or "" if an item pipeline has removed it."""
     return text if isinstance(text := row.get("text"), str) else ""
 
 

@@ -1,6 +1,6 @@
 """The rows that go into an export: those of crawls' folders and of filter's output."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -35,6 +35,8 @@ _NOT_FOUND = ("HTTP 404", "HTTP 410", "soft 404")
 
 
 class SourceRow(NamedTuple):
+    """A row as its source gives it."""
+
     row: dict[str, Any]
     markdown: str  # empty unless it was asked for
     number: int = 0  # of a crawl's page whose download may be read again
@@ -52,6 +54,8 @@ class Download(NamedTuple):
 
 @dataclass(slots=True)
 class CrawlSource:
+    """A crawl's folder as an input of an export."""
+
     folder: Path
     topic: str = field(init=False)
     notes: list[str] = field(default_factory=list)
@@ -90,11 +94,10 @@ class CrawlSource:
                     yield download._replace(found=SourceRow(snapshot.rows.row(page), markdown, number))
                 elif cause := _why_left_out(page, options):
                     yield download._replace(cause=cause)
-                waiting += page.is_exported(options.keep) and page.row in (RowState.OPEN, RowState.WAITING)
+                if page.is_exported(options.keep) and page.row in (RowState.OPEN, RowState.WAITING):
+                    waiting += 1
             began = min(filter(None, [*times.values(), run_began]), default=UNKNOWN_TIME)  # a failure has no time
-            for link in snapshot.links.entries(Ending.FAILED):
-                if link.detail in _NOT_FOUND and link.url not in times:
-                    yield Download(link.url, began, cause=GONE)
+            yield from _not_found(snapshot, began, downloaded=times)
         if waiting:
             self.notes.append(
                 f"{waiting:,} pages of {self.folder} have no final row yet: let the crawl end, or resume it."
@@ -141,6 +144,13 @@ class FileSource:
 AnySource = CrawlSource | FileSource
 
 
+def _not_found(snapshot: StoredSnapshot, time: int, *, downloaded: Container[str]) -> Iterator[Download]:
+    """Yield as gone each URL that the crawl found no page at, and has never `downloaded`."""
+    for link in snapshot.links.entries(Ending.FAILED):
+        if link.detail in _NOT_FOUND and link.url not in downloaded:
+            yield Download(link.url, time, cause=GONE)
+
+
 def _why_left_out(page: Page, options: Options) -> str:
     """Return why a page has no row, or nothing if that does not count against the rows of other inputs.
 
@@ -183,7 +193,7 @@ def rows_in(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _as_item(row: dict[str, Any], where: str) -> dict[str, Any]:
-    """The row's own id and hash move aside for ours."""
+    """Return a file's row as an item, with its own id and hash set aside for ours, or raise FocusedError."""
     if {"page_id", "headings"} <= row.keys() or row.get("change") in ("added", "changed", "removed"):
         raise FocusedError(f"{where} is a chunk or a change, not a page: export its crawl instead.")
     name = next((name for name in ("text", *row) if name.strip().lower() == "text" and name in row), "")

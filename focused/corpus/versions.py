@@ -40,10 +40,11 @@ def standing(versions: Sequence[Version]) -> list[Version]:
 
 
 def _rank(version: Version) -> tuple[int, bool, bool, bool, bool]:
-    """Several inputs may hold one download, as a copy of a folder or an export does.
+    """Return the sort key of a version: the latest ranks highest.
 
-    Then the crawl goes before a file, since it has the markup and the marks. Between crawls, a page that must not be
-    kept goes first, then the user's verdict, and then the one that leaves the page out.
+    Several inputs may hold one download, as a copy of a folder or an export does. Then the crawl goes before a file,
+    since it has the markup and the marks. Between crawls, a page that must not be kept goes first, then the user's
+    verdict, and then the one that leaves the page out.
     """
     is_barred = not version.has_row and not version.is_rejected
     return version.time, version.is_crawled, is_barred, version.is_marked, not version.has_row
@@ -57,7 +58,7 @@ def _overrules(rejection: Version, version: Version) -> bool:
 
 
 def _with_parts(first: Version, versions: Sequence[Version]) -> list[Version]:
-    """A file may hold several texts under one URL and time, such as the posts of a thread."""
+    """Return `first` and the other texts that a file holds under its URL and time, such as a thread's posts."""
     by_text = {first.text_hash: first}
     if not first.is_crawled:
         for version in versions:

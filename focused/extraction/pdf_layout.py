@@ -32,6 +32,8 @@ _CONJUNCTIONS = frozenset(("and", "or", "und", "oder"))  # as in "pre- and post-
 
 
 class Line(NamedTuple):
+    """One line of text on a PDF page, with its position."""
+
     text: str
     x: float
     y: float  # which grows towards the top of the page
@@ -59,10 +61,7 @@ def _without_running_lines(pages: Sequence[Sequence[Line]]) -> list[list[Line]]:
     largest = OTHER_SIZE * median_high(sizes or [0])  # larger lines are the titles of chapters or slides
     counts = Counter(key for lines in edges for key in {_key(line) for line in lines if line.size <= largest})
     least = max(2, min(LEAST_REPEATS, len(pages) - 1))  # the first page often has none
-    repeats: Counter[int] = Counter()  # at each height
-    for (_, height), count in counts.items():
-        if count >= least:
-            repeats[height] += count
+    repeats = _repeats_by_height(counts, least)
 
     def is_running(line: Line) -> bool:
         """A short chapter's header repeats too seldom, but has a page's number and stands where the others do."""
@@ -75,6 +74,15 @@ def _without_running_lines(pages: Sequence[Sequence[Line]]) -> list[list[Line]]:
         unwanted = set(filter(is_running, lines))
         kept.append([line for line in page if line not in unwanted])
     return kept if any(kept) else list(map(list, pages))
+
+
+def _repeats_by_height(counts: Counter[tuple[str, int]], least: int) -> Counter[int]:
+    """Return for each height the number of lines there that stand alike on at least `least` pages."""
+    repeats: Counter[int] = Counter()
+    for (_, height), count in counts.items():
+        if count >= least:
+            repeats[height] += count
+    return repeats
 
 
 def _edge_lines(page: Sequence[Line]) -> list[Line]:

@@ -39,6 +39,8 @@ _RECORD_END = re.compile(rb"\r\n\r\n|[\r\n]*(?:WARC/|\Z)")
 
 @dataclass(frozen=True, slots=True)
 class BadRecord:
+    """A record that could not be read, with its place and the cause."""
+
     where: str
     cause: str
 
@@ -54,6 +56,8 @@ class BadFile:
 
 @dataclass(frozen=True, slots=True)
 class CrawledPage:
+    """A page as a crawl's folder stores it."""
+
     url: str
     fetched_at: str
     stored: RawResponse | Document  # the second where only its text may be used
@@ -64,6 +68,8 @@ Content = bytes | dict[str, Any] | Path | CrawledPage  # the first is a whole WA
 
 @dataclass(frozen=True, slots=True)
 class InputRecord:
+    """One record of an input, not yet read as a page."""
+
     where: str
     content: Content
     size: int
@@ -73,7 +79,10 @@ InputRecords = Iterator[InputRecord | BadRecord | BadFile]
 
 
 def records_in(file: IO[bytes], path: str, types: dict[str, list[Any]], max_row_bytes: int = 0) -> InputRecords:
-    """Tell the format by the content, or raise FocusedError at once. A Parquet file adds its columns to `types`."""
+    """Return the file's records, telling the format by its content, or raise FocusedError at once.
+
+    A Parquet file adds its columns to `types`.
+    """
     limit = max_row_bytes or MAX_RECORD_BYTES
     opening = file.peek(4)[:4]  # type: ignore[attr-defined]
     if not opening and path.lower().endswith(_NEVER_EMPTY):

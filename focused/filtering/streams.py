@@ -151,8 +151,9 @@ class Stream:
         self.fault = self.fault or fault
 
     def _past_padding(self, data: bytes) -> bytes:
-        while not (data := data.lstrip(_PADDING)) and (data := self._file.read(CHUNK)):
-            pass
+        data = data.lstrip(_PADDING)
+        while not data and (more := self._file.read(CHUNK)):
+            data = more.lstrip(_PADDING)
         return data
 
     def _from_next_member(self, data: bytes) -> bytes:

@@ -120,13 +120,12 @@ def _exact_place(text: str) -> str | None:
     senses = wordnet.senses(lemma).get("n", [])
     proper = [sense for sense in senses if is_proper(sense, lemma)]
     lands = [sense for sense in proper if sense in _lands()]
-    if lands and (text[0].isupper() or senses[0] in proper):
+    is_common_word = not text[0].isupper() and senses and senses[0] not in proper  # "polish"
+    if lands and not is_common_word:
         return lands[0].name()
     if proper and _is_place(proper[0]) and proper == senses:
         return proper[0].name()
-    if not text[0].isupper() and senses and senses[0] not in proper:  # "polish"
-        return None
-    return _place_of_adjective(lemma)
+    return None if is_common_word else _place_of_adjective(lemma)
 
 
 def _place_of_adjective(lemma: str) -> str | None:
