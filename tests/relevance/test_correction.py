@@ -8,7 +8,7 @@ import pytest
 from focused import Judge
 from focused.base.arrays import key_of, unit
 from focused.relevance.context import Context
-from focused.relevance.correction import Correction, Examples, most_informative
+from focused.relevance.correction import Correction, Examples, _whitening_of, most_informative
 from focused.relevance.features import PageFeatures
 from focused.relevance.weights import Background
 from focused.text.encoders import DIMENSIONS
@@ -112,3 +112,7 @@ def test_review_offers_sure_pages_last_and_marked_ones_never():
     pages = [*cluster("sure", 20), *cluster("lone", 1), *cluster("marked", 1)]
     chosen = most_informative(pages, np.array([*[0.99] * 20, 0.9, 1.0]), [21], 30, BACKGROUND)
     assert (chosen[0], sorted(chosen)) == (20, list(range(21)))
+
+
+def test_the_whitening_of_a_background_is_computed_once():
+    assert _whitening_of(BACKGROUND) is _whitening_of(BACKGROUND)
