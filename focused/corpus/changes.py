@@ -24,7 +24,7 @@ from focused.sources.seeds import DELIMITERS
 TITLE_LINES = 20
 TERMS = ("license", "opt_outs")  # compared even if the earlier row lacks them
 # What a page says. The other fields tell how it was found and scored, and differ from one crawl to the next.
-COMPARED = ("content_hash", "title", "author", "published", "language", "headings", *TERMS)
+COMPARED = ("content_hash", "title", "author", "published", "language", "section_url", "topic", *TERMS)
 
 Row = dict[str, Any]
 

@@ -9,8 +9,8 @@ from operator import itemgetter
 from typing import Any
 
 from focused.base.files import pack, unpack
-from focused.corpus.chunks import count_words
 from focused.corpus.options import ExportOptions, day_of
+from focused.corpus.segments import count_words
 from focused.corpus.sources import DUPLICATE, OFF_TOPIC, AnySource, CrawlSource, Download, SourceRow, part_id
 from focused.corpus.versions import Version, standing
 from focused.crawler.dedup import Duplicates, is_copy, sketch_of
@@ -38,11 +38,11 @@ class Selection:
 
     def read(self) -> None:
         """Read all sources, and choose."""
-        with_markdown = self._options.text == "markdown" or bool(self._options.chunk_words)
+        with_pages = self._options.text == "markdown" or bool(self._options.chunk_words)
         downloads = (
             (place, download)
             for place, source in enumerate(self._sources)
-            for download in source.downloads(with_markdown=with_markdown)
+            for download in source.downloads(with_pages=with_pages)
         )
         for number, (place, download) in enumerate(downloads):
             self._add(number, place, download)

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from focused.base.errors import FocusedError
+from focused.corpus.outline import MarkdownPage
 from focused.corpus.versions import UNKNOWN_TIME
 from focused.crawler.options import JudgingOptions, Options
-from focused.extraction.document import Document, UnreadableError
-from focused.extraction.responses import extract
+from focused.crawler.topic_setup import wanted_encoder
+from focused.extraction.document import Document, TextFormat, UnreadableError
+from focused.extraction.landmarks import landmarks_of
+from focused.extraction.responses import extract, rendered
 from focused.filtering.documents import url_in
 from focused.filtering.inputs import files_in
 from focused.filtering.judge import PageScorer
@@ -26,6 +29,7 @@ from focused.relevance.labels import Source, verdicts_in
 from focused.store.items import ID_DIGITS, content_hash, page_id
 from focused.store.pages import Page, RowState, Status
 from focused.store.sqlite.database import FILE_NAME
+from focused.text.encoders import ENGLISH, STATIC
 
 MAX_ROW_BYTES = 2**29  # filter writes a record's text beside its own fields, so its rows outgrow those that it reads
 
@@ -38,7 +42,7 @@ class SourceRow(NamedTuple):
     """A row as its source gives it."""
 
     row: dict[str, Any]
-    markdown: str  # empty unless it was asked for
+    page: Page | None = None  # of a crawl, if it was asked for, to make its Markdown from
     number: int = 0  # of a crawl's page whose download may be read again
 
 
@@ -74,7 +78,7 @@ class CrawlSource:
             if is_behind(self.folder, record):
                 self.notes.append(f"The crawl in {self.folder} has not yet applied its latest marks.")
 
-    def downloads(self, *, with_markdown: bool) -> Iterator[Download]:
+    def downloads(self, *, with_pages: bool) -> Iterator[Download]:
         """Yield each URL's last download, kept or not, with its row as the item pipelines left it."""
         waiting, times = 0, dict[str, int]()
         with StoredSnapshot.of_folder(self.folder) as snapshot:
@@ -89,9 +93,9 @@ class CrawlSource:
                     time = max(time, run_began)
                 download = Download(page.shown_url, time, is_marked=page.url in marks)
                 if page.has_row(options.keep):
-                    markdown = content_of(page, snapshot) if with_markdown else ""
                     number = page.id if snapshot.rows.is_original(page) else 0
-                    yield download._replace(found=SourceRow(snapshot.rows.row(page), markdown, number))
+                    found = SourceRow(snapshot.rows.row(page), page if with_pages else None, number)
+                    yield download._replace(found=found)
                 elif cause := _why_left_out(page, options):
                     yield download._replace(cause=cause)
                 if page.is_exported(options.keep) and page.row in (RowState.OPEN, RowState.WAITING):
@@ -103,6 +107,20 @@ class CrawlSource:
                 f"{waiting:,} pages of {self.folder} have no final row yet: let the crawl end, or resume it."
             )
 
+    def markdown(self, found: SourceRow, *, with_landmarks: bool) -> MarkdownPage:
+        """Return the Markdown of a row that was read with its page."""
+        assert found.page
+        with StoredSnapshot.of_folder(self.folder) as snapshot:
+            landmarks = landmarks_of(snapshot.response(found.page)) if with_landmarks else ()
+            return MarkdownPage(content_of(found.page, snapshot), landmarks)
+
+    def has_markdown_text(self, found: SourceRow) -> bool:
+        """Whether the row's own text is Markdown, since its page was served as that."""
+        assert found.page
+        with StoredSnapshot.of_folder(self.folder) as snapshot:
+            source = rendered(snapshot.response(found.page))
+        return source is not None and source.text_format == TextFormat.MARKDOWN
+
     def as_crawled(self, number: int, document: Document) -> Document:
         """Return the document with what its markup told the crawl, such as that it is part of a manual."""
         with StoredSnapshot.of_folder(self.folder) as snapshot:
@@ -113,7 +131,7 @@ class CrawlSource:
             return document
 
     def scorer(self, embeddings: str) -> PageScorer | None:
-        return PageScorer(self._options, embeddings or self._encoder)
+        return PageScorer(self._options, embeddings or _for_chunks(self._encoder, self._options))
 
 
 @dataclass(slots=True)
@@ -124,12 +142,17 @@ class FileSource:
     topic: str | None
     notes: list[str] = field(default_factory=list)
 
-    def downloads(self, *, with_markdown: bool) -> Iterator[Download]:
+    def downloads(self, *, with_pages: bool) -> Iterator[Download]:
         for path in self.files:
             for where, record in rows_in(path):
                 row = _as_item(record, where)
-                found = SourceRow(row, markdown_of_row(row) if with_markdown else "")
-                yield Download(url_in(record), _milliseconds(row.get("fetched_at")), found)
+                yield Download(url_in(record), _milliseconds(row.get("fetched_at")), SourceRow(row))
+
+    def markdown(self, found: SourceRow, *, with_landmarks: bool) -> MarkdownPage:
+        return MarkdownPage(markdown_of_row(found.row))
+
+    def has_markdown_text(self, found: SourceRow) -> bool:
+        return bool(found.row.get("text_format") == TextFormat.MARKDOWN)
 
     def as_crawled(self, number: int, document: Document) -> Document:
         return document
@@ -138,7 +161,8 @@ class FileSource:
         if not self.topic:
             self.notes.append("Chunks of filter's output have their pages' relevance. Give -a topic= for their own.")
             return None
-        return PageScorer(JudgingOptions.parse({"topic": self.topic, "languages": "any"}), embeddings)
+        options = JudgingOptions.parse({"topic": self.topic, "languages": "any"})
+        return PageScorer(options, embeddings or _for_chunks(wanted_encoder(options, ""), options))
 
 
 AnySource = CrawlSource | FileSource
@@ -149,6 +173,11 @@ def _not_found(snapshot: StoredSnapshot, time: int, *, downloaded: Container[str
     for link in snapshot.links.entries(Ending.FAILED):
         if link.detail in _NOT_FOUND and link.url not in downloaded:
             yield Download(link.url, time, cause=GONE)
+
+
+def _for_chunks(encoder: str, options: JudgingOptions) -> str:
+    """The word vectors judge English chunks as well as the encoder, in a quarter of the time. Labels may need it."""
+    return STATIC if encoder == ENGLISH and not options.labels else encoder
 
 
 def _why_left_out(page: Page, options: Options) -> str:

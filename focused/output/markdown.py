@@ -22,6 +22,7 @@ from focused.extraction.cleaning import CONTROLS, prepare
 from focused.extraction.document import RawResponse, TextFormat
 from focused.extraction.dom import parse
 from focused.extraction.html import base_of
+from focused.extraction.landmarks import demote_box_titles
 from focused.extraction.main_text import Content, main_content, whole_content
 from focused.extraction.markup import render
 from focused.extraction.maths import FORMULA
@@ -62,7 +63,7 @@ _OURS = re.compile(r"\d{6,}-[^/\\]*\.md")
 _FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+\.) +)*(`{3,})[^`]*$")
 _LIKE_A_TAG = re.compile(r"(?<!\\)(`++).*?\1|\\<[^<>`]*(?<!\\)>")  # or a span of code, to pass over
 _FIXED_SPACE = re.compile("&nbsp;|[\u2000-\u200a\u202f\u205f]")
-_NOT_TEXT = re.compile(r"\]\((?:<[^>]*>|(?:\\.|[^)\s])*)\)")  # a link's target
+LINK_TARGET = re.compile(r"\]\((?:<[^<>]*>|(?:\\[^]]|\\?\](?!\()|[^\\)\]\s])*)\)")
 
 
 def set_aside(markup: str) -> tuple[str, list[str]]:
@@ -197,6 +198,7 @@ def _from_html(
     if root is None:
         return ""
     root.strip_tags(list(CONTROLS), recursive=True)
+    demote_box_titles(root)
     for link in root.css("a"):
         href = link.attributes.get("href") or "#"
         target = None if href.startswith("#") or not link.text(strip=True) else resolve(href)
@@ -257,7 +259,7 @@ def _finished(markdown: str, unwanted: set[str]) -> Iterator[str]:
     is_after_blank = True
     for line, is_code in _lines(markdown):
         if not is_code:
-            if (is_after_blank and not line) or (unwanted and letters_of(_NOT_TEXT.sub("", line)) in unwanted):
+            if (is_after_blank and not line) or (unwanted and letters_of(LINK_TARGET.sub("", line)) in unwanted):
                 continue
             line = _LIKE_A_TAG.sub(lambda found: found[0] if found[1] else f"{found[0][:-1]}\\>", line)
         is_after_blank = not line

@@ -21,6 +21,7 @@ def item_types() -> dict[str, Any]:
     texts = "url title anchor_text parent_url fetched_at language published text kind author modified license".split()
     return {
         **dict.fromkeys([*texts, "judged_by", "reason", "id", "content_hash", "page_id", "change"], pa.string()),
+        **dict.fromkeys(("topic", "section_url"), pa.string()),
         **dict.fromkeys(("relevant", "is_seed"), pa.bool_()),
         **dict.fromkeys(("relevance", "predicted"), pa.float64()),
         "depth": pa.int64(),

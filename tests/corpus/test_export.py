@@ -93,6 +93,62 @@ def test_after_a_refresh_the_changes_are_exactly_those_of_the_site(web, crawl, c
     assert "another --chunk-words" in command(*words).error
 
 
+def test_a_new_first_paragraph_changes_only_the_first_chunks(web, crawl, tmp_path):
+    paragraphs = [f"<p>{prose('birds', number, 45)}</p>" for number in range(40)]
+    web["http://a.test/"] = page("birds", "top", *paragraphs)
+    folder = crawl(seeds="http://a.test/").folder
+    assert focused.export(folder, tmp_path / "all.jsonl", chunk_words=150).rows > 13
+    web["http://a.test/"] = web["http://a.test/"].replace("<p>", f"<p>{prose('birds', 'new', 45)}</p><p>", 1)
+    crawl(refresh="true")
+    delta = focused.export(folder, tmp_path / "new.jsonl", chunk_words=150, changes_since=tmp_path / "all.jsonl")
+    assert 1 <= delta.changes["added"] <= 2
+    assert delta.changes["removed"] <= 1
+    assert not delta.changes["changed"]
+
+
+def test_chunks_are_cited_by_their_anchors_and_equal_ones_have_ids_of_their_own(web, crawl, tmp_path):
+    section = f"<h2 id='{{}}'>Nests</h2><p>{prose('birds', 'nests', 60)}</p>"
+    web["http://a.test/"] = page("birds", "top", section.format("one"), section.format("twö b"))
+    focused.export(crawl(seeds="http://a.test/").folder, tmp_path / "out.jsonl", chunk_words=90)
+    top, *_, first, second = read_lines(tmp_path / "out.jsonl")
+    assert [row["section_url"].removeprefix("http://a.test/") for row in (top, first, second)] == [
+        "",
+        "#one",
+        "#tw%C3%B6%20b",
+    ]
+    assert (first["text"], f"{first['id']}-2") == (second["text"], second["id"])
+
+
+def test_a_page_served_as_markdown_is_split_as_markdown_in_either_form(web, crawl, tmp_path):
+    source = f"# Owls\n\n{prose('birds', 1)}\n\n## Code\n\n~~~\n" + "hoot at dusk\n" * 60 + "~~~\n"
+    web["http://a.test/owls.md"] = Answer(body=source, headers={"Content-Type": "text/markdown"})
+    folder = crawl(seeds="http://a.test/owls.md").folder
+    for text, fence in (("plain", "~~~"), ("markdown", "```")):
+        focused.export(folder, tmp_path / "out.jsonl", text=text, chunk_words=100)
+        parts = [row["text"] for row in read_lines(tmp_path / "out.jsonl") if row["headings"] == ["Owls", "Code"]]
+        assert [part.count(fence) for part in parts] == [2, 2]
+
+
+def test_each_row_names_its_topic_and_keeps_it_when_exported_again(web, crawl, tmp_path):
+    web.update({f"http://a.test/{topic}": page(topic, topic) for topic in ("birds", "tax")})
+    folders = [
+        crawl(topic=name, seeds=f"http://a.test/{name}", JOBDIR=tmp_path / name).folder for name in ("birds", "tax")
+    ]
+    focused.export(folders, tmp_path / "pages.jsonl")
+    focused.export(folders, tmp_path / "chunks.jsonl", chunk_words=50)
+    focused.export(tmp_path / "pages.jsonl", tmp_path / "again.jsonl")
+    for name in ("pages", "chunks", "again"):
+        topics = {(row["url"], row["topic"]) for row in read_lines(tmp_path / f"{name}.jsonl")}
+        assert topics == {("http://a.test/birds", "birds"), ("http://a.test/tax", "tax")}
+
+
+def test_a_filtered_rows_own_topic_moves_aside_for_ours(tmp_path):
+    source = write_rows(tmp_path / "in.jsonl", {"text": "Owls hoot.", "topic": 7})
+    focused.export(source, tmp_path / "out.jsonl", topic="birds")
+    (row,) = read_lines(tmp_path / "out.jsonl")
+    assert (row["topic"], row["source_topic"]) == ("birds", 7)
+
+
 def test_a_running_crawl_gives_the_rows_that_its_pipelines_have_left(web, start, tmp_path):
     urls = web.add_site("a.test", 400)
     pipelines = json.dumps({"tests.corpus.test_export.Shouting": 1})

@@ -253,10 +253,23 @@ def test_what_pipelines_did_to_a_row_of_format_3_still_holds(release, tmp_path, 
 
 
 @with_exports
-@pytest.mark.parametrize(("name", "options"), [("pages.jsonl", ()), ("chunks.jsonl", site.CHUNKING)])
-def test_nothing_has_changed_since_an_export_of_the_same_crawl(release, command, tmp_path, name, options):
-    command("export", "folder", *options, "--changes-since", f"exports/{name}", "-O", "changes.jsonl").wait()
+def test_no_page_has_changed_since_an_export_of_the_same_crawl(release, command, tmp_path):
+    command("export", "folder", "--changes-since", "exports/pages.jsonl", "-O", "changes.jsonl").wait()
     assert read_lines(tmp_path / "changes.jsonl") == []
+
+
+@with_exports
+def test_the_changes_since_an_export_of_chunks_turn_it_into_todays(release, command, tmp_path):
+    command("export", "folder", *site.CHUNKING, "-O", "today.jsonl").wait()
+    command("export", "folder", *site.CHUNKING, "--changes-since", "exports/chunks.jsonl", "-O", "changes.jsonl").wait()
+    index = {row["id"]: row for row in read_lines(tmp_path / "exports/chunks.jsonl")}
+    for row in read_lines(tmp_path / "changes.jsonl"):
+        if row.pop("change") == "removed":
+            del index[row["id"]]
+        else:
+            index[row["id"]] = row
+    assert len(index) > site.PAGES
+    assert index == {row["id"]: row for row in read_lines(tmp_path / "today.jsonl")}
 
 
 @with_exports
