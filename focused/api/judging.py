@@ -28,7 +28,7 @@ if hasattr(os, "register_at_fork"):  # or a child could inherit it from a thread
 class Judge:
     """Scores texts or HTML for a topic, with no crawl and no search.
 
-    It takes `exclude`, `language`, `languages`, `model` and `without` as a crawl does. `examples` and
+    It takes `exclude`, `language`, `languages` and `without` as a crawl does. `examples` and
     `counterexamples` are texts or HTML too, `labels` is a crawl's folder, and `embeddings` is the setting
     FOCUSED_EMBEDDINGS. A bad argument raises FocusedError. Threads may share it.
     """
@@ -54,7 +54,9 @@ class Judge:
         return {"_arguments": self._arguments}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._arguments, self._scorer = state["_arguments"], None
+        # Earlier releases took `model`, though it changed no score.
+        self._arguments = {name: value for name, value in state["_arguments"].items() if name != "model"}
+        self._scorer = None
 
     def __repr__(self) -> str:
         return f"Judge({self._arguments['topic']!r})"
@@ -75,9 +77,7 @@ class Judge:
         given = self._arguments
         marked = [(_document(text, name), mark) for name, mark in _MARKED.items() for text in given.get(name, ())]
         marked = [(document, mark) for document, mark in marked if document.text.strip()]  # or empty cells would match
-        others = {
-            name: str(value) if name == "model" else value for name, value in given.items() if name not in _MARKED
-        }
+        others = {name: value for name, value in given.items() if name not in _MARKED}
         embeddings = str(others.pop("embeddings", ""))
         try:
             scorer = PageScorer(options_for(others), embeddings, marked)

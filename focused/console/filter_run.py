@@ -48,7 +48,7 @@ def run_filter(
         shards = Shards(Path(target), _judged_by(options, field, embeddings))
     else:
         format_of(target)
-    named = (*(options.examples or ()), *(options.counterexamples or ()), options.feedback, options.model)
+    named = (*(options.examples or ()), *(options.counterexamples or ()), options.feedback)
     finder = InputFinder(target, allow_private=allow_private)
     inputs = finder.inputs_at(places, [Path(os.path.expanduser(name)) for name in named if name], max_files)
     with ending_tidily(), reserved(str(Path(target).resolve()) if shards else target):
@@ -121,7 +121,7 @@ def _judged_by(options: JudgingOptions, field: str | None, embeddings: str) -> d
     """Return what decides the rows. Files are named without folders or passwords, as the shards may be shared."""
     given = options.model_dump(mode="json", exclude_defaults=True)
     given.update(field=field, embeddings=embeddings)
-    for name in given.keys() & {"examples", "counterexamples", "feedback", "labels", "model", "embeddings"}:
+    for name in given.keys() & {"examples", "counterexamples", "feedback", "labels", "embeddings"}:
         places = given[name] if isinstance(given[name], list) else [given[name]]
         given[name] = Path(",".join(places)).name.rpartition("@")[2]
     return {name: value for name, value in given.items() if value}

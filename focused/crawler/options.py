@@ -45,7 +45,6 @@ JUDGING_ARGUMENTS = (
     "exclude",
     "language",
     "languages",
-    "model",
     "without",
     "examples",
     "counterexamples",

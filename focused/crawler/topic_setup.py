@@ -60,13 +60,13 @@ class EncoderChoice:
                 f"{error} Run `{program()} download{which}` when it can be reached. {other} set {instead}."
             ) from None
 
-    def notices(self, model: Model) -> Iterator[str]:
+    def notices(self, model: Model | None = None) -> Iterator[str]:
         if self.name != self._wanted:
             instead = {KEYWORDS: "keywords alone", STATIC: "English word vectors"}.get(self.name, self.name)
             yield f"Judging by {instead}, as this crawl began. A new crawl would use {self._wanted}."
         if not load_embeddings(self.name).is_shipped:
             yield f"The scorer was fitted to other vectors than {self.name}: check its first verdicts."
-        if model.had_page_weights:
+        if model and model.had_page_weights:
             yield "This model file is of an earlier release. Its link models are used, with the shipped page scorer."
 
 

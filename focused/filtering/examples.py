@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 
@@ -67,15 +67,12 @@ def _pages_at(verdicts: dict[str, bool], inputs: Sequence[Input], field: str | N
 
 
 def digest_of_marks(options: JudgingOptions, marked: Sequence[tuple[Document, bool]]) -> str:
-    """Return a digest of the marked pages, and of the labels and model file that `options` name, or "" for none."""
+    """Return a digest of the marked pages, and of the labels that `options` name, or "" for none."""
     parts: list[object] = [(page.url, page.title, page.text, verdict) for page, verdict in marked]
     if options.labels:
         crawl_labels = read_crawl_labels(options.labels, options.topic)
         parts += [(page.url, page.title, page.text, label) for page, label in crawl_labels.pages]
         parts += [crawl_labels.description, crawl_labels.senses]
-    if os.path.isfile(model := os.path.expanduser(options.model)):
-        with open(model, "rb") as file:
-            parts.append(file_digest(file, "sha256").hexdigest())
     return sha256(json.dumps(parts).encode()).hexdigest()[:16] if parts else ""
 
 

@@ -14,7 +14,6 @@ from focused.crawler.verdicts import Verdicts
 from focused.extraction.document import Document, Kind
 from focused.filtering.crawl_labels import CrawlLabels, read_crawl_labels
 from focused.links.examples import TrainingExample
-from focused.links.model_files import load_model
 from focused.relevance.distillation import MOST_LABELS, Distillation
 from focused.relevance.features import Sample, language_key
 from focused.relevance.labels import Label, Source
@@ -46,9 +45,9 @@ class PageScorer:
     def __init__(self, options: JudgingOptions, embeddings: str, marked: Sequence[tuple[Document, bool]] = ()) -> None:
         """Read the topic, and fit to the labels. Only the examples among the `marked` choose the topic's senses."""
         crawl_labels = read_crawl_labels(options.labels, options.topic) if options.labels else None
-        encoder, model = EncoderChoice(options, embeddings), load_model(options.model)
+        encoder = EncoderChoice(options, embeddings)
         self.encoder = encoder.name
-        self.notices = list(encoder.notices(model))
+        self.notices = list(encoder.notices())
         with closing(LocalStore(None, capacity=1)) as store:
             if crawl_labels and crawl_labels.senses is not None:
                 store.record.set_metadata(MetadataKey.SENSES, crawl_labels.senses)

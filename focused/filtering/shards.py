@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 
     shard: str
     version: Any  # of its input
-    marks: str  # the digest of the marks, examples, labels and model file, or nothing if there were none
+    marks: str  # the digest of the marks, examples and labels, or nothing if there were none
     damaged: int  # records that it lacks
 
 
@@ -39,6 +39,7 @@ def arguments_of(folder: Path) -> dict[str, Any] | None:
         raise FocusedError(f"{path} is damaged: restore it, or name a new folder.") from None
     if version > FORMAT:
         raise FocusedError(f"{folder} was written by a later release of focused: upgrade, or name a new folder.")
+    arguments.pop("model", None)  # earlier releases took it, though it changed no verdict
     return arguments
 
 

@@ -145,6 +145,13 @@ def test_the_datatrove_block_gives_the_scores_of_filter(command, tmp_path):
     assert scores[0] < min(scores[2], scores[4])
 
 
+def test_a_judge_that_an_earlier_release_saved_with_a_model_scores_as_without():
+    saved = focused.Judge("birds", embeddings="static")
+    expected = saved.score(OWL)
+    saved._arguments["model"] = "gone.joblib"
+    assert pickle.loads(pickle.dumps(saved)).score(OWL) == expected
+
+
 def test_clear_misses_are_rejected_early_and_a_batch_changes_no_score():
     texts = [*OWL, *(prose(subject, n) for subject in ("birds", "tax", "cooking") for n in range(25)), "", "?"]
     quick, whole = focused.Judge("birds"), focused.Judge("birds", without="prefilter")

@@ -9,7 +9,6 @@ import sys
 from datetime import date, datetime
 from functools import partial
 
-import joblib
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
@@ -18,9 +17,7 @@ from warcio import StatusAndHeaders, WARCWriter
 import focused
 from focused.base.files import zstd
 from focused.base.limits import MAX_BODY_BYTES
-from focused.links.model_files import load_model, save_model
 from focused.store.items import FIELDS
-from tests.probes import Probe
 from tests.running import environment, read_csv, read_lines, wait_until
 from tests.web import page, prose
 
@@ -193,17 +190,23 @@ def test_a_row_says_why_its_page_is_cut(command, tmp_path):
     assert ({row["text"] for row in found[:4]}, found[-1]["source_cut"]) == ({prose("birds", 0)}, "ideal")
 
 
-def test_a_model_that_could_run_code_needs_trust_in_filter_and_in_a_judge(command, tmp_path):
-    save_model(load_model("svm"), path := tmp_path / "m.joblib")
-    joblib.dump(joblib.load(path) | {"more": Probe(tmp_path / "ran")}, path)
+def test_a_link_model_is_refused_in_filter_and_in_a_judge(command, tmp_path):
     (tmp_path / "in.jsonl").write_bytes(birds(1))
-    words = ("filter", "-a", "topic=birds", "-a", "model=m.joblib", "in.jsonl", "-O", "o.jsonl")
-    assert "-s FOCUSED_TRUST_MODEL=true" in command(*words).error
-    with pytest.raises(focused.FocusedError, match="set FOCUSED_TRUST_MODEL=true in the environment"):
-        focused.Judge("birds", model=path)
-    assert not (tmp_path / "ran").exists()
-    command(*words, "-s", "FOCUSED_TRUST_MODEL=true").wait()
-    assert len(read_lines(tmp_path / "o.jsonl")) == 1
+    error = command("filter", "-a", "topic=birds", "-a", "model=svm", "in.jsonl", "-O", "o.jsonl").error
+    assert "-a model is for a crawl" in error
+    with pytest.raises(focused.FocusedError, match=r"^model is for a crawl"):
+        focused.Judge("birds", model="svm")
+
+
+def test_shards_that_an_earlier_release_made_with_a_model_are_carried_on(command, tmp_path):
+    (tmp_path / "one.jsonl").write_bytes(birds(1))
+    (tmp_path / "two.jsonl").write_bytes(birds(2))
+    command("filter", "--topic", "birds", "one.jsonl", "-O", "out/").wait()
+    manifest = json.loads((tmp_path / "out/.filter.json").read_text())
+    manifest["arguments"]["model"] = "svm"
+    (tmp_path / "out/.filter.json").write_text(json.dumps(manifest))
+    command("filter", "--topic", "birds", "one.jsonl", "two.jsonl", "-O", "out/").wait()
+    assert len(list(tmp_path.glob("out/*.jsonl.gz"))) == 2
 
 
 def test_an_encoder_that_cannot_be_had_fails_filter_and_a_judge(command, web, tmp_path):
