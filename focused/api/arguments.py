@@ -1,15 +1,12 @@
-"""What Python callers pass, and the command line's errors in their terms."""
+"""What Python callers pass, as plain values."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
-from focused.base.errors import ArgumentError, FocusedError
-
-_FLAG = re.compile(r'-a "?(\w+)|-s JOBDIR=?|\bJOBDIR\b|-s (?=[A-Z])')
+from focused.base.errors import ArgumentError
 
 
 def is_missing(cell: object) -> bool:
@@ -32,22 +29,3 @@ def plain(value: Any) -> Any:
     """Return a path as text, and any iterable as a list, which can be read again and pickled."""
     is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
     return list(map(plain_path, value)) if is_several else plain_path(value)
-
-
-def for_python(error: FocusedError) -> FocusedError:
-    """Return the error with the command line's options named as Python's keywords."""
-
-    def reworded(flag: re.Match[str]) -> str:
-        if flag[1]:
-            return flag[0].removeprefix("-a ")
-        return "folder" if "JOBDIR" in flag[0] else "the setting "
-
-    return type(error)(_FLAG.sub(reworded, str(error)))
-
-
-def for_judge(error: FocusedError) -> FocusedError:
-    """Return the error in the terms of a Judge, which has no settings."""
-    message = re.sub(r"give -s (FOCUSED_TRUST_MODEL=true), or set that", r"set \1", str(error))
-    if "FOCUSED_EMBEDDINGS" in message:
-        message += " A Judge takes FOCUSED_EMBEDDINGS as the keyword embeddings."
-    return for_python(type(error)(message))

@@ -14,6 +14,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import Settings
 
 from focused.base.errors import ArgumentError, FocusedError
+from focused.base.spelling import Spelling, set_spelling
 from focused.console.running import run_crawl
 from focused.runtime.defaults import LOG_TO_FOLDER
 
@@ -49,6 +50,7 @@ def _stop_when_asked() -> None:
 
 
 def main(messages: str) -> None:
+    set_spelling(Spelling.PYTHON)
     with open(messages, "a", encoding="ascii") as file:
         messenger = _Messenger(file)
         arguments, given = pickle.load(sys.stdin.buffer)

@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from focused.api.arguments import for_python, plain, plain_path, refuse_table
+from focused.api.arguments import plain, plain_path, refuse_table
 from focused.base.errors import ArgumentError, FocusedError
 
 POLL_SECONDS = 0.02
@@ -143,7 +143,7 @@ class Crawling:
             if "done" in message or "error" in message:
                 self.close()  # before another thread takes the end of the process for a crash
             if "error" in message:
-                raise for_python((ArgumentError if message["is_argument"] else FocusedError)(message["error"]))
+                raise (ArgumentError if message["is_argument"] else FocusedError)(message["error"])
             return message
 
 

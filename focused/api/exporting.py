@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from focused.api.arguments import for_python
 from focused.base.errors import ArgumentError, FocusedError
+from focused.base.spelling import Spelling, spelled
 
 if TYPE_CHECKING:
     from focused.corpus.export import Exported
@@ -30,8 +30,7 @@ def export(folders: Place | Iterable[Place], output: Place, *, embeddings: str =
     if not isinstance(output, str) and not Path(output).suffix:  # a Path drops its last slash
         target += os.sep
     try:
-        return corpus.export(paths, target, ExportOptions.parse(options), embeddings)
-    except FocusedError as error:
-        raise for_python(type(error)(str(error).replace("-O ", ""))) from None
+        with spelled(Spelling.PYTHON):
+            return corpus.export(paths, target, ExportOptions.parse(options), embeddings)
     except OSError as error:
         raise FocusedError(f"{error.filename or 'A file'}: {error.strerror}.") from None

@@ -9,8 +9,9 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-from focused.api.arguments import for_judge, is_missing, plain, refuse_table
+from focused.api.arguments import is_missing, plain, refuse_table
 from focused.base.errors import ArgumentError, FocusedError
+from focused.base.spelling import Spelling, spelled
 
 if TYPE_CHECKING:
     from focused.extraction.document import Document
@@ -80,9 +81,12 @@ class Judge:
         others = {name: value for name, value in given.items() if name not in _MARKED}
         embeddings = str(others.pop("embeddings", ""))
         try:
-            scorer = PageScorer(options_for(others), embeddings, marked)
+            with spelled(Spelling.PYTHON):
+                scorer = PageScorer(options_for(others), embeddings, marked)
         except FocusedError as error:
-            raise for_judge(error) from None
+            if "FOCUSED_EMBEDDINGS" in str(error):
+                raise type(error)(f"{error} A Judge takes FOCUSED_EMBEDDINGS as the keyword embeddings.") from None
+            raise
         for line in scorer.notices:
             warnings.warn(line, stacklevel=3)
         return scorer

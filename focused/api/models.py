@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from focused.api.arguments import for_judge
 from focused.base.arrays import Floats, log_sigmoid, sigmoid
 from focused.base.errors import ArgumentError, FocusedError
+from focused.base.spelling import Spelling, spelled
 from focused.links import model_files
 from focused.links.classifiers import Classifier, bins_of
 from focused.links.model_names import ALIASES, DEFAULT
@@ -19,10 +19,8 @@ from focused.links.records import ATTRIBUTE_COLUMNS
 
 def load_model(name: str | os.PathLike[str] = DEFAULT) -> Any:
     """Return the classifier of the four attributes that `-a model=` names. A file of your own gives your own."""
-    try:
+    with spelled(Spelling.PYTHON):
         model = model_files.load_model(os.fspath(name))
-    except FocusedError as error:
-        raise for_judge(error) from None
     if model.own:
         return model.own.estimator
     classifier = LinkClassifier(model.variant)

@@ -56,5 +56,5 @@ def storage_errors() -> Iterator[None]:
         is_full = getattr(error, "errno", None) in _FULL or "disk" in str(error).replace("disk image", "")
         advice = "Free some disk space" if is_full else "Mend that"
         raise FocusedError(
-            f"Cannot save the crawl ({cause}). {advice}, and run the command again with this crawl's JOBDIR."
+            f"Cannot save the crawl ({cause}). {advice}, and run the command again with this crawl's folder."
         ) from None

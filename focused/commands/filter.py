@@ -3,6 +3,7 @@
 import argparse
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import setting
 from focused.console.command import PlainCommand
 from focused.console.flags import Once, add_flags, arguments_in
 from focused.console.process import use_one_thread
@@ -42,7 +43,7 @@ class Command(PlainCommand):
 
     def execute(self, opts: argparse.Namespace) -> None:
         if not opts.files or not opts.target:
-            raise FocusedError("Give a topic, files and an output, as in: filter -a topic=java a.warc.gz -O java.jsonl")
+            raise FocusedError("Give a topic, files and an output, as in: filter --topic java a.warc.gz -O java.jsonl")
         if opts.max_files is not None and not (opts.max_files.isdecimal() and int(opts.max_files)):
             raise FocusedError(f"--max-files {opts.max_files}: give a whole number from 1 on.")
         use_one_thread()
@@ -53,7 +54,9 @@ class Command(PlainCommand):
         try:
             allow_private = self.settings.getbool("FOCUSED_ALLOW_PRIVATE")
         except ValueError:
-            raise FocusedError("Bad value for -s FOCUSED_ALLOW_PRIVATE: it should be true or false.") from None
+            raise FocusedError(
+                f"Bad value for {setting('FOCUSED_ALLOW_PRIVATE')}: it should be true or false."
+            ) from None
         run_filter(
             arguments_in(opts.spargs, JudgingOptions.model_fields),
             opts.files,

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from focused.base.spelling import spelled
 from focused.base.terminal import say
 from focused.console.command import PlainCommand
 from focused.console.process import use_one_thread
@@ -29,7 +30,7 @@ class Command(PlainCommand):
         from focused.crawler.marks import give_marks, read_marks
         from focused.output.offline import apply_marks
         from focused.output.snapshot import StoredSnapshot
-        from focused.output.status import as_given
+        from focused.output.status import spelling_of
 
         folder = opts.folder.expanduser()
         with StoredSnapshot.of_folder(folder) as snapshot:
@@ -39,8 +40,8 @@ class Command(PlainCommand):
         with storage_errors():
             is_applied = apply_marks(folder)
         if is_applied:
-            with StoredSnapshot.of_folder(folder) as snapshot:
-                lines += (as_given(line, snapshot.job) for line in marked_lines(snapshot, folder, logged))
+            with StoredSnapshot.of_folder(folder) as snapshot, spelled(spelling_of(snapshot.job)):
+                lines += marked_lines(snapshot, folder, logged)
         else:
             lines.append(f"The crawl in {folder} is running, and takes the marks within seconds.")
         for line in lines:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from scrapy.settings import BaseSettings
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option
 from focused.base.terminal import say
 from focused.console.questions import PATIENCE_SECONDS, can_ask, typed_line
 from focused.crawler.options import Configuration, Options
@@ -65,7 +66,7 @@ def _names_wikimedia(place: str) -> bool:
 def _ask() -> str:
     """Return the address that the user types, or nothing."""
     say("Wikimedia may refuse a crawler that names nobody to contact. Every site that is crawled sees what you give.")
-    say("To skip this question, add -a contact=ADDRESS or set FOCUSED_CONTACT.")
+    say(f"To skip this question, add {option('contact', 'ADDRESS')} or set FOCUSED_CONTACT.")
     while True:
         say(f"Type your email address or a URL, and Enter. With none, the crawl goes on in {PATIENCE_SECONDS} s.")
         typed = typed_line(PATIENCE_SECONDS)

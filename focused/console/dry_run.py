@@ -9,7 +9,7 @@ from typing import Any
 from scrapy.settings import BaseSettings
 
 from focused.base.errors import FocusedError
-from focused.base.terminal import as_typed, counted, printable, say
+from focused.base.terminal import counted, printable, say
 from focused.console.contact import settle_contact
 from focused.console.messages import reading_lines
 from focused.crawler.crawl import Crawl
@@ -63,7 +63,7 @@ def _lines(crawl: Crawl, lists: Mapping[str, list[str]], search: MergedSearch | 
             failure = error
     is_guess = not crawl.reader.topic_setup.has_final_senses
     crawl.choose_senses([])
-    yield from map(as_typed, reading_lines(crawl.store.record.get_metadata(MetadataKey.READING) or {}))
+    yield from reading_lines(crawl.store.record.get_metadata(MetadataKey.READING) or {})
     if lists["examples"] or (is_guess and lists["seeds"]):
         yield "The first pages of the crawl may change this reading."
     for name, urls in lists.items():

@@ -14,6 +14,7 @@ from typing import Any
 
 from focused.base.errors import FocusedError
 from focused.base.pool import Pool, cores
+from focused.base.spelling import option
 from focused.base.terminal import counted, say
 from focused.console.messages import reading_lines
 from focused.console.process import collect_less_garbage, ending_tidily
@@ -212,5 +213,8 @@ def _closing_lines(counts: FilterCounts, target: str, *, is_all: bool) -> Iterat
         rest = ", ".join(f"{count:,} {name}" for name, count in reasons.most_common())
         yield f"{'The rest' if is_all else 'Not kept'}: {rest}."
     if counts.opt_outs:
-        yield f"{counts.opt_outs:,} of the kept pages opt out of text mining. -a opted_out=drop leaves them out."
+        yield (
+            f"{counts.opt_outs:,} of the kept pages opt out of text mining."
+            f" {option('opted_out', 'drop')} leaves them out."
+        )
     yield f"Results are in {target}."

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from focused.base import terminal
 from focused.base.errors import ArgumentError, complain
+from focused.base.spelling import Spelling, option, set_spelling
 
 _OWN_FLAGS = {"folder", "max_files", "field", "port", "no_browser"}  # of commands, and no arguments
 _PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH", date: "DATE"}
@@ -32,7 +32,7 @@ class _Argument(argparse.Action):
 class _Pair(argparse.Action):
     def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
         namespace.spargs = [*namespace.spargs, value]
-        terminal.flag_names.clear()  # this user knows the arguments by these names
+        set_spelling(Spelling.SCRAPY)  # this user knows the arguments by these names
 
 
 class Once(argparse.Action):
@@ -50,7 +50,7 @@ def _given_twice(flag: str, first: str, second: str) -> ArgumentError:
 
 def add_flags(parser: argparse.ArgumentParser, fields: Mapping[str, Any]) -> None:
     """Add a flag for each pydantic field. `spargs` gets the pairs given, and `words` what a switch passes over."""
-    parser.set_defaults(spargs=[], words=[])
+    parser.set_defaults(spargs=[], words=[], option_names=set(fields))
     parser.add_argument("-a", dest="spargs", action=_Pair, metavar="NAME=VALUE", help="any option, as in Scrapy")
     groups: dict[str, Any] = {}
     for name, field in fields.items():
@@ -64,7 +64,7 @@ def add_flags(parser: argparse.ArgumentParser, fields: Mapping[str, Any]) -> Non
         group.add_argument(f"--{flag}", nargs="?" if is_switch else None, metavar=metavar, help=described, **shared)
         if is_switch:
             group.add_argument(f"--no-{flag}", nargs=0, help=argparse.SUPPRESS, **shared)
-    terminal.flag_names.update(fields)
+    set_spelling(Spelling.FLAGS)
     parser._action_groups.sort(key=lambda group: group.title == "Global Options")  # Scrapy's go last
 
 
@@ -116,7 +116,7 @@ def _combined(name: str, values: list[str], field: Any) -> str | list[str]:
     if any(get_origin(kind) is tuple for kind in kinds):
         return distinct
     if Path in kinds:
-        raise _given_twice(f"-a {name}", first, others[0])
+        raise _given_twice(option(name), first, others[0])
     return values[-1]
 
 
@@ -124,6 +124,6 @@ def unknown_flag(word: str, opts: argparse.Namespace) -> ArgumentError:
     if word == "-o" and "target" in opts:
         return ArgumentError("Unknown option -o. Name the output with a capital: -O.")
     name = word.lstrip("-").partition("=")[0].replace("-", "_")
-    close = get_close_matches(name, terminal.flag_names | (vars(opts).keys() & _OWN_FLAGS), 1)
+    close = get_close_matches(name, getattr(opts, "option_names", set()) | (vars(opts).keys() & _OWN_FLAGS), 1)
     advice = f"Did you mean --{close[0].replace('_', '-')}?" if close else "--help lists them."
     return ArgumentError(f"Unknown option {word.partition('=')[0]}. {advice}")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from focused.base.spelling import option
 from focused.base.terminal import counted, program
 from focused.crawler.stops import FINISHED, Stop
 from focused.output.snapshot import Snapshot
@@ -21,7 +22,7 @@ def topic_lines(snapshot: Snapshot) -> Iterator[str]:
 
 def reading_lines(reading: Mapping[str, Any]) -> Iterator[str]:
     yield from reading.get("lines", ())
-    if asks := [f'-a "topic={topic}"' for topic in reading.get("other_topics", ())]:
+    if asks := [option("topic", f'"{topic}"') for topic in reading.get("other_topics", ())]:
         yield f"For another sense, add a word: {', '.join(asks[:OTHER_SENSES])}"
 
 
@@ -49,13 +50,13 @@ def closing_lines(snapshot: Snapshot, run: Run, reason: str) -> Iterator[str]:
 def _next_steps(snapshot: Snapshot, run: Run, summary: Summary) -> Iterator[str]:
     if run.is_worker:
         yield f"This worker's share is in {run.folder}. For all results and the report, give the same Redis URL to:"
-        yield f"{program()} gather -a {shlex.quote(f'topic={run.options.topic}')}"
+        yield f"{program()} gather --topic {shlex.quote(run.options.topic)}"
         return
     yield _results_line(snapshot, run.folder)
     if summary.totals.kept:
         yield f"To make a corpus of them: {program()} export {shlex.quote(str(run.folder))} -O corpus.jsonl"
     yield f"To look through them and correct them: {program()} watch {shlex.quote(str(run.folder))}"
-    yield f"To carry on, run it again with -s {shlex.quote(f'JOBDIR={run.folder}')}"
+    yield f"To carry on, run it again with {option('folder', shlex.quote(str(run.folder)))}"
 
 
 def marked_lines(snapshot: Snapshot, folder: Path, marks: int) -> Iterator[str]:

@@ -17,7 +17,7 @@ from scrapy.utils.asyncio import create_looping_call
 from focused.base.errors import FocusedError
 from focused.base.executor import Executor, in_daemon_thread
 from focused.base.fatal_errors import FatalErrors
-from focused.base.terminal import as_typed, printable, say
+from focused.base.terminal import printable, say
 from focused.console.messages import closing_lines, topic_lines
 from focused.console.questions import can_ask, choose
 from focused.console.running import feed_failure
@@ -111,7 +111,7 @@ class Progress:
         self._clock.start(REDRAW_SECONDS if self._display else 2 * REDRAW_SECONDS, now=False)
 
     def _say(self, line: str) -> None:
-        line = as_typed(printable(line))
+        line = printable(line)
         if self._logs:
             logger.info("%s", line)
         if self._display:

@@ -16,6 +16,7 @@ from scrapy.statscollectors import StatsCollector
 from scrapy.utils.defer import deferred_from_coro
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option
 from focused.base.terminal import printable, say
 from focused.console.process import INTERRUPTED, collect_less_garbage, use_one_thread
 from focused.signals import downloads_unwanted, notice
@@ -55,7 +56,7 @@ class Interrupts:
             _end(number, INTERRUPTED)
         if self._is_stopping:
             folder = self._folder
-            again = f"run the command again with -s {shlex.quote(f'JOBDIR={folder}')}"
+            again = f"run the command again with {option('folder', shlex.quote(str(folder)))}"
             _end(number, f"\nInterrupted before the results were written. No page is lost: to get them, {again}")
         self._is_stopping = True
         if not self._loop.is_closed():
@@ -111,7 +112,7 @@ def run_crawl(
 
 def feed_failure(stats: StatsCollector) -> FocusedError | None:
     if any("feedexport/failed" in name for name in stats.get_stats()):
-        return FocusedError("A feed could not be stored; the log says why. Run again with this JOBDIR to send it.")
+        return FocusedError("A feed could not be stored; the log says why. Run again with this folder to send it.")
     return None
 
 

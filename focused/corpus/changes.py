@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option
 from focused.corpus.sources import rows_in
 from focused.filtering.inputs import files_in
 from focused.filtering.streams import Stream
@@ -39,7 +40,7 @@ class Changes:
         names = COMPARED if are_chunks else (*COMPARED, "relevant")  # no chunk is left out for its verdict
         for row in _earlier_rows(earlier.expanduser()):
             if ("page_id" in row and "headings" in row) != are_chunks:
-                raise FocusedError(f"{earlier} was made with another -a chunk_words: give the same.")
+                raise FocusedError(f"{earlier} was made with another {option('chunk_words')}: give the same.")
             facts = _facts(row, (name for name in names if name in row or name in TERMS))
             values = (str(row["id"]), json.dumps(jsonable(row.get("url"))), json.dumps(facts))
             self._db.execute("REPLACE INTO earlier VALUES (?, ?, ?)", values)

@@ -24,7 +24,9 @@ def check_replaceable(folder: Path) -> None:
         return
     has_card = (folder / CARD).is_file() and SIGNATURE in card_in(folder)
     if not has_card or _visible(folder) - {CARD, DATA} or not all(map(_SHARD.fullmatch, _visible(folder / DATA))):
-        raise FocusedError(f"-O {folder} holds other things than an export, which would be lost: name a new folder.")
+        raise FocusedError(
+            f"The output {folder} holds other things than an export, which would be lost: name a new folder."
+        )
 
 
 def _visible(folder: Path) -> set[str]:

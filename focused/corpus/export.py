@@ -107,7 +107,7 @@ def _refuse_inputs(target: Path, sources: Sequence[AnySource], earlier: Path | N
     place, inputs = target.resolve(), [*files, *folders, *filter(None, [earlier])]
     holds_input = any(path.resolve().is_relative_to(place) for path in inputs)
     if holds_input or (earlier and place.is_relative_to(earlier.resolve())) or is_own_file(target):
-        raise FocusedError(f"-O {target} is an input, or part of a crawl, and would be lost: name another.")
+        raise FocusedError(f"The output {target} is an input, or part of a crawl, and would be lost: name another.")
 
 
 def _rows(

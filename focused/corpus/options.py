@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
 
 from focused.base.errors import ArgumentError
+from focused.base.spelling import option
 
 _YEAR_AND_MONTH = re.compile(r"\s*(?:(\d{4})\W+(\d\d?)|(\d\d?)\W+(\d{4}))\W*")
 _YEAR_FIRST = re.compile(r"\s*\d{4}")
@@ -69,7 +70,7 @@ class ExportOptions(BaseModel):
             if problem["type"] == "extra_forbidden":
                 raise ArgumentError(f"An export takes {', '.join(cls.model_fields)}, and no {name}.") from None
             reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            raise ArgumentError(f"Bad value -a {name}={str(given[name])[:80]!r}: {reason}.") from None
+            raise ArgumentError(f"Bad value {option(name, repr(str(given[name])[:80]))}: {reason}.") from None
         if options.since and options.until and options.since > options.until:
             raise ArgumentError(f"No page can be from {options.since} on and until {options.until}: swap the dates.")
         return options

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option
 from focused.corpus.outline import MarkdownPage
 from focused.corpus.versions import UNKNOWN_TIME
 from focused.crawler.options import JudgingOptions, Options
@@ -159,7 +160,9 @@ class FileSource:
 
     def scorer(self, embeddings: str) -> PageScorer | None:
         if not self.topic:
-            self.notes.append("Chunks of filter's output have their pages' relevance. Give -a topic= for their own.")
+            self.notes.append(
+                f"Chunks of filter's output have their pages' relevance. Give {option('topic')} for their own."
+            )
             return None
         options = JudgingOptions.parse({"topic": self.topic, "languages": "any"})
         return PageScorer(options, embeddings or _for_chunks(wanted_encoder(options, ""), options))

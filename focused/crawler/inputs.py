@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from focused.base.errors import FocusedError
-from focused.base.terminal import flag_names, program
+from focused.base.spelling import Spelling, option, spelling
+from focused.base.terminal import program
 from focused.crawler.crawl import Crawl
 from focused.crawler.marks import read_marks
 from focused.crawler.opening import NewRun, open_crawl, user_strategy, with_strategy_for
@@ -97,7 +98,7 @@ class Inputs:
             "embeddings": configuration.focused_embeddings,
             "encoder": self.encoder.name,
             "names_strategy": names_strategy,
-            "has_flags": bool(flag_names),  # so that its pages name the options as its terminal did
+            "has_flags": spelling() == Spelling.FLAGS,  # so that its pages name the options as its terminal did
             "allow_private": configuration.focused_allow_private,
             "max_depth": configuration.depth_limit,
             "formats": list(configuration.focused_formats),
@@ -119,9 +120,11 @@ class Inputs:
 
 def _refuse_conflicts(options: Options, configuration: Configuration) -> None:
     if options.ontology and options.strategy != "ontology":
-        raise FocusedError("-a ontology is for -a strategy=ontology: give that too.")
+        raise FocusedError(f"{option('ontology')} is for {option('strategy', 'ontology')}: give that too.")
     if options.refresh and configuration.shared_url:
-        raise FocusedError(f"-a refresh works on a folder: run `{program()} gather`, and refresh that without Redis.")
+        raise FocusedError(
+            f"{option('refresh')} works on a folder: run `{program()} gather`, and refresh that without Redis."
+        )
 
 
 def _search_service(options: Options, configuration: Configuration) -> MergedSearch | None:

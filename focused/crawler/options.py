@@ -25,6 +25,7 @@ from pydantic import (
 
 from focused.base.errors import ArgumentError, FocusedError
 from focused.base.limits import MAX_SHARED_LINKS, MAX_WAITING_LINKS
+from focused.base.spelling import option, setting
 from focused.extraction.language import code_of, shortest_code
 from focused.extraction.urls import resolve_url, route_of
 from focused.links.model_names import DEFAULT
@@ -109,7 +110,7 @@ def _sites(value: Any) -> tuple[str, ...]:
         for typed in re.split(r",\s*(?=https?://)|\s+", str(given).strip(), flags=re.IGNORECASE):
             address = typed if "://" in typed else f"https://{typed}"
             if "@" in address.split("/")[2]:
-                raise ValueError("it would store a password: give the URL with the password to -a seeds")
+                raise ValueError(f"it would store a password: give the URL with the password to {option('seeds')}")
             if not typed or not (site := resolve_url(address)):
                 raise ValueError("it should be an address such as https://example.org/docs/")
             sites.append(site + route_of(address))
@@ -241,16 +242,17 @@ class Options(BaseModel):
         if problem["type"] == "extra_forbidden":
             close = get_close_matches(name, cls.model_fields, 1)
             advice = f"Did you mean {close[0]}?" if close else f"The arguments are {', '.join(cls.model_fields)}."
-            raise ArgumentError(f"Unknown argument -a {name}. {advice}")
+            raise ArgumentError(f"Unknown argument {option(name)}. {advice}")
         if problem["type"] == "missing":
-            raise ArgumentError('No topic: give one, as in -a topic=java or -a "topic=stock market".')
+            examples = option("topic", "java"), option("topic", '"stock market"')
+            raise ArgumentError(f"No topic: give one, as in {' or '.join(examples)}.")
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
         if name == "refresh":
             reason = "it should be true, false or auto"
         if name == "contact":
             reason = "it should be an email address or a URL, in ASCII"
         shown = re.sub(r"(?<=://)[^/\s]*@", "", str(arguments[name]))  # without a URL's password
-        raise ArgumentError(f"Bad value -a {name}={shown[:80]!r}: {reason}.")
+        raise ArgumentError(f"Bad value {option(name, repr(shown[:80]))}: {reason}.")
 
     @field_validator("max_pages", "max_relevant", "max_per_host", "max_per_site", "llm", mode="before")
     @classmethod
@@ -414,4 +416,4 @@ class Configuration(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
         reason = problem["msg"].replace("Input should", "it should")
-        raise FocusedError(f"Bad value for -s {str(problem['loc'][0]).upper()}: {reason}.")
+        raise FocusedError(f"Bad value for {setting(str(problem['loc'][0]).upper())}: {reason}.")

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option, setting
 from focused.base.terminal import say
 from focused.sources.names import DEFAULT_SERVICES, owner_of_url
 
@@ -108,7 +109,7 @@ def _tell_replaced(job: Mapping[str, Any], arguments: Mapping[str, Any]) -> None
         given = Options.parse({"topic": job["topic"], "deny": arguments["deny"]}).deny
         for pattern in job.get("deny", ()):
             if pattern not in given:
-                say(f"The crawl's earlier -a deny={pattern} no longer holds. To keep it, give it too.")
+                say(f"The crawl's earlier {option('deny', pattern)} no longer holds. To keep it, give it too.")
 
 
 def _refuse_foreign_site(job: Mapping[str, Any], settings: Any) -> None:
@@ -122,7 +123,7 @@ def _refuse_foreign_site(job: Mapping[str, Any], settings: Any) -> None:
 
         if site := first_private(Options.parse({"topic": job["topic"], "site": sites}).site):
             raise FocusedError(
-                f"{from_elsewhere(folder)} Its site is at a private address: to agree, give -a site={site}"
+                f"{from_elsewhere(folder)} Its site is at a private address: to agree, give {option('site', site)}"
             )
 
 
@@ -191,7 +192,7 @@ def _restore(job: Mapping[str, Any], settings: Any, services: Sequence[str]) -> 
     if missing := sorted(name for name in withheld if not _is_given(settings, name)):
         raise FocusedError(
             f"The crawl in {folder} was given {missing[0]}, which was not stored, since it may hold or receive a"
-            f" secret: give -s {missing[0]}= again."
+            f" secret: give {setting(missing[0], '')} again."
         )
     names = (*_PLAIN_SETTINGS, *_PROTECTIONS, SEARCH_URL)
     taken = {name: stored[name] for name in names if _is_plain(stored.get(name)) and not _is_given(settings, name)}
@@ -207,7 +208,7 @@ def _restore(job: Mapping[str, Any], settings: Any, services: Sequence[str]) -> 
 def _refuse_unasked(opening: str, were_off: Collection[str], settings: Any) -> None:
     """With a protection back on, the links that needed it off would be lost. So the user must choose."""
     undecided = [name for name in _PROTECTIONS if not _is_given(settings, name) and not _is_off(settings, name)]
-    if flags := [f"-s {name}={str(_PROTECTIONS[name]).lower()}" for name in undecided if name in were_off]:
+    if flags := [setting(name, str(_PROTECTIONS[name]).lower()) for name in undecided if name in were_off]:
         raise FocusedError(f"{opening} It ran with {' '.join(flags)}: give that again to agree, or give the opposite.")
 
 
@@ -223,7 +224,7 @@ def _check_foreign(folder: Path, taken: Mapping[str, Any], settings: Any) -> Non
         )
     if SEARCH_URL in taken and first_private([str(taken[SEARCH_URL])]):
         raise FocusedError(
-            f"{opening} It searches at a private address: to agree, give -s {SEARCH_URL}={taken[SEARCH_URL]}"
+            f"{opening} It searches at a private address: to agree, give {setting(SEARCH_URL, taken[SEARCH_URL])}"
         )
     if shown := [f"{name}={value}" for name, value in taken.items() if name not in _PROTECTIONS]:
         say(f"Taking these settings from {folder}: {', '.join(shown)}.")

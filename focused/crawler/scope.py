@@ -13,6 +13,7 @@ import regex
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_MATCH_SECONDS
+from focused.base.spelling import setting
 from focused.extraction.sitemaps import LLMS_TXT
 from focused.extraction.urls import (
     extension_of,
@@ -205,7 +206,7 @@ def refuse_private_hosts(folder: Path, trusted: Iterable[str], own_urls: Iterabl
     if origin := first_private(sorted(others)):
         raise FocusedError(
             f"{from_elsewhere(folder)} It may ask the private address {origin}: to agree, give its seeds again,"
-            " or -s FOCUSED_ALLOW_PRIVATE=true."
+            f" or {setting('FOCUSED_ALLOW_PRIVATE', 'true')}."
         )
 
 

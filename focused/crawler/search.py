@@ -8,6 +8,7 @@ import numpy as np
 
 from focused.base.arrays import key_of
 from focused.base.errors import FocusedError
+from focused.base.spelling import setting
 from focused.base.terminal import printable
 from focused.crawler.crawl import Crawl
 from focused.extraction.document import Document, Link
@@ -15,7 +16,7 @@ from focused.extraction.language import language_in_url
 from focused.extraction.urls import normalise, resolve_url, without_route
 from focused.frontier.base import Precedence
 from focused.links.strategies.adaptive import Adaptive
-from focused.sources.service import WAY_OUT, Hit, Query, Results, Service
+from focused.sources.service import Hit, Query, Results, Service, seeds_advice
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Page
 from focused.text.tokens import stemmer, stop_words, words_of
@@ -125,9 +126,11 @@ class SearchPlan:
         """Return the error for first searches that gave these hits, of which none can be used."""
         reasons = {self._crawl.scope.objection(url) or "another sense" for url in urls}
         why = f"no hit can be used: {', '.join(sorted(reasons))}" if reasons else note or "no hits"
-        hint = " -s FOCUSED_ALLOW_PRIVATE=true allows private addresses." if "private address" in reasons else ""
+        hint = ""
+        if "private address" in reasons:
+            hint = f" To allow private addresses, add {setting('FOCUSED_ALLOW_PRIVATE', 'true')}."
         topic = self._crawl.options.topic
-        return FocusedError(f"The search for {topic!r} gave no seeds ({why}).{hint} Try other words. {WAY_OUT}.")
+        return FocusedError(f"The search for {topic!r} gave no seeds ({why}).{hint} Try other words. {seeds_advice()}.")
 
     def _not_in(self, asked: Iterable[str]) -> list[str]:
         known = {text.casefold() for text in asked}

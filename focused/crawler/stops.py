@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option, setting
 from focused.base.terminal import program
 from focused.crawler.scope import OUTSIDE_SITE
 from focused.store.formats import Count
@@ -25,9 +26,9 @@ class Stop(StrEnum):
 
 
 _WORDS: Mapping[str, str] = {
-    Stop.BUDGET: "the budget of pages is spent; a larger -a max_pages extends the crawl",
+    Stop.BUDGET: "the budget of pages is spent; a larger {max_pages} extends the crawl",
     Stop.ENOUGH: "it reached max_relevant",
-    Stop.DRY: "the topic has run dry: the links left look off topic or are not allowed (-a prune=false tries more)",
+    Stop.DRY: "the topic has run dry: the links left look off topic or are not allowed ({no_pruning} tries more)",
     Stop.NO_LINKS: "the topic has run dry: no links are left",
     Stop.HOSTS: "the hosts with links left do not answer, or ask for a long wait; resume it later",
     Stop.NETWORK: "nothing has answered for ten minutes; check the network and any proxy, and resume it",
@@ -44,7 +45,8 @@ _FAILURES = (*UNANSWERED, Stop.ERROR, "memusage_exceeded", "closespider_errorcou
 
 
 def in_words(reason: str) -> str:
-    return _WORDS.get(reason, reason)
+    names = {"max_pages": option("max_pages"), "no_pruning": option("prune", "false")}
+    return _WORDS[reason].format(**names) if reason in _WORDS else reason
 
 
 def failure_of(reason: str, refusal: FocusedError | None = None) -> FocusedError | None:
@@ -64,8 +66,9 @@ def nothing_downloaded(counts: Mapping[str, int], last_trouble: str, first_faile
     if moved := next((cause for cause in causes if cause.endswith(OUTSIDE_SITE)), None):
         return FocusedError(f"The site's address leads elsewhere ({moved}). To crawl there, give that address.")
     if any(cause.endswith("private address") for cause in causes):
-        where = " To let links and redirects lead to private addresses, add -s FOCUSED_ALLOW_PRIVATE=true." + where
+        allow = setting("FOCUSED_ALLOW_PRIVATE", "true")
+        where = f" To let links and redirects lead to private addresses, add {allow}.{where}"
     return FocusedError(
         f"No seed could be downloaded ({cause}). Check the URLs, the network and any proxy, give others with"
-        f" -a seeds=URL,URL, or try `{program()} demo`, which needs no internet." + where
+        f" {option('seeds', 'URL,URL')}, or try `{program()} demo`, which needs no internet." + where
     )

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from focused.base.errors import FocusedError, need_extra
 from focused.base.files import pack, unpack
+from focused.base.spelling import setting
 from focused.distributed.connection import Connection
 from focused.store.formats import MetadataKey
 from focused.store.migration import page_with_body
@@ -62,7 +63,8 @@ class BlobStore:
         about = self._read(f"{self._root}/{ABOUT}")
         if not about:
             raise FocusedError(
-                f"This crawl's bodies are not at {self.place}: give -s FOCUSED_BODIES= the place where its workers"
+                f"This crawl's bodies are not at {self.place}:"
+                f" give {setting('FOCUSED_BODIES', '')} the place where its workers"
                 " put them, as this machine reaches it."
             )
         if json.loads(about)["format"] > FORMAT_VERSION:

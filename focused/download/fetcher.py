@@ -21,6 +21,7 @@ from focused.base.limits import (
     MAX_ROBOTS_SECONDS,
     MAX_TDMREP_SECONDS,
 )
+from focused.base.spelling import setting
 from focused.crawler.crawl import Crawl
 from focused.crawler.options import Configuration
 from focused.crawler.page_reader import Failure, Redirect, Unchanged
@@ -346,7 +347,10 @@ def _certificate_advice(host: str, cause: Cause) -> str:
             f"The certificate of {host} cannot be verified, so no page of such a host is fetched. To trust your own"
             " authority, name its PEM file in the environment variable REQUESTS_CA_BUNDLE."
         )
-    return f"{what} To verify none but those of hosts that get a password, add -s DOWNLOAD_VERIFY_CERTIFICATES=false."
+    return (
+        f"{what} To verify none but those of hosts that get a password,"
+        f" add {setting('DOWNLOAD_VERIFY_CERTIFICATES', 'false')}."
+    )
 
 
 def _is_elsewhere(request: Request, info: RequestInfo) -> bool:

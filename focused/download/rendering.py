@@ -26,6 +26,7 @@ from scrapy.utils.datatypes import LocalCache
 from focused.base.errors import FocusedError, need_extra
 from focused.base.executor import Executor
 from focused.base.limits import MAX_BODY_BYTES, MAX_REDIRECTS, MAX_RENDER_REQUESTS, MAX_RENDER_SECONDS, MAX_ROBOTS_BYTES
+from focused.base.spelling import option, setting
 from focused.download.fetcher import Fetcher
 from focused.download.requests import OWN_REQUEST, READ_BYTES, REDIRECTS, location_of, raw_response
 from focused.extraction.decoding import content_type, decode
@@ -55,7 +56,7 @@ logger = logging.getLogger(__name__)
 
 
 def configure_rendering(settings: BaseSettings) -> None:
-    need_extra("scrapy_playwright", "render", "-a render=true", package="scrapy-playwright")
+    need_extra("scrapy_playwright", "render", option("render", "true"), package="scrapy-playwright")
     options = settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
     if browser := next(filter(None, map(shutil.which, _BROWSERS)), None):
         options.setdefault("executable_path", browser)
@@ -63,7 +64,7 @@ def configure_rendering(settings: BaseSettings) -> None:
     try:
         options["chromium_sandbox"] = settings.getbool(SANDBOX, True)
     except ValueError:
-        raise FocusedError(f"Bad value for -s {SANDBOX}: it should be true or false.") from None
+        raise FocusedError(f"Bad value for {setting(SANDBOX)}: it should be true or false.") from None
     options.setdefault("env", {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)})
     settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", options, settings.maxpriority())
     settings.set("PLAYWRIGHT_MAX_PAGES_PER_CONTEXT", 4, "spider")
@@ -73,11 +74,12 @@ def configure_rendering(settings: BaseSettings) -> None:
 def _launch_error(report: str) -> FocusedError:
     if _NO_SANDBOX.search(report):
         return FocusedError(
-            "-a render=true cannot start Chromium with its sandbox, as happens for root and in many containers."
-            f" Run as another user, or add -s {SANDBOX}=false to run the pages' scripts without one."
+            f"{option('render', 'true')} cannot start Chromium with its sandbox,"
+            " as happens for root and in many containers."
+            f" Run as another user, or add {setting(SANDBOX, 'false')} to run the pages' scripts without one."
         )
     return FocusedError(
-        "-a render=true cannot start a browser: install Chromium, or run `playwright install chromium`."
+        f"{option('render', 'true')} cannot start a browser: install Chromium, or run `playwright install chromium`."
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option
 from focused.extraction.document import Document
 from focused.output.snapshot import StoredSnapshot
 from focused.relevance.labels import Description, Label, Source
@@ -37,5 +38,7 @@ def read_crawl_labels(folder: Path, topic: str) -> CrawlLabels:
                 pages.append((document, label))
         description = Description(*record.get_metadata(MetadataKey.DESCRIPTION) or ())
         if not pages and not description.near_misses:
-            raise FocusedError(f"The crawl in {folder} has no labels: mark some of its pages, or crawl with -a llm=.")
+            raise FocusedError(
+                f"The crawl in {folder} has no labels: mark some of its pages, or crawl with {option('llm')}."
+            )
         return CrawlLabels(pages=pages, description=description, senses=record.get_metadata(MetadataKey.SENSES))

@@ -153,7 +153,7 @@ class InputFinder:
         return records, documents
 
     def _refusal(self) -> FocusedError:
-        return FocusedError(f"-O {self._target} is also an input, and would be lost: name another.")
+        return FocusedError(f"The output {self._target} is also an input, and would be lost: name another.")
 
     def _is_output(self, path: Path) -> bool:
         with suppress(OSError, ValueError):

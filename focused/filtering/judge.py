@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from focused.base.errors import ArgumentError
+from focused.base.spelling import option
 from focused.crawler.options import JUDGING_ARGUMENTS, JudgingOptions
 from focused.crawler.page_reader import PageReader, text_key
 from focused.crawler.scope import Scope
@@ -33,9 +34,11 @@ def options_for(arguments: Mapping[str, Any], also: Collection[str] = ()) -> Jud
     """Return the parsed options, or raise ArgumentError for one that only a crawl can use."""
     options, known = JudgingOptions.parse(arguments), (*JUDGING_ARGUMENTS, *also)
     if "llm" in arguments:
-        raise ArgumentError("Only a crawl asks a language model. To apply what it taught one, give -a labels=FOLDER.")
+        raise ArgumentError(
+            f"Only a crawl asks a language model. To apply what it taught one, give {option('labels', 'FOLDER')}."
+        )
     if unused := [name for name in arguments if name not in known]:
-        raise ArgumentError(f"-a {unused[0]} is for a crawl. Judging takes {', '.join(known)}.")
+        raise ArgumentError(f"{option(unused[0])} is for a crawl. Judging takes {', '.join(known)}.")
     return options
 
 

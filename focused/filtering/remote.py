@@ -15,6 +15,7 @@ from urllib3.exceptions import MaxRetryError
 
 from focused.base.errors import FocusedError
 from focused.base.limits import MAX_URL_LENGTH
+from focused.base.spelling import setting
 from focused.base.terminal import say
 from focused.base.version import __version__
 from focused.crawler.scope import first_private
@@ -249,7 +250,7 @@ def _refuse_private(given: str, target: str) -> None:
     """Raise DownloadError if a redirect leads to a private address, other than the host and port that were `given`."""
     here, there = (normalise(urljoin(url, "/")) or "" for url in (given, target))  # a signed URL may be too long for it
     if not (here and there and host_of(here) == host_of(there)) and first_private([there or target]):
-        raise DownloadError("redirects to a private address, which needs -s FOCUSED_ALLOW_PRIVATE=true")
+        raise DownloadError(f"redirects to a private address, which needs {setting('FOCUSED_ALLOW_PRIVATE', 'true')}")
 
 
 def _file_system(url: str, *, allow_private: bool = False) -> tuple[Any, str]:

@@ -52,11 +52,11 @@ class Shards:
         self._entries: dict[str, Entry] = {}
         self._marks = ""
         if folder.exists() and not folder.is_dir():
-            raise FocusedError(f"-O {folder} is a file: name a folder.")
+            raise FocusedError(f"The output {folder} is a file: name a folder.")
         if not any(folder.glob("[!.]*")):
             return
         if (earlier := arguments_of(folder)) is None:
-            raise FocusedError(f"-O {folder} holds other files than the shards of a filter: name a new folder.")
+            raise FocusedError(f"The output {folder} holds other files than the shards of a filter: name a new folder.")
         for name in dict.fromkeys([*arguments, *earlier]):
             before, now = (given.get(name, "its default") for given in (earlier, arguments))
             if str(before).casefold().split() != str(now).casefold().split():

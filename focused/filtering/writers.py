@@ -114,11 +114,11 @@ def format_of(target: str) -> str:
     uncompressed = path.with_suffix("") if path.suffix in _COMPRESSORS else path
     form = ".jsonl" if target == STANDARD_OUTPUT else uncompressed.suffix
     if form not in (*_LINES, ".json", ".csv") and path.suffix != ".parquet":
-        raise FocusedError(f"-O {target}: end the name in .jsonl, .jsonl.gz, .parquet, .json or .csv.")
+        raise FocusedError(f"The output {target}: end the name in .jsonl, .jsonl.gz, .parquet, .json or .csv.")
     if form == ".parquet":
         need_parquet()
     if Path(target).is_dir():
-        raise FocusedError(f"-O {target} is a folder: name a file.")
+        raise FocusedError(f"The output {target} is a folder: name a file.")
     return form
 
 

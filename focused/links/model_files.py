@@ -14,6 +14,7 @@ import numpy as np
 from focused.base.arrays import Floats, Records, by_name
 from focused.base.errors import FocusedError
 from focused.base.files import replacing, shipped
+from focused.base.spelling import option
 from focused.base.terminal import program
 from focused.links import statistics
 from focused.links.classifiers import Classifier
@@ -127,7 +128,7 @@ def _unpickled(source: Traversable, name: str, *, is_trusted: bool) -> Any:
     except UntrustedError as error:
         raise FocusedError(
             f"The model file {name} holds {str(error)[:100]}, and loading that could run code."
-            f" If you trust the file, give -s {TRUST}=true, or set that in the environment."
+            f" If you trust the file, set {TRUST}=true in the environment or in Scrapy's settings."
         ) from None
     except TooLargeError as error:
         raise _unusable(f"The model file {name} is too large: the limit is {error}.") from None
@@ -140,7 +141,7 @@ def _unpickled(source: Traversable, name: str, *, is_trusted: bool) -> Any:
 
 
 def _unusable(fault: str) -> FocusedError:
-    return FocusedError(f"{fault} Make a new one with `{program()} train`, or leave out -a model.")
+    return FocusedError(f"{fault} Make a new one with `{program()} train`, or leave out {option('model')}.")
 
 
 def _from_arrays(stored: dict[str, Any]) -> Model:

@@ -13,6 +13,7 @@ import requests
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option, setting
 from focused.base.terminal import printable
 from focused.base.version import __version__
 from focused.llm.parameters import SETTING, Parameters
@@ -72,8 +73,9 @@ class ChatClient:
         self.url, self._model, self._key = url.strip(), model, key.strip()
         if not self.url:
             raise FocusedError(
-                "-a llm needs the model's address, as in -s FOCUSED_LLM_URL=http://localhost:11434/v1."
-                " To go on without a language model, give -a llm=none."
+                f"{option('llm')} needs the model's address,"
+                f" as in {setting('FOCUSED_LLM_URL', 'http://localhost:11434/v1')}."
+                f" To go on without a language model, give {option('llm', 'none')}."
             )
         try:
             parts = urlsplit(requests.Request("POST", self.url).prepare().url or "")
@@ -184,8 +186,13 @@ class ChatClient:
             return self._error(Trouble.REFUSED, f"refuses the key or the request ({cause}). Check FOCUSED_LLM_KEY")
         if status in (400, 413, 422):
             others = f" and {SETTING}" if self._parameters.has_users else ""
-            return self._error(Trouble.REFUSED, f"refuses the request ({cause}). Check -a llm={self._model}{others}")
-        fault = f"was not found ({cause}). Check -a llm={self._model} and FOCUSED_LLM_URL, which usually ends in /v1"
+            return self._error(
+                Trouble.REFUSED, f"refuses the request ({cause}). Check {option('llm', self._model)}{others}"
+            )
+        fault = (
+            f"was not found ({cause}). Check {option('llm', self._model)} and FOCUSED_LLM_URL,"
+            " which usually ends in /v1"
+        )
         return self._error(Trouble.MISCONFIGURED, fault)
 
     def _cause(self, status: int, complaint: Complaint) -> str:

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from math import inf
 from typing import Any, NamedTuple
 
-from focused.base.terminal import as_flags, counted
-from focused.crawler.options import Options
+from focused.base.spelling import Spelling, spelled
+from focused.base.terminal import counted
 from focused.extraction.urls import without_tracking
 from focused.output.summary import Summary
 from focused.store.base import ReadableRecord
@@ -55,10 +55,11 @@ def status_of(summary: Summary, phase: str) -> dict[str, Any]:
     """Return the values for header.html."""
     record, options, counts = summary.snapshot.record, summary.options, summary.counts
     stop, run = record.get_metadata(MetadataKey.STOP), RunTimes.of(record)
-    job = summary.snapshot.job
-    advice = [*summary.advice(), *summary.llm_lines()]
-    if stop and summary.totals.pages:
-        advice.extend(summary.shortfall())
+    with spelled(spelling_of(summary.snapshot.job)):
+        status = _fit_to_share(summary.ending(stop)) if stop else _STATUSES[phase]
+        advice = [*summary.advice(), *summary.llm_lines()]
+        if stop and summary.totals.pages:
+            advice.extend(summary.shortfall())
     last_page = summary.pages[-1].fetched_at if summary.pages else ""
     last_alive = datetime.fromtimestamp(run.alive_at, UTC).isoformat(timespec="seconds") if run else last_page
     rate, seconds_left = 0.0, inf
@@ -69,8 +70,8 @@ def status_of(summary: Summary, phase: str) -> dict[str, Any]:
             if counts[name] > start:
                 seconds_left = min(seconds_left, seconds * (goal - counts[name]) / (counts[name] - start))
     return {
-        "status": as_given(_fit_to_share(summary.ending(stop)), job) if stop else _STATUSES[phase],
-        "advice": [as_given(line, job) for line in advice],
+        "status": status,
+        "advice": advice,
         "budget": None if options.page_budget == inf else int(options.page_budget),
         "rate": rate,
         "time_left": _in_words(seconds_left),
@@ -81,9 +82,9 @@ def status_of(summary: Summary, phase: str) -> dict[str, Any]:
     }
 
 
-def as_given(line: str, job: Mapping[str, Any]) -> str:
-    """Return the line with options named as flags, unless the crawl's latest run was given them in another way."""
-    return as_flags(line, Options.model_fields) if job.get("has_flags", True) else line
+def spelling_of(job: Mapping[str, Any]) -> Spelling:
+    """Return how the options of the crawl's latest run were given."""
+    return Spelling.FLAGS if job.get("has_flags", True) else Spelling.SCRAPY
 
 
 def _in_words(seconds: float) -> str:

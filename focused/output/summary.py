@@ -9,6 +9,7 @@ from math import inf
 
 import numpy as np
 
+from focused.base.spelling import option
 from focused.base.terminal import counted, program
 from focused.crawler.options import Options
 from focused.crawler.stops import Stop, in_words
@@ -50,7 +51,7 @@ LEAST_PAGES = 5
 ONE_SITE_PAGES, ONE_SITE_SHARE = 20, 0.9  # from so many kept pages on, this share counts as nearly all
 NAMED = 2
 TITLE_CHARACTERS = 50
-ADVICE = "mark a few pages with `{} watch` or in report.html, or give one as -a {}=URL."
+ADVICE = "mark a few pages with `{} watch` or in report.html, or give one as {}."
 
 LEADING_PAGES = 60
 CANDIDATES = 300  # for review; choosing among them takes time by their square
@@ -102,19 +103,19 @@ class VerdictWarnings:
         if self.unsure >= max(LEAST_PAGES, self.kept / 3):
             yield (
                 f"{self.unsure} of the kept pages may be off topic, such as {_titles(self.least_sure)}."
-                f" If they are, {ADVICE.format(program(), 'counterexamples')}"
+                f" If they are, {ADVICE.format(program(), option('counterexamples', 'URL'))}"
             )
         if self.close >= max(LEAST_PAGES, self.kept):
             yield (
                 f"{self.close} pages came close and were not kept, such as {_titles(self.closest)}."
-                f" If you want them, {ADVICE.format(program(), 'examples')}"
+                f" If you want them, {ADVICE.format(program(), option('examples', 'URL'))}"
             )
 
 
 def what_to_try(pages: Iterable[Page]) -> str:
     """Return advice for a crawl that keeps nothing, given some of its pages."""
     nearest = sorted(((page.relevance, page.title or page.url) for page in pages), reverse=True)[: NAMED + 1]
-    advice = "Try fewer or plainer words, other seeds, or a page that you want as -a examples=URL."
+    advice = f"Try fewer or plainer words, other seeds, or a page that you want as {option('examples', 'URL')}."
     return f"The nearest are {_titles(nearest)}. {advice}" if nearest else advice
 
 
@@ -306,19 +307,25 @@ class Summary:
             yield "The pages downloaded have no links to follow."
         shells = counts[Count.SCRIPT_SHELLS]
         if shells and not options.render and (2 * shells > pages or not kept):
-            yield f"{shells} of the pages need JavaScript. Add -a render=true to read them."
+            yield f"{shells} of the pages need JavaScript. Add {option('render', 'true')} to read them."
         if unread := counts[Count.SKIPPED.by(NO_READER)] + counts[Count.FAILED.by(NO_READER)]:
             yield f"Passed over {counted(unread, 'PDF file')}. Reading PDFs needs the pdf extra: pip install pypdf"
         if not kept and (twin := self.snapshot.record.get_metadata(MetadataKey.OUTSIDE_TWIN)):
-            yield f"The start page's version in your language is outside the site. To crawl it, give -a site={twin}"
+            yield (
+                "The start page's version in your language is outside the site. To crawl it,"
+                f" give {option('site', twin)}"
+            )
         if languages.total() > max(kept, pages / 10):
             codes = ",".join([*sorted(options.wanted_languages), *(code for code, _ in languages.most_common(2))])
-            yield f"Pages in other languages were neither kept nor followed. To have them, add -a languages={codes}"
+            yield (
+                "Pages in other languages were neither kept nor followed. To have them,"
+                f" add {option('languages', codes)}"
+            )
         yield from self._one_site()
         yield from totals.warnings.lines()
         if totals.opting_out:
             names = ", ".join(name for name, _ in totals.opt_outs.most_common(4))
-            way_out = "-a opted_out=drop leaves them out."
+            way_out = f"{option('opted_out', 'drop')} leaves them out."
             yield f"{totals.opting_out:,} of the kept pages opt out of text mining ({names}). {way_out}"
         yield from self.pending()
 
@@ -331,7 +338,8 @@ class Summary:
         kept = Counter({site: count for (site, reason), count in totals.by_site.items() if reason == KEPT})
         for site, count in kept.most_common(1):
             if count >= ONE_SITE_SHARE * totals.kept:
-                way_out = "seeds on other sites" if options.search else "a general search, such as -a search=mwmbl"
+                search = f"a general search, such as {option('search', 'mwmbl')}"
+                way_out = "seeds on other sites" if options.search else search
                 yield f"{count:,} of the kept pages are from {site}. For more of the web, add {way_out}."
 
     def llm_lines(self) -> Iterator[str]:

@@ -80,7 +80,7 @@ _DONE_BY_THE_FRONTIER = {
 }
 # Settings that would have no effect, by the reason. Each is refused unless it is off or has Scrapy's default.
 _REFUSED = {
-    "the strategy orders the links; for breadth-first, give -a strategy=bfs": (
+    "the strategy orders the links; for breadth-first, choose the strategy bfs": (
         "DEPTH_PRIORITY REDIRECT_PRIORITY_ADJUST RETRY_PRIORITY_ADJUST SCHEDULER_DISK_QUEUE SCHEDULER_MEMORY_QUEUE"
         " SCHEDULER_PRIORITY_QUEUE SCHEDULER_START_DISK_QUEUE SCHEDULER_START_MEMORY_QUEUE"
     ),

@@ -15,6 +15,7 @@ from focused.base.errors import FocusedError
 from focused.base.executor import Executor
 from focused.base.fatal_errors import FatalErrors
 from focused.base.pool import Pool
+from focused.base.spelling import option
 from focused.base.terminal import counted, say
 from focused.crawler.crawl import Crawl
 from focused.crawler.export_buffer import ExportBuffer, Receivers
@@ -212,7 +213,9 @@ def _take_inputs(crawl: Crawl, inputs: Inputs, folder: Path) -> None:
     record, frontier = crawl.store.record, crawl.store.frontier
     counts = record.counts()
     if crawl.options.refresh and not counts[Count.PAGES]:
-        raise FocusedError("-a refresh=true needs an earlier crawl: name its folder with -s JOBDIR=.")
+        raise FocusedError(
+            f"{option('refresh', 'true')} needs an earlier crawl: name its folder with {option('folder')}."
+        )
     last_stop = record.get_metadata(MetadataKey.STOP)
     for key in (MetadataKey.STOP, MetadataKey.TROUBLE, MetadataKey.GATHERED):
         record.set_metadata(key, None)

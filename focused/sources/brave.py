@@ -4,6 +4,7 @@ import html
 import re
 from typing import Any
 
+from focused.base.spelling import option
 from focused.sources.service import Hit, Results, Service
 
 PAGE_SIZE = 20
@@ -47,7 +48,7 @@ class Brave(Service):
         ):
             raise self._error(
                 "says that this key's quota is spent. Raise it in Brave's dashboard, wait for the next month,"
-                " or use -a search=wikipedia."
+                f" or use {option('search', 'wikipedia')}."
             )
 
     def _check(self, status: int, reply: Any) -> None:

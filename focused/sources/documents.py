@@ -9,6 +9,7 @@ from pathlib import Path
 from focused.base.errors import FocusedError
 from focused.base.files import read_text
 from focused.base.limits import MAX_BODY_BYTES
+from focused.base.spelling import option
 from focused.base.terminal import counted, say
 from focused.extraction.document import Document, Kind, RawResponse, TextFormat, UnreadableError
 from focused.extraction.markup import format_by_name, looks_like_markdown, render
@@ -55,16 +56,18 @@ def read_examples(value: str, argument: str) -> list[Document]:
         files, others = list(filter(is_document, shown)), list(filterfalse(is_document, shown))
         if not 0 < len(files) <= MAX_DOCUMENTS:
             found = f"{len(files):,} Markdown, text, HTML or PDF files"
-            raise FocusedError(f"-a {argument}: {path} holds {found}. Give 1 to {MAX_DOCUMENTS}.")
+            raise FocusedError(f"{option(argument)}: {path} holds {found}. Give 1 to {MAX_DOCUMENTS}.")
         if others:
-            say(f"-a {argument}: passed over {counted(len(others), 'file')} of other formats, such as {others[0]}.")
+            say(
+                f"{option(argument)}: passed over {counted(len(others), 'file')} of other formats, such as {others[0]}."
+            )
     elif os.path.isfile(path) and is_document(path) and not _is_list(path, argument):
         files = [path]
     else:
         return []
     documents = [document for document in map(read_document, files) if document.text.strip()]
     if not documents:
-        raise FocusedError(f"-a {argument}: {path} has no text.")
+        raise FocusedError(f"{option(argument)}: {path} has no text.")
     return documents
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, zip_longest
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option, setting
 from focused.extraction.urls import normalise
 from focused.sources.brave import Brave
 from focused.sources.mwmbl import Mwmbl
@@ -30,10 +31,11 @@ def choose_service(name: str, *, url: str, key: str, language: str, user_agent: 
     key = key.strip() if kind.sends_key else ""
     if not re.match(r"https?://[^/\s\[]|https?://\[[\da-f:]+\]", url, re.IGNORECASE):
         raise FocusedError(
-            f"-a search={name} needs its address, as in -s FOCUSED_SEARCH_URL=http://localhost:8888/search"
+            f"{option('search', name)} needs its address,"
+            f" as in {setting('FOCUSED_SEARCH_URL', 'http://localhost:8888/search')}"
         )
     if kind.sends_key and not key:
-        raise FocusedError(f"-a search={name} needs a key: set FOCUSED_SEARCH_KEY in the environment.")
+        raise FocusedError(f"{option('search', name)} needs a key: set FOCUSED_SEARCH_KEY in the environment.")
     return kind(url, key=key, language=language, user_agent=user_agent, verify=verify)
 
 
@@ -47,7 +49,7 @@ class MergedSearch:
         if url.strip() and not owner:
             raise FocusedError(
                 f"FOCUSED_SEARCH_URL could be the address of {' or of '.join(names)}. Search with one of them, or give"
-                " -s FOCUSED_SEARCH_URL= with no value to use their own addresses."
+                f" {setting('FOCUSED_SEARCH_URL', '')} with no value to use their own addresses."
             )
         urls = {name: url if name == owner else "" for name in names}
         self.services = [  # those that have not been given up

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from focused.sources.service import WAY_OUT, Hit, Results, Service
+from focused.sources.service import Hit, Results, Service, seeds_advice
 
 
 class Mwmbl(Service):
@@ -18,7 +18,9 @@ class Mwmbl(Service):
 
     def _check(self, status: int, reply: Any) -> None:
         if status in (401, 403):
-            raise self._error(f"refused a search without a key (HTTP {status}). {WAY_OUT}, or choose another service.")
+            raise self._error(
+                f"refused a search without a key (HTTP {status}). {seeds_advice()}, or choose another service."
+            )
 
     def _results(self, reply: dict[str, Any]) -> Results:
         hits = [

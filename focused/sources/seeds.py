@@ -17,6 +17,7 @@ from urllib.parse import unquote
 
 from focused.base.errors import FocusedError
 from focused.base.files import MAX_FILE_BYTES, read_text, too_deep
+from focused.base.spelling import option
 from focused.base.terminal import program
 from focused.extraction.urls import distinct, normalise, origin_of, resolve_url, route_of
 
@@ -48,7 +49,7 @@ def read_urls(value: str, argument: str) -> tuple[list[str], dict[str, str]]:
         if login := _CREDENTIALS.match(text, text.find("//")):
             credentials[origin_of(url)] = unquote(login[1])
     if not urls:
-        raise FocusedError(f"-a {argument}={value} holds no URLs: list one or more.")
+        raise FocusedError(f"{option(argument, value)} holds no URLs: list one or more.")
     return [target.address or target.url for target in distinct(urls)], credentials
 
 
@@ -65,8 +66,8 @@ def _entries(value: str, argument: str) -> Iterator[tuple[str, str]]:
         return ((f"{path}, {place}", text) for place, text in _file_entries(read_text(path), path))
     parts = _split(value)
     if len(parts) == 1 and "//" not in value and (as_url(value) is None or _FILE_NAME.fullmatch(value)):
-        raise FocusedError(f"-a {argument}: there is no file {value!r}. For a site, begin with https://.")
-    return ((f"-a {argument}", part) for part in parts)
+        raise FocusedError(f"{option(argument)}: there is no file {value!r}. For a site, begin with https://.")
+    return ((option(argument), part) for part in parts)
 
 
 def _streamed_entries(path: Path) -> Iterator[tuple[str, str]]:
@@ -111,8 +112,8 @@ def _refuse_archive(path: Path, argument: str) -> None:
         opening = zlib.decompressobj(31).decompress(opening, 16) if opening.startswith(b"\x1f\x8b") else opening
     if opening.startswith((b"WARC/", b"PAR1")) or re.search(r"\.(?:warc|wet)(?:\.\w{2,3})?$", path.name):
         raise FocusedError(
-            f"-a {argument}: {path} holds pages, not URLs (it is a WARC or Parquet file)."
-            f" To judge them: {program()} filter -a topic=TOPIC {path} -O out.jsonl"
+            f"{option(argument)}: {path} holds pages, not URLs (it is a WARC or Parquet file)."
+            f" To judge them: {program()} filter --topic TOPIC {path} -O out.jsonl"
         )
 
 

@@ -16,6 +16,7 @@ from urllib3.exceptions import HTTPError
 from urllib3.util import create_urllib3_context
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option, setting
 from focused.base.terminal import printable, program
 from focused.politeness.backoff import retry_after
 
@@ -25,7 +26,6 @@ DEADLINE = 12.0
 ATTEMPTS = 3
 LONGEST_WAIT = 60.0  # that a Retry-After is sat out; Wikimedia asks for 20 to 40 s
 MAX_REPLY_BYTES = 8 * 2**20
-WAY_OUT = "Give start pages with -a seeds=URL,URL"
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +123,9 @@ class Service:
                 self._check(status, reply)
                 if status != 200 or not isinstance(reply, dict):
                     what = f"HTTP {status}" if status != 200 else "something other than JSON results"
-                    raise self._error(f"answered with {what}. Check FOCUSED_SEARCH_URL, or use -a seeds=URL,URL.")
+                    raise self._error(
+                        f"answered with {what}. Check FOCUSED_SEARCH_URL, or use {option('seeds', 'URL,URL')}."
+                    )
                 results = self._results(reply)
                 if advice := self._advice():
                     tell(advice)
@@ -131,7 +133,9 @@ class Service:
             except BusyError as error:
                 cause, asked = str(error), retry_after(headers.get("retry-after"))
             except (LookupError, TypeError, AttributeError, RecursionError):
-                raise self._error("sent results of an unknown shape. Check FOCUSED_SEARCH_URL and -a search.") from None
+                raise self._error(
+                    f"sent results of an unknown shape. Check FOCUSED_SEARCH_URL and {option('search')}."
+                ) from None
             if asked:
                 on_retry_after(asked)
             wait = asked or float(attempt)
@@ -186,7 +190,7 @@ class Service:
         """Raise for an error that this service has its own way to report."""
 
     def _when_busy(self) -> str:
-        return f"{WAY_OUT} to do without it."
+        return f"{seeds_advice()} to do without it."
 
     def _error(self, what: str, kind: type[FocusedError] = FocusedError) -> FocusedError:
         where = urlsplit(self.url).netloc.rpartition("@")[2]  # the rest of the URL may hold a secret
@@ -215,15 +219,16 @@ class Service:
                 while chunk := response.raw.read1(2**16, decode_content=True):
                     body += chunk
                     if len(body) > MAX_REPLY_BYTES or time.monotonic() > deadline:
-                        raise self._error(f"sends an endless reply. {WAY_OUT}.")
+                        raise self._error(f"sends an endless reply. {seeds_advice()}.")
         except requests.exceptions.SSLError:
-            way_out = "" if secret else ", or add -s DOWNLOAD_VERIFY_CERTIFICATES=false"
+            way_out = "" if secret else f", or add {setting('DOWNLOAD_VERIFY_CERTIFICATES', 'false')}"
             raise self._error(
                 f"has a certificate that cannot be verified. Name its CA's PEM file in REQUESTS_CA_BUNDLE{way_out}."
             ) from None
         except (requests.RequestException, HTTPError, ValueError):
             raise self._error(
-                f"cannot be reached. {WAY_OUT}, or try `{program()} demo`, which needs no internet.", UnreachableError
+                f"cannot be reached. {seeds_advice()}, or try `{program()} demo`, which needs no internet.",
+                UnreachableError,
             ) from None
         except OSError as error:  # the file of authorities is missing
             raise self._error(f"cannot be verified: {error}. Check REQUESTS_CA_BUNDLE.") from None
@@ -231,3 +236,8 @@ class Service:
             return response.status_code, response.headers, json.loads(body)
         except (ValueError, RecursionError):
             return response.status_code, response.headers, body.decode(errors="replace")
+
+
+def seeds_advice() -> str:
+    """Return the way out of any failed search."""
+    return f"Give start pages with {option('seeds', 'URL,URL')}"

@@ -5,11 +5,11 @@ import re
 from urllib.parse import urlsplit
 
 from focused.base.errors import FocusedError
+from focused.base.spelling import option
 from focused.base.terminal import printable
 from focused.extraction.directives import has_contact
 from focused.extraction.urls import WIKIMEDIA, operator_of
 
-CONTACT_FLAG = "-a contact=YOUR_EMAIL"
 MAX_REPLY_BYTES = 2**14  # its error page has about 2 kB
 MAX_QUOTED_CHARACTERS = 200
 
@@ -40,7 +40,9 @@ def refusal(reply: str, user_agent: str) -> RefusedError:
         text = text[start : start + MAX_QUOTED_CHARACTERS] + "..."
     answer = f'HTTP 403: "{text}"' if text else "HTTP 403"
     if has_contact(user_agent):
-        way_out = "Check that the address in -a contact reaches you, try again later, or start from other sites."
+        way_out = (
+            f"Check that the address in {option('contact')} reaches you, try again later, or start from other sites."
+        )
     else:
-        way_out = f"It wants to know whom to contact: run again with {CONTACT_FLAG}"
+        way_out = f"It wants to know whom to contact: run again with {option('contact', 'YOUR_EMAIL')}"
     return RefusedError(f"Wikimedia refused the crawler ({answer}), so it was asked no more. {way_out}")

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from focused.base.spelling import option
 from focused.extraction.directives import has_contact
-from focused.sources.service import WAY_OUT, BusyError, Hit, Results, Service
-from focused.sources.wikimedia import CONTACT_FLAG, is_wikimedia, refusal
+from focused.sources.service import BusyError, Hit, Results, Service, seeds_advice
+from focused.sources.wikimedia import is_wikimedia, refusal
 
 PAGE_SIZE = 50
 MAX_QUERY_CHARACTERS = 300
@@ -59,7 +60,9 @@ class Wikipedia(Service):
         self._has_advised = True
         if not is_due:
             return ""
-        return f"Wikimedia asks for a real contact, and allows few searches without: add {CONTACT_FLAG}"
+        return (
+            f"Wikimedia asks for a real contact, and allows few searches without: add {option('contact', 'YOUR_EMAIL')}"
+        )
 
     def _parameters(self, query: str, page: int) -> dict[str, Any]:
         return {
@@ -78,14 +81,20 @@ class Wikipedia(Service):
         if status == 403 and self._is_wikimedia:
             raise refusal(str(reply or ""), self._user_agent)
         if status == 403:
-            raise self._error(f"refused the request. Give your address with {CONTACT_FLAG} if it wants one. {WAY_OUT}.")
+            raise self._error(
+                f"refused the request. Give your address with {option('contact', 'YOUR_EMAIL')} if it wants one."
+                f" {seeds_advice()}."
+            )
         if isinstance(reply, dict) and (error := reply.get("error")):
             if _PASSING_ERRORS.search(error["code"]):
                 raise BusyError(error["code"])
-            raise self._error(f"reported an error: {error.get('info', error['code'])[:200]} {WAY_OUT}.")
+            raise self._error(f"reported an error: {error.get('info', error['code'])[:200]} {seeds_advice()}.")
 
     def _when_busy(self) -> str:
-        return f"Wikimedia allows more to those who give {CONTACT_FLAG}; -a seeds= needs no search."
+        return (
+            f"Wikimedia allows more to those who give {option('contact', 'YOUR_EMAIL')};"
+            f" {option('seeds')} needs no search."
+        )
 
     def _results(self, reply: dict[str, Any]) -> Results:
         api = urlsplit(self.url)

@@ -15,6 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from focused.base.checkpoints import digest_of
 from focused.base.errors import FocusedError
+from focused.base.spelling import option
 from focused.base.terminal import program
 from focused.links.model_names import ALIASES
 from focused.store.base import Record
@@ -45,10 +46,14 @@ def open_folder(given: str | None, topic: str) -> tuple[Path, BaseFileLock]:
             lock = FileLock(folder / _LOCK, timeout=GLANCE_SECONDS)
             lock.acquire()
     except Timeout:
-        raise FocusedError(f"Another crawl is running in {folder}: wait for it, or give another JOBDIR.") from None
+        raise FocusedError(
+            f"Another crawl is running in {folder}: wait for it, or give another with {option('folder')}."
+        ) from None
     except OSError as error:
         where = given or "crawls"
-        raise FocusedError(f"Cannot use the folder {where}: {error.strerror}. Give another with -s JOBDIR=.") from None
+        raise FocusedError(
+            f"Cannot use the folder {where}: {error.strerror}. Give another with {option('folder')}."
+        ) from None
     return folder, lock
 
 
@@ -123,7 +128,7 @@ def claim(record: Record, job: Mapping[str, Any], where: Path | str | None) -> d
         more = f" and {len(missing) - 1} more" if missing[1:] else ""
         raise FocusedError(
             f"The crawl in {where} had a password for {missing[0]}{more}, and passwords are never stored: give it"
-            f" again as before, as in -a seeds={missing[0].replace('//', '//USER:PASSWORD@')}/"
+            f" again as before, as in {option('seeds', missing[0].replace('//', '//USER:PASSWORD@'))}/"
         )
     fixed = {name: earlier[name] for name in (*FIXED, "encoder")}
     fixed["languages"] = job["languages"] or earlier["languages"]

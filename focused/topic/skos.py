@@ -9,6 +9,7 @@ from xml.parsers import expat
 
 from focused.base.errors import FocusedError, need_extra
 from focused.base.files import read_text
+from focused.base.spelling import option
 from focused.text.tokens import words_of
 from focused.topic.topic import Topic
 
@@ -18,7 +19,7 @@ MAX_EXPANSION = 10  # XML entities that shorten URIs stay under 2
 @lru_cache(maxsize=1)
 def read_skos(path: Path) -> tuple[dict[Any, list[str]], dict[Any, list[Any]]]:
     """Return each concept's labels, and its broader, narrower and related concepts."""
-    need_extra("rdflib", "skos", "-a ontology")
+    need_extra("rdflib", "skos", option("ontology"))
     from rdflib import SKOS, Graph
 
     text = read_text(path).lstrip()

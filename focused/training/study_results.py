@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from scipy.stats import permutation_test
 
 from focused.base.arrays import Floats
+from focused.base.spelling import option
 from focused.output.csv_rows import csv_row
 from focused.training.questions import StudyConfiguration
 from focused.training.study import Findings, Trial
@@ -91,8 +92,9 @@ def conclusions(
     if not all(is_fair(findings.trials, configurations) for configurations in asked.values()):
         yield (
             "A link that was not recorded costs nothing, so every contestant inherits the skill of the recording crawl."
-            " For a fair recording, crawl the seeds' sites until no link is left, with -a strategy=bfs -a prune=false"
-            " -a allowed_domains=HOSTS and a large -a max_pages, and label those pages."
+            " For a fair recording, crawl the seeds' sites until no link is left,"
+            f" with {option('strategy', 'bfs')} {option('prune', 'false')}"
+            f" {option('allowed_domains', 'HOSTS')} and a large {option('max_pages')}, and label those pages."
         )
 
 

@@ -222,7 +222,7 @@ def test_an_encoder_that_cannot_be_had_fails_filter_and_a_judge(command, web, tm
 
 def test_mistakes_are_one_line(command, start, tmp_path):
     write_warc(tmp_path / "a.warc.gz")
-    assert "focused filter -a topic=TOPIC a.warc.gz" in start(seeds="a.warc.gz").error
+    assert "focused filter --topic TOPIC a.warc.gz" in start(seeds="a.warc.gz").error
     for words, message in [
         (("a.warc.gz", "-O", "x.xlsx"), "end the name in .jsonl"),
         (("b.warc", "-O", "x.jsonl"), "no file b.warc"),

@@ -43,7 +43,7 @@ def test_a_homonym_is_crawled_in_one_sense(web, crawl, topic, subject):
     assert sorted(run.urls) == sorted(url for url in web.fetched if API not in url) == sites[subject]
     if topic == "java":
         assert "an island in Indonesia" in run.said
-        assert '-a "topic=java beverage"' in run.said
+        assert '-a topic="java beverage"' in run.said
 
 
 def test_an_example_chooses_the_sense(web, crawl):

@@ -14,7 +14,6 @@ from contextlib import closing
 import pytest
 
 from focused.base.errors import FocusedError
-from focused.base.terminal import as_flags
 from focused.crawler.marks import read_feedback
 from focused.crawler.stops import Stop
 from focused.store.formats import MetadataKey
@@ -169,12 +168,6 @@ def test_the_report_shows_the_sense_of_the_topic_and_names_options_as_flags(web,
     for part in ("an island in Indonesia", "a larger --max-pages extends"):
         assert part in report
     assert "-a max_pages" not in report
-
-
-def test_an_argument_in_brackets_is_named_as_a_flag_too():
-    assert as_flags("dry (-a prune=false tries more), spin-a prune=1", ["prune"]) == (
-        "dry (--prune false tries more), spin-a prune=1"
-    )
 
 
 def test_the_report_holds_no_path_and_no_session_id(web, crawl, command, tmp_path):

@@ -132,7 +132,7 @@ def split_search(web):
 def test_the_other_senses_of_the_hits_are_offered(split_search, crawl):
     run = crawl(**split_search)
     (taken,) = {url.split("/")[3] for url in run.urls}
-    assert f'-a "topic=mercury {"planet" if taken == "metal" else "element"}"' in run.said
+    assert f'-a topic="mercury {"planet" if taken == "metal" else "element"}"' in run.said
     assert "Type a number" not in run.said
 
 
