@@ -18,7 +18,7 @@ from focused.links.records import as_rows, merge, pick
 from focused.store.formats import Count, Layout
 from focused.store.schema import owners_of
 from focused.store.sqlite.database import AMONG, Counts, listed
-from focused.store.sqlite.links import ColdLinks, HotLinks, Row, StoredLinks
+from focused.store.sqlite.links import ColdLinks, HotLinks, QueuedLink, StoredLinks
 
 SHED_SHARE = 0.05
 SHED_AT_ONCE = 1_000  # cold links, unless more must go
@@ -230,7 +230,7 @@ class SqliteFrontier(StoredLinks):
             self._ended.update(url for url, _, host, _ in rows if host is None)
             self._thaw([row[1:] for row in rows if row[2] is not None], is_due=False)
 
-    def _thaw(self, rows: Sequence[Row], *, is_due: bool = True) -> None:
+    def _thaw(self, rows: Sequence[QueuedLink], *, is_due: bool = True) -> None:
         """If they are due to be handed out, they are scored again."""
         if rows:
             query = f"SELECT id, url, evidence, cold.score FROM cold JOIN links USING (id) WHERE id {AMONG}"
@@ -254,7 +254,7 @@ class SqliteFrontier(StoredLinks):
         self._db.execute(f"DELETE FROM links WHERE id {AMONG}", listed(link for link, *_ in worst))
         self._counts.add({Count.SHED: len(worst)})
 
-    def _remove_worst(self, count: int) -> list[Row]:
+    def _remove_worst(self, count: int) -> list[QueuedLink]:
         if not count:
             return []
         self._save_evidence()

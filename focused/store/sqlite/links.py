@@ -23,7 +23,7 @@ _COLUMNS = "url, anchor, parent_url, payload, evidence, {score}, attempts, endin
 
 COUNTED_FLOORS = 8
 
-Row = tuple[int, str, float]  # a link's id, host and score
+QueuedLink = tuple[int, str, float]  # a link's id, host and score
 
 
 class StoredLinks:
@@ -188,24 +188,24 @@ class ColdLinks:
             self._above[floor] = self._db.execute("SELECT count(*) FROM cold WHERE score > ?", (floor,)).fetchone()[0]
         return self._above[floor]
 
-    def add(self, rows: Sequence[Row]) -> None:
+    def add(self, rows: Sequence[QueuedLink]) -> None:
         self._db.executemany("INSERT INTO cold VALUES (?, ?, ?)", sorted(rows))
         best = {host: score for _, host, score in sorted(rows, key=lambda row: row[2])}
         self._bound({host: score for host, score in best.items() if score > self._hosts.best_cold(host)})
         self._count(np.array([score for *_, score in rows]), 1)
 
-    def remove(self, rows: Sequence[Row]) -> None:
+    def remove(self, rows: Sequence[QueuedLink]) -> None:
         self._db.execute(f"DELETE FROM cold WHERE id {AMONG}", listed(link for link, *_ in rows))
         self._count(np.array([score for *_, score in rows]), -1)
 
-    def best_of(self, host: str, count: int) -> list[Row]:
+    def best_of(self, host: str, count: int) -> list[QueuedLink]:
         """Return a host's best links, which must be removed next."""
         query = "SELECT id, host, score FROM cold WHERE host = ? ORDER BY score DESC LIMIT ?"
         rows = self._db.execute(query, (host, count + 1)).fetchall()
         self._bound({host: rows[count][2] if len(rows) > count else -inf})
         return rows[:count]
 
-    def in_turn(self, count: int) -> list[Row]:
+    def in_turn(self, count: int) -> list[QueuedLink]:
         """Return the next links of an endless round through all."""
         query = "SELECT id, host, score FROM cold WHERE id > ? ORDER BY id LIMIT ?"
         count = min(count, self.count)
