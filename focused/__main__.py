@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import find_spec
 
-COMMANDS = "crawl watch mark export filter explain report links demo download gather train study".split()
+COMMANDS = "crawl watch mark export filter explain report links demo download gather compare train study".split()
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ class Command(PlainCommand):
         return "[options] <topics.json> <warc>..."
 
     def short_desc(self) -> str:
-        return "Compare all link models and strategies on WARC files and labelled topics"
+        return "Compare link models and strategies on WARC files and labelled topics"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -24,6 +24,7 @@ class Command(PlainCommand):
         parser.add_argument("--out", type=Path, default=Path("study"), help="the folder to write to (default: study)")
         parser.add_argument("--folds", type=int, default=4, help="groups of topics, each left out in turn (default: 4)")
         parser.add_argument("--question", action="append", help="ask only this, such as strategy; may be repeated")
+        parser.add_argument("--strategy", action="append", help="only these take part, such as bfs; may be repeated")
         parser.add_argument(
             "--model",
             action="append",
@@ -36,7 +37,8 @@ class Command(PlainCommand):
 
         assert self.settings is not None
         named = user_strategies(self.settings)
-        chosen_questions(opts.question or (), (), named)  # a wrong name is refused before the slow imports
+        names, only = opts.question or (), opts.strategy or ()
+        chosen_questions(names, (), named, only)  # a wrong name is refused before the slow imports
         need_extra("matplotlib", "study", "A study")
 
         from focused.links.model_files import load_model
@@ -51,12 +53,14 @@ class Command(PlainCommand):
         files = {name: load_model(name) for name in given if _is_file(name)}
         models = list(dict.fromkeys(name if name in files else checked_name(name) for name in given))
         strategies = {name: load_strategy(name, path) for name, path in named.items()}
-        asked = chosen_questions(opts.question or (), models, strategies)
+        asked = chosen_questions(names, models, strategies, only)
         runner = Runner(read_topics(opts.topics), opts.warcs, seed=opts.seed, jobs=opts.jobs)
         configurations = list(dict.fromkeys(configuration for group in asked.values() for configuration in group))
         comparison = Comparison(runner, configurations, opts.folds, files, strategies)
         opts.out.mkdir(parents=True, exist_ok=True)
         findings = comparison.run()
+        if only:
+            findings = findings.restricted_to(configurations)
         rows = list(summary(findings, asked, opts.seed))
         write_tables(opts.out, findings, rows, opts.seed)
         for question, group in asked.items():

@@ -10,7 +10,7 @@ from typing import Any, get_args, get_origin
 from focused.base.errors import ArgumentError, complain
 from focused.base.spelling import Spelling, option, set_spelling
 
-_OWN_FLAGS = {"folder", "max_files", "field", "port", "no_browser"}  # of commands, and no arguments
+_OWN_FLAGS = {"folder", "max_files", "field", "port", "no_browser", "labels"}  # of commands, and no arguments
 _PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH", date: "DATE"}
 _SWITCH_VALUES = frozenset("true false yes no on off t f y n 1 0 auto".split())
 

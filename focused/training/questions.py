@@ -53,15 +53,48 @@ def questions(models: Sequence[str] = (), strategies: Collection[str] = ()) -> d
 
 
 def chosen_questions(
-    names: Sequence[str], models: Sequence[str], strategies: Collection[str]
+    names: Sequence[str], models: Sequence[str], strategies: Collection[str], only: Sequence[str] = ()
 ) -> dict[str, list[StudyConfiguration]]:
-    """Return the questions with these `names`. With none, return all, or those with the user's own contestants."""
+    """Return the questions with these `names`. With none, return all, or those with the user's own contestants.
+
+    If `only` names some strategies, no other takes part, and the question "strategy" has each with every model.
+    """
     known = questions(models, strategies)
     if unknown := set(names) - set(known):
         raise FocusedError(f"No question {unknown.pop()!r}: give one of {', '.join(map(repr, known))}.")
+    if only:
+        asked = {"strategy": _contestants(only, models, strategies)}
+        return asked | {name: _restricted(name, known[name], only) for name in names if name not in asked}
     chosen = list(names)
     if models and not set(names) & set(MODEL_QUESTIONS):
         chosen += MODEL_QUESTIONS
     if strategies and not names:
         chosen.append("strategy")
     return {question: known[question] for question in chosen or known}
+
+
+def _contestants(only: Sequence[str], models: Sequence[str], strategies: Collection[str]) -> list[StudyConfiguration]:
+    """Return a configuration for each of the `only` strategies, and for each model if the strategy takes one."""
+    known = [*STRATEGIES, *strategies]
+    contestants = []
+    for name in dict.fromkeys(only):
+        if name in (*ALIASES, *VARIANTS) and name not in known:
+            raise FocusedError(f"{name} is a model, and no strategy: give --strategy adaptive --model {name}.")
+        if name not in known:
+            raise FocusedError(f"No strategy {name!r}: give one of {', '.join(known)}.")
+        if models and name in PROBABILISTIC:
+            contestants += [StudyConfiguration(name, model) for model in models]
+        else:
+            contestants.append(StudyConfiguration(name))
+    if models and set(only).isdisjoint(PROBABILISTIC):
+        raise FocusedError(f"--model needs a --strategy that takes one: add one of {', '.join(PROBABILISTIC)}.")
+    return contestants
+
+
+def _restricted(
+    question: str, contestants: Sequence[StudyConfiguration], only: Sequence[str]
+) -> list[StudyConfiguration]:
+    """Return those of a question's contestants that have one of the `only` strategies."""
+    if chosen := [contestant for contestant in contestants if contestant.strategy in only]:
+        return chosen
+    raise FocusedError(f"The question {question!r} needs --strategy {contestants[0].strategy}: add it.")

@@ -116,6 +116,12 @@ class Findings:
     trials: list[Trial]
     predictions: list[dict[str, Any]]  # a row for each topic, model and set of inputs
 
+    def restricted_to(self, configurations: Sequence[StudyConfiguration]) -> "Findings":
+        """Return the findings without the predictions of classifiers that none of the configurations uses."""
+        used = {(configuration.strategy, configuration.model) for configuration in configurations}
+        predictions = [row for row in self.predictions if (row["strategy"], row["model"]) in used]
+        return Findings(trials=self.trials, predictions=predictions)
+
 
 class Comparison:
     """A cross-validated comparison of configurations. Topic i is in fold i modulo `folds`.

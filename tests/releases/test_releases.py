@@ -95,6 +95,7 @@ def test_a_folder_is_shown_without_being_changed(release, command, tmp_path):
     assert "Waiting" in command("explain", "folder", waiting).wait().printed
     (tmp_path / "folder/report.html").unlink()
     command("report", "folder").wait()
+    assert command("compare", "folder").wait().printed.splitlines()[1].split()[:3] == ["folder", "adaptive", "svm"]
     assert "http://b.test/birds/19" in (tmp_path / "folder/report.html").read_text()
     assert state.read_bytes() == before
 

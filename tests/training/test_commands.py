@@ -1,6 +1,7 @@
 """`scrapy train` and `scrapy study`, on a small recording."""
 
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -15,10 +16,10 @@ from focused.links.model_files import load_model
 from focused.training import study
 from focused.training.estimators import checked_name
 from focused.training.labelled_topics import LabelledTopic, read_topics
-from focused.training.questions import StudyConfiguration
+from focused.training.questions import StudyConfiguration, chosen_questions
 from focused.training.replay import Recording, Replay, index_warcs
 from focused.training.runner import Runner
-from tests.running import environment, read_csv
+from tests.running import ROOT, environment, read_csv
 from tests.web import Answer, link, page, prose, redirect
 
 SUBJECTS = ("birds", "tax", "cooking")
@@ -166,6 +167,45 @@ def test_a_study_trains_the_users_classifiers_and_names_them_beside_ours(recorde
     assert set(rows) == {f"{s} {name}" for s in ("paper", "adaptive") for name in (*given[:2], "kde-nb")}
     assert float(rows["adaptive sklearn.svm.SVC(C=3)"]["harvest"]) > 0.8
     assert "at most 0% of a contestant's links were not recorded" in run.printed
+
+
+def test_a_study_of_chosen_strategies_has_each_with_every_model_and_no_other(recorded, command, tmp_path):
+    (line,) = re.findall(r"^focused (study .*--strategy.*)", (ROOT / "docs/training.md").read_text(), re.MULTILINE)
+    printed = command(*line.split(), "--folds", 2, "--jobs", 1).wait().printed
+    contestants = {"adaptive kde-nb", "adaptive linear-svm", "bfs"}
+    for name in ("summary", "crawls", "curves"):
+        assert {row["contestant"] for row in read_csv(tmp_path / f"study/{name}.csv")} == contestants
+    assert {row["strategy"] for row in read_csv(tmp_path / "study/predictions.csv")} == {"adaptive"}
+    assert [path.name for path in tmp_path.glob("study/*.png")] == ["strategy.png"]
+    assert "Best strategy: adaptive" in printed
+
+
+def test_a_strategy_that_was_not_chosen_does_not_stop_the_ranking(recorded, crawl, command):
+    folder = crawl(seeds=url("birds", 0), max_pages=14).folder
+    recorded[0].write_text(json.dumps(json.loads(recorded[0].read_text())[:1]))
+    printed = command("study", recorded[0], folder, "--strategy", "adaptive", "--jobs", 1).wait().printed
+    assert "Best strategy: adaptive" in printed
+
+
+def test_chosen_strategies_restrict_the_other_questions():
+    asked = chosen_questions(["attributes for kde-nb"], (), ["mine"], ["paper", "mine", "paper"])
+    assert {question: list(map(str, own)) for question, own in asked.items()} == {
+        "strategy": ["paper linear-svm", "mine"],
+        "attributes for kde-nb": ["paper kde-nb"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        (["--strategy=dfs"], "No strategy 'dfs': give one of adaptive, paper, bfs"),
+        (["--strategy=svm"], "give --strategy adaptive --model svm"),
+        (["--strategy=bfs", "--model=nb"], "--model needs a --strategy that takes one"),
+        (["--strategy=bfs", "--question=SVM for paper"], "needs --strategy paper"),
+    ],
+)
+def test_a_choice_of_strategies_that_cannot_hold_is_refused(recorded, command, words, told):
+    assert told in command("study", *recorded, *words).error
 
 
 def test_a_study_on_the_recording_of_a_focused_crawl_ranks_nobody(recorded, crawl, command, tmp_path):
