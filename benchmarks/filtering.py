@@ -19,7 +19,7 @@ from benchmarks.testbed import ROOT, SCRAPY, TESTBED, import_testbed, proxied, t
 
 NO_NETWORK = proxied("http://127.0.0.1:9")
 UNRELATED = 100
-EARLIER = "29672e9"
+EARLIER = "29672e9"  # release 0.2
 HOBBIES = {site: site.lower() for site in ("Beer", "Firearms", "Cooking", "Robotics", "Cryptography")}
 SPARSE_LINE = "{:13} {:.0f} rows/s, precision {:.2f}, recall {:.2f}; earlier {:.0f}, {:.2f}, {:.2f}: {:.2f}x"
 PEER = """
