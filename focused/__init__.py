@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from focused.api.crawling import crawl
 from focused.api.exporting import export
+from focused.api.item import Item
 from focused.api.judging import Judge
 from focused.base.errors import FocusedError
 from focused.base.version import __version__
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from focused.api.models import load_model
     from focused.links.strategies.base import Strategy
 
-__all__ = ["FocusedError", "Judge", "Strategy", "__version__", "crawl", "export", "load_model"]
+__all__ = ["FocusedError", "Item", "Judge", "Strategy", "__version__", "crawl", "export", "load_model"]
 _SLOW_TO_IMPORT = {"load_model": "focused.api.models", "Strategy": "focused.links.strategies.base"}
 
 

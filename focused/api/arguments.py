@@ -1,12 +1,30 @@
-"""What Python callers pass, as plain values."""
+"""What Python callers pass: its types, and its plain values.
+
+`crawl`, `export` and `Judge` spell out their keywords, since notebooks complete no others. A test keeps them in step
+with the option models. `**unknown` takes a misspelt one, so that it gets those models' error.
+"""
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 from focused.base.errors import ArgumentError
+
+Place = str | os.PathLike[str]  # a path or a URL
+Places = Place | Iterable[Place]
+Words = str | Iterable[str]  # one text may hold several, with commas
+Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
+Limit = int | Literal["none"]  # "none" lifts the limit of the crawl that is resumed
+Pages = str | bytes | Iterable[str | bytes]  # texts or HTML
+
+
+def given_in(parameters: Mapping[str, Any], *, but: Container[str]) -> dict[str, Any]:
+    """Return the arguments that are not None, from a function's first `locals()`, with those in its `**unknown`."""
+    named = {name: value for name, value in parameters.items() if name != "unknown" and name not in but}
+    return {name: value for name, value in (named | parameters["unknown"]).items() if value is not None}
 
 
 def is_missing(cell: object) -> bool:

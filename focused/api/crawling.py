@@ -13,9 +13,10 @@ import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Never, Self, cast
 
-from focused.api.arguments import plain, plain_path, refuse_table
+from focused.api.arguments import Limit, Patterns, Place, Places, Words, given_in, plain, plain_path, refuse_table
+from focused.api.item import Item
 from focused.base.errors import ArgumentError, FocusedError
 
 POLL_SECONDS = 0.02
@@ -26,17 +27,47 @@ logger = logging.getLogger("focused")
 def crawl(
     topic: str,
     *,
-    folder: str | os.PathLike[str] | None = None,
+    folder: Place | None = None,
     settings: Mapping[str, Any] | None = None,
-    **arguments: Any,
+    exclude: Words | None = None,
+    language: str | None = None,
+    languages: Words | None = None,
+    without: Words | None = None,
+    examples: Places | None = None,
+    counterexamples: Places | None = None,
+    feedback: Place | None = None,
+    seeds: Places | None = None,
+    site: Words | None = None,
+    search: Words | None = None,
+    contact: str | None = None,
+    refresh: bool | Literal["auto"] | None = None,
+    max_pages: Limit | None = None,
+    max_relevant: Limit | None = None,
+    max_per_host: Limit | None = None,
+    max_per_site: Limit | None = None,
+    allowed_domains: Words | None = None,
+    allow: Patterns | None = None,
+    deny: Patterns | None = None,
+    render: bool | None = None,
+    keep: Literal["relevant", "all"] | None = None,
+    opted_out: Literal["keep", "drop"] | None = None,
+    llm: str | None = None,
+    llm_calls: int | None = None,
+    strategy: str | None = None,
+    model: Place | None = None,
+    ontology: Place | None = None,
+    prune: bool | None = None,
+    **unknown: Never,
 ) -> "Crawling":
     """Start a crawl, and return an iterator of its items as dicts. Leaving the loop stops it; `folder` resumes it.
 
-    `arguments` are those of `-a` and `settings` those of `-s`. A bad one, or a failed crawl, raises FocusedError.
+    `settings` are those of `-s`, and the other keywords those of `-a`; None leaves one out. A bad one, or a failed
+    crawl, raises FocusedError.
     """
+    arguments = given_in(locals(), but=("folder", "settings"))
     for name, value in arguments.items():
         refuse_table(value, name)
-    given = {name: plain(value) for name, value in {"topic": topic, **arguments}.items() if value is not None}
+    given = {name: plain(value) for name, value in arguments.items()}
     if settings is not None and not isinstance(settings, Mapping):
         raise ArgumentError('settings should be a dict, as in {"DOWNLOAD_DELAY": 2}.')
     settings = {name: plain_path(value) for name, value in (settings or {}).items()}
@@ -99,9 +130,9 @@ class Crawling:
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> dict[str, Any]:
+    def __next__(self) -> Item:
         if (item := self._next().get("item")) is not None:
-            return dict(item)
+            return cast(Item, item)
         self.close()
         raise StopIteration
 

@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Never
 
-from focused.api.arguments import is_missing, plain, refuse_table
+from focused.api.arguments import Pages, Place, Words, given_in, is_missing, plain, refuse_table
 from focused.base.errors import ArgumentError, FocusedError
 from focused.base.spelling import Spelling, spelled
 
@@ -34,8 +34,21 @@ class Judge:
     FOCUSED_EMBEDDINGS. A bad argument raises FocusedError. Threads may share it.
     """
 
-    def __init__(self, topic: str, **arguments: Any) -> None:
-        self._arguments = {name: value for name, value in {"topic": topic, **arguments}.items() if value is not None}
+    def __init__(
+        self,
+        topic: str,
+        *,
+        exclude: Words | None = None,
+        language: str | None = None,
+        languages: Words | None = None,
+        without: Words | None = None,
+        examples: Pages | None = None,
+        counterexamples: Pages | None = None,
+        labels: Place | None = None,
+        embeddings: Place | None = None,
+        **unknown: Never,
+    ) -> None:
+        self._arguments = given_in(locals(), but=("self",))
         for name, value in self._arguments.items():
             refuse_table(value, name)
             self._arguments[name] = _texts(value, name) if name in _MARKED else plain(value)
