@@ -1,4 +1,4 @@
-"""Text as vectors: the built-in word vectors, model2vec models, and sentence encoders on ONNX Runtime or NumPy."""
+"""Text as vectors: the built-in word vectors, model2vec models, and sentence encoders on ONNX Runtime."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,16 +27,13 @@ _NEWER_NAMES = frozenset(
 )
 _NUMBERS = (np.column_stack(np.divmod(np.arange(256), 16)) - 7.5).astype(np.float32)  # the two that a byte holds
 
-_WORDS = "embeddings.word_embeddings.weight"
-
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TOKENS = 128  # the length of text that these models were trained on
 REMEMBERED_TEXTS = 5_000  # a site's pages repeat their links
-HAS_RUNTIME = find_spec("onnxruntime") is not None  # it has no wheel for Intel Macs
 
 _FILES = ("config.json", "tokenizer.json")
-_ONNX_FILES = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx") if HAS_RUNTIME else ()
+_ONNX_FILES = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx")
 _POOLING = "1_Pooling/config.json"
 # The same model in 8-bit numbers, which is a quarter of the size. The scorer's weights were fitted to this revision.
 _ENGLISH_ONNX = ModelSource(
@@ -90,75 +87,11 @@ class WordVectors:
         return word.lower() in _NEWER_NAMES or len(self._split(word.lower())) == 1
 
 
-class Bert:
-    """BERT's forward pass in NumPy, for a model that is not run on ONNX Runtime."""
-
-    def __init__(self, folder: Path) -> None:
-        from safetensors import safe_open
-
-        config = json.loads((folder / "config.json").read_bytes())
-        if config["model_type"] != "bert":
-            raise ValueError(f"a model of the type {config['model_type']} needs an ONNX file")
-        self._layers, self._heads = config["num_hidden_layers"], config["num_attention_heads"]
-        self._width: int = config["hidden_size"]
-        self._file = cast(Any, safe_open(folder / "model.safetensors", "numpy"))
-        self._words = self._file.get_slice(_WORDS)  # most of the file, of which a crawl needs a few rows
-        names = set(self._file.keys()) - {_WORDS}
-        self._weights = {name: self._file.get_tensor(name).astype(np.float32, copy=False) for name in names}
-
-    def __call__(self, tokens: Sequence[int]) -> Floats:
-        """Return the last layer's state for each token of one text."""
-        states = np.concatenate([self._words[token : token + 1] for token in tokens]).astype(np.float32)
-        states += self._weights["embeddings.position_embeddings.weight"][: len(tokens)]
-        states += self._weights["embeddings.token_type_embeddings.weight"][0]
-        states = self._normal(states, "embeddings")
-        for layer in (f"encoder.layer.{number}" for number in range(self._layers)):
-            attended = self._dense(self._attend(states, layer), f"{layer}.attention.output.dense")
-            states = self._normal(states + attended, f"{layer}.attention.output")
-            inner = _gelu(self._dense(states, f"{layer}.intermediate.dense"))
-            states = self._normal(states + self._dense(inner, f"{layer}.output.dense"), f"{layer}.output")
-        return states
-
-    def _attend(self, states: Floats, layer: str) -> Floats:
-        size = self._width // self._heads
-        query, key, value = (
-            self._dense(states, f"{layer}.attention.self.{part}").reshape(-1, self._heads, size).swapaxes(0, 1)
-            for part in ("query", "key", "value")
-        )
-        scores = (query * size**-0.5) @ key.swapaxes(1, 2)
-        scores = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        mixed = (scores @ value) / scores.sum(axis=-1, keepdims=True)
-        return np.asarray(mixed.swapaxes(0, 1).reshape(-1, self._width))
-
-    def _dense(self, states: Floats, name: str) -> Floats:
-        product = states @ self._weights[f"{name}.weight"].T
-        product += self._weights[f"{name}.bias"]
-        return np.asarray(product)
-
-    def _normal(self, states: Floats, name: str) -> Floats:
-        scaled = unit(states - states.mean(axis=1, keepdims=True)) * self._width**0.5
-        return np.asarray(scaled * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"])
-
-
-def _gelu(values: Floats) -> Floats:
-    gate = values * values
-    gate *= 0.0356774
-    gate += 0.7978846
-    gate *= values
-    np.tanh(gate, out=gate)
-    gate += 1
-    gate *= values
-    gate *= 0.5
-    return gate
-
-
 def source_of(name: str) -> ModelSource:
-    if name == ENGLISH and HAS_RUNTIME:
+    if name == ENGLISH:
         return _ENGLISH_ONNX
     if name == MULTILINGUAL:
         return _MULTILINGUAL
-    if name == ENGLISH:
-        return ModelSource(name, _FILES, ["model.safetensors"])
     return ModelSource(name, _FILES, [*_ONNX_FILES, "model.safetensors"], [_POOLING])
 
 
@@ -174,8 +107,7 @@ class Encoder:
         self.width: int = json.loads((folder / "config.json").read_bytes())["hidden_size"]
         pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).exists() else {}
         self._takes_first = bool(pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls")
-        graph = next((folder / file for file in _ONNX_FILES if (folder / file).exists()), None)
-        self._states = _onnx_model(graph) if graph else Bert(folder)
+        self._states = _runner(folder)
         self.encode = lru_cache(REMEMBERED_TEXTS)(self._encode)
 
     def _encode(self, text: str) -> Floats:
@@ -188,7 +120,28 @@ class Encoder:
         return unit(states[0] if self._takes_first else states.mean(axis=0))
 
 
-def _onnx_model(path: Path) -> Callable[[Sequence[int]], Floats]:
+def _runner(folder: Path) -> Callable[[Sequence[int]], Floats]:
+    """Return a function from one text's tokens to the last layer's state for each."""
+    if path := next((folder / file for file in _ONNX_FILES if (folder / file).exists()), None):
+        session = _session(path)
+        inputs = partial(_token_inputs, [given.name for given in session.get_inputs()])
+        return lambda tokens: np.asarray(session.run(None, inputs(tokens))[0][0])
+    from focused.text.bert import Bert
+
+    model = Bert(folder)
+    session = _session(model.graph())
+    return lambda tokens: np.asarray(session.run(None, model.inputs(tokens))[0][0])
+
+
+def _token_inputs(names: Sequence[str], tokens: Sequence[int]) -> dict[str, Any]:
+    ids = np.array([tokens], np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    return {name: inputs[name] for name in names}
+
+
+def _session(graph: Path | bytes) -> Any:
+    if not find_spec("onnxruntime"):
+        raise FocusedError("A sentence encoder needs onnxruntime, which on an Intel Mac needs Python 3.13 or earlier.")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports to its makers; it reads this when it is imported
     import onnxruntime
 
@@ -196,15 +149,7 @@ def _onnx_model(path: Path) -> Callable[[Sequence[int]], Floats]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # there is a process on every core
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    names = [given.name for given in session.get_inputs()]
-
-    def states(tokens: Sequence[int]) -> Floats:
-        ids = np.array([tokens], np.int64)
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return np.asarray(session.run(None, {name: inputs[name] for name in names})[0][0])
-
-    return states
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 class EncoderKind(StrEnum):

@@ -1,12 +1,14 @@
 """The sentence encoder: its fetching against a stand-in hub, and the real one if `focused download de` has run."""
 
 import os
+import sys
 from hashlib import sha256
 
 import numpy as np
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
+from focused import FocusedError
 from focused.text import model_hub
 from focused.text.encoders import ENGLISH, MULTILINGUAL, Encoder, load_embeddings, source_of
 from tests.probes import forge
@@ -114,11 +116,21 @@ def test_an_encoder_pools_as_its_own_files_say(tmp_path):
     assert np.allclose(*map(Encoder(tmp_path).encode, ["Vögel", "Vögel singen"]))
 
 
-def test_numpy_gives_the_vectors_that_onnx_runtime_gives_and_that_reports_to_nobody():
+def test_a_graph_built_from_safetensors_gives_the_vectors_of_the_published_one():
     texts = ["Owls hunt at night.", " ".join(PAGES.values()), "x"]
     ours, theirs = Encoder(model_hub.cached(ENGLISH_SAFETENSORS)), load_embeddings(ENGLISH).encoder
     assert min(ours.encode(text) @ theirs.encode(text) for text in texts) > 0.97
+
+
+def test_onnx_runtime_reports_to_nobody():
+    load_embeddings(ENGLISH)
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_without_onnx_runtime_the_error_names_the_python_that_has_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(FocusedError, match=r"Python 3\.13"):
+        Encoder(model_hub.cached(source_of(ENGLISH)))
 
 
 needs_real = pytest.mark.skipif(not model_hub.cached(source_of(MULTILINGUAL)), reason="run `focused download de` first")

@@ -1,0 +1,97 @@
+"""A BERT model as an ONNX graph in 8-bit numbers, built from its safetensors file in a tenth of a second."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+from focused.base.arrays import Floats
+
+_INPUT = "embeddings"
+_RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
+_IR_VERSION, _OPSET = 8, 17  # the oldest with LayerNormalization
+_LARGEST_WEIGHT = 63  # with 127, the sums overflow on a processor without VNNI
+_EPSILON = 1e-12
+
+
+class Bert:
+    """A BERT model's file. The embeddings are most of it and a crawl needs few, so they stay outside the graph."""
+
+    def __init__(self, folder: Path) -> None:
+        self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
+        if self.config["model_type"] != "bert":
+            raise ValueError(f"a model of the type {self.config['model_type']} needs an ONNX file")
+        self._file = cast(Any, safe_open(folder / "model.safetensors", "numpy"))
+        self._words = self._file.get_slice("embeddings.word_embeddings.weight")
+        self._positions = self.weights("embeddings.position_embeddings.weight")
+        self._positions += self.weights("embeddings.token_type_embeddings.weight")[0]
+
+    def weights(self, name: str) -> Floats:
+        return np.asarray(self._file.get_tensor(name), np.float32)
+
+    def graph(self) -> bytes:
+        """Return the ONNX model, whose output is the last layer's state for each token."""
+        return _GraphBuilder(self).build()
+
+    def inputs(self, tokens: Sequence[int]) -> dict[str, Floats]:
+        """Return the graph's inputs for one text."""
+        words = np.concatenate([self._words[token : token + 1] for token in tokens])
+        return {_INPUT: np.array([words + self._positions[: len(tokens)]], np.float32)}
+
+
+class _GraphBuilder:
+    """Collects nodes and constants. Each private method adds some, and returns the name of their output."""
+
+    def __init__(self, model: Bert) -> None:
+        self._model = model
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def build(self) -> bytes:
+        config = self._model.config
+        states = self._normalised(_INPUT, "embeddings")
+        for number in range(config["num_hidden_layers"]):
+            states = self._layer(states, f"encoder.layer.{number}")
+        shape = [1, "tokens", config["hidden_size"]]
+        given, returned = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in (_INPUT, states))
+        graph = helper.make_graph(self._nodes, "bert", [given], [returned], self._constants)
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME, 1)]
+        return bytes(helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=opsets).SerializeToString())
+
+    def _layer(self, states: str, name: str) -> str:
+        parts = [self._dense(states, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
+        heads = self._model.config["num_attention_heads"]
+        attended = self._node("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=heads)
+        states = self._residual(states, attended, f"{name}.attention.output")
+        inner = self._node("Gelu", self._dense(states, f"{name}.intermediate.dense"), domain=_RUNTIME)
+        return self._residual(states, inner, f"{name}.output")
+
+    def _residual(self, states: str, update: str, name: str) -> str:
+        return self._normalised(self._node("Add", states, self._dense(update, f"{name}.dense")), name)
+
+    def _normalised(self, states: str, name: str) -> str:
+        scale, bias = (self._constant(self._model.weights(f"{name}.LayerNorm.{part}")) for part in ("weight", "bias"))
+        return self._node("LayerNormalization", states, scale, bias, epsilon=_EPSILON)
+
+    def _dense(self, states: str, name: str) -> str:
+        matrix = self._model.weights(f"{name}.weight").T
+        scales = np.abs(matrix).max(axis=0) / _LARGEST_WEIGHT + _EPSILON
+        levels = self._constant(np.rint(matrix / scales).astype(np.int8))
+        bias, no_zero_point = self._constant(self._model.weights(f"{name}.bias")), ""
+        inputs = (states, levels, self._constant(scales), no_zero_point, bias)
+        return self._node("DynamicQuantizeMatMul", *inputs, domain=_RUNTIME)
+
+    def _constant(self, values: NDArray[Any]) -> str:
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(values, name))
+        return name
+
+    def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"node{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        return name
