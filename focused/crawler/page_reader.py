@@ -171,7 +171,7 @@ class PageReader:
     def example_of(self, document: Document, topic: Topic) -> TrainingExample:
         """Return a page that no crawl has fetched. It is known by its text, at whatever address."""
         document = replace(document, links=list(compress(document.links, own_links(document))))
-        page = self.features(self._with_followable_links(document), topic).page
+        page = self._extractor_for(topic).extract(self._with_followable_links(document), to_follow=False)[0]
         page = replace(page, key=(key := text_key(document)))
         if document.url == NO_ADDRESS:  # it has no folder in common with others
             page = replace(page, folders=np.full(len(page.folders), key, np.uint32), prefixes=page.prefixes[:0])

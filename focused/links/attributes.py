@@ -170,11 +170,16 @@ class LinkFeatureExtractor:
         self._embedder = embedder
         self._stem = lru_cache(maxsize=50_000)(self.lexicon.stem)
 
-    def extract(self, document: Document) -> Records:
-        """Return a record for each link, less what needs the page's own text and its verdict."""
+    def extract(self, document: Document, *, to_follow: bool = True) -> Records:
+        """Return a record for each link, less what needs the page's own text and its verdict.
+
+        The encoder reads only links that are `to_follow`, since its vectors of them say nothing of their page.
+        """
         link_features = np.zeros(len(document.links), LINK_RECORD)
         for start in range(0, len(link_features), LINKS_AT_ONCE):
             self._describe_links(document, start, link_features[start : start + LINKS_AT_ONCE])
+        if to_follow and document.links and self.topic.encoder_kind == EncoderKind.SENTENCES:
+            self._encode_names(document.links[:LINKS_AT_ONCE], link_features)
         return link_features
 
     def _describe_links(self, document: Document, start: int, link_features: Records) -> None:
@@ -221,8 +226,6 @@ class LinkFeatureExtractor:
         link_features["groups"][:, :5] = url_groups
         _describe_positions(document, links, link_features)
         _describe_forms(document, links, link_features)
-        if self.topic.encoder_kind == EncoderKind.SENTENCES and not start:
-            self._encode_names(links, names, link_features)
         if self.topic.exclusions or any(branch.qualifiers for branch in self.topic.branches):
             self._note_conditions(list(zip(names, anchors, places, contexts, strict=True)), link_features)
 
@@ -235,10 +238,12 @@ class LinkFeatureExtractor:
         chosen = keys[np.where(steps < lengths[:, None], places, -1)]
         return np.hstack([chosen[:count], chosen[count:]])
 
-    def _encode_names(self, links: Sequence[Link], names: Sequence[Sequence[str]], link_features: Records) -> None:
+    def _encode_names(self, links: Sequence[Link], link_features: Records) -> None:
         """Note the encoder's vectors of the first ENCODED_LINKS links. Those outside menus go first."""
         chosen = np.argsort([link.in_menu for link in links], kind="stable")[:ENCODED_LINKS]
-        texts = [" ".join(links[n].anchor.split()[:10])[:80] or " ".join(names[n][:10]) for n in chosen]
+        texts = [
+            " ".join(links[n].anchor.split()[:10])[:80] or " ".join(self.facts(links[n].url)[0][:10]) for n in chosen
+        ]
         vectors = self._embedder.embed(texts)
         link_features["meaning"][chosen, 0] = np.maximum(
             link_features["meaning"][chosen, 0], vectors @ self.topic.vector
@@ -289,9 +294,9 @@ class FeatureExtractor:
         self.links = links
         self._page = PageFeatureExtractor(links.lexicon, embeddings, weights, encoded=encoded)
 
-    def extract(self, document: Document) -> tuple[PageFeatures, Records]:
+    def extract(self, document: Document, *, to_follow: bool = True) -> tuple[PageFeatures, Records]:
         """Return the page's features, and a record for each link, less what needs the page's verdict."""
-        records = self.links.extract(document)
+        records = self.links.extract(document, to_follow=to_follow)
         name, rest, _, groups = self.links.facts(document.url)
         host_words = url_words(host_of(document.url).rpartition(".")[0])
         parts = [part for word in name for part in parts_of(word)]

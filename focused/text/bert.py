@@ -57,7 +57,7 @@ class _GraphBuilder:
         states = self._normalised(_INPUT, "embeddings")
         for number in range(config["num_hidden_layers"]):
             states = self._layer(states, f"encoder.layer.{number}")
-        shape = [1, "tokens", config["hidden_size"]]
+        shape: list[int | str] = [1, "tokens", config["hidden_size"]]
         given, returned = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in (_INPUT, states))
         graph = helper.make_graph(self._nodes, "bert", [given], [returned], self._constants)
         opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME, 1)]
