@@ -23,7 +23,7 @@ def plot_harvest(path: Path, crawls: Sequence[FinishedCrawl]) -> None:
             axes.plot(range(1, len(crawl.finds) + 1), crawl.harvest, color=color, linestyle=style)
         axes.set(xlabel="Pages downloaded", ylabel="Harvest rate", ylim=(0, 1.02))
         axes.set_title(judged_by(crawls), fontsize="small")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         axes.grid(alpha=0.3)
         axes.legend(axes.get_lines(), list(map(_legend_of, crawls)))
         with replacing(path) as file:
