@@ -98,7 +98,7 @@ def test_two_topics_run_at_once_and_a_cancelled_job_resumes(api, web, tmp_path):
         "cooking-two",
     ]
     with zipfile.ZipFile(next(tmp_path.glob("server/eggs/focused/*.egg"))) as egg:
-        assert {"focused/models/linear-svm.joblib", "focused/store/redis/shared.lua"} < set(egg.namelist())
+        assert {"focused/models/linear-svm.joblib", "focused/distributed/shared.lua"} < set(egg.namelist())
 
 
 def test_the_nightly_job_of_the_docs_crawls_resumes_and_refreshes(api, web, tmp_path):
