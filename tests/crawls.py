@@ -1,6 +1,6 @@
 """A crawl in this process and in memory, fed with pages by hand."""
 
-from focused.crawler.crawl import Crawl
+from focused.crawler.crawl import DEFAULT_SETTINGS, Crawl
 from focused.crawler.options import Options
 from focused.extraction.document import RawResponse
 from focused.links.model_files import load_model
@@ -8,8 +8,8 @@ from focused.store.sqlite.store import LocalStore
 from tests.web import link, page
 
 
-def new_crawl(store=None, **arguments):
-    return Crawl(Options(topic="birds", **arguments), store or LocalStore(None), load_model("nb"))
+def new_crawl(store=None, settings=DEFAULT_SETTINGS, **arguments):
+    return Crawl(Options(topic="birds", **arguments), store or LocalStore(None), load_model("nb"), settings)
 
 
 def add_page(crawl, url, subject="birds", links=()):

@@ -83,8 +83,9 @@ class DownloadHandler(HTTP11DownloadHandler):
         began = time.monotonic()
         response = await self._cancellation.wait(request, super().download_request(request))
         timeout = request.meta.get("download_timeout")
-        if timeout and INCOMPLETE in response.flags and time.monotonic() - began >= timeout:
-            # Scrapy reports this as a body that broke off, which would be tried again.
+        may_be_cut = INCOMPLETE in response.flags or "partial" in response.flags
+        if timeout and may_be_cut and time.monotonic() - began >= timeout:
+            # Scrapy hands over what has come so far, as if the server had ended the body there.
             raise DownloadTimeoutError(f"Getting {request.url} took longer than {timeout} seconds.")
         return response
 

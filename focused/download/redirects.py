@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from cachetools import FIFOCache
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
-from scrapy.utils.datatypes import LocalCache
 
 from focused.download.requests import REDIRECTS
 from focused.extraction.urls import normalise, without_route
@@ -31,7 +31,7 @@ class RedirectChains:
     """Each is kept under the normalised URL that it has reached."""
 
     def __init__(self) -> None:
-        self._chains: LocalCache[str, _Chain] = LocalCache(REMEMBERED_CHAINS)
+        self._chains: FIFOCache[str, _Chain] = FIFOCache(REMEMBERED_CHAINS)
 
     def address(self, url: str) -> str | None:
         """Return the spelling in which a server has asked for `url`."""

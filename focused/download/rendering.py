@@ -17,11 +17,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from cachetools import FIFOCache
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
-from scrapy.utils.datatypes import LocalCache
 
 from focused.base.errors import FocusedError, need_extra
 from focused.base.executor import Executor
@@ -102,7 +102,7 @@ class Renderer:
         self._executor = executor
         self._crawler = crawler
         self._fetcher = fetcher
-        self._scripts: LocalCache[str, RawResponse] = LocalCache(50)  # a site's pages share theirs
+        self._scripts: FIFOCache[str, RawResponse] = FIFOCache(50)  # a site's pages share theirs
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._asked_at: dict[str, float] = {}
 

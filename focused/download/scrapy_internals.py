@@ -80,6 +80,15 @@ def verifying_creator(connect: Callable[[object], SSL.Connection], hostname: str
     return _part(import_module("twisted.internet._sslverify"), "ClientTLSOptions")(connect, hostname)
 
 
+def keep_dns_cache_on(size: int) -> None:
+    """Have the resolver remember its answers. A spider's settings come too late for that, as it is the process's.
+
+    Without the cache, a connection could go to another address than the one that was checked.
+    """
+    cache = _part(import_module("scrapy.resolver"), "dnscache")
+    cache.limit = _part(cache, "limit") or size
+
+
 def requests_in_engine(crawler: Crawler) -> Iterator[Request]:
     """Yield the requests that are being downloaded or scraped. No signal tells of one that a middleware drops."""
     engine = crawler.engine
@@ -94,4 +103,5 @@ def check(crawler: Crawler) -> None:
     handler = build_from_crawler(HTTP11DownloadHandler, crawler)
     extend_parser(handler, object)
     tls_options(handler)
+    _part(import_module("scrapy.resolver"), "dnscache.limit")
     _part(import_module("twisted.internet._sslverify"), "ClientTLSOptions")

@@ -6,11 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Self
 
+from cachetools import FIFOCache
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError
-from scrapy.resolver import dnscache
-from scrapy.utils.datatypes import LocalCache
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.error import DNSLookupError
@@ -19,6 +18,7 @@ from focused.base.executor import in_daemon_thread
 from focused.crawler.scope import Scope, is_local_name, is_private, is_private_answer
 from focused.download.cancellation import Cancellation
 from focused.download.requests import NoIPv4AddressError, PrivateAddressError
+from focused.download.scrapy_internals import keep_dns_cache_on
 from focused.runtime.job import job_of
 
 REMEMBERED_NAMES = 10_000  # as in Scrapy's DNS cache
@@ -33,7 +33,7 @@ async def resolves_to_private(name: str) -> bool:
     """Look `name` up through Scrapy's cache, so that the connection goes to the very address that was checked."""
     from twisted.internet import reactor
 
-    dnscache.limit = dnscache.limit or REMEMBERED_NAMES  # without it, a second lookup could give another address
+    keep_dns_cache_on(REMEMBERED_NAMES)
     try:
         address = await maybe_deferred_to_future(reactor.resolve(name))  # type: ignore[call-arg,arg-type,unused-ignore]
     except (DNSLookupError, TimeoutError, UnicodeError):
@@ -48,7 +48,7 @@ def _ipv6_addresses(name: str) -> list[str]:
 
 
 def _has_private_address(name: str) -> bool:
-    """Look for an IPv6 address too, since a proxy may use one."""
+    """Return whether a name has a private address. IPv6 counts too, since a proxy may use it."""
     addresses = []
     with suppress(OSError, UnicodeError):
         addresses.append(socket.gethostbyname(name))
@@ -59,12 +59,12 @@ class ProxiedNames:
     """Looks each name up once. Often only the proxy has a resolver, so lookups that hang are soon not waited for."""
 
     def __init__(self) -> None:
-        self._lookups: LocalCache[str, asyncio.Future[bool]] = LocalCache(REMEMBERED_NAMES)
+        self._lookups: FIFOCache[str, asyncio.Future[bool]] = FIFOCache(REMEMBERED_NAMES)
         self._open: dict[str, float] = {}  # a name -> until when its lookup is waited for
         self._slow = 0
 
     async def is_private(self, name: str) -> bool:
-        """A name that does not resolve here is not."""
+        """Return whether a name has a private address. One that does not resolve here has none."""
         now = asyncio.get_running_loop().time()
         if name not in self._lookups:
             is_hanging = self._slow >= MOST_SLOW_LOOKUPS
@@ -87,7 +87,7 @@ class ProxiedNames:
 
 
 class PrivateAddressMiddleware:
-    """Runs after the proxy middleware. It looks up hosts that may be private too, for `Scope.is_public`."""
+    """Refuses requests to private addresses, and notes which of the user's own hosts have one."""
 
     def __init__(self, scope: Scope, cancellation: Cancellation) -> None:
         self._scope = scope

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from focused.base.pool import AbandonedError, Pool
 from focused.crawler.page_reader import ExtractedPage, Failure, ParsedPage
 from focused.crawler.topic_reader import TopicReader
 from focused.download.rendering import Renderer
-from focused.extraction.document import Document, RawResponse
+from focused.extraction.document import RawResponse
 from focused.extraction.responses import is_html, is_pdf
 from focused.extraction.sitemaps import is_listing
 from focused.extraction.urls import route_of
@@ -46,18 +46,22 @@ class PagePool:
 
     async def extract_links(self, raw: RawResponse) -> ExtractedPage | Failure:
         """Return a page's text and links. One that needs JavaScript is rendered first, if the user has asked."""
-        if self._renderer:
-            raw = replace(raw, follows_routes=True)
-        page = await self._extract(raw)
-        if self._renderer and isinstance(page, ExtractedPage) and _needs_browser(raw, page):
-            page = await self._extract(await self._renderer.render(raw))
-        return page
+        return await _or_failure(raw.url, self._extract_or_render(raw))
 
     async def compute_attributes(self, page: ExtractedPage) -> ParsedPage | Failure:
-        """Add the four attributes and other features of each link, and the page's own features."""
+        """Return the page with the four attributes and other features of each link, and with its own features."""
         more = MAX_SITEMAP_SECONDS if page.document.is_listing else 0
-        features = await self._run(self._reader.compute_features, page.document, more)
+        features = await _or_failure(page.document.url, self._run(self._reader.compute_features, page.document, more))
         return features if isinstance(features, Failure) else ParsedPage.of(page, features)
+
+    async def _extract_or_render(self, raw: RawResponse) -> ExtractedPage | Failure:
+        if self._renderer is None:
+            return await self._extract(raw)
+        raw = replace(raw, follows_routes=True)
+        page = await self._extract(raw)
+        if isinstance(page, ExtractedPage) and _needs_browser(raw, page):
+            return await self._extract(await self._renderer.render(raw))
+        return page
 
     async def _extract(self, raw: RawResponse) -> ExtractedPage | Failure:
         if is_pdf(raw):
@@ -65,18 +69,22 @@ class PagePool:
         more = MAX_SITEMAP_SECONDS if is_listing(raw.body) else 0
         return await self._run(self._reader.extract, raw, more)
 
-    async def _run(
-        self, step: Callable[[Any], Result], given: RawResponse | Document, more_seconds: float
-    ) -> Result | Failure:
+    async def _run(self, step: Callable[[Any], Result], given: object, more_seconds: float) -> Result | Failure:
         try:
             return await asyncio.wrap_future(self._pool.submit(step, given, seconds=MAX_READING_SECONDS + more_seconds))
         except AbandonedError as error:
             return Failure(str(error))
-        except FocusedError:
-            raise
-        except Exception:  # raised from the spider, it would leave the lease of a user's own request open
-            logger.exception("Could not read %s", given.url)
-            return Failure(UNPROCESSED)
+
+
+async def _or_failure(url: str, step: Awaitable[Result]) -> Result | Failure:
+    """Return a step's result, or a `Failure` for an unexpected error, which would leave the page's lease open."""
+    try:
+        return await step
+    except FocusedError:
+        raise
+    except Exception:
+        logger.exception("Could not read %s", url)
+        return Failure(UNPROCESSED)
 
 
 def _needs_browser(raw: RawResponse, page: ExtractedPage) -> bool:

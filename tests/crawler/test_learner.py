@@ -1,8 +1,12 @@
 """The learner and the scheduler of links, in this process."""
 
+import numpy as np
 import pytest
 
 from focused.crawler import learner
+from focused.crawler.settings import CrawlSettings
+from focused.frontier.base import Precedence, Tier
+from focused.links.records import LINK_RECORD
 from focused.relevance.labels import Label, Source
 from tests.crawls import add_page, new_crawl
 
@@ -52,3 +56,14 @@ def test_a_language_models_verdict_on_a_link_changes_its_priority_at_once():
     before = priority(crawl)
     crawl.add_llm_labels({WAITING: Label(True, Source.LLM_ON_LINK)}, Source.LLM_ON_LINK)
     assert priority(crawl) > before
+
+
+def test_tiers_outrank_the_strategys_scores():
+    links = np.zeros(6, LINK_RECORD)
+    links["best_parent"] = [0.2, 0.9, 1, 1, 1, 0]
+    links["trap"][2], links["language"][3], links["depth"][4], links["forced"][5] = 1, 8, 3, Precedence.SEED.value
+    scheduler = new_crawl(settings=CrawlSettings(max_depth=2), strategy="best-first").scheduler
+    priorities = scheduler.priorities(links)
+    expected = [Tier.ORDINARY, Tier.ORDINARY, Tier.AVOIDED, Tier.AVOIDED, Tier.LEFT_OUT, Tier.FORCED]
+    assert list(map(Tier.of, priorities)) == expected
+    assert priorities[1] > priorities[0] > scheduler.drop_threshold > priorities[2]

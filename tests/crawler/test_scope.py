@@ -14,8 +14,10 @@ from types import SimpleNamespace
 import pytest
 import twisted.internet
 from scrapy import Request
+from scrapy.signalmanager import SignalManager
 
 from focused.crawler.scope import Scope, first_private, is_private
+from focused.download.cancellation import Cancellation
 from focused.download.requests import PrivateAddressError
 from focused.middlewares import private_addresses
 from tests.web import Answer, link, page, redirect
@@ -192,7 +194,7 @@ def test_behind_a_proxy_a_name_is_looked_up_once_and_refused_if_it_is_private(we
 
 def through_guard(scope, *urls):
     async def ask():
-        middleware = private_addresses.PrivateAddressMiddleware(scope)
+        middleware = private_addresses.PrivateAddressMiddleware(scope, Cancellation(SignalManager()))
         for url in urls:
             await middleware.process_request(Request(url, meta={"proxy": "http://127.0.0.1:1"}))
 
