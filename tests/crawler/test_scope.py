@@ -249,7 +249,7 @@ def test_a_resolver_that_hangs_does_not_hold_every_new_host(monkeypatch):
 
 @pytest.mark.parametrize("allow_private", [False, True])
 def test_a_host_is_not_public_if_its_address_or_its_name_is_local(monkeypatch, allow_private):
-    monkeypatch.setattr(socket, "gethostbyname", lambda name: "127.0.0.2" if name == "inner.test" else "")
+    monkeypatch.setattr(socket, "gethostbyname", lambda name: "127.0.0.2" if name == "inner.test" else "93.184.215.14")
     monkeypatch.setattr(socket, "getaddrinfo", lambda name, *_: [(0, 0, 0, "", ("::1", 0))] * (name == "six.test"))
     names = "inner.test:81 six.test 127.0.0.1 [::1] localhost wiki wiki.local a.b.corp nas.home.arpa wiki.internal."
     private, public = [f"http://{name}/" for name in names.split()], [SEED, "http://local.test/"]
