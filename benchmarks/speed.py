@@ -1,4 +1,4 @@
-"""Pages a second against stock Scrapy, and the time a page as a crawl grows. Times run from start to exit."""
+"""Pages a second against stock Scrapy, and the time a page as a crawl grows. The start is left out."""
 
 import argparse
 import json
@@ -13,19 +13,30 @@ SITES = {"articles": "chemistry", "manual": "xml"}
 TOPICS = {topic["topic"]: topic for topic in json.loads((TESTBED / "topics.json").read_text())}
 
 
-def ours(environment, topic, seeds, pages):
-    """Return the seconds a page."""
+def per_page(crawl, environment, topic, seeds, pages):
+    """Return the seconds that each page adds to a crawl of one page."""
+    first, _ = crawl(environment, topic, seeds, 1)
+    seconds, fetched = crawl(environment, topic, seeds, pages)
+    return (seconds - first) / (fetched - 1)
+
+
+def ours(environment, topic, seeds, pages, *settings):
+    """Return the seconds of a crawl, and its pages."""
     with tempfile.TemporaryDirectory() as folder:
-        command = crawl_command(folder, topic=topic, seeds=",".join(seeds), max_pages=pages, prune="false")
+        command = crawl_command(folder, *settings, topic=topic, seeds=",".join(seeds), max_pages=pages, prune="false")
         seconds, _ = timed([*command, "-O", f"{folder}/out.jsonl"], environment)
-        return seconds / counts_of(folder)["pages"]
+        return seconds, counts_of(folder)["pages"]
+
+
+def static(*job):
+    return ours(*job, "FOCUSED_EMBEDDINGS=static")
 
 
 def stock(environment, topic, seeds, pages):
     with tempfile.TemporaryDirectory() as folder:  # outside the project, or it would take our settings
         Path(folder, "seeds.txt").write_text("\n".join(seeds))
         command = [*SCRAPY, "runspider", TESTBED / "peers/stock_scrapy.py", "-O", "out.jsonl", "-a", f"topic={topic}"]
-        return timed([*command, "-a", "seeds=seeds.txt", "-a", f"max_pages={pages}"], environment, folder)[0] / pages
+        return timed([*command, "-a", "seeds=seeds.txt", "-a", f"max_pages={pages}"], environment, folder)[0], pages
 
 
 def main():
@@ -38,15 +49,18 @@ def main():
         if args.measure == "growth":
             seeds = [seed for topic in ("xml", "computing", "networking") for seed in TOPICS[topic]["seeds"]]
             seeds += ["https://httpd.apache.org/docs/2.4/", "https://www.postgresql.org/docs/15/"]
-            short, long = (ours(environment, "xml", seeds, pages) for pages in (PAGES, 10 * PAGES))
+            short, long = (per_page(ours, environment, "xml", seeds, pages) for pages in (PAGES, 10 * PAGES))
             print(f"{short * 1000:.1f} ms a page at 2,000, {long * 1000:.1f} ms at 20,000: {long / short:.2f}x")
             return
         for site in args.site or SITES:
             job = (environment, SITES[site], TOPICS[SITES[site]]["seeds"], PAGES)
-            runs = [(ours(*job), stock(*job)) for _ in range(args.repeats)]
-            rates = [1 / median(seconds) for seconds in zip(*runs, strict=True)]
-            ratios = ", ".join(f"{theirs / mine:.2f}x" for mine, theirs in runs)
-            print(f"{site}: {rates[0]:.0f} pages/s, stock Scrapy {rates[1]:.0f}: {ratios}", flush=True)
+            runs = [[per_page(crawl, *job) for crawl in (stock, ours, static)] for _ in range(args.repeats)]
+            theirs, *own = (1 / median(seconds) for seconds in zip(*runs, strict=True))
+            default, with_static = (f"{rate:.0f}, or {rate / theirs:.2f}x" for rate in own)
+            print(
+                f"{site}, pages a second: stock Scrapy {theirs:.0f}; focused {default}; static {with_static}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -42,7 +42,9 @@ def crawl_command(folder, *settings, **arguments):
 def timed(command, environment, cwd=ROOT):
     """Run a command, and return its seconds from start to exit and its peak memory in MB."""
     began = time.monotonic()
-    process = subprocess.Popen(command, env=environment, cwd=cwd, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        command, env=environment, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
     errors = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
