@@ -120,10 +120,11 @@ class MarkdownFiles:
         """Take a whole page as it was downloaded, and its row."""
         left_out, path = boilerplate_lines(page), self._folder / name
         edited_text = item.get("text") if "text" in page.edited else ""
-        front = _front_matter(item, (sorted(left_out), edited_text)).encode()
+        front = _front_matter(item, (page.fetched_at, page.title, sorted(left_out), edited_text)).encode()
         if not _begins_with(path, front):
+            content = _same_content(path, front) or f"\n{content_of(page, self._snapshot)}\n".encode(errors="replace")
             with replacing(path) as file:
-                file.write(front + f"\n{content_of(page, self._snapshot)}\n".encode(errors="replace"))
+                file.write(front + content)
         self._unclaimed.discard(name)
 
     def sweep(self, spared: Collection[str] = ()) -> None:
@@ -159,6 +160,13 @@ def _inert(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{{', '.join(f'{_inert(name)}: {_inert(part)}' for name, part in value.items())}}}"
     return _LIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def _same_content(path: Path, front: bytes) -> bytes:
+    """Return what follows a file's front matter if that has the same revision, as after a mark. Else return nothing."""
+    with suppress(FileNotFoundError):
+        return path.read_bytes().partition(front[front.rindex(b"\nrevision: ") :])[2]
+    return b""
 
 
 def _begins_with(path: Path, opening: bytes) -> bool:
