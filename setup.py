@@ -6,7 +6,7 @@ setup(
     packages=[*find_packages(include=["focused", "focused.*"]), "focused.models"],
     package_dir={"focused.models": "models"},
     package_data={
-        "focused.models": ["*.joblib", "*.npz", "*.npz.zst", "README.md", "WORDNET-LICENSE.txt"],
+        "focused.models": ["*.joblib", "*.npz", "*.npz.zst", "README.md", "manifest.json", "WORDNET-LICENSE.txt"],
         "focused": ["py.typed", "output/templates/*", "distributed/*.lua"],
     },
 )

@@ -2,8 +2,10 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from focused.text import model_hub
@@ -12,13 +14,40 @@ from tests.programs import RedisServer
 from tests.running import ENGLISH_SAFETENSORS, MODELS, Run, environment
 from tests.web import Web
 
+QUICK_FOLDERS = {"base", "extraction", "frontier", "links", "politeness", "relevance", "text", "topic"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
 settings.load_profile("seeded")
 
 
-def pytest_configure(config):
-    """Fetch the English encoder, as a user's first crawl would. After this, nothing leaves loopback."""
-    if not hasattr(config, "workerinput"):
+def pytest_ignore_collect(collection_path, config):
+    """Spare a run of the quick tests the imports of all the others."""
+    is_quick_run = config.getoption("markexpr") == "quick"
+    if is_quick_run and collection_path.match("test_*.py") and collection_path.parent.name not in QUICK_FOLDERS:
+        return True
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses among the tests
+def pytest_collection_modifyitems(items):
+    """Mark as quick the tests of QUICK_FOLDERS that start no server and are not marked slow."""
+    for item in items:
+        has_server = not {"servers", "redis"}.isdisjoint(item.fixturenames)
+        if item.path.parent.name in QUICK_FOLDERS and not has_server and not item.get_closest_marker("slow"):
+            item.add_marker("quick")
+
+
+@pytest.hookimpl(tryfirst=True)  # before a fixture sets a proxy
+def pytest_runtest_setup(item):
+    if not item.get_closest_marker("quick"):
+        fetch_english_encoder()
+
+
+@cache
+def fetch_english_encoder():
+    """Fetch the English encoder, as a user's first crawl would. Nothing else in the tests leaves loopback."""
+    MODELS.mkdir(parents=True, exist_ok=True)
+    with FileLock(MODELS.with_suffix(".lock")):
         if not all(map(model_hub.cached, sources := (source_of(ENGLISH), ENGLISH_SAFETENSORS))):
             env = {name: value for name, value in os.environ.items() if name != "RES_OPTIONS"}  # see web.py
             code = f"from focused.text.model_hub import *; list(map(fetch, {sources!r}))"

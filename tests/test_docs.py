@@ -2,7 +2,7 @@ import re
 
 from tests.running import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "models/README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [*ROOT.glob("*.md"), ROOT / "models/README.md", ROOT / "fitting/README.md", *ROOT.glob("docs/*.md")]
 
 
 def anchors_of(path):

@@ -32,7 +32,8 @@ from focused.relevance.distillation import Distillation
 from focused.relevance.features import PageFeatures, Sample, language_key
 from focused.relevance.labels import Label, Source, verdicts_in
 from focused.relevance.scorer import Scorer
-from focused.relevance.weights import Recipe, shipped_weights
+from focused.relevance.weights import Recipe
+from focused.relevance.weights_file import shipped_weights
 from focused.store.base import ReadableRecord, Store
 from focused.store.formats import CURRENT
 

@@ -27,7 +27,7 @@ from focused.relevance.distillation import Distillation
 from focused.relevance.features import UNCLEAR, PageFeatures, Range
 from focused.relevance.labels import Description
 from focused.relevance.prefilter import Prefilter
-from focused.relevance.weights import shipped_weights
+from focused.relevance.weights_file import shipped_weights
 from focused.store.base import Record
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Page, Status, now

@@ -12,7 +12,8 @@ from focused.links.examples import RELEVANT, FetchOutcome, TrainingExample
 from focused.relevance.distillation import Distillation
 from focused.relevance.features import Sample
 from focused.relevance.scorer import Scorer
-from focused.relevance.weights import Recipe, shipped_weights
+from focused.relevance.weights import Recipe
+from focused.relevance.weights_file import shipped_weights
 from focused.store.base import ReadableRecord, Store
 from focused.store.formats import MetadataKey
 

@@ -1,6 +1,6 @@
 """The features of a page's blocks: what each holds, what it is called, and where it stands.
 
-Each array has a line for each block with text of its own. After any change here, run `benchmarks.fit_blocks`.
+Each array has a line for each block with text of its own. After any change here, run `fitting.blocks`.
 """
 
 from collections import Counter

@@ -22,7 +22,8 @@ from focused.output.coverage import Coverage
 from focused.output.snapshot import Snapshot
 from focused.relevance.correction import most_informative
 from focused.relevance.labels import Source, verdicts_in
-from focused.relevance.weights import Recipe, shipped_weights
+from focused.relevance.weights import Recipe
+from focused.relevance.weights_file import shipped_weights
 from focused.store.formats import Count, MetadataKey
 from focused.store.pages import Page, RowState, Status
 from focused.store.rows import Pipelines

@@ -1,7 +1,7 @@
 """A quick test for pages that are clearly off topic, at a small part of the scorer's cost.
 
 It is a logistic regression on a few of the scorer's kinds of feature, computed for many pages at once. It was fitted to
-the scorer's verdicts by scripts/fit_prefilter.py.
+the scorer's verdicts by fitting/prefilter.py.
 """
 
 from collections.abc import Sequence

@@ -1,18 +1,14 @@
-"""The scorer's weights, fitted by scripts/fit_scorer.py: a recipe for each kind of encoder, and backgrounds."""
+"""The scorer's weights: a recipe for each kind of encoder, and backgrounds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from focused.base.arrays import Floats, unit
-from focused.base.files import shipped
 from focused.text.encoders import Embeddings
-
-FILE_NAME = "scorer.npz"
 
 
 class Recipe(StrEnum):
@@ -67,6 +63,11 @@ class Network(NamedTuple):
         hidden = np.tanh(features @ self.hidden + self.hidden_bias)
         return np.asarray(features @ self.linear + self.bias + hidden @ self.output)
 
+    def over(self, names: Sequence[str], wanted: Sequence[str]) -> Self:
+        """Return this network of the features `names` as one of those `wanted`. New ones count for nothing."""
+        placing = np.array([[name == own for own in names] for name in wanted], np.float32)
+        return self._replace(linear=placing @ self.linear, hidden=placing @ self.hidden)
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Weights:
@@ -76,32 +77,3 @@ class Weights:
     context: Mapping[str, Network]  # by recipe, over CONTEXT_FEATURES: what they add to the log-odds
     exclusion: Network  # over EXCLUSION_FEATURES: whether an exclusion that a page mentions applies to it
     backgrounds: Mapping[str, Background]  # by the recipe whose own vectors they are
-
-    def arrays(self) -> dict[str, Floats]:
-        """Return all the numbers, by the names that they have in the file."""
-        networks = {f"alone {recipe}": network for recipe, network in self.alone.items()}
-        networks |= {f"context {recipe}": network for recipe, network in self.context.items()}
-        networks["exclusion"] = self.exclusion
-        arrays = {f"{name} {part}": getattr(one, part) for name, one in networks.items() for part in Network._fields}
-        for name, background in self.backgrounds.items():
-            arrays |= {f"mean {name}": background.mean, f"covariance {name}": background.covariance}
-        return arrays
-
-
-@cache
-def shipped_weights() -> Weights:
-    with shipped(FILE_NAME).open("rb") as file, np.load(file) as stored:
-
-        def network(name: str) -> Network:
-            return Network(*(stored[f"{name} {part}"] for part in Network._fields))
-
-        return Weights(
-            alone={recipe: network(f"alone {recipe}") for recipe in Recipe},
-            context={recipe: network(f"context {recipe}") for recipe in Recipe},
-            exclusion=network("exclusion"),
-            backgrounds={
-                recipe: Background(stored[f"mean {recipe}"], stored[f"covariance {recipe}"])
-                for recipe in Recipe
-                if recipe != Recipe.KEYWORDS
-            },
-        )

@@ -72,6 +72,6 @@ def word_features(words: Sequence[str]) -> Floats:
 
 @cache
 def _weights() -> list[Floats]:
-    """Return the weights of a network with one hidden layer, fitted by scripts/fit_framing.py."""
+    """Return the weights of a network with one hidden layer, fitted by fitting/framing.py."""
     with shipped(FILE_NAME).open("rb") as file, np.load(file) as stored:
         return [stored[name].astype(np.float32) for name in ("hidden", "hidden_bias", "output", "output_bias")]

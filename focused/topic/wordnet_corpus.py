@@ -1,4 +1,4 @@
-"""WordNet 3.0, read from the table that scripts/build_wordnet.py makes with nltk."""
+"""WordNet 3.0, read from the table that fitting/wordnet.py makes with nltk."""
 
 import io
 import json

@@ -110,6 +110,7 @@ def reloaded(value, path, **how):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_every_classifier_of_scikit_learn_loads_untrusted_and_says_the_same(tmp_path):
     features, relevant = examples(0, 60)
     estimators = [

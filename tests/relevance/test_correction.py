@@ -57,6 +57,7 @@ def test_pages_like_the_examples_are_kept_however_vague_the_topic(topic, embeddi
     assert [score >= 0.5 for score in judge.score([ROBIN, PENGUIN, *STRAYS])] == [True, True, False, False, False]
 
 
+@pytest.mark.slow
 def test_an_exclusion_holds_against_the_examples():
     judges = (Judge("my hobby", exclude=exclude, examples=[HERON, OWL, SWIFT]) for exclude in (None, "penguins"))
     assert [judge.score([PENGUIN])[0] >= 0.5 for judge in judges] == [True, False]

@@ -8,10 +8,7 @@ from focused import Judge
 from focused.extraction.document import Kind, RawResponse
 from focused.extraction.responses import extract
 from focused.filtering.judge import PageScorer, options_for
-from focused.relevance.context import CONTEXT_FEATURES
-from focused.relevance.features import PAGE_FEATURES
 from focused.relevance.page_text import OPENING, PASSAGE, PASSAGES, passages_of
-from focused.relevance.weights import Recipe, shipped_weights
 from focused.text.encoders import Encoder
 from focused.topic.parser import Parser
 from tests.web import prose
@@ -85,6 +82,7 @@ def test_an_exclusion_only_lowers_scores(given, embeddings):
     assert after[1:] == before[1:]
 
 
+@pytest.mark.slow
 def test_a_qualifier_informs_and_a_quote_decides():
     assert Judge("glaciers since 1850").score([GLACIER])[0] > 0.2
     far = f"{GLACIER}\n{prose('cooking', 1, 3)} " + GLACIER * 30 + " Rock flour clouds the lake. " + GLACIER * 30
@@ -92,11 +90,13 @@ def test_a_qualifier_informs_and_a_quote_decides():
     assert scores[0] < 0.05 < scores[1]
 
 
+@pytest.mark.slow
 def test_a_score_does_not_depend_on_the_other_pages():
     pages = [GLACIER, SOURDOUGH, HERON]
     assert Judge("glaciers").score(pages) == [Judge("glaciers").score([page])[0] for page in pages]
 
 
+@pytest.mark.slow
 def test_the_encoder_reads_only_the_pages_whose_verdict_it_could_change(monkeypatch):
     judge, read, encode_tokens = Judge("tidewater glaciers", without="prefilter"), [], Encoder.encode_tokens
     judge.score([HERON])
@@ -107,15 +107,10 @@ def test_the_encoder_reads_only_the_pages_whose_verdict_it_could_change(monkeypa
     assert read
 
 
-def test_the_shipped_weights_are_those_of_todays_features():
-    weights = shipped_weights()
-    assert {len(weights.alone[recipe].linear) for recipe in Recipe} == {len(PAGE_FEATURES)}
-    assert {len(weights.context[recipe].linear) for recipe in Recipe} == {len(CONTEXT_FEATURES)}
-
-
 @pytest.mark.parametrize(
     ("topic", "kept"), [("java island", [True, False]), ("java programming language", [False, True])]
 )
+@pytest.mark.slow
 def test_the_topics_word_in_another_sense_is_no_evidence(topic, kept):
     texts = [
         "Java\n\nJava is an island of Indonesia, between Sumatra and Bali. Jakarta lies on the north coast of Java.",
@@ -135,6 +130,7 @@ def test_a_name_is_one_subject_in_either_spelling():
         '<nav aria-label="Breadcrumb"><a href="/">Home</a> <a href="/4">Glaciers</a></nav>',
     ],
 )
+@pytest.mark.slow
 def test_a_page_meets_the_topic_by_the_title_of_its_chapter(above):
     markup = "<html><title>Crevasses</title>{}<p>Where the ice flows over a step, it cracks. Snow may hide the cracks."
     pages = [RawResponse(url="http://a.test/9", body=markup.format(part).encode()) for part in (above, "")]
@@ -145,6 +141,7 @@ def test_a_page_meets_the_topic_by_the_title_of_its_chapter(above):
     assert with_chapter > without
 
 
+@pytest.mark.slow
 def test_an_abbreviation_is_met_by_its_long_form_and_not_by_chance_initials():
     text = "Farm subsidies\n\nThe {} pays farmers for each hectare, and sets quotas for milk and sugar each year."
     spelled, chance = Judge("EU farm subsidies").score(map(text.format, ("European Union", "end user")))

@@ -116,6 +116,7 @@ def test_an_encoder_pools_as_its_own_files_say(tmp_path):
     assert np.allclose(*map(Encoder(tmp_path).encode, ["Vögel", "Vögel singen"]))
 
 
+@pytest.mark.slow
 def test_a_graph_built_from_safetensors_gives_the_vectors_of_the_published_one():
     texts = ["Owls hunt at night.", " ".join(PAGES.values()), "x"]
     ours, theirs = Encoder(model_hub.cached(ENGLISH_SAFETENSORS)), load_embeddings(ENGLISH).encoder
@@ -143,6 +144,7 @@ def test_the_real_one_keeps_pages_that_never_use_the_topics_word(german, crawl):
 
 
 @needs_real
+@pytest.mark.slow
 def test_the_real_one_puts_a_sentence_near_its_translation():
     texts = ["The cat sleeps on the sofa.", "猫がソファで寝ている。", "Interest rates rose in May."]
     english, japanese, other = load_embeddings(MULTILINGUAL).words.embed(texts)

@@ -1,29 +1,25 @@
-"""Make models/scorer.npz, or report the F1 on each kind of pool under weights that were fitted without it.
+"""Make scorer.npz, or report the F1 on each kind of topic under weights that were fitted without it."""
 
-python -m scripts.fit_scorer WORK models/scorer.npz
-python -m scripts.fit_scorer WORK --report sentence
-
-The first run takes about half an hour of processor time, mostly to crawl and to encode pages. WORK keeps the results:
-delete WORK/features when the features change, and WORK/pools when the crawls or the text of pages do.
-"""
-
-import argparse
 import random
 from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
+from fitting.command import parser_for_fit, run
+from fitting.labelled_sets import FOLDS, read_sets
+from fitting.manifest import SEED, record
+from fitting.networks import fit_network, mean_of
+from fitting.pools import plans_for
+from fitting.scorer_features import BACKGROUND_PAGES, background_of, load_pools
 from focused.base.arrays import sigmoid
+from focused.base.errors import FocusedError
 from focused.relevance import features as named
 from focused.relevance.context import CONTEXT_FEATURES, Context
 from focused.relevance.features import CLEARLY_OFF_TOPIC, EXCLUSION_FEATURES, PAGE_FEATURES, Sample
 from focused.relevance.scorer import Scorer
 from focused.relevance.weights import Network, Recipe, Weights
-from scripts.networks import fit_network, mean_of, widened
-from scripts.scorer_features import load_pools
-from scripts.searched_crawls import FOLDS
+from focused.relevance.weights_file import FILE_NAME, save_weights, shipped_weights
 
 FEATURES = {
     Recipe.KEYWORDS: named.WORD_FEATURES,
@@ -45,7 +41,7 @@ UNBOUND = {
     *("own_log_odds", "like_neighbours"),
 }
 # The rest were set by the report's figures.
-SEEDS, UNITS = 4, 6  # so many networks are averaged, each with so many hidden units
+NETWORKS, UNITS = 4, 6  # so many networks are averaged, each with so many hidden units
 ALONE = {"penalty": 0.02, "hidden_penalty": 0.001}
 IN_CONTEXT = {"penalty": 0.022, "hidden_penalty": 0.003}
 EXCLUDING = {"penalty": 0.002, "hidden_penalty": 0.0}
@@ -55,16 +51,25 @@ STRAY_WEIGHT = 4.0  # unrelated pages are far more common on the web than in a p
 # An error costs more F1 where few pages are relevant. So a page's weight is divided by their number, plus this.
 USUAL_RELEVANT, USUAL_RELEVANT_IN_CONTEXT = 80, 6
 OTHER_ENCODER_WEIGHT = 0.15  # of the English encoder's pools, in the multilingual recipe
-# By a pool's kind. The others count 2.
-POOL_WEIGHTS = {"many": 5, "wide.json": 3, "topics.json": 3, "manuals": 1.5, "absent": 1, "narrow articles": 1}
+# By a topic's kind. The others count 2.
+POOL_WEIGHTS = {
+    "category": 5,
+    "broad crawl": 3,
+    "hard crawl": 3,
+    "manual": 1.5,
+    "absent": 1,
+    "narrow articles": 1,
+    "exclusion": 0,
+}
 POOL_WEIGHTS_IN_CONTEXT = {
-    "many": 1.1,
+    "category": 1.1,
     "articles": 1.5,
-    "manuals": 3,
+    "manual": 3,
     "absent": 4,
     "narrow articles": 3,
-    "wide.json": 16,
-    "topics.json": 12,
+    "hard crawl": 16,
+    "broad crawl": 12,
+    "exclusion": 0,
 }
 # A pool is also seen as it is when a crawl has just begun, and thinned to a share of relevant pages, at these weights.
 FIRST_PAGES, FIRST_WEIGHT = (8, 15, 22, 30), 0.25
@@ -127,14 +132,14 @@ def fit_ensemble(names, features, pools, weights, offset=None, **penalties):
     rows = np.flatnonzero(weights)
     given = {"unbound": UNBOUND, "units": UNITS, "offset": 0.0 if offset is None else offset[rows], **penalties}
     data = features[rows], labels[rows], weights[rows]
-    return mean_of([fit_network(names, *data, seed=seed, **given) for seed in range(SEEDS)])
+    return mean_of([fit_network(names, *data, seed=SEED + number, **given) for number in range(NETWORKS)])
 
 
 def fit_alone(pools, recipe) -> Network:
     names = FEATURES[recipe]
     features = np.array([page.values for pool in pools for page in pool.pages])[:, [*map(PAGE_FEATURES.index, names)]]
     weights = [page_weights(pool, POOL_WEIGHTS, RELEVANT_WEIGHT, USUAL_RELEVANT) for pool in pools]
-    return widened(fit_ensemble(names, features, pools, weights, **ALONE), names, PAGE_FEATURES)
+    return fit_ensemble(names, features, pools, weights, **ALONE).over(names, PAGE_FEATURES)
 
 
 def fit_context(pools, recipe, weights) -> Network:
@@ -157,9 +162,10 @@ def fit_context(pools, recipe, weights) -> Network:
 def fit_exclusion(pools, alone: Network) -> Network:
     """Return the network for the log-odds that an exclusion applies. It is fitted to the opposite, and turned round."""
     rows = [(page, label) for pool in pools for page, label in zip(pool.pages, pool.labels, strict=True)]
-    pages, labels = zip(
-        *((page, label) for page, label in rows if len(page.exclusion) and label is not None), strict=True
-    )
+    rows = [(page, label) for page, label in rows if len(page.exclusion) and label is not None]
+    if not rows:
+        raise FocusedError("No page mentions what a topic excludes. Add a topic such as `birds but not owls`.")
+    pages, labels = zip(*rows, strict=True)
     features, labels = np.array([page.exclusion for page in pages]), np.array(labels)
     on_subject = sigmoid(alone.log_odds(np.array([page.values for page in pages])))
     weights = np.ones(len(labels))
@@ -214,19 +220,28 @@ def without_fold(pools, fold):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("out", type=Path, nargs="?")
-    parser.add_argument("--report", type=Recipe, choices=list(Recipe))
+    parser = parser_for_fit(__doc__, has_share=True)
+    parser.add_argument("--report", type=Recipe, choices=list(Recipe), help="print this recipe's F1, and write nothing")
     parser.add_argument("--leave-out", type=int, choices=range(FOLDS), metavar="FOLD", help="to measure on its topics")
     args = parser.parse_args()
-    english, multilingual, backgrounds = load_pools(args.work)
+    plans = plans_for(read_sets(args.data, args.without), args.share)
+    fitted = [plan for plan in plans if not plan.topic.held_out]
+    if not any(plan.topic.relevant and plan.topic.language == "en" for plan in fitted):
+        raise FocusedError(f"No set in {args.data} has an English topic with relevant pages that is not held out.")
+    measured = {recipe: background_of(fitted, recipe) for recipe in BACKGROUND_PAGES}
+    backgrounds = {recipe: found or shipped_weights().backgrounds[recipe] for recipe, found in measured.items()}
+    english, multilingual = load_pools(plans if args.report else fitted, backgrounds)
     if args.report:
         report(english, multilingual, backgrounds, args.report)
-    if args.out:
-        weights = fit(*(without_fold(pools, args.leave_out) for pools in (english, multilingual)), backgrounds, Recipe)
-        np.savez_compressed(args.out, **{name: np.asarray(row, np.float32) for name, row in weights.arrays().items()})
+        return
+    weights = fit(*(without_fold(pools, args.leave_out) for pools in (english, multilingual)), backgrounds, Recipe)
+    args.out.mkdir(parents=True, exist_ok=True)
+    save_weights(weights, args.out / FILE_NAME)
+    note = ""
+    if kept := [recipe for recipe, found in measured.items() if found is None]:
+        note = f"The sets have too few pages at large, so these backgrounds were kept: {', '.join(kept)}."
+    record(args.out / FILE_NAME, dict.fromkeys(plan.labelled for plan in fitted), note=note)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -1,15 +1,13 @@
-"""Fit the model that chooses a page's main content, and score it on sites that it was not fitted on.
+"""Make blocks.npz, which chooses a page's main text, from the pages that have a `main_text`.
 
-It writes models/blocks.npz. Run it again whenever the features in block_features.py change.
+Run it again whenever the features in block_features.py change.
 """
 
-import argparse
 import re
 import warnings
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import asdict, dataclass
-from statistics import mean
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -20,15 +18,19 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from benchmarks.testbed import ROOT, import_testbed
+from fitting.command import parser_for_fit, run
+from fitting.labelled_sets import read_sets
+from fitting.manifest import SEED, record
+from focused.base.errors import FocusedError
 from focused.extraction.block_features import context_of, features_of
 from focused.extraction.blocks import SENTENCE, Layout
-from focused.extraction.cleaning import prepare, with_figures
-from focused.extraction.main_text import MODEL_FILE, BlockModel, layout_of, main_content, text_of, without_menus
+from focused.extraction.cleaning import prepare
+from focused.extraction.main_text import MODEL_FILE, BlockModel, layout_of, without_menus
 from focused.extraction.urls import site_of
 
 NETWORKS, UNITS = 4, 16
 LINEAR_SHARE = 0.35  # of the vote; the networks have the rest
+FOLDS = 5  # of the sites, for the first scores
 NEARBY = 40  # words on each side
 
 
@@ -46,11 +48,11 @@ def words_of(text):
 
 
 def site_number(page):
-    return zlib.crc32(site_of(urlsplit(page["url"] or "").hostname or page["html"][:2000]).encode())
+    return zlib.crc32(site_of(urlsplit(page.url).hostname or page.html[:2000]).encode())
 
 
 def prepared(page):
-    tree = LexborHTMLParser(page["html"])
+    tree = LexborHTMLParser(page.html)
     prepare(tree)
     return tree
 
@@ -91,19 +93,19 @@ def example_of(page):
         return None
     rows = layout.blocks.filled
     sizes, paths = layout.blocks.sizes[rows], layout.paths[rows]
-    labels = labels_of([layout.blocks.texts[row] for row in rows], page["main_text"])
-    if sizes[labels].sum() <= 0.4 * len(page["main_text"]):
+    labels = labels_of([layout.blocks.texts[row] for row in rows], page.main_text)
+    if sizes[labels].sum() <= 0.4 * len(page.main_text):
         return None
     weights = np.minimum(sizes, 600) + 10
     weights /= max(weights[labels].sum(), 500)  # so that each page counts alike, as it does in the mean F1
-    if page.get("type") in ("forum", "documentation"):  # the true text of a long one often stops part of the way
+    if page.type in ("forum", "documentation"):  # the true text of a long one often stops part of the way
         is_later = np.arange(len(rows)) > np.flatnonzero(labels)[-1]
         weights[is_later & np.isin(paths, paths[labels & (sizes > SENTENCE)])] = 0
     weights[~labels] /= max(weights[~labels].sum() / 3, 1)
     return Example(site_number(page), layout, features_of(layout), labels, weights)
 
 
-def training_set(features, examples, seed=0):
+def training_set(features, examples, seed=SEED):
     """Sample the lightest blocks in place of weighting them, and standardise."""
     labels, weights = (np.concatenate([getattr(one, name) for one in examples]) for name in ("labels", "weights"))
     weights = weights / weights.mean()
@@ -130,15 +132,16 @@ def first_weights(examples):
 
 def fit(examples):
     """The second stage learns from first scores for unseen sites, since those are what it will be given."""
-    firsts = [first_weights([one for one in examples if one.site % 5 != fold]) for fold in range(5)]
+    warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is meant
+    firsts = [first_weights([one for one in examples if one.site % FOLDS != fold]) for fold in range(FOLDS)]
     contexts = []
     for one in examples:
-        first = firsts[one.site % 5]
+        first = firsts[one.site % FOLDS]
         contexts.append(context_of(one.layout, 1 / (1 + np.exp(-one.features @ first[:-1] - first[-1]))))
     own = np.vstack([one.features for one in examples])
     features = np.hstack([own, np.vstack(contexts)])
     hidden, output, bias = [], [], 0
-    for seed in range(NETWORKS):
+    for seed in range(SEED, SEED + NETWORKS):
         scaler, data = training_set(features, examples, seed)
         network = MLPClassifier(
             (UNITS,), alpha=1.5, batch_size=256, max_iter=15, learning_rate_init=0.002, random_state=seed
@@ -157,40 +160,19 @@ def fit(examples):
     return BlockModel(**{name: values.astype(np.float32) for name, values in arrays.items()})
 
 
-def report(pages, models):
-    """Score each page with the model for its fold."""
-    from maintext import article_scores
-    from pagetypes import word_f1
-
-    scores, articles = defaultdict(list), []
-    for page in pages:
-        content = main_content(prepared(page), models[site_number(page) % len(models)])
-        pair = text_of(with_figures(content.markup)), page["main_text"]
-        if "type" in page:
-            for group in (page["type"], "all"):
-                scores[group].append(word_f1(*pair))
-        else:
-            articles.append(pair)
-    print(*(f"{group} {mean(found):.3f}," for group, found in sorted(scores.items())), end=" ")
-    print(f"article benchmark {article_scores(*zip(*articles, strict=True))[0]:.3f}", flush=True)
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folds", type=int, default=0, help="leave out so many groups of sites in turn; write nothing")
-    folds = parser.parse_args().folds
-    import_testbed()
-    from verdicts import load
-
-    warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is meant
-    pages = load("pagetypes") + load("articles")
-    examples = list(filter(None, map(example_of, pages)))
+    args = parser_for_fit(__doc__).parse_args()
+    sets = read_sets(args.data, args.without)
+    pages = {labelled: [page for page in labelled.pages() if page.main_text is not None] for labelled in sets}
+    examples = [example for own in pages.values() for page in own if (example := example_of(page))]
+    if len({example.site % FOLDS for example in examples}) < 2:
+        raise FocusedError(f"The sets in {args.data} have too few sites whose pages have `html` and `main_text`.")
     with threadpool_limits(1):
-        if folds:
-            report(pages, [fit([one for one in examples if one.site % folds != fold]) for fold in range(folds)])
-        else:
-            np.savez_compressed(ROOT / "models" / MODEL_FILE, **asdict(fit(examples)))
+        model = fit(examples)
+    args.out.mkdir(parents=True, exist_ok=True)
+    np.savez_compressed(args.out / MODEL_FILE, **asdict(model))
+    record(args.out / MODEL_FILE, [labelled for labelled in sets if pages[labelled]])
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -1,23 +1,22 @@
 """Make models/words.npz, the English word vectors, from a sentence encoder and WordNet. It takes about ten minutes.
 
-python -m scripts.distil_vectors WORDNET_FOLDER models/words.npz
-
 A word starts as what the encoder makes of it, alone and with its definition. Then all words are fitted together, so
 that the words of each definition add up to what the encoder makes of that definition.
 """
 
-import argparse
 import re
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from fitting.command import MODELS, parser_for, run
+from fitting.manifest import record
+from fitting.wordnet import nltk_reader
 from focused.base.arrays import unit
 from focused.text.encoders import DIMENSIONS, Encoder, save_vectors, splitter
 from focused.text.model_hub import ModelSource, fetch
 from focused.text.tokens import STOP_WORDS, words_of
-from scripts.build_wordnet import nltk_reader
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 COMMON_RANK = 1_000  # the teacher's vocabulary is in order of frequency; a word of this rank starts at half weight
@@ -67,9 +66,9 @@ def fit(tokens, alone, defined, meanings):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("wordnet", type=Path, help="WordNet's files; scripts/build_wordnet.py says where to get them")
-    parser.add_argument("out", type=Path)
+    parser = parser_for(__doc__)
+    parser.add_argument("wordnet", type=Path, help="WordNet's files; fitting/wordnet.py says where to get them")
+    parser.add_argument("--out", type=Path, default=MODELS, help="the folder to write to (default: models)")
     arguments = parser.parse_args()
     with nltk_reader(arguments.wordnet) as wordnet:
         defined = definitions(wordnet)
@@ -78,8 +77,10 @@ def main():
     tokens = [token for token in sorted(numbers, key=numbers.get) if re.fullmatch(r"(##)?[a-z0-9]+", token)]
     alone = np.array([teacher.encode_tokens([numbers[name] for name in ("[CLS]", token, "[SEP]")]) for token in tokens])
     meanings = np.array(list(map(teacher.encode, defined.values())))
-    save_vectors(arguments.out, *fit(tokens, alone, defined, meanings))
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    save_vectors(path := arguments.out / "words.npz", *fit(tokens, alone, defined, meanings))
+    record(path, seed=None)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

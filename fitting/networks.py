@@ -19,12 +19,6 @@ def mean_of(networks: Sequence[Network]) -> Network:
     return Network(np.mean(linear, axis=0), np.mean(bias, axis=0), *joined)
 
 
-def widened(network: Network, names: Sequence[str], all_names: Sequence[str]) -> Network:
-    """Return the same network over more features, which count for nothing."""
-    placing = np.array([[name == own for own in names] for name in all_names], np.float32)
-    return network._replace(linear=placing @ network.linear, hidden=placing @ network.hidden)
-
-
 def fit_network(
     names: Sequence[str],
     features,

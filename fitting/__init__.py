@@ -1,0 +1,1 @@
+"""The commands that make the files in models/. README.md here describes them."""
