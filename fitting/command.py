@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -36,6 +37,8 @@ def _share(text: str) -> float:
 
 def run(main: Callable[[], None]) -> None:
     """Run a command, and end it with one line if its input is bad."""
+    # joblib replaces a process whose parsed pages have piled up, which does no harm.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     try:
         main()
     except FocusedError as error:

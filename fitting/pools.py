@@ -103,7 +103,7 @@ def _crawled(plan: PoolPlan) -> tuple[list[str], tuple[str, ...]]:
     crawl = crawl_for(web_of(plan.labelled), plan.topic, plan.strategy)
     pages = crawl.store.record.pages(whole=False)
     urls = [page.url for page in pages if page.kind in INFORMATIVE_KINDS and not page.duplicate_of]
-    return urls, crawl.topic_setup.topic.sense_names
+    return urls, crawl.reader.topic.sense_names
 
 
 def _without_menus(document: Document) -> Document:

@@ -1,6 +1,7 @@
 """Make prefilter.npz from the verdicts of the scorer in models/.
 
-It is fitted on the topics that take strays, or on all English ones if none does. It reports on those held out.
+It is fitted on the topics that take strays, or on all English ones if none does.
+When it writes to models/, it reports on the topics that are held out.
 """
 
 from collections.abc import Sequence
@@ -9,11 +10,11 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.linear_model import LogisticRegression
 
-from fitting.command import parser_for_fit, run
+from fitting.command import MODELS, parser_for_fit, run
 from fitting.labelled_sets import read_sets
 from fitting.manifest import record
 from fitting.page_index import open_index
-from fitting.pools import PoolPlan, plans_for, pool_of
+from fitting.pools import Pool, PoolPlan, plans_for, pool_of
 from focused.base.arrays import Flags, Floats
 from focused.base.errors import FocusedError
 from focused.filtering.judge import PageScorer, options_for
@@ -23,13 +24,22 @@ from focused.relevance.prefilter import FILE_NAME
 LOST = 0.005  # the share of the scorer's kept pages that the threshold gives up
 
 
+def _kept(pool: Pool, without: str) -> Flags:
+    scorer = PageScorer(options_for({"topic": pool.topic, "without": without}), "")
+    return np.array(scorer.relevances(pool.documents)) >= RELEVANT
+
+
 def examples_of(plan: PoolPlan) -> tuple[Floats, Flags]:
     """Return the prefilter's features of a pool's pages, and whether the whole scorer keeps each."""
     pool = pool_of(plan)
-    whole = PageScorer(options_for({"topic": pool.topic, "without": "prefilter"}), "")
     static = PageScorer(options_for({"topic": pool.topic}), "static")
-    features = static._reader.prefilter_for(static._topic).features(pool.documents)
-    return features, np.array(whole.relevances(pool.documents)) >= RELEVANT
+    return static._reader.prefilter_for(static._topic).features(pool.documents), _kept(pool, "prefilter")
+
+
+def still_kept(plan: PoolPlan) -> Flags:
+    """Return for each page that the whole scorer keeps whether it is kept with the prefilter in models/ too."""
+    pool = pool_of(plan)
+    return _kept(pool, "")[_kept(pool, "prefilter")]
 
 
 def gather(plans: Sequence[PoolPlan]) -> tuple[Floats, Flags]:
@@ -64,10 +74,9 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     np.savez(args.out / FILE_NAME, weights=weights, threshold=threshold)
     record(args.out / FILE_NAME, sets)
-    if held_out:
-        features, kept = gather(held_out)
-        passed = np.mean(features[kept] @ weights[:-1] + weights[-1] >= threshold)
-        print(f"Of {kept.sum():,} held-out pages that the whole scorer keeps, {passed:.3f} pass the prefilter.")
+    if held_out and args.out.resolve() == MODELS.resolve():
+        kept = np.concatenate(Parallel(-1)(map(delayed(still_kept), held_out)))
+        print(f"Of {len(kept):,} held-out pages that the whole scorer keeps, {kept.mean():.3f} are still kept.")
 
 
 if __name__ == "__main__":

@@ -5,11 +5,12 @@ from urllib.parse import urlsplit
 
 from fitting.labelled_sets import LabelledSet, Topic
 from fitting.page_index import PageIndex, document_from, open_index
-from focused.crawler.crawl import Crawl, CrawlSettings
+from focused.crawler.crawl import Crawl
 from focused.crawler.opening import open_crawl
 from focused.crawler.options import Options
 from focused.crawler.page_reader import Failure, Redirect
 from focused.crawler.search import SearchPlan
+from focused.crawler.settings import CrawlSettings
 from focused.extraction.document import Document, UnreadableError
 from focused.frontier.base import Entry
 from focused.links.model_files import load_model
@@ -72,8 +73,8 @@ def crawl_for(web: Web, topic: Topic, strategy: str) -> Crawl:
         is_idle = not isinstance(lease, Entry)
         if isinstance(lease, Entry):
             found = web.fetch(lease.url)
-            result = crawl.reader.parse(found, crawl.topic_setup.topic) if isinstance(found, Document) else found
-            if page := crawl.take(lease, result):
+            result = crawl.reader.parse(found) if isinstance(found, Document) else found
+            if page := crawl.record(lease, result):
                 plan.note(page)
     crawl.learner.review()
     return crawl

@@ -121,5 +121,5 @@ def read_lines(path):
 
 
 def copy_project(folder):
-    ignored = shutil.ignore_patterns(".*", "build", "dist", "crawls", "__pycache__", "*.egg-info", "tests", "docs", "data")
-    return shutil.copytree(ROOT, folder, ignore=ignored)
+    ignored = (".*", "build", "dist", "crawls", "__pycache__", "*.egg-info", "tests", "docs", "data")
+    return shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(*ignored))

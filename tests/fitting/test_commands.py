@@ -55,7 +55,8 @@ def python(clone, web):
 def test_a_new_page_feature_gets_a_weight_from_a_refit(clone, python):
     source = clone / "focused/relevance/features.py"
     code = source.read_text().replace("WORD_FEATURES = (\n", 'WORD_FEATURES = (\n    "new",\n')
-    source.write_text(code.replace("features.get(name, 0)", 'features.get(name, features["term_density"] * (name == "new"))'))
+    known = '            "term_density": saturate(density, 0.01),\n'
+    source.write_text(code.replace(known, known + known.replace("term_density", "new")))
     weight = "from focused.relevance.weights_file import *; print(shipped_weights().alone['keywords'].linear[0])"
     assert float(python("-c", weight).stdout) == 0
     done = python("-m", "fitting.scorer", "data")

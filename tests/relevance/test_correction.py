@@ -50,7 +50,7 @@ def context_of(pages, log_odds=0.0):
     return context
 
 
-@pytest.mark.parametrize("embeddings", [None, "static"])
+@pytest.mark.parametrize("embeddings", [pytest.param(None, marks=pytest.mark.slow), "static"])
 @pytest.mark.parametrize("topic", ["my hobby", "things for the weekend", "birds"])
 def test_pages_like_the_examples_are_kept_however_vague_the_topic(topic, embeddings):
     judge = Judge(topic, examples=[HERON, OWL, SWIFT], embeddings=embeddings)

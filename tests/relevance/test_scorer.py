@@ -31,7 +31,7 @@ PENGUIN = (
 )
 HERON = "Herons\n\nHerons are long-legged wading birds. A heron stalks fish in shallow water, and nests high in trees."
 
-both = pytest.mark.parametrize("embeddings", [None, "static"])
+both = pytest.mark.parametrize("embeddings", [pytest.param(None, marks=pytest.mark.slow), "static"])
 
 
 @both
@@ -49,7 +49,7 @@ def test_a_name_a_question_and_a_paragraph_keep_the_same_page(topic, embeddings)
     assert [score >= 0.5 for score in scores] == [True, False, False]
 
 
-@pytest.mark.parametrize("embeddings", [None, "static", "keywords"])
+@pytest.mark.parametrize("embeddings", [pytest.param(None, marks=pytest.mark.slow), "static", "keywords"])
 def test_a_page_that_is_mostly_on_the_topic_is_kept_wherever_that_begins(embeddings):
     def text(subject, paragraphs):
         return "\n".join(prose(subject, number, 80) for number in range(paragraphs))
