@@ -123,11 +123,13 @@ def test_a_graph_built_from_safetensors_gives_the_vectors_of_the_published_one()
     assert min(ours.encode(text) @ theirs.encode(text) for text in texts) > 0.97
 
 
+@pytest.mark.slow
 def test_onnx_runtime_reports_to_nobody():
     load_embeddings(ENGLISH)
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
+@pytest.mark.slow
 def test_without_onnx_runtime_the_error_names_the_python_that_has_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(FocusedError, match=r"Python 3\.13"):
