@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 from resiliparse.extract.html2text import extract_plain_text
-from scipy.special import expit
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from focused.base.arrays import sigmoid
 from focused.base.files import shipped
 from focused.extraction.block_features import context_of, features_of
 from focused.extraction.blocks import CODE_SPANS, SENTENCE, SHORT_POST, Array, Blocks, Layout
@@ -62,9 +62,9 @@ class BlockModel:
     def scores(self, layout: Layout) -> Array:
         """Return for each block with text the probability that it is main content."""
         features = features_of(layout).clip(self.low, self.high)
-        features = np.hstack([features, context_of(layout, expit(_affine(features, self.first)))])
+        features = np.hstack([features, context_of(layout, sigmoid(_affine(features, self.first)))])
         units = np.maximum(_affine(features, self.hidden), 0)
-        return np.asarray(expit(_affine(features, self.direct) + _affine(units, self.output)))
+        return sigmoid(_affine(features, self.direct) + _affine(units, self.output))
 
 
 @cache
