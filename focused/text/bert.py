@@ -79,12 +79,15 @@ class _GraphBuilder:
         return self._node("LayerNormalization", states, scale, bias, epsilon=_EPSILON)
 
     def _dense(self, states: str, name: str) -> str:
+        """Each token is scaled by itself. With one scale for a text, a few large values would blur all the others."""
         matrix = self._model.weights(f"{name}.weight").T
         scales = np.abs(matrix).max(axis=0) / _LARGEST_WEIGHT + _EPSILON
         levels = self._constant(np.rint(matrix / scales).astype(np.int8))
-        bias, no_zero_point = self._constant(self._model.weights(f"{name}.bias")), ""
-        inputs = (states, levels, self._constant(scales), no_zero_point, bias)
-        return self._node("DynamicQuantizeMatMul", *inputs, domain=_RUNTIME)
+        largest = self._node("ReduceMax", self._node("Abs", states), axes=[-1])
+        scaled = self._node("Div", states, largest)
+        product = self._node("DynamicQuantizeMatMul", scaled, levels, self._constant(scales), domain=_RUNTIME)
+        bias = self._constant(self._model.weights(f"{name}.bias"))
+        return self._node("Add", self._node("Mul", product, largest), bias)
 
     def _constant(self, values: NDArray[Any]) -> str:
         name = f"constant{len(self._constants)}"

@@ -152,3 +152,9 @@ def test_the_real_one_puts_a_sentence_near_its_translation():
     english, japanese, other = load_embeddings(MULTILINGUAL).words.embed(texts)
     assert english @ japanese > 0.9
     assert english @ other < 0.2
+
+
+@needs_real
+def test_the_real_one_in_8_bits_gives_the_cosines_that_it_gives_in_32():
+    encode = load_embeddings(MULTILINGUAL).encoder.encode
+    assert [encode("Vögel") @ encode(text) for text in PAGES.values()] == pytest.approx(EXACT, abs=0.012)
