@@ -17,7 +17,7 @@ _LINK = re.compile(r'(<a [^>]*?href="(?!#)[^>]*>)(.*?)</a>', re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _FIRST_TO_LAST = re.compile(r"((?:\s|<[^>]*>)*+)(.+)", re.DOTALL)
 _WIDE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_NOTATION = re.compile(r"[_=<>{}\[\]\\&*^]|::|\w[.(][A-Za-z]|[a-z][A-Z]")
+_NOTATION = re.compile(r"(?:[_=<>{}\[\]\\&*^]|:(?=:)|[.(](?<=\w.)[A-Za-z]|[A-Z](?<=[a-z].))\S*")  # once a word
 _ANCHOR = re.compile(f"{OPEN}([^{CLOSE}]*)")
 
 
@@ -65,8 +65,8 @@ class Line(NamedTuple):
     @property
     def is_notation(self) -> bool:
         """Whether it is a signature, a formula or a list of identifiers."""
-        words = self.text[:SAMPLE].split()
-        return sum(_NOTATION.search(word) is not None for word in words) >= NOTATION_SHARE * len(words)
+        sample = self.text[:SAMPLE]
+        return len(_NOTATION.findall(sample)) >= NOTATION_SHARE * len(sample.split())
 
 
 @dataclass(frozen=True)
