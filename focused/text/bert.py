@@ -7,14 +7,14 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
 from focused.base.arrays import Floats
+from focused.text import onnx_format
 
 _INPUT = "embeddings"
 _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
-_IR_VERSION, _OPSET = 8, 17  # the oldest with LayerNormalization
+_OPSETS = {"": 17, _RUNTIME: 1}  # 17 is the oldest with LayerNormalization
 _LARGEST_WEIGHT = 63  # with 127, the sums overflow on a processor without VNNI
 _EPSILON = 1e-12
 
@@ -49,19 +49,14 @@ class _GraphBuilder:
 
     def __init__(self, model: Bert) -> None:
         self._model = model
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._nodes: list[bytes] = []
+        self._constants: list[bytes] = []
 
     def build(self) -> bytes:
-        config = self._model.config
         states = self._normalised(_INPUT, "embeddings")
-        for number in range(config["num_hidden_layers"]):
+        for number in range(self._model.config["num_hidden_layers"]):
             states = self._layer(states, f"encoder.layer.{number}")
-        shape: list[int | str] = [1, "tokens", config["hidden_size"]]
-        given, returned = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in (_INPUT, states))
-        graph = helper.make_graph(self._nodes, "bert", [given], [returned], self._constants)
-        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME, 1)]
-        return bytes(helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=opsets).SerializeToString())
+        return onnx_format.model(self._nodes, self._constants, (_INPUT, states), _OPSETS)
 
     def _layer(self, states: str, name: str) -> str:
         parts = [self._dense(states, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
@@ -83,7 +78,7 @@ class _GraphBuilder:
         matrix = self._model.weights(f"{name}.weight").T
         scales = np.abs(matrix).max(axis=0) / _LARGEST_WEIGHT + _EPSILON
         levels = self._constant(np.rint(matrix / scales).astype(np.int8))
-        largest = self._node("ReduceMax", self._node("Abs", states), axes=[-1])
+        largest = self._node("ReduceMax", self._node("Abs", states), axes=[2])
         scaled = self._node("Div", states, largest)
         product = self._node("DynamicQuantizeMatMul", scaled, levels, self._constant(scales), domain=_RUNTIME)
         bias = self._constant(self._model.weights(f"{name}.bias"))
@@ -91,10 +86,10 @@ class _GraphBuilder:
 
     def _constant(self, values: NDArray[Any]) -> str:
         name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(values, name))
+        self._constants.append(onnx_format.tensor(name, values))
         return name
 
-    def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+    def _node(self, operator: str, *inputs: str, domain: str = "", **attributes: onnx_format.Attribute) -> str:
         name = f"node{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        self._nodes.append(onnx_format.node(operator, domain, inputs, name, attributes))
         return name

@@ -16,6 +16,7 @@ from focused.base.arrays import Floats, sum_runs, unit
 from focused.base.errors import FocusedError, need_extra
 from focused.base.files import shipped
 from focused.text import model_hub
+from focused.text.bert import Bert
 from focused.text.model_hub import ModelSource
 from focused.text.tokens import without_accents
 
@@ -126,8 +127,6 @@ def _runner(folder: Path) -> Callable[[Sequence[int]], Floats]:
         session = _session(path)
         inputs = partial(_token_inputs, [given.name for given in session.get_inputs()])
         return lambda tokens: np.asarray(session.run(None, inputs(tokens))[0][0])
-    from focused.text.bert import Bert
-
     model = Bert(folder)
     session = _session(model.graph())
     return lambda tokens: np.asarray(session.run(None, model.inputs(tokens))[0][0])
