@@ -33,7 +33,7 @@ class RowPipeline:
 class _FilePipeline:
     """Writes the stored rows to files, some at a time.
 
-    Rows arrive as they become final, and the files have them in the order fetched. So it takes them from the table.
+    It reads the rows from the table, since they arrive out of order and the files list them in the order fetched.
     """
 
     formats: ClassVar[tuple[FileFormat, ...]]

@@ -24,11 +24,13 @@ GATHERING_SECONDS = 0.05  # the requests that a callback yields arrive one by on
 class FocusedScheduler(BaseScheduler):
     """Hands out the frontier's links, and the requests that other code makes, by `priority`.
 
-    The links come from the crawl's `LinkScheduler`, in crawler/link_scheduler.py, which a replay and the add-on use
-    too. Its `priorities` scores them with the joblib-loaded model, and its `lease` passes over those at or below its
-    `drop_threshold`. A `Request` is built only for a link that is handed out, and its priority is 1000 times the score.
+    The links come from the `LinkScheduler` in crawler/link_scheduler.py, the part of the scheduler that needs no Scrapy:
 
-    Another request goes before every link if its priority is 0 or more, and competes with them otherwise.
+    - `LinkScheduler.priorities` scores each link with the joblib-loaded model, when it is queued and as that learns.
+    - `LinkScheduler.lease` drops the links at or below `drop_threshold`. They stay stored, in case their scores rise.
+
+    A `Request` is built only for a link that is handed out, and its priority is 1000 times the link's score. A request
+    that other code makes goes before every link if its priority is 0 or more, and competes with them otherwise.
     """
 
     supports_skip_dupefilter_once = True  # it filters no request

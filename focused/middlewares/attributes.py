@@ -15,8 +15,8 @@ from focused.runtime.page_pool import PageLinks, PagePool
 class AttributesMiddleware:
     """Adds to each link how relevant its URL words, anchor text, parent page and surrounding text are.
 
-    A page's links travel as one batch, since a `Request` for each would cost ten times the download. The next
-    middleware, in record.py, gives them to the scheduler.
+    A page's links travel as one batch, since making a `Request` for each takes ten times as long as downloading the
+    page. The next middleware, in record.py, gives them to the `LinkScheduler`.
     """
 
     def __init__(self, page_pool: PagePool, fatal_errors: FatalErrors) -> None:

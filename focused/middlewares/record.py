@@ -1,4 +1,4 @@
-"""Spider middleware: it has each page judged, and recorded together with its links."""
+"""Spider middleware: it records each page, with its verdict and its links."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -21,8 +21,9 @@ logger = logging.getLogger(__name__)
 class RecordMiddleware:
     """Ends a page's way through the spider middlewares.
 
-    `Crawl.record` decides what the response is, judges the page, gives its links to the `LinkScheduler`, and commits
-    the page and the links in one transaction. The page's row then waits in the export buffer until it is final.
+    A lease is a link that the scheduler has handed out. Completing it calls `Crawl.record`, which decides what the
+    response is, scores the page, gives its links to the `LinkScheduler`, and commits both in one transaction. The
+    page's row then waits in the export buffer until later pages can no longer change its verdict.
     """
 
     def __init__(self, job: Job) -> None:

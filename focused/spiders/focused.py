@@ -31,7 +31,7 @@ class FocusedSpider(Spider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.setdict(DEFAULTS, "spider")
-        settings.setdict(DOWNLOAD_DEFAULTS, "command")  # at "default", Scrapy would put its own back
+        settings.setdict(DOWNLOAD_DEFAULTS, "command")  # the lowest priority that outranks Scrapy's defaults
         super().update_settings(settings)
 
     @classmethod
@@ -52,7 +52,7 @@ class FocusedSpider(Spider):
         return spider
 
     async def start(self) -> AsyncIterator[dict[str, Any]]:
-        """Yield each page's row when it has become final, for as long as there are links to fetch."""
+        """Yield each page's row as an item, once later pages can no longer change its verdict or its text."""
         async for item in self.job.rows.items():
             yield item
 
