@@ -24,7 +24,7 @@ GATHERING_SECONDS = 0.05  # the requests that a callback yields arrive one by on
 class FocusedScheduler(BaseScheduler):
     """Hands out the frontier's links, and the requests that other code makes, by `priority`.
 
-    The links come from the `LinkScheduler` in crawler/link_scheduler.py, the part of the scheduler that needs no Scrapy:
+    The links come from the `LinkScheduler` in crawler/link_scheduler.py, which needs no Scrapy:
 
     - `LinkScheduler.priorities` scores each link with the joblib-loaded model, when it is queued and as that learns.
     - `LinkScheduler.lease` drops the links at or below `drop_threshold`. They stay stored, in case their scores rise.

@@ -17,9 +17,9 @@ SHARE_IN_SIGHT = 0.2
 MOST_IN_SIGHT = 100
 LEASES_PER_LOOK = 5
 # In a crawl that began with a search, a site with this share of the pages gives way to likely links on other sites.
-SITE_SHARE = 0.7
+SITE_SHARE = 0.75
 SITE_SHARE_AFTER_PAGES = 12
-LIKELY = log(0.3)  # the link model gives a citation of an unknown site little more, however good its anchor text
+LIKELY = log(0.5)  # at 0.3, walls and parked domains cost a model of the open web several points of harvest
 
 
 class Budget:

@@ -23,8 +23,8 @@ class Patient(Strategy):
     margin = 1.0
 
 
-@pytest.mark.parametrize(("chance_elsewhere", "from_large"), [(0.6, 28), (0.2, 40)])
-def test_a_site_with_most_of_the_pages_gives_way_only_to_likely_links(chance_elsewhere, from_large):
+@pytest.mark.parametrize(("chance_elsewhere", "from_large"), [(0.6, 30), (0.3, 40)])
+def test_a_site_with_three_quarters_of_the_pages_gives_way_only_to_likely_links(chance_elsewhere, from_large):
     with closing(LocalStore(None)) as store:
         store.record.set_metadata(MetadataKey.SEARCHES, {"birds": 0})
         for pattern, chance in (("http://large.test/{}", 0.9), ("http://small-{}.test/", chance_elsewhere)):
