@@ -1,4 +1,8 @@
-"""Where a shared crawl keeps its bodies and texts: in Redis, in a folder, or at an fsspec URL."""
+"""Where a shared crawl keeps its bodies and texts: in Redis, in a folder, or at an fsspec URL.
+
+A page's files are written before the step in Redis that completes it. So a kill can leave a spare file, but never a
+page without its body.
+"""
 
 import json
 import os

@@ -1,7 +1,22 @@
 -- Every change to a shared crawl, each atomic. ARGV: the keys' prefix, the operation, and its arguments.
 -- With the operation come the worker's name, how many of its writes have been acknowledged, and whether this is one.
 -- An operation may be sent twice when a reply is lost, so each is safe to repeat.
--- docs/deployment.md describes the keys.
+--
+-- The keys, after the prefix `focused:TOPIC:`:
+--   links, ended, attempts                     each URL's features, how it ended, and its failed tries
+--   waiting, queue:HOST, hosts, resting        scores: all, by host, and each host's best; hosts set aside
+--   leases, holders, busy, busy_since          which worker has which link and host
+--   vacated, clocks, given_up, gaps            when a host is next free
+--   owners, slots:OPERATOR, slot_delays        each host's site, and when a site's slots are free
+--   host_pages, host_leases                    what counts against max_per_host
+--   site_pages, site_leases                    what counts against max_per_site
+--   lessons, verdicts, facts, contents, bodies what each fetch taught, and the pages
+--   rows, final                                the rows, and which are final
+--   claims, sending:WORKER, exported           who is sending which rows, and which have been sent
+--   labels:SOURCE                              the user's marks, and the language model's verdicts
+--   writes                                     each worker's count of its writes, which reveals an older snapshot
+--   memory, counters                           the job, the reading of the topic, and the counts
+--   tdmrep:ORIGIN                              what a site reserves, for an hour
 local prefix, operation, worker, writes, is_write = ARGV[1], string.match(ARGV[2], "(%S+) (%S+) (%d+) (%d)")
 local call = redis.call
 local function key(name) return prefix .. name end

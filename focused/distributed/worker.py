@@ -1,4 +1,8 @@
-"""Keeping a worker in step with the others: their senses, examples and labels, and the list of seeds."""
+"""Keeping a worker in step with the others: their senses, examples and labels, and the list of seeds.
+
+A worker learns from all its own pages and from the crawl's first ones. After that it learns from only a share of the
+others' pages, so that more workers do not slow it down. It still sketches every page, to recognise duplicates.
+"""
 
 import json
 import logging

@@ -1,4 +1,8 @@
-"""Each formula as its TeX between dollar signs, from MathML or whatever a library drew for it."""
+"""Each formula as its TeX between dollar signs, from MathML or whatever a library drew for it.
+
+The sources are, in order: a TeX annotation or script, `alttext`, the MathML, and the HTML or SVG that MathJax drew.
+KaTeX that was set to write HTML alone holds no source, and gives only its characters.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,7 @@
-"""The records of WARC, WET, JSON Lines and Parquet files, one at a time, whatever they are compressed with."""
+"""The records of WARC, WET, JSON Lines and Parquet files, one at a time, whatever they are compressed with.
+
+An uncompressed WARC or JSON Lines file has no end mark, so a cut exactly between two records cannot be seen.
+"""
 
 import codecs
 import io

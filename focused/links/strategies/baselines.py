@@ -21,14 +21,21 @@ class BreadthFirst(Strategy):
 
 
 class BestFirst(Strategy):
-    """Best-first: a link is as good as its best parent."""
+    """Best-first: a link is as good as its best parent.
+
+    Unlike in second-hand summaries of the method, a list on the topic also counts as a good parent.
+    """
 
     def score(self, link_features: Records) -> Floats:
         return oldest_first(link_features["best_parent"], link_features)
 
 
 class SharkSearch(Strategy):
-    """Shark-search (Hersovici et al. 1998): a score that decays down the generations, and the anchor's context."""
+    """Shark-search (Hersovici et al. 1998): a score that decays down the generations, and the anchor's context.
+
+    It has no limit on width or time, and a link takes each part from its best parent. The formulas agree with another
+    implementation. The weights could not be checked against the paper, and two other implementations disagree on them.
+    """
 
     floor = -0.5
 

@@ -11,7 +11,11 @@ LAYERS = 4  # relevant pages, those one and two links before one, and all others
 
 
 class Ordinal(Strategy):
-    """Ordinal regression: the links of the page that is predicted to be nearest to a relevant one go first."""
+    """Ordinal regression: the links of the page that is predicted to be nearest to a relevant one go first.
+
+    Unlike Babaria et al. 2007, it uses topic-free page signals in place of words, does not cluster the examples, and
+    has a last level that is in effect a negative class. Only the paper's abstract could be checked.
+    """
 
     classifier = "ordinal"
 
@@ -31,7 +35,11 @@ class OrdinalBaseline(Ordinal):
 
 
 class ContextGraph(Strategy):
-    """Context graphs (Diligenti et al. 2000): a classifier, and a queue, for each layer of link distance."""
+    """Context graphs (Diligenti et al. 2000): a classifier, and a queue, for each layer of link distance.
+
+    The layers come from the backlinks in the training crawls, and the inputs are topic-free signals, not words. A
+    fourth class stands in for the paper's threshold on weak matches. The number of layers could not be checked.
+    """
 
     def annotate(self, parent: TrainingExample, document: Document, link_features: Records) -> None:
         if parent.page_features:

@@ -93,7 +93,11 @@ class Backlinks(Strategy):
 
 
 class PageRank(GraphStrategy):
-    """Order by PageRank in the graph seen so far (Cho et al. 1998)."""
+    """Order by PageRank in the graph seen so far (Cho et al. 1998).
+
+    Menus are left out of the graph. In the paper, a page without links counts as linking to every page. We drop its
+    rank, which only rescales the converged ranks. DAMPING could not be checked against the paper.
+    """
 
     def analyse(self, graph: Graph) -> Floats:
         rank: Floats = np.ones(len(graph.relevance))
@@ -107,7 +111,12 @@ class PageRank(GraphStrategy):
 
 
 class Distiller(GraphStrategy):
-    """Soft focus: every link waits, in the order of its parent's relevance."""
+    """Soft focus: every link waits, in the order of its parent's relevance.
+
+    Unlike Chakrabarti et al. 1999, it has no taxonomy and no threshold for authorities, and it counts links within a
+    site. The edge weights could not be checked against the paper. Ours are the source's relevance towards the
+    authority, and the target's relevance back to the hub.
+    """
 
     def analyse(self, graph: Graph) -> Floats:
         """Run HITS with links weighted by relevance, and return what the top hubs lend to each node, up to 1."""
@@ -131,7 +140,10 @@ class HardDistiller(Distiller):
 
 
 class Relatives(GraphStrategy):
-    """Search exhaustively to depth d, then go on from the best page and its relatives (Tsoi et al. 2003)."""
+    """Search exhaustively to depth d, then go on from the best page and its relatives (Tsoi et al. 2003).
+
+    Our version moves on as soon as a better page appears.
+    """
 
     def analyse(self, graph: Graph) -> Floats:
         """Return, for each node, the relevance of its best relative."""
@@ -151,7 +163,11 @@ class Relatives(GraphStrategy):
 
 
 class LinkContent(Strategy):
-    """Orders links by their parent's rank: (links to seeds + links from seeds) * (0.1 + similarity)."""
+    """Orders links by their parent's rank: (links to seeds + links from seeds) * (0.1 + similarity).
+
+    In our version of Jamali et al. 2006, the similarity is that of vectors, and a page's rank is never revised.
+    Similar, linked pages join the seeds.
+    """
 
     def __init__(self, context: StrategyContext) -> None:
         super().__init__(context)

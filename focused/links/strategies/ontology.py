@@ -17,7 +17,10 @@ PARENT_SHARE = 0.1  # the parent's relevance orders links whose paths are as lon
 
 
 class Ontology(Strategy):
-    """Orders links by the shortest path from a concept in their anchor or URL to the topic."""
+    """Orders links by the shortest path from a concept in their anchor or URL to the topic.
+
+    A word takes its commonest sense.
+    """
 
     def __init__(self, context: StrategyContext) -> None:
         super().__init__(context)

@@ -7,7 +7,10 @@ from focused.links.strategies.base import BELOW, FAR_BELOW, Strategy
 
 
 class Paper(Strategy):
-    """The rule of Safran et al. and Dahiwale et al.: a classifier on the four attributes, and nothing more."""
+    """The rule of Safran et al. and Dahiwale et al.: a classifier on the four attributes, and nothing more.
+
+    Our version is trained beforehand on other topics, and uses WordNet's hierarchy as well as its synonyms.
+    """
 
     floor = log(0.5)  # P(Yes) * product of P(attribute | Yes) must exceed the same for No
     margin, margin_if_middling = FAR_BELOW, BELOW
