@@ -1,4 +1,4 @@
-"""Bounds on what one page or site can cost. docs/safety.md lists them; keep the two in step."""
+"""Bounds on what one page or site can cost. docs/safety.md and docs/reference.md list those that users meet."""
 
 MAX_BODY_BYTES = 16 * 2**20  # large API indexes reach 6 MB
 MAX_SITEMAP_BYTES = 50 * 2**20  # decompressed; the sitemap protocol's own limit
