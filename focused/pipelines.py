@@ -10,6 +10,7 @@ from scrapy.pipelines import ItemPipelineManager
 
 from focused.output.row_files import CSV, JSON, JSON_LINES, FileFormat
 from focused.runtime.job import Job, job_of
+from focused.signals import marks_taken
 
 WRITE_SECONDS = 3.0  # at least, between two writings of a file
 WRITE_SHARE = 0.05  # at most, of the crawl's time
@@ -45,13 +46,12 @@ class _FilePipeline:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(job_of(crawler))
-
-    def open_spider(self) -> None:
-        self._write_after(0)
+        pipeline = cls(job_of(crawler))
+        crawler.signals.connect(pipeline._write_soon, marks_taken)  # they change rows that have passed already
+        return pipeline
 
     def process_item(self, item: Any) -> Any:
-        self._write_after(self._pause)
+        self._write_soon()
         return item
 
     async def close_spider(self) -> None:
@@ -60,9 +60,9 @@ class _FilePipeline:
         with self._job.fatal_errors.essential():
             await self._job.executor.run(partial(self._job.write_rows, self.formats, is_last=True))
 
-    def _write_after(self, seconds: float) -> None:
+    def _write_soon(self) -> None:
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(seconds, self._write)
+            self._timer = asyncio.get_running_loop().call_later(self._pause, self._write)
 
     def _write(self) -> None:
         self._timer, began = None, time.monotonic()

@@ -6,6 +6,7 @@ import gzip
 import json
 import re
 import threading
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -172,6 +173,22 @@ def test_a_row_is_sent_while_no_further_page_comes(web, start):
     wait_until(lambda: run.printed)
     go_on.set()
     assert run.wait().printed.split() == urls
+
+
+def test_the_files_follow_rows_and_marks_while_no_further_page_comes(web, start, command, tmp_path):
+    def in_files():
+        with suppress(OSError, ValueError):  # not there yet, or being written
+            return run.urls, [row["url"] for row in read_csv(run.folder / "pages.csv")]
+
+    urls, go_on = web.add_site("a.test", 2), threading.Event()
+    web[urls[1]] = partial(lambda body, visit: go_on.wait(100) and body, web[urls[1]])
+    run = start(seeds=urls[0], prepare=hasten, DOWNLOAD_TIMEOUT=100)
+    wait_until(lambda: in_files() == (urls[:1], urls[:1]))
+    (tmp_path / "marks.csv").write_text(f"url,relevant\n{urls[0]},false\n")
+    command("mark", run.folder, "marks.csv").wait()
+    wait_until(lambda: in_files() == ([], []))
+    assert run.is_running
+    go_on.set()
 
 
 @needs_redis

@@ -27,6 +27,9 @@ class Events:
     def page_judged(self, page: Page) -> None:
         self._send(signals.page_judged, page=page)
 
+    def marks_taken(self) -> None:
+        self._send(signals.marks_taken)
+
     def abandon(self, request: Request) -> None:
         self._send(signals.downloads_unwanted, only=request)
 

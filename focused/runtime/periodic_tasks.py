@@ -80,6 +80,7 @@ class PeriodicTasks:
             if take_marks(crawl, self._folder):
                 crawl.scheduler.rescore_all()
                 self._rows.release()
+                self._events.marks_taken()
                 self._events.notify("Judged all pages again with the new marks.")
                 self._tell_at = 0.0
             if (began := time.monotonic()) >= self._tell_at:

@@ -136,7 +136,7 @@ class RowSender:
         delivery = _delivery.get()
         if delivery is None or not is_item(item):
             return
-        page, delivery.is_stored = delivery.page, True
+        page = delivery.page
         if self._has_pipelines:
             if delivery.parent:
                 await delivery.parent.done.wait()
@@ -145,6 +145,7 @@ class RowSender:
             await self._run(partial(self.buffer.note_resent, page))
         else:
             await self._run(partial(self.buffer.store_row, page, item))
+        delivery.is_stored = True
 
     async def send_last(self, processor: ItemPipelineManager, *, is_finished: bool) -> None:
         """Make all rows final, and send those that are left. Call it when nothing else is in the pipelines."""
