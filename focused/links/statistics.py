@@ -164,6 +164,7 @@ class ContentPrior:
         self._total = self._count = 10.0  # a crawl begins in good faith
         self._downloads = 0
         self._sites = 0
+        self._first_pages_worth = 0.0  # summed over the sites
 
     def learn(self, example: TrainingExample) -> None:
         groups, page = example.link_features["groups"][0], example.page_features
@@ -187,13 +188,17 @@ class ContentPrior:
         self._downloads += 1
         if not self._pages.read(groups[SITE : SITE + 1])[1][0]:
             self._sites += 1
+            self._first_pages_worth += example.worth
         self._pages.add(groups[SITE : SITE + 1], 1.0)
 
     def log_worth(self, link_features: Records) -> Floats:
         """Return the log of the expected worth, which is 0 at best, less a little for a site that has had its share."""
         groups, usual = link_features["groups"].T, self._total / self._count
         totals, counts = self._worth.read(np.array([*groups[[SITE, FOLDER, TEMPLATE, ANCHOR]], link_features["shape"]]))
-        place: Floats | float = usual
+        site_pages = self._pages.read(groups[SITE])[1]
+        # Parked domains and login walls show on a site's first page, so first pages are worth less than others.
+        first_page = (self._first_pages_worth + FEW_PAGES * usual) / (self._sites + FEW_PAGES)
+        place = np.where(site_pages > 0, usual, min(first_page, usual))
         for level in range(3):
             place = smoothed(totals[level], counts[level], place, PRIOR_PAGES)
         prior = usual * (1 - link_features["doubt"] / DOUBT_SCALE)
@@ -201,5 +206,5 @@ class ContentPrior:
         shape = smoothed(totals[4], counts[4], prior, PRIOR_PAGES)
         own = np.minimum(shape, 2 * prior) * np.minimum(anchor / usual, 1)
         worth = np.minimum(own * place / usual, 1)
-        share = (self._pages.read(groups[SITE])[1] + FEW_PAGES) / (self._downloads / max(self._sites, 1) + FEW_PAGES)
+        share = (site_pages + FEW_PAGES) / (self._downloads / max(self._sites, 1) + FEW_PAGES)
         return np.asarray(np.log(worth + 1e-6) - CROWDING * np.log(np.maximum(share, 1)))
