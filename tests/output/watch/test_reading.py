@@ -67,8 +67,10 @@ def test_the_page_holds_the_answers_and_keeps_the_readers_place(form, run, watch
     expect(tab.locator("#link-rows tr")).to_have_count(len(MISSING))
 
     tab.select_option("#verdict", "")
-    row = tab.locator("#rows tr[data-id]").nth(4)
-    url = row.locator("small").inner_text()
+    expect(tab.locator("#rows tr[data-id]")).to_have_count(len(URLS))
+    in_order = tab.locator("#rows [data-id] small").all_inner_texts()  # pages are read side by side, so it varies
+    url = URLS[4]
+    row = tab.locator("#rows tr[data-id]", has_text=url)
     row.locator(".title").click()
     expect(tab.locator("#rows .told")).to_contain_text("and kept")
     tab.locator("#rows .text").evaluate("(text) => text.scrollTop = 100")
@@ -89,7 +91,7 @@ def test_the_page_holds_the_answers_and_keeps_the_readers_place(form, run, watch
     expect(tab.locator("#lookup")).to_contain_text("changed its mark" if form == "file" else "kept, as you marked it")
     expect(tab.locator("#changed")).not_to_contain_text("Applying")  # or verdicts may turn before the reload below
     tab.click("[data-show=marked]")
-    expect(tab.locator("#rows [data-id] small")).to_have_text([URLS[1], url])
+    expect(tab.locator("#rows [data-id] small")).to_have_text(sorted([URLS[1], url], key=in_order.index))
     if form == "live":
         tab.click("[data-show=changed]")
         assert url in tab.locator("#rows [data-id] small").all_inner_texts()  # by the earlier of the two marks
