@@ -197,8 +197,8 @@ class ContentPrior:
         totals, counts = self._worth.read(np.array([*groups[[SITE, FOLDER, TEMPLATE, ANCHOR]], link_features["shape"]]))
         site_pages = self._pages.read(groups[SITE])[1]
         # Parked domains and login walls show on a site's first page, so first pages are worth less than others.
-        first_page = (self._first_pages_worth + FEW_PAGES * usual) / (self._sites + FEW_PAGES)
-        place = np.where(site_pages > 0, usual, min(first_page, usual))
+        first_page = smoothed(np.array(self._first_pages_worth), np.array(self._sites), usual, FEW_PAGES)
+        place = np.where(site_pages > 0, usual, np.minimum(first_page, usual))
         for level in range(3):
             place = smoothed(totals[level], counts[level], place, PRIOR_PAGES)
         prior = usual * (1 - link_features["doubt"] / DOUBT_SCALE)
