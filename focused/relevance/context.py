@@ -32,6 +32,7 @@ TOP, BEST, NEAREST = 3, 9, 5  # pages
 LATEST = 400
 FEW_LINKS = 10  # a page with this many links gives each of them half its odds
 YOUNG = 10  # with this many pages, a crawl's maturity is one half
+FULL_CONTEXT = 12  # other pages
 PRIOR_PAGES = 2.0  # a group's mean starts from this many pages' worth of the wider one
 # What puts a page in the chapter of a quoted phrase. Both were set on 20 quoted topics of the training manuals.
 QUOTING_SHARE = 0.15  # of a section's pages, times the share of the crawl that is outside the section
@@ -99,6 +100,18 @@ class Context:
     @property
     def encoding_centre(self) -> Floats:
         return self._encoding_sum / (self._encoded + 2)
+
+    @property
+    def weight(self) -> float:
+        """How far the context counts, from 0 to 1.
+
+        A few pages say little of where a topic ends, so they count in proportion. But if they have some of its
+        keywords and all lack another, they are half-matches, however few they are.
+        """
+        is_found = self._best.strengths.any(axis=0)
+        if is_found.any() and not is_found.all():
+            return 1.0
+        return min((self.count - 1) / FULL_CONTEXT, 1.0)
 
     def latest(self) -> tuple[Integers, Floats, Floats]:
         """Return the keys, the vectors and the own log-odds of the latest pages."""

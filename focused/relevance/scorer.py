@@ -15,7 +15,6 @@ from focused.relevance.weights import Recipe, Weights
 MOST_LOG_ODDS = 7.0
 WITHOUT_QUOTE = 0.02  # what is left of the probability of a page that lacks a quoted phrase
 IN_QUOTED_CHAPTER = 0.7  # and of one beside pages that have it: a half-match stays under 0.5
-FULL_CONTEXT = 12  # other pages; fewer count in proportion, since they say little of a topic's line
 MAX_MARKS = 500
 
 _HAS_VECTORS, _IS_ENCODED = PAGE_FEATURES.index("has_vectors"), PAGE_FEATURES.index("is_encoded")
@@ -116,7 +115,7 @@ class Scorer:
         if self._is_alone:
             return log_odds
         shift = self._weights.context[self._recipe].log_odds(self._context.features(pages, log_odds))
-        return log_odds + shift * min((self._context.count - 1) / FULL_CONTEXT, 1)
+        return log_odds + shift * self._context.weight
 
     def allowed(self, pages: Sequence[PageFeatures]) -> Floats:
         """Return for each page the chance that nothing which the user spelled out rules it out."""

@@ -83,3 +83,10 @@ def test_an_absent_topic_keeps_nothing_and_names_the_missing_word_and_the_neares
     assert run.items == []
     assert 'No page mentions "postgres". The nearest are "' in " ".join(run.said.split())
     assert run.counters["pages"] < 30
+
+
+@pytest.mark.parametrize("pages", [1, 3, 7])
+def test_no_half_match_is_kept_however_few_pages_the_crawl_has(crawl, manuals, pages):
+    seeds = ["http://marlindb.test/backups", *manuals]
+    run = crawl(topic="postgres backups", seeds=seeds[:pages], max_pages=pages, prune="false", keep="all")
+    assert [item["relevant"] for item in run.items] == [False] * pages
