@@ -21,7 +21,7 @@ from fitting.page_index import open_index
 from fitting.pools import Pool, PoolPlan, listed_document, pool_of
 from focused.base.arrays import Floats
 from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor
-from focused.relevance.features import ALL_PAGES
+from focused.relevance.features import EncoderUse
 from focused.relevance.page_text import opening_of
 from focused.relevance.weights import Background, Recipe, Weights
 from focused.text.encoders import DIMENSIONS, ENGLISH, MULTILINGUAL, load_embeddings
@@ -58,9 +58,7 @@ def _extractor_for(
     topics = TopicBuilder(phrase, language, embeddings.words)
     topic = topics.topic(topics.choose_senses([]) if senses is None else senses)
     weights = Weights(alone={}, context={}, exclusion=None, backgrounds=backgrounds)
-    return FeatureExtractor(
-        LinkFeatureExtractor(topic, embeddings.words, words=30_000), embeddings, weights, encoded=ALL_PAGES
-    )
+    return FeatureExtractor(LinkFeatureExtractor(topic, embeddings.words, words=30_000), embeddings, weights)
 
 
 def background_of(plans: Sequence[PoolPlan], recipe: Recipe) -> Background | None:
@@ -73,7 +71,8 @@ def background_of(plans: Sequence[PoolPlan], recipe: Recipe) -> Background | Non
     if recipe == Recipe.STATIC:
         nothing = Background(np.zeros(DIMENSIONS), np.eye(DIMENSIONS))
         extractor = _extractor_for(plans[0].topic.topic, "en", None, recipe, {recipe: nothing})
-        return Background.of(np.array([extractor.extract(document)[0].vector for document in documents], np.float32))
+        vectors = [extractor.extract(document, EncoderUse.EVERY_PAGE)[0].vector for document in documents]
+        return Background.of(np.array(vectors, np.float32))
     name = ENGLISH if recipe == Recipe.SENTENCE else MULTILINGUAL
     remember_encodings(name, cache_folder(plans[0].labelled))
     encode = load_embeddings(name).encoder.encode
@@ -87,7 +86,7 @@ def _with_features(plan: PoolPlan, name: str, backgrounds: Backgrounds) -> Pool:
     if plan.topic.takes_strays and pool.is_fitted and draw.random() < IN_SENTENCES:
         pool.topic = filled(draw.choice(FRAMES), draw).format(pool.topic)
     extractor = _extractor_for(pool.topic, pool.language, pool.senses, name, backgrounds)
-    pages = [extractor.extract(document)[0] for document in pool.documents]
+    pages = [extractor.extract(document, EncoderUse.EVERY_PAGE)[0] for document in pool.documents]
     if pool.senses is None:
         pages = [replace(page, key=number, prefixes=page.prefixes[:0]) for number, page in enumerate(pages, 1)]
     return replace(pool, pages=pages, documents=[])

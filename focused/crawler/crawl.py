@@ -153,6 +153,7 @@ class Crawl:
         if isinstance(result, Unchanged) and self.refresh:
             known = replace(known, needs_body=self.refresh.needs_whole(result.response))
         elif isinstance(result, ParsedPage) and (result.document.is_listing or not known.is_guess):
+            self.reader.note_page()
             result = self.with_final_senses(result)
             if not result.document.is_listing:
                 known = self._known_of_revisit(lease, result) or self._known_of_new_page(lease, result)

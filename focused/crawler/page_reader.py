@@ -24,7 +24,7 @@ from focused.links.attributes import FeatureExtractor, LinkFeatureExtractor, own
 from focused.links.examples import FetchOutcome, TrainingExample
 from focused.links.records import LINK_RECORD, as_rows, from_rows
 from focused.relevance.distillation import Distillation
-from focused.relevance.features import UNCLEAR, PageFeatures, Range
+from focused.relevance.features import EncoderUse, PageFeatures
 from focused.relevance.labels import Description
 from focused.relevance.prefilter import Prefilter
 from focused.relevance.weights_file import shipped_weights
@@ -134,7 +134,6 @@ class PageReader:
     without: frozenset[str] = frozenset()
     obey_link_nofollow: bool = False
     remembered_words: int = MAX_WORDS
-    encoded: Range = UNCLEAR
     _extractor: FeatureExtractor | None = field(default=None, init=False, repr=False)  # it caches each word
 
     def __getstate__(self) -> dict[str, Any]:
@@ -155,23 +154,23 @@ class PageReader:
         download = Download(headers=dict(response.headers), request=response.request, packed=packed, key=key)
         return self._in_scope(document, download)
 
-    def features(self, document: Document, topic: Topic) -> Features:
+    def features(self, document: Document, topic: Topic, use: EncoderUse = EncoderUse.CRAWL) -> Features:
         """Return the page's features, and the four attributes and other features of each link."""
-        return Features(*self._extractor_for(topic).extract(document), topic.sense_names)
+        return Features(*self._extractor_for(topic).extract(document, use), topic.sense_names)
 
-    def parse(self, document: Document, topic: Topic) -> ParsedPage:
+    def parse(self, document: Document, topic: Topic, use: EncoderUse = EncoderUse.CRAWL) -> ParsedPage:
         """Return a document that was extracted elsewhere, with its features."""
         page = self._in_scope(document, Download())
-        return ParsedPage.of(page, self.features(page.document, topic))
+        return ParsedPage.of(page, self.features(page.document, topic, use))
 
     def links_of(self, listing: Document, topic: Topic) -> Records:
         """Return a record for each link of something that is not a page."""
         return self._extractor_for(topic).links.extract(listing)
 
-    def example_of(self, document: Document, topic: Topic) -> TrainingExample:
+    def example_of(self, document: Document, topic: Topic, use: EncoderUse = EncoderUse.CRAWL) -> TrainingExample:
         """Return a page that no crawl has fetched. It is known by its text, at whatever address."""
         document = replace(document, links=list(compress(document.links, own_links(document))))
-        page = self._extractor_for(topic).extract(self._with_followable_links(document), to_follow=False)[0]
+        page = self._extractor_for(topic).extract(self._with_followable_links(document), use, to_follow=False)[0]
         page = replace(page, key=(key := text_key(document)))
         if document.url == NO_ADDRESS:  # it has no folder in common with others
             page = replace(page, folders=np.full(len(page.folders), key, np.uint32), prefixes=page.prefixes[:0])
@@ -222,7 +221,7 @@ class PageReader:
             links = LinkFeatureExtractor(
                 topic, embeddings.words, reads_urls="urls" not in self.without, words=self.remembered_words
             )
-            self._extractor = FeatureExtractor(links, embeddings, shipped_weights(), encoded=self.encoded)
+            self._extractor = FeatureExtractor(links, embeddings, shipped_weights())
         return self._extractor
 
 

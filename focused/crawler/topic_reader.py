@@ -11,22 +11,26 @@ from focused.crawler.settings import CrawlSettings
 from focused.crawler.topic_setup import TopicSetup
 from focused.extraction.document import Document, RawResponse
 from focused.extraction.urls import host_of, origin_of
+from focused.relevance.features import EncoderUse
 from focused.store.base import Store
-from focused.store.formats import MetadataKey
+from focused.store.formats import Count, MetadataKey
 from focused.topic.senses import Meaning
 from focused.topic.topic import Topic
+
+BROAD_TOPIC_PAGES = 100  # kept ones, which a narrow topic does not reach
 
 
 class TopicReader:
     """Holds the two steps of reading a page, `extract` and `compute_features`, as functions that can be pickled.
 
-    A worker process keeps a function that it has been sent, so they are made anew only when the topic or scope changes.
+    A worker process keeps a function that it has been sent, so they are made anew only when they change.
     """
 
     def __init__(self, options: Options, store: Store, settings: CrawlSettings) -> None:
         self._store = store
         self._own_origins: set[str] = set()
         self._private_hosts: set[str] = set()
+        self._encoder_use = EncoderUse.CRAWL
         self.scope = Scope(
             options.allowed_domains,
             allow_private=settings.allow_private,
@@ -51,7 +55,7 @@ class TopicReader:
 
     def parse(self, document: Document) -> ParsedPage:
         """Return a document that was extracted elsewhere, with its features."""
-        return self.page_reader.parse(document, self.topic)
+        return self.page_reader.parse(document, self.topic, self._encoder_use)
 
     def link_features(self, listing: Document) -> Records:
         """Return a record for each link of something that is not a page."""
@@ -63,6 +67,12 @@ class TopicReader:
         if has_changed:
             self.extract, self.compute_features = self._steps()
         return has_changed
+
+    def note_page(self) -> None:
+        """Have the encoder read less from now on, if the crawl has kept so many pages that its topic is broad."""
+        if self._encoder_use == EncoderUse.CRAWL and self._store.record.counts()[Count.KEPT] >= BROAD_TOPIC_PAGES:
+            self._encoder_use = EncoderUse.BROAD_CRAWL
+            self.extract, self.compute_features = self._steps()
 
     def trust(self, urls: Sequence[str]) -> None:
         """Let the hosts of the user's own URLs be private, along with those of earlier runs and other workers."""
@@ -81,4 +91,5 @@ class TopicReader:
             self._store.record.set_metadata(MetadataKey.PRIVATE.of(host), True)
 
     def _steps(self) -> tuple[Callable[[RawResponse], ExtractedPage | Failure], Callable[[Document], Features]]:
-        return partial(self.page_reader.extract), partial(self.page_reader.features, topic=self.topic)
+        features = partial(self.page_reader.features, topic=self.topic, use=self._encoder_use)
+        return partial(self.page_reader.extract), features

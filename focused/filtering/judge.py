@@ -16,7 +16,7 @@ from focused.extraction.document import Document, Kind
 from focused.filtering.crawl_labels import CrawlLabels, read_crawl_labels
 from focused.links.examples import TrainingExample
 from focused.relevance.distillation import MOST_LABELS, Distillation
-from focused.relevance.features import Sample, language_key
+from focused.relevance.features import EncoderUse, Sample, language_key
 from focused.relevance.labels import Label, Source
 from focused.relevance.prefilter import Prefilter
 from focused.relevance.scorer import MAX_MARKS
@@ -25,8 +25,6 @@ from focused.store.formats import MetadataKey
 from focused.store.sqlite.store import LocalStore
 from focused.text.encoders import ENGLISH, STATIC
 
-# Log-odds by word vectors. Outside this range, the encoder overturns the verdict on 1% of the pages that it would keep.
-CLOSE_CALLS = (-1.25, 1.5)
 REMEMBERED_WORDS = 80_000  # fewer than a crawl's, since there is a process on every core
 
 
@@ -64,12 +62,11 @@ class PageScorer:
             scope=scope, embeddings=encoder.name, without=frozenset(options.without), remembered_words=REMEMBERED_WORDS
         )
         self._languages = options.wanted_languages
-        # Labels can lift any page, and the quick tests know only the topic and the built-in word vectors.
-        has_vectors = self._reader.loaded().name in (ENGLISH, STATIC)
-        self._rejects_early = has_vectors and not (crawl_labels or marked or "prefilter" in options.without)
+        # Labels can lift any page, and the quick tests know only the topic.
+        is_thorough = bool(crawl_labels or marked or "prefilter" in options.without)
+        self._encoder_use = EncoderUse.CRAWL if is_thorough else EncoderUse.ALONE
+        self._rejects_early = not is_thorough and self._reader.loaded().name in (ENGLISH, STATIC)
         self._prefilter: Prefilter | None = None
-        if self._rejects_early:
-            self._reader.encoded = CLOSE_CALLS
         self._fit_labels(crawl_labels, marked)
 
     def _fit_labels(self, crawl_labels: CrawlLabels | None, marked: Sequence[tuple[Document, bool]]) -> None:
@@ -119,7 +116,7 @@ class PageScorer:
         return distillation
 
     def _example(self, document: Document) -> TrainingExample:
-        return self._reader.example_of(document, self._topic)
+        return self._reader.example_of(document, self._topic, self._encoder_use)
 
 
 def _balanced(marked: Sequence[tuple[Document, bool]]) -> list[Document]:

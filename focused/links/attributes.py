@@ -22,7 +22,7 @@ from focused.links.records import (
     PARENT_PAGE,
     VECTOR_SCALE,
 )
-from focused.relevance.features import PREFIXES, PageFeatureExtractor, PageFeatures, Place, Range, language_key
+from focused.relevance.features import PREFIXES, EncoderUse, PageFeatureExtractor, PageFeatures, Place, language_key
 from focused.relevance.weights import Weights
 from focused.text.encoders import Embedder, Embeddings, EncoderKind
 from focused.text.tokens import parts_of, url_words, words_of
@@ -288,13 +288,11 @@ class LinkFeatureExtractor:
 class FeatureExtractor:
     """Computes a page's features and its links'. A link's third attribute is its parent's relevancy."""
 
-    def __init__(
-        self, links: LinkFeatureExtractor, embeddings: Embeddings, weights: Weights, *, encoded: Range
-    ) -> None:
+    def __init__(self, links: LinkFeatureExtractor, embeddings: Embeddings, weights: Weights) -> None:
         self.links = links
-        self._page = PageFeatureExtractor(links.lexicon, embeddings, weights, encoded=encoded)
+        self._page = PageFeatureExtractor(links.lexicon, embeddings, weights)
 
-    def extract(self, document: Document, *, to_follow: bool = True) -> tuple[PageFeatures, Records]:
+    def extract(self, document: Document, use: EncoderUse, *, to_follow: bool = True) -> tuple[PageFeatures, Records]:
         """Return the page's features, and a record for each link, less what needs the page's verdict."""
         records = self.links.extract(document, to_follow=to_follow)
         name, rest, _, groups = self.links.facts(document.url)
@@ -310,5 +308,5 @@ class FeatureExtractor:
             links=records["key"][records["in_menu"] == 0],
             anchor_cosines=records["meaning"][np.array(own_links(document), bool), 0],
         )
-        page, records["attributes"][:, PARENT_PAGE] = self._page.extract(document, place)
+        page, records["attributes"][:, PARENT_PAGE] = self._page.extract(document, place, use)
         return page, records

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from math import inf, log
 from typing import NamedTuple
 
@@ -50,11 +51,23 @@ EXCLUSION_FEATURES = ("title", "opening", "density", "share", "meaning", "word_l
 PREFIXES = 3  # words of a file's name, as in gimp-layer-mask-add.html, that may name a section
 FIRST_WORDS = 40  # about a title and a first sentence
 NEAR = 0.25  # a word nearer to the topic than this speaks for it
-# The encoder is spared a page with lower log-odds by its word vectors. About 1% of the relevant ones in the fit are.
+# These are log-odds by word vectors. About 1% of the relevant pages in the fit are clearly off topic by them.
 CLEARLY_OFF_TOPIC = -2.5
-Range = tuple[float, float]
-UNCLEAR, ALL_PAGES = (CLEARLY_OFF_TOPIC, inf), (-inf, inf)
+CLOSE_CALLS = (-1.25, 1.5)  # outside them, the encoder overturns the verdict on 1% of the pages that it would keep
 QUOTED_IN = 500_000  # characters
+
+
+class EncoderUse(Enum):
+    """How much the sentence encoder reads, which takes longer than all else that is done with a page.
+
+    A page that is scored by itself gets as good a verdict from its first sentence as from its whole opening, if word
+    vectors have read the rest. The whole opening pays where a narrow topic's pages are compared with one another.
+    """
+
+    EVERY_PAGE = auto()  # the whole opening, as a fit needs it
+    CRAWL = auto()  # the whole opening, unless the page is clearly off topic
+    BROAD_CRAWL = auto()  # likewise, but only the first sentence unless the page is a close call
+    ALONE = auto()  # the first sentence of a close call. Without word vectors, see `_encoding_without_word_vectors`
 
 
 def _nothing() -> Floats:
@@ -118,10 +131,8 @@ class PageFeatureExtractor:
     topic. So every page of a product's manual meets the product's name, and none gains by it.
     """
 
-    def __init__(self, lexicon: Lexicon, embeddings: Embeddings, weights: Weights, *, encoded: Range = UNCLEAR) -> None:
-        """Prepare for the lexicon's topic. The encoder reads pages whose log-odds by word vectors are in `encoded`."""
+    def __init__(self, lexicon: Lexicon, embeddings: Embeddings, weights: Weights) -> None:
         self.topic = lexicon.topic
-        self._encoded_range = encoded
         self._lexicon = lexicon
         self._embeddings = embeddings
         self._weights = weights
@@ -130,7 +141,7 @@ class PageFeatureExtractor:
         self._remainders: dict[bytes, _Similarities] = {}
         self._reader = TextReader(lexicon, self._whole.by_words)
 
-    def extract(self, document: Document, place: Place) -> tuple[PageFeatures, float]:
+    def extract(self, document: Document, place: Place, use: EncoderUse) -> tuple[PageFeatures, float]:
         """Return the page's features, and its relevancy to the keywords, which is its links' third attribute."""
         lexicon, text = self._lexicon, self._reader.read(document, place.host_words, place.path_words)
         by_site = self._keywords.met_by_site(text)
@@ -145,10 +156,9 @@ class PageFeatureExtractor:
         vector = unit(roots @ lexicon.vectors.take(distinct, axis=0))
         if by_words:
             features |= self._vector_features(by_words, topic, text, vector, place.anchor_cosines)
-        encoding = _nothing()
+        encoding = self._encoding(document.kind, text, by_encoder, features, use) if by_encoder else _nothing()
         leads: Floats = np.zeros(len(mentions))
-        if by_encoder and self._is_worth_encoding(document, features):
-            encoding = self._encoded(text, by_encoder)
+        if by_encoder and len(encoding):
             leads = by_encoder.exclusion_leads(encoding)
             features |= by_encoder.features(encoding, text.title) | {"is_encoded": 1}
             vector = vector if by_words else unit(fitted(encoding))
@@ -271,21 +281,47 @@ class PageFeatureExtractor:
             "has_vectors": 1,
         }
 
-    def _is_worth_encoding(self, document: Document, features: dict[str, float]) -> bool:
-        """Whether the encoder could change the page's verdict."""
-        if self._encoded_range == ALL_PAGES or not self._whole.by_words:
-            return document.kind not in (Kind.WALL, Kind.SPAM)
-        least, most = self._encoded_range
-        log_odds = self._weights.alone[Recipe.STATIC].log_odds(_row_of(features))
-        return document.kind == Kind.CONTENT and bool(least < log_odds < most)
+    def _encoding(
+        self, kind: Kind, text: PageText, similarity: EncoderSimilarity, features: dict[str, float], use: EncoderUse
+    ) -> Floats:
+        """Return the page's encoding, or an empty array if that could not change its verdict."""
+        if kind in (Kind.WALL, Kind.SPAM):
+            return _nothing()
+        if not self._whole.by_words:
+            return self._encoding_without_word_vectors(text, similarity, features, use)
+        if use == EncoderUse.EVERY_PAGE:
+            return similarity.encode(text.opening)
+        log_odds = self._log_odds(Recipe.STATIC, features)
+        is_close = _is_close_call(log_odds)
+        if kind != Kind.CONTENT or log_odds <= CLEARLY_OFF_TOPIC or (use == EncoderUse.ALONE and not is_close):
+            return _nothing()
+        if use == EncoderUse.CRAWL or (use == EncoderUse.BROAD_CRAWL and is_close):
+            return similarity.encode(text.opening)
+        return similarity.encode_start(text.opening)
 
-    def _encoded(self, text: PageText, similarity: EncoderSimilarity) -> Floats:
-        """Return the page's encoding. Without word vectors, only the encoder can tell what a long page goes on to."""
+    def _encoding_without_word_vectors(
+        self, text: PageText, similarity: EncoderSimilarity, features: dict[str, float], use: EncoderUse
+    ) -> Floats:
+        """Return the page's encoding. Only the encoder can then tell what a long page goes on to.
+
+        A page that is scored alone is read by its first sentence, and by its opening if that makes it a close call.
+        """
+        if use == EncoderUse.ALONE:
+            start = similarity.encode_start(text.opening)
+            log_odds = self._log_odds(Recipe.MULTILINGUAL, features | similarity.features(start, ""))
+            return similarity.encode(text.opening) if _is_close_call(log_odds) else start
         opening = similarity.encode(text.opening)
-        if self._whole.by_words or len(text.passages) < PASSAGES // 2:
+        if len(text.passages) < PASSAGES // 2:
             return opening
         later = similarity.encode(opening_of("", text.passages[len(text.passages) * 2 // 3]))
         return later if (later - opening) @ similarity.vector > TURN else unit(2 * opening + later)
+
+    def _log_odds(self, recipe: Recipe, features: dict[str, float]) -> float:
+        return float(self._weights.alone[recipe].log_odds(_row_of(features)))
+
+
+def _is_close_call(log_odds: float) -> bool:
+    return CLOSE_CALLS[0] < log_odds < CLOSE_CALLS[1]
 
 
 def _row_of(features: dict[str, float]) -> Floats:

@@ -51,9 +51,9 @@ class EncoderSimilarity:
 
     def __init__(self, topic: Topic, embeddings: Embeddings, encoder: Encoder, weights: Weights) -> None:
         self._background = _background_of(embeddings, weights, is_encoder=True)
-        self.encode = encoder.encode
+        self.encode, self.encode_start = encoder.encode, encoder.encode_start
         self.vector = _topic_vector(topic, encoder.encode)
-        self._shortened = np.array(list(map(encoder.encode, _without_each_word(topic))))
+        self._parts = np.array(list(map(encoder.encode, _without_each_word(topic))))
         exclusions = [encoder.encode(facet.shown.strip('"')) for facet in topic.exclusions]
         self._exclusions = np.array(exclusions).reshape(-1, encoder.width)
         self._alternatives = np.array([self.vector, *map(encoder.encode, topic.alternatives)])
@@ -74,7 +74,7 @@ class EncoderSimilarity:
         cosine, usual = float(passage @ self.vector), float(self._background.mean @ self.vector)
         centred = self.centred(passage)
         # A page that misses a part of the topic is nearer to the topic without that part.
-        weakest_gain = cosine - float((self._shortened @ passage).max()) if len(self._shortened) else 0.0
+        weakest_gain = cosine - float((self._parts @ passage).max()) if len(self._parts) else 0.0
         return {
             "encoded_cosine": cosine,
             "encoded_centred": float(centred @ self.vector),

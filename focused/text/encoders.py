@@ -31,6 +31,7 @@ _NUMBERS = (np.column_stack(np.divmod(np.arange(256), 16)) - 7.5).astype(np.floa
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TOKENS = 128  # the length of text that these models were trained on
+FEW_TOKENS = 32  # a title and a sentence, which take a quarter of the time
 REMEMBERED_TEXTS = 5_000  # a site's pages repeat their links
 
 _FILES = ("config.json", "tokenizer.json")
@@ -113,8 +114,16 @@ class Encoder:
 
     def _encode(self, text: str) -> Floats:
         """Return a unit vector for the first TOKENS tokens, or zeros for an empty text."""
-        tokens = self.tokenizer.encode(text.encode(errors="replace").decode()).ids if text else []
+        tokens = self._tokenised(text).ids if text else []
         return self.encode_tokens(tokens) if tokens else np.zeros(self.width, np.float32)
+
+    def encode_start(self, text: str) -> Floats:
+        """Return a unit vector for the first FEW_TOKENS tokens, two of which mark the ends."""
+        offsets = self._tokenised(text).offsets
+        return self.encode(text if len(offsets) <= FEW_TOKENS else text[: offsets[FEW_TOKENS - 2][1]])
+
+    def _tokenised(self, text: str) -> Any:
+        return self.tokenizer.encode(text.encode(errors="replace").decode())
 
     def encode_tokens(self, tokens: Sequence[int]) -> Floats:
         states = self._states(tokens)

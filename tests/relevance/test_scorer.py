@@ -5,12 +5,15 @@ from dataclasses import replace
 import pytest
 
 from focused import Judge
+from focused.crawler import topic_reader
+from focused.crawler.settings import CrawlSettings
 from focused.extraction.document import Kind, RawResponse
 from focused.extraction.responses import extract
 from focused.filtering.judge import PageScorer, options_for
 from focused.relevance.page_text import OPENING, PASSAGE, PASSAGES, passages_of
-from focused.text.encoders import Encoder
+from focused.text.encoders import ENGLISH, FEW_TOKENS, Encoder, load_embeddings
 from focused.topic.parser import Parser
+from tests.crawls import add_page, new_crawl
 from tests.web import prose
 
 GLACIER = """How glaciers move
@@ -32,6 +35,20 @@ PENGUIN = (
 HERON = "Herons\n\nHerons are long-legged wading birds. A heron stalks fish in shallow water, and nests high in trees."
 
 both = pytest.mark.parametrize("embeddings", [pytest.param(None, marks=pytest.mark.slow), "static"])
+
+
+@pytest.fixture
+def encoded_lengths(monkeypatch):
+    """The number of tokens in each text that the encoder reads from now on."""
+    lengths, encode_tokens = [], Encoder.encode_tokens
+
+    def noting(self, tokens):
+        lengths.append(len(tokens))
+        return encode_tokens(self, tokens)
+
+    load_embeddings(ENGLISH).encoder.encode.cache_clear()
+    monkeypatch.setattr(Encoder, "encode_tokens", noting)
+    return lengths
 
 
 @both
@@ -97,14 +114,14 @@ def test_a_score_does_not_depend_on_the_other_pages():
 
 
 @pytest.mark.slow
-def test_the_encoder_reads_only_the_pages_whose_verdict_it_could_change(monkeypatch):
-    judge, read, encode_tokens = Judge("tidewater glaciers", without="prefilter"), [], Encoder.encode_tokens
+def test_the_encoder_reads_only_the_pages_whose_verdict_it_could_change(encoded_lengths):
+    judge = Judge("tidewater glaciers", without="prefilter")
     judge.score([HERON])
-    monkeypatch.setattr(Encoder, "encode_tokens", lambda self, tokens: read.append(1) or encode_tokens(self, tokens))
+    encoded_lengths.clear()
     judge.score([f"{SOURDOUGH}\n{prose('cooking', 1, 400)}"])
-    assert not read
+    assert not encoded_lengths
     judge.score([f"{GLACIER} Some end in the sea."])
-    assert read
+    assert encoded_lengths
 
 
 @pytest.mark.parametrize(
@@ -147,3 +164,25 @@ def test_an_abbreviation_is_met_by_its_long_form_and_not_by_chance_initials():
     spelled, chance = Judge("EU farm subsidies").score(map(text.format, ("European Union", "end user")))
     assert spelled >= 0.5
     assert spelled > chance + 0.1
+
+
+@pytest.mark.slow
+def test_the_encoder_reads_one_sentence_of_a_page_that_is_scored_alone(encoded_lengths):
+    judge = Judge("tidewater glaciers")
+    judge.score([HERON])
+    encoded_lengths.clear()
+    judge.score([f"{GLACIER} A few reach the sea."])
+    assert max(encoded_lengths) == FEW_TOKENS
+
+
+@pytest.mark.slow
+def test_the_encoder_reads_less_of_a_clear_match_once_the_topic_has_proved_broad(encoded_lengths, monkeypatch):
+    monkeypatch.setattr(topic_reader, "BROAD_TOPIC_PAGES", 2)
+    crawl, longest = new_crawl(settings=CrawlSettings(embeddings=ENGLISH)), []
+    for number in range(5):
+        encoded_lengths.clear()
+        add_page(crawl, f"http://a.test/{number}")
+        longest.append(max(encoded_lengths))
+    assert longest[0] > FEW_TOKENS
+    assert longest[-1] == FEW_TOKENS
+    assert crawl.store.record.counts()["kept"] == 5

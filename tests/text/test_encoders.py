@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from focused import FocusedError
+from focused import FocusedError, Judge
 from focused.text import model_hub
 from focused.text.encoders import ENGLISH, MULTILINGUAL, Encoder, load_embeddings, source_of
 from tests.probes import forge
@@ -143,6 +143,13 @@ needs_real = pytest.mark.skipif(not model_hub.cached(source_of(MULTILINGUAL)), r
 def test_the_real_one_keeps_pages_that_never_use_the_topics_word(german, crawl):
     run = crawl(**german, env={"HF_HUB_CACHE": os.fspath(HF_HUB_CACHE)})
     assert {item["title"] for item in run.items} == {"Die Amsel", "Der Kranich"}
+
+
+@needs_real
+@pytest.mark.slow
+def test_the_real_one_judges_pages_alone_that_never_use_the_topics_word():
+    scores = Judge("Vögel", language="de").score([f"{title}\n\n{text} {text}" for title, text in PAGES.items()])
+    assert [score >= 0.5 for score in scores] == [True, True, False, False]
 
 
 @needs_real
