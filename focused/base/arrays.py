@@ -41,7 +41,7 @@ def saturate(amount: Amount, half: float) -> Amount:
 
 def unit(vectors: Floats) -> Floats:
     """Scale a vector, or each row, to length 1. Zero stays zero."""
-    return np.asarray(vectors / (np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None] + 1e-9))
+    return np.asarray(vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-9))
 
 
 def reduce_runs(operation: np.ufunc, values: NDArray[Any], lengths: Integers) -> NDArray[Any]:

@@ -8,8 +8,6 @@ from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 from zlib import crc32
 
-import numpy as np
-
 from focused.corpus.outline import Cost, Line, MarkdownPage, Role, Section, markdown_lines, plain_lines
 from focused.corpus.segments import count_words, sentence_starts, word_starts
 from focused.output.markdown import LINK_TARGET
@@ -88,6 +86,8 @@ def _pieces_of(lines: Sequence[Line], most_words: int, *, is_markdown: bool) -> 
 
 def _count_repeated(line: Line, added: Sequence[str]) -> int:
     """Return the words that these lines have once they are in the same quotations as `line`."""
+    if not any(added):
+        return 0
     quotes = sum(margin.is_quote for margin in line.margins)
     return sum(count_words(text) + quotes for text in added if text)
 
@@ -153,17 +153,19 @@ def _cuts(lines: Sequence[Line], pieces: Sequence[_Piece], least_words: int, mos
         return [0, count]
     closings = [*(_count_repeated(lines[piece.line], [piece.closing]) for piece in pieces), 0]
     reaches = list(accumulate(map(sum, zip(totals, closings, strict=True)), max))
-    costs, ends = np.zeros(count + 1, np.int64), [count] * count  # of the best way on from a cut before each piece
+    costs, ends = [0] * (count + 1), [count] * count  # of the best way on from a cut before each piece
+    short_cost = int(Cost.SHORT_CHUNK)
     for first in reversed(range(count)):
         piece, line = pieces[first], lines[pieces[first].line]
         room = most_words - _count_repeated(line, piece.opening)
         if piece.start:
             room -= sum(margin.is_quote for margin in line.margins)
         last = max(bisect_right(reaches, totals[first] + room) - 1, first + 1)
-        choices = costs[first + 1 : last + 1].copy()
-        choices[: bisect_left(totals, totals[first] + least_words, first + 1) - first - 1] += Cost.SHORT_CHUNK
-        ends[first] = first + 1 + int(choices.argmin())  # the shortest of equals, so text added above moves few cuts
-        costs[first] = choices.min() + piece.cost
+        long_enough = min(bisect_left(totals, totals[first] + least_words, first + 1), last + 1)
+        choices = [cost + short_cost for cost in costs[first + 1 : long_enough]] + costs[long_enough : last + 1]
+        least = min(choices)
+        ends[first] = first + 1 + choices.index(least)  # the shortest of equals, so text added above moves few cuts
+        costs[first] = least + piece.cost
     cuts = [0]
     while cuts[-1] < count:
         cuts.append(ends[cuts[-1]])

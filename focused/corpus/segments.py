@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from semantic_text_splitter import TextSplitter
 
-from focused.text.tokens import UNSPACED
+from focused.text.tokens import UNSPACED, is_unspaced
 
 LISTED_CHARACTERS = 2**22  # a list of a text's words takes ten times its memory
 WINDOW = 2_000  # characters that the splitter gets at once, since its time grows with their square
@@ -21,7 +21,7 @@ def count_words(text: str) -> int:
     """In a script without spaces, each character counts as one."""
     if len(text) > LISTED_CHARACTERS:
         return sum(1 for _ in _WORD.finditer(text))
-    return len(text.split()) if text.isascii() else len(_WORD.findall(text))
+    return len(_WORD.findall(text) if is_unspaced(text) else text.split())
 
 
 def sentence_starts(line: str) -> Iterator[int]:

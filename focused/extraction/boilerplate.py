@@ -21,6 +21,7 @@ SHORT_HASH = 7  # characters, as styling tools write; a longer run with no digit
 
 _PROTECTED = "pre, th, aside, [role=note], .admonition, .note, .warning, .caution, .important, .tip, .callout"
 _NOT_LETTERS = re.compile(r"[\W_]+")
+_ASCII_NOT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _YEARS = re.compile(r"(?:19|20)\d\d")
 
 
@@ -205,7 +206,9 @@ def ancestors(node: LexborNode) -> Iterator[LexborNode]:
 
 
 def letters_of(line: str) -> str:
-    return _NOT_LETTERS.sub("", line)
+    """Return the line's letters and digits. Deleting bytes is many times quicker, and leaves the pattern little."""
+    letters = line.encode(errors="ignore").translate(None, _ASCII_NOT_LETTERS).decode()
+    return letters if letters.isascii() else _NOT_LETTERS.sub("", letters)
 
 
 def edges_of(text: str, root: LexborNode | None) -> str:

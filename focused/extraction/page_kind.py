@@ -300,10 +300,10 @@ def _is_index(passages: Passages, hints: Hints) -> bool:
     entries = [line for line in passages.lines if line.anchors and line.size > 1]  # a letter leads to its part
     if len(entries) < INDEX_ENTRIES:
         return False
-    if not hints.is_manual and 2 * sum(line.is_notation for line in entries) < len(entries):
-        return False  # it may be a table of facts
     if not _is_nearly_sorted([line.text.lower() for line in entries]):
         return False
+    if not hints.is_manual and 2 * sum(line.is_notation for line in entries) < len(entries):
+        return False  # it may be a table of facts
     total = sum(line.size for line in passages.lines)
     if len(entries) >= LONG_INDEX:
         return _size_of_notes(passages.lines) < INDEX_NOTES * total

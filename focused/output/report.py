@@ -73,8 +73,9 @@ class Highlighter:
         )
         sentences = list(filter(self._is_sentence, lines)) or lines
         sentences = sentences[:: len(sentences) // WEIGHED_SENTENCES + 1]
-        self._weigh({word for sentence in sentences for word in _PIECES.findall(sentence)})
-        weights = [sum(map(self._weights.__getitem__, set(_PIECES.findall(each)))) for each in sentences]
+        words = [set(_PIECES.findall(sentence)) for sentence in sentences]
+        self._weigh(set().union(*words))
+        weights = [sum(map(self._weights.__getitem__, own)) for own in words]
         opening = next((place for place, sentence in enumerate(sentences) if len(sentence) > 40), 0)
         best = sorted(range(len(sentences)), key=lambda place: -weights[place])[:count]
         chosen = {opening, *(place for place in best if weights[place] > 0)} if sentences else set()
@@ -87,7 +88,7 @@ class Highlighter:
             return True
         if len(words) < 6 or len(_SEPARATOR.findall(line)) > 2 or sum(w[0].isupper() for w in words) > 0.6 * len(words):
             return False
-        small = sum(word.lower() in self._empty for word in words) / len(words)
+        small = sum(map(self._empty.__contains__, line.lower().split())) / len(words)
         has_list = len(self._empty) > 1  # of this language's stop words
         return small > 0.2 or (line.endswith((".", "!", "?")) and (small > 0 or not has_list))
 

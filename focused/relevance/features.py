@@ -18,7 +18,6 @@ from focused.relevance.page_text import (
     PageText,
     TextReader,
     opening_of,
-    passage_vectors,
 )
 from focused.relevance.similarity import EncoderSimilarity, WordSimilarity
 from focused.relevance.weights import Recipe, Weights
@@ -146,10 +145,10 @@ class PageFeatureExtractor:
         lexicon, text = self._lexicon, self._reader.read(document, place.host_words, place.path_words)
         by_site = self._keywords.met_by_site(text)
         topic, by_words, by_encoder = self._remainder(by_site)
-        distinct, counts = np.unique(text.numbers, return_counts=True)
-        roots = np.sqrt(counts, dtype=np.float32)  # a word counts by the root of its repeats
+        distinct = text.distinct
+        roots = np.sqrt(text.repeats, dtype=np.float32)  # a word counts by the root of its repeats
         features, strengths, density = self._keywords.match(text, by_site)
-        terms = (float(roots @ lexicon.wordnet[distinct]) + lexicon.pair_weight(text.numbers, 0.5)) / text.size
+        terms = (float(roots @ lexicon.wordnet[distinct]) + lexicon.pair_weight(text.stems, 0.5)) / text.size
         features |= self._term_features(text, terms, is_named=features["title_keywords"] > 0)
         features["length"] = log(1 + min(len(document.judged_text), 10_000) / 500)
         lacks_quote, mentions = self._quotes_and_qualifiers(text, document, features)
@@ -199,17 +198,17 @@ class PageFeatureExtractor:
     def _term_features(self, text: PageText, density: float, *, is_named: bool) -> dict[str, float]:
         """Return the features from WordNet's terms. The title of a page that `is_named` has a keyword."""
         lexicon, body = self._lexicon, text.numbers
-        opening = body[:OPENING_WORDS]
+        in_opening = float(lexicon.wordnet[body[:OPENING_WORDS]].sum())
         features = {
             "term_density": saturate(density, 0.01),
-            "opening_terms": saturate(float(lexicon.wordnet[opening].sum()) + lexicon.pair_weight(opening, 1), 2.0),
+            "opening_terms": saturate(in_opening + lexicon.pair_weight(text.stems[:OPENING_WORDS], 1), 2.0),
             "title_term": max(lexicon.phrase_weight(text.name), float(lexicon.wordnet[text.named[-1:]].sum())),
             "has_terms": saturate(len(self.topic.terms), 50.0),
             "has_title": bool(text.name),
             "has_chapter": bool(text.chapters),
         }
         if self.topic.siblings.contrasts:
-            siblings = lexicon.finder(self.topic.siblings).find(text.words, lexicon.stems(body)).contrast
+            siblings = lexicon.finder(self.topic.siblings).find(text.words, text.stems).contrast
             own = np.count_nonzero(lexicon.keywords[body]) + float(lexicon.wordnet[body].sum())
             features["no_siblings"] = -len(siblings) / (len(siblings) + own + 2)
             if siblings and siblings[0] < len(text.name) and not is_named:
@@ -223,7 +222,7 @@ class PageFeatureExtractor:
         topic, finder = self.topic, self._lexicon.finder
         if not topic.exclusions and not any(branch.qualifiers or branch.quotes for branch in topic.branches):
             return False, []
-        stems = self._lexicon.stems(text.numbers)
+        stems = text.stems
         rows = []
         for branch in topic.branches:
             found = [finder(part).find(text.words, stems) for part in branch.qualifiers]
@@ -263,12 +262,12 @@ class PageFeatureExtractor:
     ) -> dict[str, float]:
         lexicon = self._lexicon
         parts = (text.numbers[:OPENING_WORDS], text.url, text.named, text.defined)
-        opening, url, title, defined = unit(np.array([lexicon.vectors[numbers].sum(axis=0) for numbers in parts]))
-        chapters = [unit(lexicon.vectors[numbers].sum(axis=0)) for numbers in text.chapters]
+        opening, url, title, defined = unit(np.array(list(map(lexicon.vector_sum, parts))))
+        chapters = [unit(lexicon.vector_sum(numbers)) for numbers in text.chapters]
         widened = np.array([body, opening, unit(title + defined), url]) @ topic.vector
         towards = lexicon.towards[text.numbers] if topic is self.topic else lexicon.vectors[text.numbers] @ topic.vector
         near = np.maximum(towards / (lexicon.length[text.numbers] + 1e-6) - NEAR, 0)
-        return similarity.features(body, opening, title, passage_vectors(text, lexicon)) | {
+        return similarity.features(body, opening, title, text.passage_vectors) | {
             "widened_body": widened[0],
             "widened_opening": widened[1],
             "widened_title": widened[2] if text.name else widened[1],

@@ -126,7 +126,7 @@ class KeywordMatcher:
         strengths = np.where(by_site, MET_BY_SITE, 1 - unmet * (1 - IN_TEXT * met_density))
 
         groups = [[bit for bit in group if not by_site[bit]] for group in self._lexicon.group_bits]
-        group = max(groups, key=lambda group: float(np.average(strengths[group], weights=self._importance[group])))
+        group = max(groups, key=lambda group: _mean(strengths[group], self._importance[group]))
         weights = np.zeros(len(strengths))
         weights[group] = self._importance[group] / self._importance[group].sum()
         presence = float(weights @ (own.counts > 0))
@@ -138,7 +138,7 @@ class KeywordMatcher:
         features = {
             "keywords": presence,
             "opening_keywords": max(
-                (weights @ own.in_opening) ** 2, self._lexicon.best_pair(text.numbers[:OPENING_WORDS])
+                (weights @ own.in_opening) ** 2, self._lexicon.best_pair(text.stems[:OPENING_WORDS])
             ),
             "title_keywords": (weights @ own.in_title) ** 2,
             "url_keywords": (weights @ in_url) ** 2,
@@ -156,8 +156,8 @@ class KeywordMatcher:
             "first_met": strengths[group[0]],
             "last_met": strengths[group[-1]],
             "chapter_keywords": (in_chapters @ weights).max() ** 2,
-            "subject_met": np.average(strengths[subject], weights=weights[subject]),
-            "subject_title": np.average(met.in_title[subject], weights=weights[subject]),
+            "subject_met": _mean(strengths[subject], weights[subject]),
+            "subject_title": _mean(met.in_title[subject], weights[subject]),
             "topic_words": log(min(len(group), 8)),
             "is_plural": self._is_plural[group].any(),
             "has_name": self._is_name[group].any(),
@@ -176,7 +176,7 @@ class KeywordMatcher:
             cosines /= self._lexicon.length[numbers, None] + 1e-6
             return np.asarray(np.maximum(cosines.max(axis=0, initial=0), is_met))
 
-        in_text = nearest(np.unique(text.numbers), met.counts[group] > 0)
+        in_text = nearest(text.distinct, met.counts[group] > 0)
         in_title = nearest(text.numbers[: text.lengths[0] or OPENING_WORDS // 4], met.in_title[group])
         return {
             "soft_keywords": float(weights @ in_text),
@@ -193,7 +193,7 @@ class KeywordMatcher:
         initials = "".join(_NUMERALS.get(word) or word[0].lower()[0] for word in text.words)
         for bit, wanted in self._initials.items():
             for found in re.finditer(f"(?={wanted})", initials):
-                long_form = self._lexicon.vectors[text.numbers[found.start() :][: len(wanted)]].sum(axis=0)
+                long_form = self._lexicon.vector_sum(text.numbers[found.start() :][: len(wanted)])
                 if unit(long_form) @ unit(self._vectors[bit]) >= LEAST_LIKENESS:
                     bits[found.start()] |= 1 << bit
         return bits
@@ -203,8 +203,8 @@ class KeywordMatcher:
 
     def _uses_of_expansions(self, text: PageText) -> "_Uses":
         """Return the uses of what stands for each keyword: an owl for birds, and Kenya for Africa."""
-        stems = self._lexicon.stems(text.numbers)
-        found = [(self._lexicon.finder(facet).find(text.words, stems).own, flags) for facet, flags in self._expanded]
+        finder = self._lexicon.finder
+        found = [(finder(facet).find(text.words, text.stems).own, flags) for facet, flags in self._expanded]
         places = np.array([place for own, _ in found for place in own], np.intp)
         is_used = np.repeat([flags for _, flags in found], [len(own) for own, _ in found], axis=0)
         return _Uses.at(places, is_used, text)
@@ -243,6 +243,11 @@ def _initials_of(keywords: Sequence[str]) -> dict[int, str]:
             letters, number = found.groups("")
             initials[bit] = letters.lower() + _NUMERALS.get(number, number)
     return initials
+
+
+def _mean(values: Floats | Flags, weights: Floats) -> float:
+    """Return the weighted mean. For a few numbers, `np.average` takes several times as long."""
+    return float(values @ weights / weights.sum())
 
 
 def _pairs(bits: Integers, wanted: int) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, compress
+from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,11 @@ class PageText(NamedTuple):
     opening: str  # what the encoder reads
     words: list[str]  # of the title and the passages
     numbers: Integers  # of those words
+    stems: list[str]  # likewise
     lengths: Integers  # of the title and each passage, in words
+    distinct: Integers  # the numbers, each once
+    repeats: Integers  # of each of those
+    passage_vectors: Floats
     name: list[str]  # the title's words before any separator or bracket
     named: Integers
     defined: Integers  # one word that stands for WordNet's definition of the name
@@ -47,10 +51,6 @@ class PageText(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.numbers) + FEW_WORDS
-
-    @property
-    def passage_numbers(self) -> list[Integers]:
-        return np.split(self.numbers, np.cumsum(self.lengths)[:-1])[1:]
 
 
 class _Around(NamedTuple):
@@ -85,8 +85,9 @@ def split_title(title: str, text: str) -> tuple[str, str]:
     return title[: found.start()], found[0]
 
 
-def passage_vectors(text: PageText, lexicon: Lexicon) -> Floats:
-    return unit(np.array([lexicon.vectors[part].sum(axis=0) for part in text.passage_numbers]))
+def _runs(numbers: Integers, lengths: Integers) -> list[Integers]:
+    """Return consecutive runs of these lengths."""
+    return [numbers[start:end] for start, end in pairwise([0, *np.cumsum(lengths).tolist()])]
 
 
 class TextReader:
@@ -129,7 +130,7 @@ class TextReader:
         if not (homonym := lexicon.topic.homonym):
             return False
         others = text.numbers[lexicon.keywords[text.numbers] == 0]
-        return bool(homonym.is_other_sense(unit(lexicon.vectors[others].sum(axis=0))))
+        return bool(homonym.is_other_sense(unit(lexicon.vector_sum(others))))
 
     def _without_keywords(self, text: str) -> str:
         stems = set(map(self._lexicon.stem, self._lexicon.keyword_words))
@@ -139,17 +140,35 @@ class TextReader:
         name = words_of(_AFTER_NAME.split(title, 1)[0])[:20]
         parts = [words_of(title)[:20], *map(words_of, passages)]
         labels = [[DEFINED + " ".join(name[:5])], name, around.path, *around.chapters]
-        numbers, lengths = self._lexicon.number([*labels, *parts])
-        defined, named, url, *chapters, body = np.split(numbers, np.cumsum(lengths[: len(labels)]))
-        words, lengths = list(chain(*parts)), lengths[len(labels) :]
+        lexicon = self._lexicon
+        numbers, lengths = lexicon.number([*labels, *parts])
+        runs = _runs(numbers, lengths)
+        defined, named, url, *chapters = runs[: len(labels)]
+        body = np.concatenate(runs[len(labels) :])
+        distinct, repeats = np.unique(body, return_counts=True)
         return PageText(
-            title, passages, opening, words, body, lengths, name, named, defined, url, chapters, around.site
+            title=title,
+            passages=passages,
+            opening=opening,
+            words=list(chain(*parts)),
+            numbers=body,
+            stems=lexicon.stems(body),
+            lengths=lengths[len(labels) :],
+            distinct=distinct,
+            repeats=repeats,
+            passage_vectors=unit(np.array(list(map(lexicon.vector_sum, runs[len(labels) + 1 :])))),
+            name=name,
+            named=named,
+            defined=defined,
+            url=url,
+            chapters=chapters,
+            site=around.site,
         )
 
     def _nearness(self, text: PageText) -> Floats:
         """Return how near each passage is to the topic, by word vectors or else by keywords."""
         lexicon = self._lexicon
         if self._similarity:
-            return self._similarity.cosines(passage_vectors(text, lexicon))
-        used = [np.bitwise_or.reduce(lexicon.keywords[part]) for part in text.passage_numbers]
+            return self._similarity.cosines(text.passage_vectors)
+        used = [np.bitwise_or.reduce(lexicon.keywords[part]) for part in _runs(text.numbers, text.lengths)[1:]]
         return np.asarray(2 * TURN * lexicon.coverage[used])

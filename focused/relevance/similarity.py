@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from statistics import median
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class WordSimilarity:
             "body_z": (float(body @ self.vector) - self.usual) / self.spread,
             "opening_cosine": float(self.cosines(opening)),
             "title_cosine": float((title if title.any() else opening) @ self.vector),
-            "passage_cosine": float(np.median(self.cosines(passages))),
+            "passage_cosine": median(self.cosines(passages).tolist()),
             "vector_spread": self.spread,
             "vector_generality": self.usual,
         }

@@ -46,7 +46,7 @@ class Background:
         return float(np.sqrt(max(float(topic @ self.covariance @ topic), 1e-4)))
 
     def centred(self, vectors: Floats) -> Floats:
-        return np.asarray(unit(vectors - self.mean) * np.any(vectors, axis=-1, keepdims=True))
+        return np.asarray(unit(vectors - self.mean) * vectors.any(axis=-1, keepdims=True))
 
 
 class Network(NamedTuple):

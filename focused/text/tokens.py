@@ -10,6 +10,7 @@ import Stemmer
 
 # Marks are not \w, though they are part of a word in the Indic scripts.
 _WORD = re.compile(r"[\w\u0900-\u0dff]+(?:\+\+|#(?!\w))?")
+_SHARP = re.compile(r"#(?<=[^\s#]#)(?!\w)")  # as in C#, and not as in a heading or a URL
 _WIDE_PUNCTUATION = re.compile(r"[^\x00-\x7f](?<![\w\u0900-\u0dff])")
 _SUBSCRIPT = re.compile("[₀-₉]")  # a topic has CO2 where a page has CO₂
 _BLANK_PUNCTUATION = bytes(byte if byte > 127 or _WORD.match(chr(byte)) else 32 for byte in range(256))
@@ -46,7 +47,7 @@ def words_of(text: str) -> list[str]:
     if not text.isascii():
         text = _WIDE_PUNCTUATION.sub(" ", unicodedata.normalize("NFC", text))
         text = _SUBSCRIPT.sub(lambda digit: str(unicodedata.digit(digit[0])), text)
-    if "++" in text or "#" in text:
+    if "++" in text or _SHARP.search(text):
         return _WORD.findall(text)
     return text.encode().translate(_BLANK_PUNCTUATION).decode().split()  # the same, four times as fast
 

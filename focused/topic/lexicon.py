@@ -95,17 +95,19 @@ class Lexicon:
         """Return the weight of numbered `words` as one WordNet term."""
         return self._terms.get(self._joined_stems(words), 0.0) if len(words) <= 5 else 0.0
 
-    def pair_weight(self, numbers: Integers, power: float) -> float:
+    def pair_weight(self, stems: Sequence[str], power: float) -> float:
         """Add up the weights of the two-word terms in a text, each by this power of its repeats."""
-        return float(sum(self._pairs[pair] * count**power for pair, count in self._pairs_in(numbers).items()))
+        return float(sum(self._pairs[pair] * count**power for pair, count in self._pairs_in(stems).items()))
 
-    def best_pair(self, numbers: Integers) -> float:
+    def best_pair(self, stems: Sequence[str]) -> float:
         """Return the weight of the best two-word term in a text: "stock exchange" says all of "stock market"."""
-        return max(map(self._pairs.__getitem__, self._pairs_in(numbers)), default=0.0)
+        return max(map(self._pairs.__getitem__, self._pairs_in(stems)), default=0.0)
 
-    def _pairs_in(self, numbers: Integers) -> Counter[tuple[str, ...]]:
-        stems = map(self._stems.__getitem__, numbers.tolist() if self._pairs else ())
-        return Counter(filter(self._pairs.__contains__, pairwise(stems)))
+    def _pairs_in(self, stems: Sequence[str]) -> Counter[tuple[str, ...]]:
+        return Counter(filter(self._pairs.__contains__, pairwise(stems if self._pairs else ())))
+
+    def vector_sum(self, numbers: Integers) -> Floats:
+        return np.asarray(np.add.reduce(self.vectors.take(numbers, axis=0)))
 
     def stems(self, numbers: Integers) -> list[str]:
         return list(map(self._stems.__getitem__, numbers.tolist()))
@@ -195,5 +197,5 @@ class Lexicon:
         spoken, self.keywords[rows], self.wordnet[rows], self.keys[rows] = zip(*entries, strict=True)
         if self.topic.encoder_kind == EncoderKind.WORDS:
             vectors = self.vectors[rows] = self._embedder.embed(list(spoken))
-            self.length[rows] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+            self.length[rows] = np.sqrt(np.vecdot(vectors, vectors))
             self.towards[rows] = vectors @ self.topic.vector

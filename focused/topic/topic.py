@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress, count
 from math import inf
 
 import numpy as np
@@ -78,7 +79,7 @@ class Finder:
 
     def find(self, words: Sequence[str], stems: list[str]) -> Mentions:
         found, free = Mentions([], []), 0
-        for place in [place for place, stem in enumerate(stems) if stem in self._phrases]:
+        for place in compress(count(), map(self._phrases.__contains__, stems)):
             for phrase, first, is_own in self._phrases[stems[place]] if place >= free else ():
                 if stems[place : place + len(phrase)] == phrase and _has_case_of(first, words[place]):
                     (found.own if is_own else found.contrast).append(place)
