@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs only when it runs."""
 
-from focused.console.process import end_quietly
+from focused.console.process import collect_garbage_seldom, end_quietly
 
-end_quietly()  # only the command line imports this package, and under `scrapy` nothing of ours runs sooner
+# Only the command line imports this package, and under `scrapy` nothing of ours runs sooner.
+end_quietly()
+collect_garbage_seldom()

@@ -13,6 +13,7 @@ from scrapy.exceptions import UsageError
 from focused.base.errors import FocusedError, complain
 from focused.base.terminal import program
 from focused.console.flags import unknown_flag
+from focused.console.process import stop_collecting_loaded
 
 
 class PlainCommand(ScrapyCommand):
@@ -43,6 +44,7 @@ class PlainCommand(ScrapyCommand):
             pass  # whoever read the output has seen enough
         except OSError as error:
             self.exitcode = complain(FocusedError(f"{error.filename or 'A file'}: {error.strerror}."))
+        stop_collecting_loaded()
 
     @abstractmethod
     def execute(self, opts: argparse.Namespace) -> None: ...

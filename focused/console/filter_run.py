@@ -17,7 +17,7 @@ from focused.base.pool import Pool, cores
 from focused.base.spelling import option
 from focused.base.terminal import counted, say
 from focused.console.messages import reading_lines
-from focused.console.process import collect_less_garbage, ending_tidily
+from focused.console.process import ending_tidily, stop_collecting_loaded
 from focused.crawler.options import FILTER_ARGUMENTS, JudgingOptions
 from focused.crawler.page_reader import load_for
 from focused.filtering.examples import digest_of_marks, marked_pages
@@ -103,7 +103,7 @@ def _unfinished(inputs: Sequence[Input], shards: Shards, marks: str, target: str
 
 
 def _judge(record_filter: RecordFilter, inputs: Sequence[Input], output: Shards | str) -> FilterCounts:
-    collect_less_garbage()
+    stop_collecting_loaded()
     prepare = partial(load_for, record_filter.options, record_filter.scorer.encoder)
     with closing(Pool(prepare, cores())) as pool, _progress(inputs) as show:
         pipeline = FilterPipeline(record_filter, pool, show)

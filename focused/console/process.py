@@ -68,7 +68,11 @@ def use_one_thread() -> None:
     os.environ.update({name: value for name, value in ONE_THREAD.items() if name not in os.environ})
 
 
-def collect_less_garbage() -> None:
-    """Make garbage collections rarer and smaller. Call it when all is loaded."""
-    gc.freeze()  # or every full collection walks all that is loaded
-    gc.set_threshold(20_000)  # a page makes thousands of objects that die with it
+def collect_garbage_seldom() -> None:
+    """Make garbage collections rarer. An import makes thousands of objects that stay, and a page as many that die."""
+    gc.set_threshold(20_000)
+
+
+def stop_collecting_loaded() -> None:
+    """Keep garbage collections, and the one at the exit, from walking all that is loaded by now."""
+    gc.freeze()

@@ -18,7 +18,7 @@ from scrapy.utils.defer import deferred_from_coro
 from focused.base.errors import FocusedError
 from focused.base.spelling import option
 from focused.base.terminal import printable, say
-from focused.console.process import INTERRUPTED, collect_less_garbage, use_one_thread
+from focused.console.process import INTERRUPTED, stop_collecting_loaded, use_one_thread
 from focused.signals import downloads_unwanted, notice
 
 GRACE_SECONDS = 1.0  # for downloads under way; the rest are made again on resume
@@ -91,7 +91,7 @@ def run_crawl(
     logging.getLogger("scrapy.crawler").addFilter(_is_unexpected)
     logging.raiseExceptions = False  # a full disk is reported once, by us
     crawler = process.create_crawler(SPIDER)
-    crawler.signals.connect(collect_less_garbage, signals.spider_opened)
+    crawler.signals.connect(stop_collecting_loaded, signals.spider_opened)
     connect(crawler)
     task: Any = process.crawl(crawler, **arguments)
     Interrupts(crawler)

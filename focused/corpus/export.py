@@ -6,36 +6,24 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
 from focused.base.errors import FocusedError
 from focused.corpus.card import DataCard
 from focused.corpus.changes import Changes
-from focused.corpus.chunks import Chunk, chunks_of
 from focused.corpus.dataset import CARD, card_in, check_replaceable, replacing_export, write_shards
 from focused.corpus.options import ExportOptions
-from focused.corpus.outline import MarkdownPage
+from focused.corpus.page_rows import ChosenPage, Row, RowMaker
 from focused.corpus.segments import count_words
-from focused.corpus.selection import SAME_URL, Selection, document_in, text_in
-from focused.corpus.sources import AnySource, CrawlSource, SourceRow, source_at
-from focused.filtering.judge import PageScorer
+from focused.corpus.selection import SAME_URL, Selection, text_in
+from focused.corpus.sources import AnySource, CrawlSource, source_at
 from focused.filtering.writers import format_of, is_folder, open_output, reserved, set_aside
-from focused.links.examples import RELEVANT
 from focused.output.parquet import ParquetRows, need_parquet
-from focused.output.values import as_json
 from focused.store.folders import is_own_file
-from focused.store.items import FIELDS, content_hash, real_url
-
-Row = dict[str, Any]
-
-CHUNK_ID_DIGITS = 16  # after its page's id
+from focused.store.items import FIELDS
 
 _COLUMNS = (*FIELDS, "topic")  # of an export with no rows
-_SAFE_IN_FRAGMENT = "/?:@!$&'()*+,;="
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SQLITE_CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_CANTOPEN")
 
@@ -72,7 +60,10 @@ def export(paths: Sequence[Path], target: str, options: ExportOptions, embedding
         exported.removed = dict(sorted(selection.removed.items(), key=lambda pair: (pair[0] != SAME_URL, pair[0])))
         shown = options.model_dump(exclude_defaults=True, exclude={"changes_since", "topic"})
         card = DataCard(filter(None, (source.topic for source in sources)), shown) if to_folder else None
-        rows = _rows(selection, sources, options, embeddings, card, exported)
+        pages = _pages(selection, sources, card, exported)
+        rows: Iterable[Row] = stack.enter_context(
+            closing(RowMaker(sources, options, embeddings).rows_of(pages, len(selection)))
+        )
         if changes:
             rows = changes.among(rows, exported.changes)
         with reserved(target):
@@ -110,29 +101,16 @@ def _refuse_inputs(target: Path, sources: Sequence[AnySource], earlier: Path | N
         raise FocusedError(f"The output {target} is an input, or part of a crawl, and would be lost: name another.")
 
 
-def _rows(
-    selection: Selection,
-    sources: Sequence[AnySource],
-    options: ExportOptions,
-    embeddings: str,
-    card: DataCard | None,
-    exported: Exported,
-) -> Iterator[Row]:
-    scorer_of = cache(lambda place: sources[place].scorer(embeddings))
+def _pages(
+    selection: Selection, sources: Sequence[AnySource], card: DataCard | None, exported: Exported
+) -> Iterator[ChosenPage]:
+    """Yield the chosen pages with their topics, and count each in `exported` and on the card."""
     for place, found in selection:
-        source = sources[place]
-        row = _with_topic(found.row, source.topic)
+        row = _with_topic(found.row, sources[place].topic)
         exported.pages += 1
         if card:
             card.add(row, count_words(text_in(row)))
-        if options.chunk_words:
-            chunks = _chunks(source, found, options.chunk_words, as_markdown=options.text == "markdown")
-            yield from _chunk_rows(row, chunks, scorer_of(place))
-        elif options.text == "markdown":
-            markdown = source.markdown(found, with_landmarks=False).text
-            yield row | {"text": markdown, "content_hash": content_hash(markdown)}
-        else:
-            yield row
+        yield place, found._replace(row=row)
 
 
 def _with_topic(row: Row, topic: str | None) -> Row:
@@ -141,37 +119,6 @@ def _with_topic(row: Row, topic: str | None) -> Row:
     if topic and row.get("topic") not in (None, topic):
         set_aside(row, "topic")
     return row | {"topic": topic or row.get("topic")}
-
-
-def _chunks(source: AnySource, found: SourceRow, most_words: int, *, as_markdown: bool) -> list[Chunk]:
-    if not as_markdown and source.has_markdown_text(found):
-        return chunks_of(MarkdownPage(text_in(found.row)), most_words)
-    plain_text = None if as_markdown else text_in(found.row)
-    return chunks_of(source.markdown(found, with_landmarks=True), most_words, plain_text)
-
-
-def _chunk_rows(page: Row, chunks: Sequence[Chunk], scorer: PageScorer | None) -> Iterator[Row]:
-    document, repeats = document_in(page), Counter[str]()
-    for name in ("page_id", "headings", "section_url"):
-        set_aside(page, name)
-    parts = [replace(document, title=" ".join(chunk.headings[-1:]), text=chunk.text) for chunk in chunks]
-    relevances = scorer.relevances(parts) if scorer else []
-    for number, chunk in enumerate(chunks):
-        name = f"{page.get('id')}-{content_hash(as_json([chunk.headings, chunk.text]))[:CHUNK_ID_DIGITS]}"
-        repeats[name] += 1
-        row = page | {"id": name if repeats[name] == 1 else f"{name}-{repeats[name]}", "page_id": page.get("id")}
-        row |= {"headings": chunk.headings, "section_url": _section_url(page.get("url"), chunk.anchor)}
-        row |= {"text": chunk.text, "content_hash": content_hash(chunk.text)}
-        if scorer:
-            row |= {"relevance": relevances[number], "relevant": relevances[number] >= RELEVANT}
-        yield row
-
-
-def _section_url(url: Any, anchor: str) -> str | None:
-    """A URL that has a fragment, such as the route of an app, needs it to reach the page."""
-    if not isinstance(url, str) or not real_url(url):
-        return None
-    return url if "#" in url or not anchor else f"{url}#{quote(anchor, safe=_SAFE_IN_FRAGMENT, errors='replace')}"
 
 
 def _write_file(target: str, rows: Iterable[Row], exported: Exported) -> None:

@@ -52,6 +52,9 @@ class Selection:
         self._cut_duplicates()
         self._db.execute("UPDATE chosen SET is_part = key IN (SELECT key FROM chosen GROUP BY key HAVING count(*) > 1)")
 
+    def __len__(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM chosen").fetchone()[0])
+
     def __iter__(self) -> Iterator[tuple[int, SourceRow]]:
         """Yield each row with the place of its source, in the order in which their pages were first read."""
         for number, is_part in self._db.execute("SELECT number, is_part FROM chosen ORDER BY position"):

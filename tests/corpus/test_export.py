@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import focused
-from focused.corpus import dataset
+from focused.corpus import dataset, page_rows
 from tests.running import read_lines, wait_until
 from tests.web import Answer, link, page, prose
 
@@ -56,6 +56,20 @@ def test_overlapping_crawls_give_each_page_once_in_chunks_that_load(web, crawl, 
 
     focused.export(first.folder, tmp_path / "corpus", text="markdown")
     assert all("## Nests" in text for text in pd.read_parquet(tmp_path / "corpus/data")["text"])
+
+
+@pytest.mark.parametrize("options", [{"chunk_words": 60}, {"text": "markdown"}])
+def test_many_pages_give_the_same_rows_in_worker_processes_as_in_one(options, command, tmp_path, monkeypatch):
+    count = page_rows.LEAST_PAGES_FOR_POOL
+    rows = ({"url": f"http://a.test/{n}", "text": prose(("birds", "tax")[n % 2], n)} for n in range(count))
+    source = write_rows(tmp_path / "in.jsonl", *rows)
+    flags = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
+    command("export", source, "--topic", "birds", *flags, "-O", "forked.jsonl").wait()
+    focused.export(source, tmp_path / "spawned.jsonl", topic="birds", **options)  # the web's threads rule out a fork
+    monkeypatch.setattr(page_rows, "LEAST_PAGES_FOR_POOL", count + 1)
+    assert focused.export(source, tmp_path / "one.jsonl", topic="birds", **options).pages == count
+    assert read_lines(tmp_path / "forked.jsonl") == read_lines(tmp_path / "one.jsonl")
+    assert read_lines(tmp_path / "spawned.jsonl") == read_lines(tmp_path / "one.jsonl")
 
 
 def test_after_a_refresh_the_changes_are_exactly_those_of_the_site(web, crawl, command, tmp_path):
