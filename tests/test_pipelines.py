@@ -5,6 +5,8 @@ import datetime
 import gzip
 import json
 import re
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 from functools import partial
@@ -18,7 +20,7 @@ from focused.crawler import export_buffer, verdicts
 from focused.crawler.export_buffer import Delay
 from focused.runtime import periodic_tasks, row_sender
 from tests.programs import needs_redis
-from tests.running import read_csv, read_lines, wait_until
+from tests.running import environment, read_csv, read_lines, wait_until
 from tests.web import link, page, prose, redirect
 
 SLOGAN = "Everything under the sun is delivered to your door by Tuesday."
@@ -39,6 +41,15 @@ class Broken:
     def process_item(self, item):
         if item["url"].endswith("/3"):
             raise ZeroDivisionError
+        return item
+
+
+class Unclosed:
+    def open_spider(self):
+        self.file = open("urls.txt", "w")  # noqa: SIM115
+
+    def process_item(self, item):
+        print(item["url"], file=self.file)
         return item
 
 
@@ -227,6 +238,13 @@ def test_files_that_could_not_be_rewritten_are_mended_by_the_next_command(urls, 
     command("report", run.folder).wait()
     assert urls[0] not in run.urls
     assert [row["url"] for row in read_csv(run.folder / "pages.csv")] == run.urls
+
+
+def test_a_file_that_a_pipeline_never_closes_is_flushed_as_in_any_scrapy_project(web, tmp_path):
+    url = web.add_site("a.test", 1)[0]
+    words = ["crawl", "birds", "--seeds", url, "-s", f"ITEM_PIPELINES={pipelines(Unclosed=1)}"]
+    subprocess.run([sys.executable, "-m", "focused", *words], cwd=tmp_path, env=environment(web.url), check=True)
+    assert (tmp_path / "urls.txt").read_text().split() == [url]
 
 
 def test_deleted_markdown_files_are_made_again(web, crawl):

@@ -1,6 +1,7 @@
 """Running one crawl in a process that is all its own, with Ctrl-C and a true exit status."""
 
 import asyncio
+import gc
 import logging
 import os
 import shlex
@@ -96,6 +97,7 @@ def run_crawl(
     task: Any = process.crawl(crawler, **arguments)
     Interrupts(crawler)
     process.start(install_signal_handlers=False)
+    gc.unfreeze()  # or a file that one of the user's components has left open would never be flushed
     error = task.exception() if task.done() and not task.cancelled() else None
     if error is None and crawler.spider is not None:
         from focused.crawler.stops import failure_of
