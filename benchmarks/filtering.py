@@ -5,7 +5,6 @@ import io
 import json
 import random
 import re
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -15,13 +14,12 @@ from statistics import mean
 
 from warcio import StatusAndHeaders, WARCWriter
 
-from benchmarks.testbed import ROOT, SCRAPY, TESTBED, import_testbed, proxied, timed
+from benchmarks.testbed import SCRAPY, TESTBED, import_testbed, proxied, timed
 
 NO_NETWORK = proxied("http://127.0.0.1:9")
 UNRELATED = 100
-EARLIER = "29672e9"  # release 0.2
 HOBBIES = {site: site.lower() for site in ("Beer", "Firearms", "Cooking", "Robotics", "Cryptography")}
-SPARSE_LINE = "{:13} {:.0f} rows/s, precision {:.2f}, recall {:.2f}; earlier {:.0f}, {:.2f}, {:.2f}: {:.2f}x"
+SPARSE_LINE = "{:13} {:.0f} rows/s, precision {:.2f}, recall {:.2f}"
 PEER = """
 import sys, trafilatura, warcio
 for record in warcio.ArchiveIterator(open(sys.argv[1], "rb")):
@@ -39,11 +37,11 @@ def write_warc(path, bodies):
     return path
 
 
-def run(source, folder, *arguments, checkout=ROOT):
+def run(source, folder, *arguments):
     """Return the numbers of the kept records, the seconds, and the peak memory of the largest process."""
     output = folder / "out.jsonl"
     command = [*SCRAPY, "filter", *(f"-a{pair}" for pair in arguments), source, "-O", output]
-    seconds, memory = timed(command, NO_NETWORK, checkout)
+    seconds, memory = timed(command, NO_NETWORK)
     with output.open("rb") as lines:
         return {int(json.loads(line)["url"].rpartition("/")[2]) for line in lines}, seconds, memory
 
@@ -77,9 +75,11 @@ def speed(folder):
 
     pages = load("articles") + load("ebola")
     source = write_warc(folder / "in.warc.gz", map(markup, pages * 2))
-    ours, theirs = run(source, folder, "topic=ebola")[1], timed([sys.executable, "-c", PEER, source], NO_NETWORK)[0]
-    count = 2 * len(pages)
-    print(f"{count / ours:.0f} pages/s, warcio with trafilatura {count / theirs:.0f}: {theirs / ours:.2f}x")
+    count, theirs = 2 * len(pages), timed([sys.executable, "-c", PEER, source], NO_NETWORK)[0]
+    print(f"warcio with trafilatura: {count / theirs:.0f} pages/s")
+    for topic in ("basketball", "ebola"):  # few of the pages are near the first, and most near the second
+        kept, ours, _ = run(source, folder, f"topic={topic}")
+        print(f"{topic}: {len(kept) / count:.0%} kept, {count / ours:.0f} pages/s, {theirs / ours:.2f}x")
 
 
 def forum(site, path):
@@ -99,20 +99,14 @@ def forum(site, path):
 
 
 def sparse(folder):
-    """Speed and verdicts where 1% of the rows are on topic, beside the release before."""
-    source, earlier, rows = folder / "in.jsonl", folder / "earlier", []
-    subprocess.run(["git", "clone", "--quiet", ROOT, earlier], check=True)
-    subprocess.run(["git", "checkout", "--quiet", EARLIER], cwd=earlier, check=True)
+    """Speed and verdicts where 1% of the rows are on topic."""
+    source, rows = folder / "in.jsonl", []
     for site, topic in HOBBIES.items():
         wanted, count = forum(site, source)
-        figures = []
-        for checkout in (ROOT, earlier):
-            kept, seconds, _ = run(source, folder, f"topic={topic}", checkout=checkout)
-            figures += [count / seconds, len(kept & wanted) / max(len(kept), 1), len(kept & wanted) / len(wanted)]
-        rows.append(figures)
-        print(SPARSE_LINE.format(topic, *figures, figures[0] / figures[3]), flush=True)
-    means = list(map(mean, zip(*rows, strict=True)))
-    print(SPARSE_LINE.format("mean", *means, means[0] / means[3]))
+        kept, seconds, _ = run(source, folder, f"topic={topic}")
+        rows.append([count / seconds, len(kept & wanted) / max(len(kept), 1), len(kept & wanted) / len(wanted)])
+        print(SPARSE_LINE.format(topic, *rows[-1]), flush=True)
+    print(SPARSE_LINE.format("mean", *map(mean, zip(*rows, strict=True))))
 
 
 def memory(folder):

@@ -1,7 +1,9 @@
 """Online statistics for a crawl: hashed counters, smoothing, and logistic regression towards a prior."""
 
+from functools import cached_property
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from focused.base.arrays import Floats, Integers, sigmoid
 
@@ -11,8 +13,10 @@ SLOTS = 2**20
 class HashedCounter:
     """A total and a count for each key, in a table of fixed size. Keys that collide share theirs."""
 
-    def __init__(self) -> None:
-        self._sums = np.zeros(SLOTS, np.complex64)  # total and count side by side, so that one lookup gets both
+    @cached_property
+    def _sums(self) -> NDArray[np.complex64]:
+        """Totals and counts side by side, so that one lookup gets both. An unused counter takes no room in a pickle."""
+        return np.zeros(SLOTS, np.complex64)
 
     def add(self, keys: ArrayLike, value: float, weight: float = 1.0) -> None:
         """Count `value` once under each distinct key. Key 0 stands for no key."""

@@ -12,8 +12,8 @@ from focused.extraction.cleaning import prepare, with_figures
 from focused.extraction.dates import Dates, dates_by_headline
 from focused.extraction.directives import directives_of, opt_outs_of
 from focused.extraction.document import Cut, Document, Kind, Link, RawResponse
-from focused.extraction.dom import parse
-from focused.extraction.language import language_of
+from focused.extraction.dom import parse, remove_invisible
+from focused.extraction.language import is_plainly_english, language_of
 from focused.extraction.links import chapters_of, extract_links, translations_of
 from focused.extraction.main_text import Content, main_content, text_of, whole_content
 from focused.extraction.page_kind import Hints, kind_of
@@ -37,6 +37,7 @@ _CONDITIONAL = re.compile(r"\bif\b|\bfunction\s+\w|click|submit|&&|\|\|")
 SHORT_TEXT = 600  # characters: above an error message or a script's placeholder, below an article
 TITLE_CHARACTERS = 500
 TABLE_CELLS = 12
+ENGLISH_SAMPLE = 4_000  # characters
 
 _IN_BOOK = "[rel=up], [rel=contents], a[accesskey=u]"  # how a page of a manual points to its chapter
 _CODE = re.compile(r"<(?:code|pre|tt|var|samp|dt)\b")
@@ -147,6 +148,20 @@ def read_html(response: RawResponse, *, to_follow: bool = True, is_whole: bool =
         is_not_found=_says_not_found(title, heading, text),
         cuts=_with_link_cut(cuts) if too_many else cuts,
     )
+
+
+def rough_document(response: RawResponse) -> Document | None:
+    """Return the page's title and all its text outside menus, in a tenth of the time that `read_html` takes.
+
+    Return None if that text is short or is not plainly English.
+    """
+    tree = parse(response).tree
+    remove_invisible(tree)
+    tree.strip_tags(["nav", "footer", "noscript"], recursive=True)
+    text = " ".join(tree.body.text(separator=" ").split()) if tree.body else ""
+    if len(text) < SHORT_TEXT or not is_plainly_english(text[len(text) // 3 :][:ENGLISH_SAMPLE]):
+        return None
+    return Document(url=response.url, title=_text(tree, "title"), text=text)
 
 
 def _is_within_list(content: Content, url: str, title: str, links: list[Link], hints: Hints) -> bool:

@@ -63,10 +63,10 @@ def load_detector() -> Any:
 def language_of(prose: str, text: str, declared: str | None) -> str | None:
     """Return the declared language unless the prose is clearly in another, or None if neither tells."""
     code, sample = code_of(declared), (prose or text)[: 3 * SAMPLE]
-    if code in (None, "en") and _is_plainly_english(sample, ENGLISH_SHARE / (2 if code else 1)):
+    if code in (None, "en") and is_plainly_english(sample, ENGLISH_SHARE / (2 if code else 1)):
         return "en"  # most pages end here, and the detector takes a second to load
     middle = len(prose) // 2
-    if code == "en" and _is_plainly_english(prose[middle : middle + 3 * SAMPLE], 2 * ENGLISH_SHARE):
+    if code == "en" and is_plainly_english(prose[middle : middle + 3 * SAMPLE], 2 * ENGLISH_SHARE):
         return code  # it opens with a box of facts or of foreign names
     size = size_of(sample)
     is_names = not prose and _is_latin(sample)  # headings and identifiers look like any language
@@ -92,7 +92,8 @@ def _is_latin(text: str) -> bool:
     return text.isascii() or len(text.encode(errors="replace")) < 1.05 * len(text)
 
 
-def _is_plainly_english(sample: str, least_share: float) -> bool:
+def is_plainly_english(sample: str, least_share: float = ENGLISH_SHARE) -> bool:
+    """Return whether enough of its words are small English ones, which is quicker than asking the detector."""
     words = sample.lower().split()
     is_typical = _is_latin(sample) and len(words) >= 12 and ("the" in words or "and" in words)
     return is_typical and sum(map(_ENGLISH.__contains__, words)) >= least_share * len(words)

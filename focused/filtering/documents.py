@@ -17,7 +17,7 @@ from focused.extraction.document import Cut, Document, RawResponse, TextFormat, 
 from focused.extraction.responses import extract, is_pdf
 from focused.extraction.strings import document_of, within_limit
 from focused.extraction.urls import locate
-from focused.filtering.readers import Content, CrawledPage
+from focused.filtering.readers import Content, CrawledPage, InputRecord
 from focused.output.warc import OPT_OUTS
 from focused.sources.documents import read_document
 from focused.sources.seeds import url_in_row
@@ -100,14 +100,8 @@ def in_file(path: Path) -> tuple[Document, dict[str, Any]]:
         ) from None
 
 
-def in_crawl(page: CrawledPage) -> tuple[Document, dict[str, Any]]:
-    """Return the page, and the fields of its download."""
-    document = _page_in(page.stored) if isinstance(page.stored, RawResponse) else page.stored
-    return document, {"url": page.url, "fetched_at": page.fetched_at}
-
-
-def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
-    """Return the page, and the record's own fields."""
+def in_warc(data: bytes) -> tuple[Document | RawResponse, dict[str, Any]]:
+    """Return the record's text or response, and its own fields."""
     record = next(iter(ArchiveIterator(io.BytesIO(data + b"\r\n\r\n"))))
     own, http = record.rec_headers, record.http_headers
     address = own.get_header("WARC-Target-URI", "").strip("<>")
@@ -129,10 +123,30 @@ def in_warc(data: bytes) -> tuple[Document, dict[str, Any]]:
     response = RawResponse(
         url=target.url, address=target.address, headers=headers, body=body, opt_outs=opt_outs, cuts=cuts + more_cuts
     )
-    return _page_in(response), fields
+    return response, fields
 
 
-def _page_in(response: RawResponse) -> Document:
+def stored_in(record: InputRecord, field: str | None) -> tuple[Document | RawResponse, dict[str, Any]]:
+    """Return the record's page, or its response if it has one, and the fields that its own row does not give."""
+    content = record.content
+    if isinstance(content, Path):
+        return in_file(content)
+    if isinstance(content, CrawledPage):
+        return content.stored, {"url": content.url, "fetched_at": content.fetched_at}
+    return in_warc(content) if isinstance(content, bytes) else (in_row(content, field), {})
+
+
+def read_record(record: InputRecord, field: str | None) -> Document:
+    """Return the record's page. Raise NoPageError or UnreadableError if it has none."""
+    return page_in(stored_in(record, field)[0])
+
+
+def page_in(stored: Document | RawResponse) -> Document:
+    """Return a response's page, or the document as it is."""
+    return _extracted(stored) if isinstance(stored, RawResponse) else stored
+
+
+def _extracted(response: RawResponse) -> Document:
     try:
         document = extract(response, to_follow=False)
     except UnreadableError:

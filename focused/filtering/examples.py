@@ -16,9 +16,8 @@ from focused.crawler.options import JudgingOptions, Options
 from focused.extraction.document import Document, UnreadableError
 from focused.extraction.urls import distinct, normalise, spellings
 from focused.filtering.crawl_labels import read_crawl_labels
-from focused.filtering.documents import NoPageError, url_in
+from focused.filtering.documents import NoPageError, read_record, url_in
 from focused.filtering.inputs import InputFinder, check_formats, is_single_document
-from focused.filtering.pipeline import read_record
 from focused.filtering.readers import BadFile, InputRecord
 from focused.filtering.sources import Input, Local, records_of
 from focused.relevance.scorer import MAX_MARKS
@@ -60,7 +59,7 @@ def _pages_at(verdicts: dict[str, bool], inputs: Sequence[Input], field: str | N
         url = normalise(url_in(record.content))
         if url and (key := spellings(url)[0]) in wanted:
             with suppress(NoPageError, UnreadableError):
-                found.append((read_record(record, field)[0], wanted.pop(key)))
+                found.append((read_record(record, field), wanted.pop(key)))
         if not wanted:
             return found
     raise FocusedError(f"The input has no page at {next(iter(wanted))}. Nothing is downloaded: give it as a file.")
@@ -113,7 +112,7 @@ def _pages_in(path: Path, field: str | None, finder: InputFinder) -> list[Docume
             pages.append(read_document(record.content))
             continue
         with suppress(NoPageError, UnreadableError):
-            pages.append(read_record(record, field)[0])
+            pages.append(read_record(record, field))
     return pages
 
 

@@ -12,7 +12,9 @@ from focused.crawler.page_reader import PageReader, text_key
 from focused.crawler.scope import Scope
 from focused.crawler.topic_setup import EncoderChoice, TopicSetup
 from focused.crawler.verdicts import Verdicts
-from focused.extraction.document import Document, Kind
+from focused.extraction.document import Document, Kind, RawResponse
+from focused.extraction.html import rough_document
+from focused.extraction.responses import is_html
 from focused.filtering.crawl_labels import CrawlLabels, read_crawl_labels
 from focused.links.examples import TrainingExample
 from focused.relevance.distillation import MOST_LABELS, Distillation
@@ -25,6 +27,7 @@ from focused.store.formats import MetadataKey
 from focused.store.sqlite.store import LocalStore
 from focused.text.encoders import ENGLISH, STATIC
 
+ROUGH_MARGIN = 1.0  # log-odds under the prefilter's threshold, since boilerplate dilutes a page's text
 REMEMBERED_WORDS = 80_000  # fewer than a crawl's, since there is a process on every core
 
 
@@ -89,10 +92,18 @@ class PageScorer:
         found = list(map(self._known, documents))
         places = [place for place, relevance in enumerate(found) if relevance is None]
         if self._rejects_early and places:
-            self._prefilter = self._prefilter or self._reader.prefilter_for(self._topic)
-            for place, relevance in zip(places, self._prefilter.misses([documents[n] for n in places]), strict=True):
+            for place, relevance in zip(places, self._misses([documents[n] for n in places]), strict=True):
                 found[place] = relevance
         return [self._scored(page) if known is None else known for page, known in zip(documents, found, strict=True)]
+
+    def is_clear_miss(self, response: RawResponse) -> bool:
+        """Return whether the page is far off topic even with its boilerplate, so that it need not be extracted."""
+        rough = rough_document(response) if self._rejects_early and is_html(response) else None
+        return rough is not None and self._misses([rough], ROUGH_MARGIN)[0] is not None
+
+    def _misses(self, documents: Sequence[Document], margin: float = 0.0) -> list[float | None]:
+        self._prefilter = self._prefilter or self._reader.prefilter_for(self._topic)
+        return self._prefilter.misses(documents, margin)
 
     def _known(self, document: Document) -> float | None:
         """Return the relevance of a page whose subject does not matter."""

@@ -4,20 +4,19 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from focused.base.limits import MAX_PDF_SECONDS, MAX_READING_SECONDS
 from focused.base.pool import AbandonedError, Pool
 from focused.crawler.options import Options
-from focused.extraction.document import Document, UnreadableError
-from focused.filtering.documents import NoPageError, in_crawl, in_file, in_row, in_warc, url_in
+from focused.extraction.document import Document, RawResponse, UnreadableError
+from focused.filtering.documents import NoPageError, page_in, stored_in, url_in
 from focused.filtering.judge import PageScorer
-from focused.filtering.readers import BadFile, BadRecord, CrawledPage, InputRecord
+from focused.filtering.readers import BadFile, BadRecord, InputRecord
 from focused.filtering.sources import Download, Input, Types, Withheld, records_of
 from focused.filtering.writers import Rows, joined
 from focused.links.examples import RELEVANT
-from focused.output.summary import KEPT, OPTED_OUT, why_irrelevant
+from focused.output.summary import KEPT, OFF_TOPIC, OPTED_OUT, why_irrelevant
 from focused.relevance.labels import Source
 from focused.store.items import content_hash, page_id, without_controls
 
@@ -45,15 +44,6 @@ class _Page(NamedTuple):
     fields: dict[str, Any]
 
 
-def read_record(record: InputRecord, field: str | None) -> tuple[Document, dict[str, Any]]:
-    """Return its page, and the fields that its own row does not give."""
-    if isinstance(record.content, Path):
-        return in_file(record.content)
-    if isinstance(record.content, CrawledPage):
-        return in_crawl(record.content)
-    return in_warc(record.content) if isinstance(record.content, bytes) else (in_row(record.content, field), {})
-
-
 @dataclass(frozen=True, slots=True)
 class RecordFilter:
     """Reads and judges a batch of records. It is picklable, so that it can run in a worker process."""
@@ -69,7 +59,10 @@ class RecordFilter:
 
     def _read(self, record: InputRecord) -> _Page | Verdict | BadRecord:
         try:
-            document, fields = read_record(record, self.field)
+            stored, fields = stored_in(record, self.field)
+            if isinstance(stored, RawResponse) and self.options.keep != "all" and self.scorer.is_clear_miss(stored):
+                return Verdict(OFF_TOPIC)
+            document = page_in(stored)
         except NoPageError:
             return Verdict(NO_PAGE)
         except UnreadableError as error:

@@ -35,11 +35,11 @@ class Prefilter:
         words = log(min(len(words_of(topic.wanted)), 8) or 1)
         self._of_topic = [saturate(len(topic.terms), 50.0), words, self._similarity.spread, self._similarity.usual]
 
-    def misses(self, documents: Sequence[Document]) -> list[float | None]:
-        """Return a relevance for each page that is clearly off topic, and None for the others."""
+    def misses(self, documents: Sequence[Document], margin: float) -> list[float | None]:
+        """Return a relevance for each page that is clearly off topic by this margin, and None for the others."""
         weights, threshold = _fitted()
         log_odds = (self.features(documents) * weights[:-1]).sum(axis=1) + weights[-1]
-        pairs = zip(sigmoid(log_odds).tolist(), (log_odds < threshold).tolist(), strict=True)
+        pairs = zip(sigmoid(log_odds).tolist(), (log_odds < threshold - margin).tolist(), strict=True)
         return [round(chance, 4) if is_miss else None for chance, is_miss in pairs]
 
     def features(self, documents: Sequence[Document]) -> Floats:

@@ -17,6 +17,12 @@ from warcio import StatusAndHeaders, WARCWriter
 import focused
 from focused.base.files import zstd
 from focused.base.limits import MAX_BODY_BYTES
+from focused.extraction.document import RawResponse
+from focused.filtering import documents
+from focused.filtering.judge import PageScorer, options_for
+from focused.filtering.pipeline import RecordFilter
+from focused.filtering.readers import CrawledPage, InputRecord
+from focused.output.summary import KEPT, OFF_TOPIC, OTHER_LANGUAGE
 from focused.store.items import FIELDS
 from tests.running import environment, read_csv, read_lines, wait_until
 from tests.web import page, prose
@@ -38,6 +44,20 @@ def write_warc(path):
         add("gone", page("birds", 1).encode(), "404 Not Found")
         add("noai", page("birds", 2).encode(), X_Robots_Tag="noai")
         add("wet", ("Home\nPayroll\nInvoices\n" * 300 + prose("birds", 3)).encode(), kind="conversion")
+
+
+def test_a_page_that_is_far_off_topic_is_not_extracted_and_other_languages_are_still_counted(monkeypatch):
+    german = "Die Einkommensteuer ist im Mai fällig. Wer zu spät zahlt, muss dem Finanzamt Zinsen überweisen. " * 9
+    menu = f"<div>{prose('tax', 'menu', 150)}</div>"
+    bodies = [page("tax", 0), page("birds", 1, menu), f"<title>Steuer</title><p>{german}"]
+    responses = [RawResponse(url=f"http://a.test/{n}", body=body.encode()) for n, body in enumerate(bodies)]
+    records = [InputRecord(each.url, CrawledPage(each.url, "", each), 0) for each in responses]
+    extracted, extract = [], documents.extract
+    monkeypatch.setattr(documents, "extract", lambda raw, **more: extracted.append(raw.url) or extract(raw, **more))
+    options = options_for({"topic": "birds"})
+    verdicts = RecordFilter(PageScorer(options, "static"), options, None)(records)
+    assert [verdict.reason for verdict in verdicts] == [OFF_TOPIC, KEPT, OTHER_LANGUAGE]
+    assert extracted == ["http://a.test/1", "http://a.test/2"]
 
 
 def birds(count, **fields):

@@ -22,8 +22,8 @@ from focused.base.files import pack
 from focused.crawler.crawl import Crawl
 from focused.crawler.options import Options
 from focused.crawler.rereading import Rereading
+from focused.filtering.documents import page_in, stored_in
 from focused.filtering.inputs import InputFinder
-from focused.filtering.pipeline import read_record
 from focused.filtering.readers import InputRecord
 from focused.filtering.shards import Shards
 from focused.filtering.sources import LocalFile
@@ -295,9 +295,9 @@ def test_an_earlier_shard_is_finished_until_its_input_changes(release, tmp_path)
 
 def test_a_folder_is_an_input_of_filter(release, tmp_path):
     (each,) = InputFinder().at(str(tmp_path / "folder"))
-    read = [read_record(record, None) for record in each.records({}) if isinstance(record, InputRecord)]
+    read = [stored_in(record, None) for record in each.records({}) if isinstance(record, InputRecord)]
     items = json.loads((tmp_path / "folder/pages.json").read_bytes())
-    assert {(item["url"], item["title"]) for item in items} <= {(own["url"], page.title) for page, own in read}
+    assert {(item["url"], item["title"]) for item in items} <= {(own["url"], page_in(page).title) for page, own in read}
 
 
 @with_exports
