@@ -20,7 +20,7 @@ from focused.base.worker import GoneError, Worker, can_fork
 
 MOST_WORKERS = 4  # more would only wait for the crawl's own process
 LEAST_WORKERS = 2  # so that one slow page holds up no other
-HELP_AFTER_SECONDS = 0.03  # each worker learns every word anew, so further ones only take pages that have waited
+HELP_AFTER_SECONDS = 0.01  # each worker learns every word anew, so further ones only take pages that have waited
 WATCH_SECONDS = 0.1
 BUSY_MACHINE = 12  # a task that gets no processor time is ended after this many times its deadline
 UNBOUNDED_SECONDS = 24 * 3600

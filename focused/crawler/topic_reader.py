@@ -30,7 +30,7 @@ class TopicReader:
         self._store = store
         self._own_origins: set[str] = set()
         self._private_hosts: set[str] = set()
-        self._encoder_use = EncoderUse.CRAWL
+        self.encoder_use = EncoderUse.CRAWL
         self.scope = Scope(
             options.allowed_domains,
             allow_private=settings.allow_private,
@@ -55,7 +55,7 @@ class TopicReader:
 
     def parse(self, document: Document) -> ParsedPage:
         """Return a document that was extracted elsewhere, with its features."""
-        return self.page_reader.parse(document, self.topic, self._encoder_use)
+        return self.page_reader.parse(document, self.topic, self.encoder_use)
 
     def link_features(self, listing: Document) -> Records:
         """Return a record for each link of something that is not a page."""
@@ -70,8 +70,8 @@ class TopicReader:
 
     def note_page(self) -> None:
         """Have the encoder read less from now on, if the crawl has kept so many pages that its topic is broad."""
-        if self._encoder_use == EncoderUse.CRAWL and self._store.record.counts()[Count.KEPT] >= BROAD_TOPIC_PAGES:
-            self._encoder_use = EncoderUse.BROAD_CRAWL
+        if self.encoder_use == EncoderUse.CRAWL and self._store.record.counts()[Count.KEPT] >= BROAD_TOPIC_PAGES:
+            self.encoder_use = EncoderUse.BROAD_CRAWL
             self.extract, self.compute_features = self._steps()
 
     def trust(self, urls: Sequence[str]) -> None:
@@ -91,5 +91,5 @@ class TopicReader:
             self._store.record.set_metadata(MetadataKey.PRIVATE.of(host), True)
 
     def _steps(self) -> tuple[Callable[[RawResponse], ExtractedPage | Failure], Callable[[Document], Features]]:
-        features = partial(self.page_reader.features, topic=self.topic, use=self._encoder_use)
+        features = partial(self.page_reader.features, topic=self.topic, use=self.encoder_use)
         return partial(self.page_reader.extract), features

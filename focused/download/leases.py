@@ -14,7 +14,7 @@ from focused.store.pages import Page
 # A link that is asked for early is chosen without the latest verdicts, which matters only in a young crawl.
 YOUNG_PAGES = 20
 PAGES_PER_STEP = 40
-MOST_AHEAD = 12
+MOST_AHEAD = 24
 
 logger = logging.getLogger(__name__)
 

@@ -227,16 +227,17 @@ def repeated_lines(text: str, keys: Collection[str], anywhere: Collection[str]) 
     lines = [line for line in map(str.strip, text.split("\n")) if line]
     found = set(_repeated_at_edge(lines[:FIRST_LINES], TOP, keys, anywhere))
     found.update(_repeated_at_edge(lines[: -LAST_LINES - 1 : -1], FOOT, keys, anywhere))
-    own = [line for line in lines if line not in found]
+    has_own = any(line not in found for line in lines)
     labels = {line for line in found if len(line) < SENTENCE and lines.count(line) > 1}  # it has other uses here
-    return found - labels if own else set()
+    return found - labels if has_own else set()
 
 
 def _repeated_at_edge(lines: list[str], reach: int, keys: Collection[str], anywhere: Collection[str]) -> Iterator[str]:
     """Yield the repeated ones among lines that run from an edge inwards."""
     is_outermost = True
     for place, line in enumerate(lines):
-        key, is_sentence = _key(line), len(line) >= SENTENCE
+        key = _key(line) if len(line) < LONGEST else None  # as in `edges_of`
+        is_sentence = len(line) >= SENTENCE
         is_outermost = is_outermost and key in keys
         if key in keys and (is_outermost or (is_sentence and (place < reach or key in anywhere))):
             yield line

@@ -132,10 +132,10 @@ class Replay:
 
     def _read(self, document: Document) -> ParsedPage:
         """A page reads the same in every crawl that takes the topic the same way, so read it once."""
-        options, topic = self.crawl.options, self.crawl.reader.topic
+        options, reader = self.crawl.options, self.crawl.reader
         parts = tuple(part for part in options.without if part not in ("classifier", "learning", "negatives"))
         parsed_pages: dict[tuple[str, ...], ParsedPage] = self._recording.parsed_pages(options.topic)
-        key = (document.url, self.crawl.reader.page_reader.embeddings, *topic.sense_names, *parts)
+        key = (document.url, reader.page_reader.embeddings, reader.encoder_use.name, *reader.topic.sense_names, *parts)
         if key not in parsed_pages:
-            parsed_pages[key] = self.crawl.reader.parse(document)
+            parsed_pages[key] = reader.parse(document)
         return parsed_pages[key]
