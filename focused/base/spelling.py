@@ -40,8 +40,12 @@ def spelled(chosen: Spelling) -> Iterator[None]:
 def option(name: str, value: object = None) -> str:
     """Return an option as the user would give it, with its value if there is one. Quoting is left to the caller."""
     if spelling() == Spelling.FLAGS:
-        flag = f"--{name.replace('_', '-')}"
-        return flag if value is None else f"{flag} {value}"
+        flag = name.replace("_", "-")
+        if value is False:
+            return f"--no-{flag}"
+        return f"--{flag}" if value is None else f"--{flag} {value}"
+    if value is False and spelling() == Spelling.SCRAPY:
+        value = "false"
     if spelling() == Spelling.SCRAPY and name == "folder":
         return setting("JOBDIR", value)
     pair = name if value is None else f"{name}={value}"

@@ -15,6 +15,7 @@ from focused.crawler.topic_setup import wanted_encoder
 from focused.extraction.document import Document, TextFormat, UnreadableError
 from focused.extraction.landmarks import landmarks_of
 from focused.extraction.responses import extract, rendered
+from focused.filtering.crawl_labels import labelled_pages
 from focused.filtering.documents import url_in
 from focused.filtering.inputs import files_in
 from focused.filtering.judge import PageScorer
@@ -26,7 +27,7 @@ from focused.output.markdown import content_of, markdown_of_row
 from focused.output.offline import is_behind
 from focused.output.snapshot import StoredSnapshot
 from focused.output.status import RunTimes
-from focused.relevance.labels import Source, verdicts_in
+from focused.relevance.labels import verdicts_in
 from focused.store.items import ID_DIGITS, content_hash, page_id
 from focused.store.pages import Page, RowState, Status
 from focused.store.sqlite.database import FILE_NAME
@@ -70,9 +71,7 @@ class CrawlSource:
     def __post_init__(self) -> None:
         with StoredSnapshot.of_folder(self.folder) as snapshot:
             record, self._encoder = snapshot.record, snapshot.job["encoder"]
-            has_labels = any(
-                label.verdict is not None for by in (Source.USER, Source.LLM) for label in record.labels(by).values()
-            )
+            has_labels = any(labelled_pages(snapshot))
             kept = snapshot.options.model_dump(include={"topic", "exclude", "language", "languages", "without"})
             self._options = JudgingOptions.model_construct(**kept, labels=self.folder if has_labels else None)
             self.topic = self._options.topic

@@ -45,7 +45,7 @@ _FAILURES = (*UNANSWERED, Stop.ERROR, "memusage_exceeded", "closespider_errorcou
 
 
 def in_words(reason: str) -> str:
-    names = {"max_pages": option("max_pages"), "no_pruning": option("prune", "false")}
+    names = {"max_pages": option("max_pages"), "no_pruning": option("prune", False)}
     return _WORDS[reason].format(**names) if reason in _WORDS else reason
 
 

@@ -1,5 +1,6 @@
 """The labels that a crawl has from its user and from a language model, for judging other pages by them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,21 +22,27 @@ class CrawlLabels:
     senses: list[str] | None  # of the topic's words
 
 
+def labelled_pages(snapshot: StoredSnapshot) -> Iterator[tuple[Document, Label]]:
+    """Yield the crawl's labelled pages that have text. A mark may also be on a URL that it never downloaded."""
+    record = snapshot.downloads
+    labels = {**record.labels(Source.LLM), **record.labels(Source.USER)}
+    labels = {url: label for url, label in labels.items() if label.verdict is not None}
+    if not labels:
+        return
+    ids = [n for n, url, status, _ in record.verdicts() if url in labels and status != Status.REPLACED]
+    for page in record.some(ids):
+        document = Document(url=page.url, title=page.title, text=without_boilerplate(page).text)
+        if document.text.strip():
+            yield document, labels[page.url]._replace(reason=snapshot.rows.shown(page).reason)
+
+
 def read_crawl_labels(folder: Path, topic: str) -> CrawlLabels:
     """Return a crawl's labels with the pages' stored texts, or raise FocusedError."""
     with StoredSnapshot.of_folder(folder.expanduser()) as snapshot:
         record = snapshot.downloads
         if (own := snapshot.options.topic).casefold() != topic.casefold():
             raise FocusedError(f"The labels in {folder} are for the topic {own!r}, not {topic!r}: give the same.")
-        labels = {**record.labels(Source.LLM), **record.labels(Source.USER)}
-        labels = {url: label for url, label in labels.items() if label.verdict is not None}
-        ids = [n for n, url, status, _ in record.verdicts() if url in labels and status != Status.REPLACED]
-        pages = []
-        for page in record.some(ids):
-            document = Document(url=page.url, title=page.title, text=without_boilerplate(page).text)
-            label = labels[page.url]._replace(reason=snapshot.rows.shown(page).reason)
-            if document.text.strip():
-                pages.append((document, label))
+        pages = list(labelled_pages(snapshot))
         description = Description(*record.get_metadata(MetadataKey.DESCRIPTION) or ())
         if not pages and not description.near_misses:
             raise FocusedError(

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from focused.base.files import replacing
+from focused.base.terminal import printable
 from focused.training.finished_crawls import FinishedCrawl, judged_by
 
 LINE_STYLES = ("-", "--", "-.", ":")  # so that curves that coincide can be told apart, also in print
@@ -22,6 +23,7 @@ def plot_harvest(path: Path, crawls: Sequence[FinishedCrawl]) -> None:
             color, style = colormaps["tab10"](number % 10), LINE_STYLES[number % len(LINE_STYLES)]
             axes.plot(range(1, len(crawl.finds) + 1), crawl.harvest, color=color, linestyle=style)
         axes.set(xlabel="Pages downloaded", ylabel="Harvest rate", ylim=(0, 1.02))
+        figure.suptitle(", ".join(dict.fromkeys(printable(crawl.options.topic) for crawl in crawls)), wrap=True)
         axes.set_title(judged_by(crawls), fontsize="small")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         axes.grid(alpha=0.3)
@@ -31,5 +33,8 @@ def plot_harvest(path: Path, crawls: Sequence[FinishedCrawl]) -> None:
 
 
 def _legend_of(crawl: FinishedCrawl) -> str:
-    method = f"{crawl.options.strategy} {crawl.model}".strip()
-    return crawl.name if crawl.name == method else f"{crawl.name} ({method})"
+    """Return the crawl's folder, with its strategy and any model."""
+    strategy, model = crawl.options.strategy, crawl.model
+    if not model:
+        return crawl.name if crawl.name == strategy else f"{crawl.name} (strategy {strategy})"
+    return f"{crawl.name} (strategy {strategy}, model {model})"

@@ -72,6 +72,13 @@ def test_many_pages_give_the_same_rows_in_worker_processes_as_in_one(options, co
     assert read_lines(tmp_path / "spawned.jsonl") == read_lines(tmp_path / "one.jsonl")
 
 
+def test_a_mark_on_a_page_that_the_crawl_lacks_does_not_stop_its_chunks(web, crawl, command, tmp_path):
+    folder = crawl(seeds=web.add_site("a.test", 1)).folder
+    (tmp_path / "marks.csv").write_text("url,relevant\nhttp://a.test/elsewhere,no\n")
+    command("mark", folder, "marks.csv").wait()
+    assert focused.export(folder, tmp_path / "out.jsonl", chunk_words=100).pages == 1
+
+
 def test_after_a_refresh_the_changes_are_exactly_those_of_the_site(web, crawl, command, tmp_path):
     home, same, changed, removed, added = (f"http://a.test/{name}" for name in ("", "same", "chick", "egg", "new"))
 

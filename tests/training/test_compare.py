@@ -85,7 +85,7 @@ def test_a_plot_names_each_folder_as_it_is_spelled(fetched, command, tmp_path):
     (tmp_path / "nb").rename(tmp_path / "_$x^$")
     command("compare", "_$x^$", "bfs", "-O", "plots/curves.SVG").wait()
     texts = set(ElementTree.parse(tmp_path / "plots/curves.SVG").getroot().itertext())
-    assert {"_$x^$ (adaptive nb)", "bfs", "Judged by the crawls' own verdicts."} <= texts
+    assert {"birds", "_$x^$ (strategy adaptive, model nb)", "bfs", "Judged by the crawls' own verdicts."} <= texts
 
 
 def test_a_mark_in_one_crawl_holds_for_all(fetched, command, tmp_path):
