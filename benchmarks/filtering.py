@@ -1,4 +1,4 @@
-"""`focused filter`: its verdicts, its speed beside warcio with trafilatura, and its memory as the input grows."""
+"""`focused filter`: its verdicts, its speed beside trafilatura and by language, and its memory as the input grows."""
 
 import argparse
 import io
@@ -18,8 +18,13 @@ from benchmarks.testbed import SCRAPY, TESTBED, import_testbed, proxied, timed
 
 NO_NETWORK = proxied("http://127.0.0.1:9")
 UNRELATED = 100
+NEWS_PAGES = 200
 HOBBIES = {site: site.lower() for site in ("Beer", "Firearms", "Cooking", "Robotics", "Cryptography")}
 SPARSE_LINE = "{:13} {:.0f} rows/s, precision {:.2f}, recall {:.2f}"
+JUDGE = """
+import json, sys, focused
+focused.Judge(sys.argv[1], language=sys.argv[2]).score(json.load(open(sys.argv[3])))
+"""
 PEER = """
 import sys, trafilatura, warcio
 for record in warcio.ArchiveIterator(open(sys.argv[1], "rb")):
@@ -82,6 +87,19 @@ def speed(folder):
         print(f"{topic}: {len(kept) / count:.0%} kept, {count / ours:.0f} pages/s, {theirs / ours:.2f}x")
 
 
+def languages(folder):
+    """`Judge` on German news against English news, in a new process each."""
+    from verdicts import load
+
+    seconds = {}
+    for name, topic, language in (("masakhanews", "football", "en"), ("gnad", "Fußball", "de")):
+        pages = random.Random(0).sample([page for page in load(name) if page["language"] == language], NEWS_PAGES)
+        (folder / "texts.json").write_text(json.dumps([f"{page['title']}\n\n{page['text']}" for page in pages]))
+        seconds[language] = timed([sys.executable, "-c", JUDGE, topic, language, folder / "texts.json"], NO_NETWORK)[0]
+    english, german = seconds.values()
+    print(f"{NEWS_PAGES} pages: English {english:.1f} s, German {german:.1f} s: {german / english:.1f}x")
+
+
 def forum(site, path):
     """Write the questions of the other Stack Exchange sites with 1% from this one, and return those and the total."""
     from many import load
@@ -129,7 +147,7 @@ def memory(folder):
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (verdicts, speed, sparse, memory)}
+    measures = {measure.__name__: measure for measure in (verdicts, speed, languages, sparse, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=list(measures))
     measure = measures[parser.parse_args().measure]
