@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.testbed import TESTBED, import_testbed, proxied
+from benchmarks.testbed import TESTBED, budget_for, corpus_f1, import_testbed, proxied
 
 import_testbed()
 
@@ -43,12 +43,12 @@ def main():
         on, either = corpus.labels(proxy, topic)
         if not on:
             continue
-        budget = min(max(2 * len(on), corpus.LEAST_BUDGET), corpus.MOST_BUDGET)
+        budget = budget_for(on)
         seeds = [url_of(key) for key, _, _ in snapshot.search(proxy.db, topic["topic"], HITS)]
         proxy.served.clear()
         kept = kept_pages(command, topic["topic"], seeds, budget, environment) - either
         served = [key for key in map(corpus.english, proxy.served) if key not in either]
-        scores.append(2 * len(kept & on) / (len(kept) + min(len(on), budget)))
+        scores.append(corpus_f1(kept, on))
         harvests.append(len(on.intersection(served)) / max(len(served), 1))
         print(f"{topic['topic'][:52]:52} F1 {scores[-1]:.2f}, {len(proxy.served)} downloads", flush=True)
     print(f"mean F1 {mean(scores):.3f} harvest {mean(harvests):.3f}")

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.testbed import TESTBED, import_testbed
+from benchmarks.testbed import TESTBED, budget_for, corpus_f1, import_testbed
 
 import_testbed()
 
@@ -38,10 +38,10 @@ def main() -> None:
         if root is None:
             continue
         on, either = corpus.labels(proxy, topic)
-        budget = min(max(2 * len(on), corpus.LEAST_BUDGET), corpus.MOST_BUDGET)
+        budget = budget_for(on)
         proxy.served.clear()
         kept = kept_pages(topic["topic"], f"https://{root}/", budget, proxy_url) - either
-        scores.append(2 * len(kept & on) / (len(kept) + min(len(on), budget)))
+        scores.append(corpus_f1(kept, on))
         downloads.append(len(proxy.served))
         print(f"{topic['topic'][:52]:52} F1 {scores[-1]:.2f}, {downloads[-1]} downloads", flush=True)
     print(f"mean F1 {mean(scores):.3f}, {mean(downloads):.1f} downloads")

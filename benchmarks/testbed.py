@@ -57,6 +57,18 @@ def counts_of(folder):
         return snapshot.counts()
 
 
+def budget_for(on_topic):
+    """Return the budget that the test bed's corpus.py gives a topic with these pages."""
+    from corpus import LEAST_BUDGET, MOST_BUDGET
+
+    return min(max(2 * len(on_topic), LEAST_BUDGET), MOST_BUDGET)
+
+
+def corpus_f1(kept, on_topic):
+    """Return the F1 of corpus.py, which expects no more pages than the budget allows."""
+    return 2 * len(kept & on_topic) / (len(kept) + min(len(on_topic), budget_for(on_topic)))
+
+
 def import_testbed(folder=TESTBED):
     """Make the test bed's modules importable, without writing to its folder."""
     sys.dont_write_bytecode = True

@@ -159,7 +159,8 @@ class PageFeatureExtractor:
         leads: Floats = np.zeros(len(mentions))
         if by_encoder and len(encoding):
             leads = by_encoder.exclusion_leads(encoding)
-            features |= by_encoder.features(encoding, text.title) | {"is_encoded": 1}
+            reads_title = by_words or use != EncoderUse.ALONE  # without word vectors, only the context weighs it
+            features |= by_encoder.features(encoding, text.title if reads_title else "") | {"is_encoded": 1}
             vector = vector if by_words else unit(fitted(encoding))
             encoding = unit(fitted(by_encoder.centred(encoding)))
         stems = np.sort(np.append(lexicon.keys[distinct], np.uint32(0)))
