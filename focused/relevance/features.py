@@ -53,20 +53,22 @@ NEAR = 0.25  # a word nearer to the topic than this speaks for it
 # These are log-odds by word vectors. About 1% of the relevant pages in the fit are clearly off topic by them.
 CLEARLY_OFF_TOPIC = -2.5
 CLOSE_CALLS = (-1.25, 1.5)  # outside them, the encoder overturns the verdict on 1% of the pages that it would keep
+FEW_TOKENS = 32  # a title and a sentence
+HALF_THE_TOKENS = 64  # with fewer, a close call's verdict is worse
 QUOTED_IN = 500_000  # characters
 
 
 class EncoderUse(Enum):
     """How much the sentence encoder reads, which takes longer than all else that is done with a page.
 
-    A page that is scored by itself gets as good a verdict from its first sentence as from its whole opening, if word
-    vectors have read the rest. The whole opening pays where a narrow topic's pages are compared with one another.
+    A page that is scored by itself gets nearly as good a verdict from half of its opening, if word vectors have read
+    the rest. The whole opening pays where a narrow topic's pages are compared with one another.
     """
 
     EVERY_PAGE = auto()  # the whole opening, as a fit needs it
     CRAWL = auto()  # the whole opening, unless the page is clearly off topic
     BROAD_CRAWL = auto()  # likewise, but only the first sentence unless the page is a close call
-    ALONE = auto()  # the first sentence of a close call. Without word vectors, see `_encoding_without_word_vectors`
+    ALONE = auto()  # half the opening of a close call. Without word vectors, see `_encoding_without_word_vectors`
 
 
 def _nothing() -> Floats:
@@ -297,7 +299,7 @@ class PageFeatureExtractor:
             return _nothing()
         if use == EncoderUse.CRAWL or (use == EncoderUse.BROAD_CRAWL and is_close):
             return similarity.encode(text.opening)
-        return similarity.encode_start(text.opening)
+        return similarity.encode_start(text.opening, HALF_THE_TOKENS if is_close else FEW_TOKENS)
 
     def _encoding_without_word_vectors(
         self, text: PageText, similarity: EncoderSimilarity, features: dict[str, float], use: EncoderUse
@@ -307,7 +309,7 @@ class PageFeatureExtractor:
         A page that is scored alone is read by its first sentence, and by its opening if that makes it a close call.
         """
         if use == EncoderUse.ALONE:
-            start = similarity.encode_start(text.opening)
+            start = similarity.encode_start(text.opening, FEW_TOKENS)
             log_odds = self._log_odds(Recipe.MULTILINGUAL, features | similarity.features(start, ""))
             return similarity.encode(text.opening) if _is_close_call(log_odds) else start
         opening = similarity.encode(text.opening)

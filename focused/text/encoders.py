@@ -31,7 +31,6 @@ _NUMBERS = (np.column_stack(np.divmod(np.arange(256), 16)) - 7.5).astype(np.floa
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TOKENS = 128  # the length of text that these models were trained on
-FEW_TOKENS = 32  # a title and a sentence, which take a quarter of the time
 REMEMBERED_TEXTS = 5_000  # a site's pages repeat their links
 
 _FILES = ("config.json", "tokenizer.json")
@@ -117,10 +116,10 @@ class Encoder:
         tokens = self._tokenised(text).ids if text else []
         return self.encode_tokens(tokens) if tokens else np.zeros(self.width, np.float32)
 
-    def encode_start(self, text: str) -> Floats:
-        """Return a unit vector for the first FEW_TOKENS tokens, two of which mark the ends."""
+    def encode_start(self, text: str, tokens: int) -> Floats:
+        """Return a unit vector for so many of the first tokens, two of which mark the ends."""
         offsets = self._tokenised(text).offsets
-        return self.encode(text if len(offsets) <= FEW_TOKENS else text[: offsets[FEW_TOKENS - 2][1]])
+        return self.encode(text if len(offsets) <= tokens else text[: offsets[tokens - 2][1]])
 
     def _tokenised(self, text: str) -> Any:
         return self.tokenizer.encode(text.encode(errors="replace").decode())

@@ -10,8 +10,9 @@ from focused.crawler.settings import CrawlSettings
 from focused.extraction.document import Kind, RawResponse
 from focused.extraction.responses import extract
 from focused.filtering.judge import PageScorer, options_for
+from focused.relevance.features import FEW_TOKENS, HALF_THE_TOKENS
 from focused.relevance.page_text import OPENING, PASSAGE, PASSAGES, passages_of
-from focused.text.encoders import ENGLISH, FEW_TOKENS, Encoder, load_embeddings
+from focused.text.encoders import ENGLISH, Encoder, load_embeddings
 from focused.topic.parser import Parser
 from tests.crawls import add_page, new_crawl
 from tests.web import prose
@@ -167,12 +168,12 @@ def test_an_abbreviation_is_met_by_its_long_form_and_not_by_chance_initials():
 
 
 @pytest.mark.slow
-def test_the_encoder_reads_one_sentence_of_a_page_that_is_scored_alone(encoded_lengths):
+def test_the_encoder_reads_half_the_opening_of_a_page_that_is_scored_alone(encoded_lengths):
     judge = Judge("tidewater glaciers")
     judge.score([HERON])
     encoded_lengths.clear()
     judge.score([f"{GLACIER} A few reach the sea."])
-    assert max(encoded_lengths) == FEW_TOKENS
+    assert max(encoded_lengths) == HALF_THE_TOKENS
 
 
 @pytest.mark.slow
