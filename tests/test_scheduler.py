@@ -33,7 +33,7 @@ def test_dropped_links_never_reach_the_server(web, crawl):
     web["http://a.test/birds/owls"] = page("birds", 1)
     run = crawl(seeds=SEED, strategy="paper")
     assert web.fetched == [SEED, "http://a.test/birds/owls"]
-    assert "run dry" in run.said
+    assert "look off topic" in run.said
 
 
 def test_a_dropped_link_comes_back_with_a_better_parent(web, crawl):

@@ -10,7 +10,7 @@ class Command(PlainCommand):
     """The `gather` command."""
 
     def syntax(self) -> str:
-        return "-s FOCUSED_REDIS_URL=URL -a topic=TOPIC [folder]"
+        return "-s FOCUSED_REDIS_URL=URL --topic TOPIC [folder]"
 
     def short_desc(self) -> str:
         return "Gather the results and the report of a crawl shared through Redis"

@@ -11,6 +11,7 @@ from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
 from focused.base.errors import FocusedError, complain
+from focused.base.spelling import Spelling, set_spelling
 from focused.base.terminal import program
 from focused.console.flags import unknown_flag
 from focused.console.process import stop_collecting_loaded
@@ -24,6 +25,7 @@ class PlainCommand(ScrapyCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         name_program(parser)
+        set_spelling(Spelling.FLAGS)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if args and args[0].startswith("-"):

@@ -47,8 +47,8 @@ class Budget:
         """Return the next link, or how long to wait. Dropped links, at or below the `floor`, are the last resort."""
         options, room = self._options, self.room()
         raised_floor, has_searched = strategy.raised_floor(), self._has_searched()
-        is_running_dry = options.prune and raised_floor > strategy.floor and bool(has_searched or options.site)
-        if is_running_dry:
+        has_raised_floor = options.prune and raised_floor > strategy.floor and bool(has_searched or options.site)
+        if has_raised_floor:
             floor = max(floor, raised_floor)
         rule = self._rule(strategy, floor, overdraft)
         if seed := self._lease_seed(rule, room):
@@ -57,13 +57,13 @@ class Budget:
         lease = elsewhere or self._store.frontier.lease(rule)
         if isinstance(lease, Entry):
             self._note(lease, strategy, room)
-        elif lease.seconds > MAX_WAIT_SECONDS and options.prune and not is_running_dry:
+        elif lease.seconds > MAX_WAIT_SECONDS and options.prune and not has_raised_floor:
             return self._tunnel(rule, strategy, lease)
         return lease
 
     def _rule(self, strategy: Strategy, floor: float, overdraft: int) -> Rule:
         options = self._options
-        if options.prune and strategy.has_run_dry():
+        if options.prune and strategy.is_topic_exhausted():
             floor = Tier.FORCED / 2
         return Rule(
             floor=floor,

@@ -225,7 +225,7 @@ class Learner:
             self._saved_at = self.count
 
     def begin_refresh(self) -> None:
-        """Keep the link model from being learned anew from now on, and let it forget any dry spell."""
+        """Keep the link model from being learned anew from now on, and let it forget its latest misses."""
         self._is_refreshing = True
         self.strategy.reset_patience()
 

@@ -91,7 +91,7 @@ class LinkScheduler:
         return self.budget.lease(self._learner.strategy, self.drop_threshold, overdraft=overdraft)
 
     def begin_refresh(self, fetches: int) -> None:
-        """Leave out the links that were found before so many fetches, and let the strategy forget any dry spell."""
+        """Leave out the links that were found before so many fetches, and let the strategy forget its latest misses."""
         self._refresh_from = fetches
         self._learner.begin_refresh()
 

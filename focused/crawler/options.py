@@ -197,7 +197,7 @@ class Options(BaseModel):
     ontology: Path | None = Field(default=None, title=_METHOD, description="a SKOS file, for the strategy ontology")
     without: Words = Field(default=(), title=_METHOD, description="parts to switch off, such as wordnet or learning")
     prune: bool = Field(
-        default=True, title=_METHOD, description="drop unlikely links, and stop when the topic has run dry"
+        default=True, title=_METHOD, description="drop unlikely links, and stop when no likely ones are left"
     )
 
     @property

@@ -15,7 +15,7 @@ class Stop(StrEnum):
 
     BUDGET = "max_pages"
     ENOUGH = "max_relevant"
-    DRY = "topic_ran_dry"
+    EXHAUSTED = "topic_ran_dry"
     NO_LINKS = "no_links_left"
     HOSTS = "hosts_unavailable"
     NETWORK = "network_down"
@@ -28,8 +28,8 @@ class Stop(StrEnum):
 _WORDS: Mapping[str, str] = {
     Stop.BUDGET: "the budget of pages is spent; a larger {max_pages} extends the crawl",
     Stop.ENOUGH: "it reached max_relevant",
-    Stop.DRY: "the topic has run dry: the links left look off topic or are not allowed ({no_pruning} tries more)",
-    Stop.NO_LINKS: "the topic has run dry: no links are left",
+    Stop.EXHAUSTED: "the links that are left look off topic or are not allowed ({no_pruning} tries more)",
+    Stop.NO_LINKS: "no links are left",
     Stop.HOSTS: "the hosts with links left do not answer, or ask for a long wait; resume it later",
     Stop.NETWORK: "nothing has answered for ten minutes; check the network and any proxy, and resume it",
     Stop.FAILURES: "too many requests failed; check the network and any proxy, and resume it",
@@ -39,7 +39,7 @@ _WORDS: Mapping[str, str] = {
     "memusage_exceeded": "it reached MEMUSAGE_LIMIT_MB; resume it with more",
     "closespider_errorcount": "it reached CLOSESPIDER_ERRORCOUNT; the log has the errors",
 }
-FINISHED = (Stop.BUDGET, Stop.ENOUGH, Stop.DRY, Stop.NO_LINKS)
+FINISHED = (Stop.BUDGET, Stop.ENOUGH, Stop.EXHAUSTED, Stop.NO_LINKS)
 UNANSWERED = (Stop.HOSTS, Stop.NETWORK, Stop.FAILURES)
 _FAILURES = (*UNANSWERED, Stop.ERROR, "memusage_exceeded", "closespider_errorcount")
 

@@ -170,7 +170,7 @@ class RequestSource:
     def _why_none_is_left(self, seconds: float) -> Stop:
         if seconds < inf:
             return Stop.HOSTS
-        return Stop.DRY if self.waiting() else Stop.NO_LINKS
+        return Stop.EXHAUSTED if self.waiting() else Stop.NO_LINKS
 
     def _stop_when_quiet(self, reason: Stop, wake: Callable[[], None]) -> None:
         if self._record.counts()[Count.LEASED]:

@@ -20,7 +20,7 @@ from focused.training.replay import Recording, Replay
 SNAPSHOTS = 14  # of the frontier, in each crawl
 LEADERS = 80  # in a snapshot: the best links, since only the top of the order is ever fetched
 OTHERS = 60  # and links drawn at random
-LEAST_PAGES = 120  # so that a small topic is also seen running dry
+LEAST_PAGES = 120  # so that a small topic is also seen after its last relevant page
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

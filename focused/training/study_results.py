@@ -83,17 +83,19 @@ def conclusions(
     """Yield a line for each question, and how to record again if that is needed."""
     for question, configurations in asked.items():
         share, contestant = least_covered(findings.trials, configurations)
-        if is_fair(findings.trials, configurations):
+        if not is_fair(findings.trials, configurations):
+            yield f"No ranking for {question}: {share:.0%} of the links that {contestant} chose were not recorded."
+        elif not any(row["harvest"] for row in rows if row["question"] == question):
+            yield f"No ranking for {question}: none found a relevant page. Give the topics a larger `budget`."
+        else:
             best = next(row for row in rows if row["question"] == question)
             covered = f"at most {share:.0%} of a contestant's links were not recorded"
             yield f"Best {question}: {best['contestant']}, harvest {best['harvest']:.3f} ({covered})"
-        else:
-            yield f"No ranking for {question}: {share:.0%} of the links that {contestant} chose were not recorded."
     if not all(is_fair(findings.trials, configurations) for configurations in asked.values()):
         yield (
             "A link that was not recorded costs nothing, so every contestant inherits the skill of the recording crawl."
             " For a fair recording, crawl the seeds' sites until no link is left,"
-            f" with {option('strategy', 'bfs')} {option('prune', 'false')}"
+            f" with {option('strategy', 'bfs')} {option('prune', False)}"
             f" {option('allowed_domains', 'HOSTS')} and a large {option('max_pages')}, and label those pages."
         )
 

@@ -148,10 +148,10 @@ def test_a_huge_site_starves_no_other_as_good(web, crawl):
     assert set(small) <= set(web.fetched)
 
 
-def test_it_stops_when_the_topic_runs_dry_unless_told_not_to(web, crawl):
+def test_it_stops_when_the_topic_is_exhausted_unless_told_not_to(web, crawl):
     waste = web.add_site("b.test", 400, "tax", fan=20)
     web[SEED] = page("birds", 0, link(waste[0], "more"))
-    assert "run dry" in crawl(seeds=SEED, max_pages=1000).said
+    assert "look off topic" in crawl(seeds=SEED, max_pages=1000).said
     assert len(web.fetched) < 60
     crawl(seeds=SEED, max_pages=150, prune="false")
     assert len(web.fetched) == 150

@@ -68,7 +68,7 @@ def own(component, place=300):
 
 
 @pytest.mark.parametrize("place", [300, 2000])
-@pytest.mark.parametrize("ending", ["dry", "Ctrl-C", "CLOSESPIDER_PAGECOUNT"])
+@pytest.mark.parametrize("ending", ["no links left", "Ctrl-C", "CLOSESPIDER_PAGECOUNT"])
 def test_the_users_pipeline_gets_every_item_before_it_closes_and_ours_runs_too(web, start, tmp_path, ending, place):
     urls = web.add_site("a.test", 12)
     given = {"DOWNLOAD_DELAY": 0.2} if ending == "Ctrl-C" else {ending: 6} if ending.isupper() else {}
@@ -77,7 +77,7 @@ def test_the_users_pipeline_gets_every_item_before_it_closes_and_ours_runs_too(w
         wait_until(lambda: len(web.fetched) >= 4)
         run.signal(signal.SIGINT)
     assert run.wait().items == read_lines(tmp_path / "own.jsonl")
-    assert len(run.items) == len(urls) if ending == "dry" else 2 < len(run.items) < len(urls)
+    assert len(run.items) == len(urls) if ending == "no links left" else 2 < len(run.items) < len(urls)
 
 
 def test_no_table_of_components_given_with_s_removes_ours(servers, crawl, tmp_path):

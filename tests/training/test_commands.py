@@ -217,4 +217,11 @@ def test_a_study_on_the_recording_of_a_focused_crawl_ranks_nobody(recorded, craw
     assert {row["p_against_best"] for row in rows.values()} == {""}
     assert "Best" not in printed
     assert "No ranking for strategy" in printed
-    assert "-a strategy=bfs -a prune=false" in printed
+    assert "--strategy bfs --no-prune --allowed-domains HOSTS" in printed
+
+
+def test_a_study_in_which_no_contestant_finds_a_page_names_no_best(recorded, command):
+    topic = json.loads(recorded[0].read_text())[0]
+    recorded[0].write_text(json.dumps([topic | {"relevant": topic["relevant"][-1:], "budget": 2}]))
+    printed = command("study", *recorded, "--strategy", "bfs", "--jobs", 1).wait().printed
+    assert "No ranking for strategy: none found a relevant page" in printed

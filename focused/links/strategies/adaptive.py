@@ -35,8 +35,8 @@ LEAST_PROBABILITY = 0.02
 TUNNEL_LENGTH = 4  # irrelevant pages in a row on one path
 TUNNEL_FLOOR = -100.0  # dropped links that may be tunnelled through score above it, the rest below
 PATIENCE = 40  # irrelevant pages in a row, after which dropped links are no longer tried
-DRY_SPELL = 100  # the topic has run dry when this many pages in a row hold
-DRY_FINDS = 3  # fewer relevant ones than this
+EXHAUSTION_PAGES = 100  # the topic is exhausted when this many pages in a row hold
+EXHAUSTION_FINDS = 3  # fewer relevant ones than this
 # Set by crawls for narrow and harder topics. After GRACE off-topic pages in a row, each further one raises the floor.
 NEAR_MISS = 0.25  # a page with this topicality does not count as off topic, and one with half of it counts half
 GRACE = 1  # pages
@@ -68,7 +68,7 @@ class Adaptive(Strategy):
         self._verdicts, self._own_offsets = np.zeros(EXAMPLES), np.zeros(EXAMPLES)
         self._advice, self._advice_weight = np.zeros(EXAMPLES), ADVICE
         self._count = 0
-        self._recent: deque[bool] = deque(maxlen=DRY_SPELL)
+        self._recent: deque[bool] = deque(maxlen=EXHAUSTION_PAGES)
         self._misses = 0
         self._off_topic = 0.0  # pages in a row, each by how surely it is so; copies and spam do not count
         self._found = 0
@@ -97,7 +97,7 @@ class Adaptive(Strategy):
     def _count_page(self, example: TrainingExample, *, is_relevant: bool, is_seed: bool) -> None:
         """Update the counts of finds and misses, which say when to tunnel, to search again and to stop."""
         if is_relevant and is_seed:
-            self.reset_patience()  # a good seed, added to a crawl that ran dry
+            self.reset_patience()  # a good seed, added to a crawl that had exhausted its topic
         self._recent.append(is_relevant)
         if is_relevant:
             self._found += 1
@@ -180,8 +180,12 @@ class Adaptive(Strategy):
     def last_resort(self) -> float:
         return TUNNEL_FLOOR if self._misses < PATIENCE or not self._found else self.floor
 
-    def has_run_dry(self) -> bool:
-        return len(self._recent) == DRY_SPELL and sum(self._recent) < DRY_FINDS and self._misses >= PATIENCE / 2
+    def is_topic_exhausted(self) -> bool:
+        return (
+            len(self._recent) == EXHAUSTION_PAGES
+            and sum(self._recent) < EXHAUSTION_FINDS
+            and self._misses >= PATIENCE / 2
+        )
 
     def raised_floor(self) -> float:
         pages = PAGES_PER_RISE + MORE_PER_FIND * self._found if self._found else PAGES_PER_RISE_BEFORE_A_FIND

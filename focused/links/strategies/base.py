@@ -68,7 +68,7 @@ class Strategy:
         """Return the floor that holds when no link is above the usual one."""
         return self.floor
 
-    def has_run_dry(self) -> bool:
+    def is_topic_exhausted(self) -> bool:
         """Whether so few of the latest pages were relevant that the crawl should stop."""
         return False
 
