@@ -380,7 +380,7 @@ class Summary:
         if not self._has_kept_nothing:
             yield f"Kept {totals.kept:,} of {counted(totals.pages, 'page')}."
         yield from self.shortfall()
-        if totals.kept > 1:
+        if totals.kept and totals.best[0].relevance > totals.least_sure[0].relevance:
             best, worst = map(_with_relevance, (totals.best[0], totals.least_sure[0]))
             yield f"By the crawler's own verdicts, they range from {best} to {worst}."
 

@@ -70,6 +70,7 @@ def test_it_keeps_one_products_chapter_and_stops_after_searching_again(web, sear
     assert sorted(run.urls) == sorted(manuals)
     assert "http://marlindb.test/backups" in web.fetched
     assert "look off topic" in run.said
+    assert "they range from" in run.said
     assert run.counters["pages"] < 25
     assert len({visit.url for visit in web.visits if visit.url.startswith(API)}) > 1
 

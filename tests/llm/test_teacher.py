@@ -42,6 +42,7 @@ def test_its_verdicts_are_the_pages_and_every_result_says_so(web, model, crawl, 
     assert "reads the topic as: Wild birds." in run.said
     assert "10 of 1,000 calls, 1,000 tokens in and 100 out. Pages judged: 9." in run.said
     assert "The scorer agreed with it on" in run.said
+    assert "they range from" not in run.said  # all have the relevance 1
     told = command("explain", run.folder, urls[1]).wait().printed
     assert "not kept, as the language model judged it" in told
     assert "reason: =<b>" in told
