@@ -41,6 +41,7 @@ SECTIONS = {
     ("sib200", "zh"): "travel=旅游;sports=体育;health=健康;science/technology=科学技术",
     ("sib200", "ja"): "travel=旅行;sports=スポーツ;politics=政治;geography=地理",
 }
+RESTRICTED = ("reuters", "masakhanews", "gnad")  # by their terms; the English weights lose nothing without them
 REVIEWS = {
     "Nagtegaal_2019": "nudging healthcare professionals towards evidence-based medicine",
     "Kitchenham_2010": "systematic literature reviews in software engineering",
@@ -138,7 +139,9 @@ def verdict_topics(name, fold):
     for topic in [*own, *(topic | {"kind": f"more {topic['kind']}"} for topic in _more_topics(own))]:
         if topic["set"] == name:
             labels = {numbers[id(page)]: label for page, label in verdicts.sample(topic)}
-            yield _topic(topic["topic"], labels, kind=topic["kind"], fold=fold, language=topic.get("language", "en"))
+            language = topic.get("language", "en")
+            is_held_out = language == "en" and name in RESTRICTED
+            yield _topic(topic["topic"], labels, kind=topic["kind"], fold=fold, language=language, held_out=is_held_out)
 
 
 def _more_topics(own):

@@ -16,6 +16,9 @@ MOST_LOG_ODDS = 7.0
 WITHOUT_QUOTE = 0.02  # what is left of the probability of a page that lacks a quoted phrase
 IN_QUOTED_CHAPTER = 0.7  # and of one beside pages that have it: a half-match stays under 0.5
 MAX_MARKS = 500
+# Added to the log-odds of a page that is scored alone, since fewer of an archive's pages are relevant than of a fit's.
+# On topics left out of the fit, it keeps a fifth fewer unrelated pages for 0.004 of F1. Twice as much costs 0.017.
+ARCHIVE_PRIOR = -0.25
 
 _HAS_VECTORS, _IS_ENCODED = PAGE_FEATURES.index("has_vectors"), PAGE_FEATURES.index("is_encoded")
 
@@ -113,7 +116,7 @@ class Scorer:
     def _in_context(self, pages: Sequence[PageFeatures]) -> Floats:
         log_odds = self.own_log_odds(pages)
         if self._is_alone:
-            return log_odds
+            return log_odds + ARCHIVE_PRIOR
         shift = self._weights.context[self._recipe].log_odds(self._context.features(pages, log_odds))
         return log_odds + shift * self._context.weight
 
