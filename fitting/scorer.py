@@ -65,7 +65,7 @@ POOL_WEIGHTS_IN_CONTEXT = {
     "category": 1.1,
     "articles": 1.5,
     "manual": 3,
-    "absent": 4,
+    "absent": 5,
     "narrow articles": 3,
     "hard crawl": 16,
     "broad crawl": 12,
@@ -74,6 +74,7 @@ POOL_WEIGHTS_IN_CONTEXT = {
 # A pool is also seen as it is when a crawl has just begun, and thinned to a share of relevant pages, at these weights.
 FIRST_PAGES, FIRST_WEIGHT = (8, 15, 22, 30), 0.25
 FIRST_VIEWS = 2  # of a pool that a crawl has made
+FEWEST_PAGES = (1, 2, 4)  # such a pool also gets one view of this size
 SHARES, THINNED_WEIGHT, MOSTLY_RELEVANT_WEIGHT = (0.0, 0.08, 0.85, 0.999), 0.05, 0.8
 
 _FLAGS = [PAGE_FEATURES.index(name) for name in ("has_vectors", "is_encoded")]
@@ -116,6 +117,8 @@ def views_of(pool):
     chosen = draw.sample(good, len(good))[:most_good] + draw.sample(bad, len(bad))[:most_bad]
     if len(chosen) >= 6:
         yield part_of(pool, sorted(chosen), THINNED_WEIGHT if share < 0.5 else MOSTLY_RELEVANT_WEIGHT)
+    if pool.senses is not None:
+        yield part_of(pool, range(min(draw.choice(FEWEST_PAGES), size)), FIRST_WEIGHT)
 
 
 def page_weights(pool, by_kind, relevant_weight, usual_relevant):

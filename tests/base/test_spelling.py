@@ -45,4 +45,4 @@ def test_no_message_spells_an_option_by_itself():
         texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
         if any(re.search(r"(?<![^\s(])-a |-s JOBDIR", text) for text in texts):
             found.add(path.name)
-    assert found == {"spelling.py", "flags.py", "gather.py"}  # the last two describe -a itself
+    assert found == {"spelling.py", "flags.py"}  # the latter describes -a itself

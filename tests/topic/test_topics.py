@@ -91,15 +91,14 @@ def test_a_blandly_named_index_is_tried_before_endless_leaves(web, crawl):
 
 
 def test_one_example_lifts_its_section(web, crawl, tmp_path):
-    words = "farm autumn counting rings volunteers dawn weather notebook tally survey boots tea"
+    words = "farm autumn counting fences volunteers morning weather notebook tally survey boots tea"
     for number in range(12):
         web[f"{SEED}field/{number}"] = article(f"Notes {number}", words)
         web[f"{SEED}office/{number}"] = page("tax", number)
     seeds = list(web)
     assert not crawl(seeds=seeds).items
     taught = crawl(seeds=seeds, examples=f"{SEED}field/0", JOBDIR=tmp_path / "taught")
-    assert set(taught.urls) <= {url for url in seeds if "field" in url}
-    assert len(taught.urls) >= 10
+    assert set(taught.urls) == {url for url in seeds if "field" in url}
 
 
 @pytest.mark.parametrize(
