@@ -1,6 +1,7 @@
 """Replays in parallel, and training from them."""
 
 import gc
+import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -35,6 +36,8 @@ class Runner:
         self.seed = seed
         self.index = index_warcs(warcs)
         self._jobs = jobs
+        # joblib replaces a process whose parsed pages have piled up, which does no harm.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         for topic in topics:
             for seeds in topic.starts.values():
                 if not any(map(self.index.get, seeds)):
