@@ -1,9 +1,8 @@
-"""Write the test bed as a WARC file, with topics.json for `scrapy study` and training.json for `scrapy train`.
+"""Write the test bed as a WARC file, with topics for `focused study` and `focused train`.
 
 python -m benchmarks.prepare_testbed ../shared/testbed OUT
 
-Both have the topics of the test bed's topics.json and wide.json, but training.json lacks two.
-broad.json has those of topics.json alone.
+topics.json has the topics of the test bed's topics.json and wide.json, and broad.json those of the first alone.
 """
 
 import argparse
@@ -30,7 +29,6 @@ def main():
     files = {
         "topics.json": topics,
         "broad.json": [topic for topic in topics if topic.kind == "broad crawl"],
-        "training.json": [topic for topic in topics if not topic.held_out],
     }
     for name, chosen in files.items():
         (args.out / name).write_text(json.dumps([topic.model_dump(include=KEYS) for topic in chosen], indent=1))
