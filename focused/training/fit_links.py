@@ -246,5 +246,5 @@ def _need_both(labels: Flags, what: str) -> None:
     if labels.all() or not labels.any():
         raise FocusedError(
             f"The crawls met {labels.sum()} relevant {what} among {len(labels)}, and training needs both kinds:"
-            " check that the topics' URLs are those of the WARC files."
+            " check that the topics' URLs are those of the WARC files, and that dozens of their pages are relevant."
         )
