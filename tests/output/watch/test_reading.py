@@ -73,6 +73,7 @@ def test_the_page_holds_the_answers_and_keeps_the_readers_place(form, run, watch
     row = tab.locator("#rows tr[data-id]", has_text=url)
     row.locator(".title").click()
     expect(tab.locator("#rows .told")).to_contain_text("and kept")
+    expect(tab.locator("#rows .text")).not_to_be_empty()  # it comes by a request of its own
     tab.locator("#rows .text").evaluate("(text) => text.scrollTop = 100")
     tab.locator("#topic details").evaluate("(details) => details.open = true")
     row.locator(".off").hover()
