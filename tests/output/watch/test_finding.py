@@ -88,6 +88,7 @@ def test_an_open_text_stays_in_place_while_a_crawl_adds_rows_that_sort_before_it
     tab.click("#rows .title:has-text('Ledger')")
     text = tab.locator("#rows .text")
     expect(tab.locator("#rows .told")).not_to_be_empty()
+    expect(text).not_to_be_empty()  # it comes by a request of its own
     text.evaluate("(text) => { text.scrollIntoView({ block: 'center' }); text.scrollTop = 100; }")
     tab.evaluate("document.activeElement.blur()")
     tab.mouse.move(0, 0)
