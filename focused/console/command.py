@@ -25,7 +25,6 @@ class PlainCommand(ScrapyCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         name_program(parser)
-        set_spelling(Spelling.FLAGS)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if args and args[0].startswith("-"):
@@ -53,7 +52,8 @@ class PlainCommand(ScrapyCommand):
 
 
 def name_program(parser: argparse.ArgumentParser) -> None:
-    """Make the parser's usage begin with the program that the user ran."""
+    """Make the parser's usage begin with the program that the user ran, and messages name options as its flags."""
+    set_spelling(Spelling.FLAGS)
     parser.formatter_class = argparse.HelpFormatter  # Scrapy's takes any line that ends in a colon for a heading
     parser.usage = program() + str(parser.usage).removeprefix("scrapy")
 

@@ -64,7 +64,6 @@ def add_flags(parser: argparse.ArgumentParser, fields: Mapping[str, Any]) -> Non
         group.add_argument(f"--{flag}", nargs="?" if is_switch else None, metavar=metavar, help=described, **shared)
         if is_switch:
             group.add_argument(f"--no-{flag}", nargs=0, help=argparse.SUPPRESS, **shared)
-    set_spelling(Spelling.FLAGS)
     parser._action_groups.sort(key=lambda group: group.title == "Global Options")  # Scrapy's go last
 
 

@@ -83,12 +83,13 @@ def conclusions(
     """Yield a line for each question, and how to record again if that is needed."""
     for question, configurations in asked.items():
         share, contestant = least_covered(findings.trials, configurations)
+        own = [row for row in rows if row["question"] == question]
         if not is_fair(findings.trials, configurations):
             yield f"No ranking for {question}: {share:.0%} of the links that {contestant} chose were not recorded."
-        elif not any(row["harvest"] for row in rows if row["question"] == question):
+        elif not any(row["harvest"] for row in own):
             yield f"No ranking for {question}: none found a relevant page. Give the topics a larger `budget`."
         else:
-            best = next(row for row in rows if row["question"] == question)
+            best = own[0]
             covered = f"at most {share:.0%} of a contestant's links were not recorded"
             yield f"Best {question}: {best['contestant']}, harvest {best['harvest']:.3f} ({covered})"
     if not all(is_fair(findings.trials, configurations) for configurations in asked.values()):
