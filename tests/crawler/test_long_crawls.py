@@ -4,6 +4,7 @@ import json
 import pickle
 import shutil
 import signal
+import threading
 import zlib
 from contextlib import closing
 
@@ -80,10 +81,24 @@ def archived(run):
 
 
 def test_exports_grow_as_the_crawl_goes_and_are_whole_after_a_kill_and_ctrl_c(web, urls, start):
+    def has_exports():
+        """Each of these is written by a timer of its own."""
+        if not all((run.folder / name).exists() for name in ("checkpoints/exports", "pages.warc.gz", "pages.jsonl")):
+            return False
+        return (run.folder / "pages.jsonl").read_text().startswith(f'{{"url":"{urls[0]}"')
+
+    def answer_until_60(visit):
+        """Leave pages for the second run, however long the exports take."""
+        if len(web.fetched) > 60:
+            killed.wait(100)
+        return answer(visit)
+
+    answer, killed = web.answer, threading.Event()
+    web.answer = answer_until_60
     run = start(seeds=urls[0], DOWNLOAD_DELAY=0.05, prepare=shorten)
-    wait_until(lambda: (run.folder / "checkpoints/exports").exists() and (run.folder / "pages.warc.gz").exists())
+    wait_until(has_exports)
     run.kill()
-    assert read_lines(run.folder / "pages.jsonl")[0]["url"] == urls[0]
+    killed.set()
     for name in ("pages.json", "pages.csv", "pages.warc.gz"):
         with (run.folder / name).open("ab") as file:
             file.write(b'{"half a ro')

@@ -1,9 +1,8 @@
 """What a crawl leaves behind, and how it presents itself."""
 
 import json
-import sys
-from pathlib import Path
 
+import psutil
 import pytest
 
 from focused.output.csv_rows import cell
@@ -64,14 +63,14 @@ def test_without_jobdir_each_crawl_gets_a_new_folder(web, crawl, tmp_path):
     assert len(list(tmp_path.glob("crawls/birds-*/pages.csv"))) == 2
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def is_listening(process):
+    return any(connection.status == psutil.CONN_LISTEN for connection in process.net_connections())
+
+
 def test_it_says_who_it_is_and_listens_on_no_port(web, start):
     run = start(seeds=web.add_site("a.test", 50)[0], FOCUSED_CONTACT="me@example.org", DOWNLOAD_DELAY=0.2)
     wait_until(lambda: web.fetched)
-    files = {str(link.readlink()) for link in Path(f"/proc/{run.pid}/fd").iterdir() if link.exists()}
-    rows = [row.split() for row in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-    listening = {f"socket:[{row[9]}]" for row in rows if row[3] == "0A"}
-    assert listening  # the test's own server
-    assert not files & listening
+    assert is_listening(psutil.Process())  # the test's own server
+    assert not is_listening(psutil.Process(run.pid))
     assert all(v.headers["user-agent"].startswith("focused/") for v in web.visits)
     assert "me@example.org" in web.visits[0].headers["user-agent"]
