@@ -12,6 +12,7 @@ CHOICES = {
     "work": "a dataset|a reading list|a report|a text collection|a thesis|a search engine|a language model|a talk"
     "|an archive|a literature review|a knowledge base|a blog post|a lesson|some research|a project|a training corpus"
     "|an essay|a newsletter|a chatbot|a survey|a presentation|a study guide",
+    "verb": "write|build|train|plan|evaluate",
     "pages": "pages|articles|web pages|documents|texts|material|information|resources|content|anything|everything"
     "|sources|papers|posts|websites|stuff|sites|writing|guides|tutorials|reading|stories|discussions|explanations"
     "|details|facts|news|background|references|documentation|all|info|data|reports|something|things",
@@ -119,6 +120,13 @@ NO_TOPIC = """it is <aim>|this is <aim>|<we> <make> <work>|<we> <make> <work> <a
 |it should be easy to read|quality matters more than quantity|I do not know much about it yet|I am new to this field
 |<we> <want> as many <pages> as possible|the results go into <work>|old and new <pages> are both fine
 |I am a teacher|that is all I need|the deadline is next month|we need about a thousand <pages>""".replace("\n", "")
+CONTRACTIONS = {"I am ": "I'm ", "we are ": "we're ", "I would ": "I'd ", "we would ": "we'd ", "what is ": "what's "}
+
+
+def contracted(text: str) -> str:
+    for full, short in CONTRACTIONS.items():
+        text = text.replace(full, short)
+    return text
 
 
 def filled(frame: str, draw: random.Random) -> str:

@@ -1,4 +1,4 @@
-"""Make framing.npz, which tells the topic of an English sentence from its frame. It takes about a minute.
+"""Make framing.npz, which tells the topic of an English sentence from its frame. It takes about two minutes.
 
 The frames are filled with the names of the pages' categories, with those pages' titles, and with WordNet's nouns.
 Every fifth frame and every fifth topic is held out for the figures that it prints.
@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from fitting.command import parser_for_fit, run
-from fitting.frames import ASKING, CHOICES, FRAMES, IN_TWO_PARTS, NO_TOPIC, filled
+from fitting.frames import ASKING, CHOICES, FRAMES, IN_TWO_PARTS, NO_TOPIC, contracted, filled
 from fitting.labelled_sets import read_sets
 from fitting.manifest import SEED, record
 from focused.base.errors import FocusedError
@@ -21,7 +21,9 @@ from focused.topic import framing
 from focused.topic.names import _lands
 from focused.topic.wordnet_corpus import open_wordnet
 
-SENTENCES = 14_000
+NETWORKS = 3  # their log-odds are averaged, since a single one depends much on its seed
+SENTENCES = 28_000  # for each network
+WORK_SHARE = 0.25  # of the things that people ask how to do
 LEAST_CATEGORIES = 5
 TITLES, TITLE_WORDS = 1_200, 4  # so many titles are taken as topics, of so many words at most
 _OPENING = re.compile(r"how (?:to|do i|can i|do you) (.{8,60}?)\??$", re.IGNORECASE)
@@ -51,9 +53,14 @@ def topics_of(pages):
     titles = [page.title for page in pages if 0 < len(page.title.split()) <= TITLE_WORDS and page.title[-1] != "?"]
     titles = draw.sample(titles, min(len(titles), TITLES))
     tasks = [found[1] for page in pages if (found := _OPENING.match(page.title))]
-    works = CHOICES["work"].split("|")  # what frames one topic is another's subject
-    tasks += [f"{verb} {work}" for work in works for verb in ("write", "build", "train", "plan", "evaluate")]
     return [*names, *pairs, *titles, *draw.sample(sorted(nouns), 600)], tasks
+
+
+def task(tasks, draw):
+    """Return something that people ask how to do. Some are the works that frame other topics, such as a thesis."""
+    if tasks and draw.random() > WORK_SHARE:
+        return draw.choice(tasks)
+    return filled("<verb> <work>", draw)
 
 
 def sentence(names, tasks, frames, draw):
@@ -63,12 +70,15 @@ def sentence(names, tasks, frames, draw):
     if kind > 0.93:
         frame, topic = draw.choice(NO_TOPIC.split("|")) + " {}", ""
     elif kind > 0.85:
-        frame, topic = draw.choice(ASKING.split("|")), draw.choice(tasks)
+        frame, topic = draw.choice(ASKING.split("|")), task(tasks, draw)
     elif kind > 0.77:
         frame = draw.choice(IN_TWO_PARTS)
     if topic and draw.random() < (0.1 if frame == "{}" else 0.35):
         frame += draw.choice([" , <aim>", " <aim>", " , <aim>", " <aim> , <aim>"])
-    words, *later = (split(part) for part in filled(frame, draw).split("{}"))
+    frame = filled(frame, draw)
+    if draw.random() < 0.5:
+        frame = contracted(frame)
+    words, *later = (split(part) for part in frame.split("{}"))
     labels = [False] * len(words)
     for after in later:
         own = split(topic.lower() if draw.random() < 0.6 else topic)
@@ -78,18 +88,27 @@ def sentence(names, tasks, frames, draw):
     return words, labels
 
 
-def fit(names, tasks, frames):
-    draw = random.Random(SEED)
+def fit_network(names, tasks, frames, seed):
+    draw = random.Random(seed)
     made = [pair for _ in range(SENTENCES) if (pair := sentence(names, tasks, frames, draw))[0]]
     features = np.concatenate([framing.word_features(words) for words, _ in made])
-    network = MLPClassifier(64, alpha=0.03, batch_size=512, learning_rate_init=0.003, max_iter=12, random_state=SEED)
+    network = MLPClassifier(64, alpha=0.03, batch_size=512, learning_rate_init=0.003, max_iter=12, random_state=seed)
     return network.fit(features, np.concatenate([labels for _, labels in made]))
 
 
+def fit(names, tasks, frames):
+    """Return the weights of one wide network, whose log-odds are the mean of several networks'."""
+    networks = [fit_network(names, tasks, frames, seed) for seed in range(SEED, SEED + NETWORKS)]
+    return framing.Network(
+        hidden=np.hstack([network.coefs_[0] for network in networks]),
+        hidden_bias=np.concatenate([network.intercepts_[0] for network in networks]),
+        output=np.concatenate([network.coefs_[1][:, 0] for network in networks]) / NETWORKS,
+        output_bias=np.mean([network.intercepts_[1] for network in networks], axis=0),
+    )
+
+
 def save(network, path):
-    (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
-    weights = {"hidden": hidden, "hidden_bias": hidden_bias, "output": output[:, 0], "output_bias": output_bias}
-    np.savez(path, **{name: values.astype(np.float16) for name, values in weights.items()})
+    np.savez(path, **{name: values.astype(np.float16) for name, values in network._asdict().items()})
 
 
 def report(names, tasks):
@@ -99,7 +118,7 @@ def report(names, tasks):
         words, labels = sentence(names[::5], tasks[::5], FRAMES[::5], draw)
         if all(labels) or not words:
             continue
-        is_kept = network.predict_proba(framing.word_features(words))[:, 1] >= 1 / (1 + np.exp(framing.DOUBT))
+        is_kept = network.topic_odds(words) >= 1
         for verdict, is_topic in zip(is_kept, labels, strict=True):
             right["topic words kept" if is_topic else "frame words weighed down"].append(verdict == is_topic)
     print({kind: round(float(np.mean(rows)), 3) for kind, rows in right.items()})

@@ -1,4 +1,4 @@
-"""Make models/words.npz, the English word vectors, from a sentence encoder and WordNet. It takes about ten minutes.
+"""Make models/words.npz, the English word vectors, from a sentence encoder and WordNet. It takes about four minutes.
 
 A word starts as what the encoder makes of it, alone and with its definition. Then all words are fitted together, so
 that the words of each definition add up to what the encoder makes of that definition.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,13 +51,25 @@ def is_sentence(text: str) -> bool:
     return bool(_SIGN_OF_SENTENCE.search(text))
 
 
+class Network(NamedTuple):
+    """The weights of a network with one hidden layer, fitted by fitting/framing.py."""
+
+    hidden: Floats
+    hidden_bias: Floats
+    output: Floats
+    output_bias: Floats
+
+    def topic_odds(self, words: Sequence[str]) -> Floats:
+        activations = np.maximum(word_features(words) @ self.hidden + self.hidden_bias, 0)
+        log_odds = activations @ self.output + self.output_bias + DOUBT
+        return np.asarray(np.exp(np.clip(log_odds, -20, 20)))
+
+
 def topic_odds(words: Sequence[str]) -> Floats:
     """Return for each word the odds that it belongs to the topic, and not to the frame."""
     if not words:
         return np.zeros(0, np.float32)
-    hidden, hidden_bias, output, output_bias = _weights()
-    log_odds = np.maximum(word_features(words) @ hidden + hidden_bias, 0) @ output + output_bias + DOUBT
-    return np.asarray(np.exp(np.clip(log_odds, -20, 20)))
+    return _shipped_network().topic_odds(words)
 
 
 def word_features(words: Sequence[str]) -> Floats:
@@ -71,7 +84,6 @@ def word_features(words: Sequence[str]) -> Floats:
 
 
 @cache
-def _weights() -> list[Floats]:
-    """Return the weights of a network with one hidden layer, fitted by fitting/framing.py."""
+def _shipped_network() -> Network:
     with shipped(FILE_NAME).open("rb") as file, np.load(file) as stored:
-        return [stored[name].astype(np.float32) for name in ("hidden", "hidden_bias", "output", "output_bias")]
+        return Network(*(stored[name].astype(np.float32) for name in Network._fields))
