@@ -158,16 +158,20 @@ def test_a_pipeline_that_only_looks_costs_no_result_and_one_that_fails_is_report
 
 
 def test_a_row_that_has_been_sent_does_not_change_as_the_crawl_learns(web, crawl, tmp_path):
+    def with_slogan(body, visit):
+        """The first page has it long before it is known to be boilerplate."""
+        return body + f"<p>{SLOGAN}</p>" * (visit.url == urls[0] or len(web.fetched) > 30)
+
     urls = web.add_site("a.test", 60)
-    for number, url in enumerate(urls):  # close calls, and boilerplate that begins late
-        web[url] += f"<p>{prose('tax', url, 40 * (number % 8))}</p>" + f"<p>{SLOGAN}</p>" * (number > 12)
+    for number, url in enumerate(urls):  # some are close calls
+        web[url] = partial(with_slogan, web[url] + f"<p>{prose('tax', url, 40 * (number % 8))}</p>")
     first = crawl("-O", "first.jsonl", seeds=urls[0], keep="all", prune="false", max_pages=40, prepare=hasten).items
     assert by_url(read_lines(tmp_path / "first.jsonl")) == by_url(first)
     run = crawl("-O", "second.jsonl", max_pages=60, prepare=hasten)
     assert by_url(read_lines(tmp_path / "second.jsonl")) == by_url(run.items)
     assert (run.items[:40], len(run.items)) == (first, 60)
     has_slogan = [SLOGAN in item["text"] for item in run.items]
-    assert (any(has_slogan), has_slogan[-1]) == (True, False)
+    assert (has_slogan[0], has_slogan[-1]) == (True, False)
     assert [SLOGAN in path.read_text() for path in sorted(run.folder.glob("markdown/*"))] == has_slogan
 
 

@@ -38,7 +38,7 @@ class PageText(NamedTuple):
     numbers: Integers  # of those words
     stems: list[str]  # likewise
     lengths: Integers  # of the title and each passage, in words
-    distinct: Integers  # the numbers, each once
+    distinct: Integers  # the numbers, each once, in the text's order
     repeats: Integers  # of each of those
     passage_vectors: Floats
     name: list[str]  # the title's words before any separator or bracket
@@ -88,6 +88,16 @@ def split_title(title: str, text: str) -> tuple[str, str]:
 def _runs(numbers: Integers, lengths: Integers) -> list[Integers]:
     """Return consecutive runs of these lengths."""
     return [numbers[start:end] for start, end in pairwise([0, *np.cumsum(lengths).tolist()])]
+
+
+def _counted(numbers: Integers) -> tuple[Integers, Integers]:
+    """Return the distinct numbers in order of first use, and their counts.
+
+    A word's number depends on the pages read before. In the order of the numbers, so would the last digit of a sum.
+    """
+    distinct, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
+    order = np.argsort(firsts)
+    return distinct[order], counts[order]
 
 
 class TextReader:
@@ -145,7 +155,7 @@ class TextReader:
         runs = _runs(numbers, lengths)
         defined, named, url, *chapters = runs[: len(labels)]
         body = np.concatenate(runs[len(labels) :])
-        distinct, repeats = np.unique(body, return_counts=True)
+        distinct, repeats = _counted(body)
         return PageText(
             title=title,
             passages=passages,

@@ -108,6 +108,16 @@ def test_a_qualifier_informs_and_a_quote_decides():
     assert scores[0] < 0.05 < scores[1]
 
 
+def test_not_even_the_last_digit_of_a_feature_depends_on_the_pages_read_before():
+    def features_of_last(*texts):
+        scorer = PageScorer(options_for({"topic": "birds"}), "static")
+        pages = [extract(RawResponse(url="http://a.test/", body=f"<p>{text}".encode())) for text in texts]
+        return [scorer._example(page) for page in pages][-1].page_features.values.tolist()
+
+    text = f"{HERON} {GLACIER}"
+    assert features_of_last(text) == features_of_last(" ".join(reversed(text.split())), text)
+
+
 @pytest.mark.slow
 def test_a_score_does_not_depend_on_the_other_pages():
     pages = [GLACIER, SOURDOUGH, HERON]
