@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.testbed import SCRAPY, crawl_command, proxied, timed
 from focused.output.snapshot import StoredSnapshot
-from focused.store.items import content_hash
+from focused.store.items import item_of
 from focused.store.sqlite.database import FILE_NAME
 from focused.store.sqlite.record import insert_page
 from tests.web import Web, prose
@@ -21,13 +21,11 @@ from tests.web import Web, prose
 def fill(folder, numbers):
     with StoredSnapshot.of_folder(folder) as snapshot:
         first = snapshot.downloads.page(1)
-        row = json.loads(snapshot.record.stored_row(1))
     with closing(sqlite3.connect(folder / FILE_NAME)) as db, db:
         for number in numbers:
             page = replace(first, url=f"http://site{number % 500}.test/{number}", text=prose("birds", number, 600))
             insert_page(db, number + 2, page)
-            own = row | {"url": page.url, "id": f"{number:024x}", "content_hash": content_hash(page.text)}
-            db.execute("INSERT INTO rows VALUES (?, ?)", (number + 2, json.dumps(own).encode()))
+            db.execute("INSERT INTO rows VALUES (?, ?)", (number + 2, json.dumps(item_of(page)).encode()))
 
 
 def main():
