@@ -99,6 +99,7 @@ def test_exports_grow_as_the_crawl_goes_and_are_whole_after_a_kill_and_ctrl_c(we
     wait_until(has_exports)
     run.kill()
     killed.set()
+    assert read_lines(run.folder / "pages.jsonl")[0]["url"] == urls[0]
     for name in ("pages.json", "pages.csv", "pages.warc.gz"):
         with (run.folder / name).open("ab") as file:
             file.write(b'{"half a ro')
